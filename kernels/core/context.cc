@@ -1,0 +1,58 @@
+#include "kernelgate/context.h"
+
+#include <omp.h>
+
+#include <utility>
+
+#include "kernelgate/call_counter.h"
+#include "kernelgate/error.h"
+#include "kernels/core/validator.h"
+
+namespace kernelgate {
+
+Context::Context(std::shared_ptr<const Backend> backend, const ContextOptions& options)
+    : backend_(std::move(backend)), options_(options) {
+  if (!backend_) throw Error("a context needs a backend");
+  if (const std::string reason = backend_->unavailable_reason(); !reason.empty()) {
+    throw Error("backend " + backend_->name() + " is unavailable: " + reason);
+  }
+  if (options_.threads < 0) throw Error("threads must not be negative");
+  if (options_.threads == 0) options_.threads = omp_get_max_threads();
+}
+
+void Context::run(const Call& call) {
+  const Validator validator(call);
+  validator.check_inputs();
+  const Kernel& kernel = backend_->kernel(call.schema(), call.dtype());
+  validator.check_outputs();
+  validator.check_memory(backend_->traits().device);
+  validator.allocate_undefined_outputs(*backend_);
+  kernel(*this, call);
+  if (counter_ != nullptr) counter_->add(call.schema().name, call.dtype());
+}
+
+void* Context::workspace(std::int64_t bytes) {
+  if (!workspace_.defined() || workspace_.bytes() < bytes) {
+    workspace_ = backend_->allocate({DType::u8, {bytes}});
+  }
+  return workspace_.data();
+}
+
+Context& default_context(Device device) {
+  if (device != Device::host) {
+    throw Error("this build has no backend for tensors on " + std::string(name_of(device)));
+  }
+  static const std::shared_ptr<const Backend> cpu = make_cpu_backend();
+  thread_local Context context(cpu);
+  return context;
+}
+
+void run(const Call& call, Context* context) {
+  if (context == nullptr) {
+    const auto main = call.inputs(call.schema().inputs.front().name);
+    context = &default_context(main.empty() ? Device::host : main.front().device());
+  }
+  context->run(call);
+}
+
+}  // namespace kernelgate

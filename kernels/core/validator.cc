@@ -1,0 +1,270 @@
+#include "kernels/core/validator.h"
+
+#include <cmath>
+
+#include "kernelgate/error.h"
+#include "kernels/core/text.h"
+
+namespace kernelgate {
+namespace {
+
+std::string must_be(std::string_view expected, std::string_view actual) {
+  return "must be " + std::string(expected) + ", not " + std::string(actual);
+}
+
+std::string must_have_shape(const Shape& expected, const Shape& actual) {
+  return "must have shape " + to_string(expected) + ", not " + to_string(actual);
+}
+
+bool is_scalar(const Shape& shape) {
+  return shape.rank() <= 1 && shape.elements() == 1;
+}
+
+bool contains(const Range& range, double value) {
+  return (value > range.low || (range.low_included && value == range.low)) &&
+         (value < range.high || (range.high_included && value == range.high));
+}
+
+std::string describe(const Range& range) {
+  if (std::isinf(range.low) && std::isinf(range.high)) return "finite";
+  return (range.low_included ? "in [" : "in (") + shortest(range.low) + ", " +
+         shortest(range.high) + (range.high_included ? "]" : ")");
+}
+
+Range range_of(const AttributeSpec& spec) {
+  if (spec.kind == AttributeKind::boolean) return {0, true, 1, true};
+  if (spec.kind != AttributeKind::choice) return spec.range;
+  return {0, true, static_cast<double>(spec.choices.size() - 1), true};
+}
+
+/// The bytes of one tensor argument.
+struct Extent {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+  bool is_output = false;
+  std::size_t argument = 0;
+  std::size_t member = 0;
+};
+
+/// Two extents that share a byte, the first being an output. Sorting keeps long lists cheap.
+std::optional<std::pair<Extent, Extent>> find_overlap(std::vector<Extent>& extents) {
+  std::ranges::sort(extents, {}, &Extent::begin);
+  Extent furthest;
+  Extent furthest_output;
+  for (const Extent& extent : extents) {
+    if (extent.begin < furthest_output.end) return std::pair(furthest_output, extent);
+    if (extent.is_output && extent.begin < furthest.end) return std::pair(extent, furthest);
+    if (extent.end > furthest.end) furthest = extent;
+    if (extent.is_output) furthest_output = extent;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+DType type_under(TypeRule rule, DType storage) {
+  switch (rule) {
+    case TypeRule::compute:
+      return compute_type(storage);
+    case TypeRule::boolean:
+      return DType::boolean;
+    case TypeRule::u8:
+      return DType::u8;
+    case TypeRule::i32:
+      return DType::i32;
+    default:
+      return storage;
+  }
+}
+
+void require_shape(const Call& call, std::string_view input, const Shape& shape) {
+  if (call.has_input(input) && call.input(input).shape() != shape) {
+    throw ArgumentError(call.schema().name, input,
+                        must_have_shape(shape, call.input(input).shape()));
+  }
+}
+
+template <class Spec>
+void Validator::refuse(const Spec& spec, std::size_t member, const std::string& problem) const {
+  throw ArgumentError(schema_.name, member_name(spec, member), problem);
+}
+
+void Validator::check_inputs() const {
+  for (std::size_t input = 0; input < schema_.inputs.size(); ++input) {
+    const InputSpec& spec = schema_.inputs[input];
+    const std::size_t count = call_.inputs_[input].size();
+    if (count == 0 && spec.presence == Presence::required) refuse(spec, 0, "is required");
+    if (count > 1 && spec.presence != Presence::list) refuse(spec, 0, "takes one tensor");
+    for (std::size_t member = 0; member < count; ++member) {
+      check_input(input, member);
+    }
+  }
+  for (std::size_t attribute = 0; attribute < schema_.attributes.size(); ++attribute) {
+    check_attribute(attribute);
+  }
+  if (schema_.check != nullptr) schema_.check(call_);
+}
+
+void Validator::check_input(std::size_t input, std::size_t member) const {
+  const InputSpec& spec = schema_.inputs[input];
+  const Tensor& tensor = call_.inputs_[input][member];
+  if (!tensor.defined()) refuse(spec, member, "is undefined");
+  if (input == 0 && std::ranges::find(schema_.dtypes, dtype_) == schema_.dtypes.end()) {
+    const std::string types = listed(schema_.dtypes, [](DType dtype) { return name_of(dtype); });
+    refuse(spec, member, must_be("one of " + types, name_of(dtype_)));
+  }
+
+  const DType expected = type_under(spec.type, dtype_);
+  const DType other = spec.type == TypeRule::storage_or_compute ? compute_type(dtype_) : expected;
+  if (tensor.dtype() != expected && tensor.dtype() != other) {
+    std::string types(name_of(expected));
+    if (other != expected) types.append(" or ").append(name_of(other));
+    refuse(spec, member, must_be(types, name_of(tensor.dtype())));
+  }
+
+  if (spec.shape == ShapeRule::scalar && !is_scalar(tensor.shape())) {
+    refuse(spec, member, must_have_shape({1}, tensor.shape()));
+  }
+  if (spec.shape == ShapeRule::like_main) {
+    require_shape(call_, spec.name, call_.inputs_[0].front().shape());
+  }
+}
+
+void Validator::check_attribute(std::size_t attribute) const {
+  const AttributeSpec& spec = schema_.attributes[attribute];
+  const Scalar given = call_.attribute(attribute);
+  const auto raw = given.as<double>();
+  const auto refuse_value = [&](const std::string& expected, const std::string& remark = {}) {
+    const std::string text =
+        given.is_integer() ? std::to_string(given.as<std::int64_t>()) : shortest(raw);
+    throw ArgumentError(schema_.name, spec.name, must_be(expected, text) + remark);
+  };
+
+  const bool real = spec.kind == AttributeKind::real || spec.kind == AttributeKind::real_f32;
+  if (real && is_float(dtype_)) {
+    const double rounded = call_.rounded(attribute);
+    if (contains(spec.range, rounded)) return;
+    const bool by_rounding = contains(spec.range, raw);
+    refuse_value(describe(spec.range),
+                 by_rounding ? ", which is " + shortest(rounded) + " in f32" : "");
+  }
+  if (!given.is_integer()) {
+    if (!(std::abs(raw) < 0x1p63)) refuse_value("within the range of a 64-bit integer");
+    if (!real && std::trunc(raw) != raw) refuse_value("an integer");
+  }
+  if (!contains(range_of(spec), raw)) refuse_value(describe(range_of(spec)));
+}
+
+std::optional<TensorType> Validator::output_type(std::size_t output, std::size_t member) const {
+  const OutputSpec& spec = schema_.outputs[output];
+  if (spec.infer != nullptr) return spec.infer(call_);
+  const std::size_t input = schema_.input_index(spec.replaces);
+  if (member >= call_.inputs_[input].size()) return std::nullopt;
+  const Tensor& replaced = call_.inputs_[input][member];
+  if (schema_.inputs[input].shape == ShapeRule::scalar) return TensorType{replaced.dtype(), {1}};
+  return replaced.type();
+}
+
+void Validator::check_outputs() const {
+  for (std::size_t output = 0; output < schema_.outputs.size(); ++output) {
+    const OutputSpec& spec = schema_.outputs[output];
+    const std::size_t count = call_.outputs_[output].size();
+    if (spec.presence == Presence::list) {
+      const std::size_t expected = call_.inputs(spec.replaces).size();
+      if (count != expected) {
+        throw ArgumentError(schema_.name, spec.name,
+                            "must have as many tensors as " + std::string(spec.replaces) + ", " +
+                                std::to_string(expected) + ", not " + std::to_string(count));
+      }
+    } else if (count > 1) {
+      refuse(spec, 0, "takes one tensor");
+    } else if (count == 0 && spec.presence == Presence::required && output_type(output, 0)) {
+      refuse(spec, 0, "is required");
+    }
+    for (std::size_t member = 0; member < count; ++member) {
+      if (const auto type = output_type(output, member)) check_output(output, member, *type);
+    }
+  }
+}
+
+void Validator::check_output(std::size_t output, std::size_t member,
+                             const TensorType& expected) const {
+  const OutputSpec& spec = schema_.outputs[output];
+  const Tensor& tensor = call_.outputs_[output][member];
+  if (!tensor.defined()) return;
+  if (!tensor.writable()) refuse(spec, member, "views const elements");
+  if (tensor.dtype() != expected.dtype) {
+    refuse(spec, member, must_be(name_of(expected.dtype), name_of(tensor.dtype())));
+  }
+  // A scalar of rank 0 is a valid input, so it must also do as its own output.
+  if (tensor.shape() != expected.shape &&
+      !(is_scalar(tensor.shape()) && is_scalar(expected.shape))) {
+    refuse(spec, member, must_have_shape(expected.shape, tensor.shape()));
+  }
+}
+
+void Validator::check_memory(Device device) const {
+  thread_local std::vector<Extent> storage;
+  std::vector<Extent>& extents = storage;
+  extents.clear();
+  const auto add = [&](const auto& spec, const Tensor& tensor, Extent extent) {
+    if (tensor.device() != device) {
+      refuse(spec, extent.member,
+             must_be("on " + std::string(name_of(device)),
+                     "on " + std::string(name_of(tensor.device()))));
+    }
+    extent.begin = reinterpret_cast<std::uintptr_t>(tensor.data());
+    extent.end = extent.begin + static_cast<std::uintptr_t>(tensor.bytes());
+    if (extent.begin != extent.end) extents.push_back(extent);
+  };
+
+  std::array<std::span<const Tensor>, Call::kMaxArguments> replacements;
+  for (std::size_t output = 0; output < schema_.outputs.size(); ++output) {
+    const OutputSpec& spec = schema_.outputs[output];
+    const std::span<const Tensor> list = call_.outputs_[output];
+    if (!spec.replaces.empty()) replacements[schema_.input_index(spec.replaces)] = list;
+    for (std::size_t member = 0; member < list.size(); ++member) {
+      if (!list[member].defined()) continue;
+      add(spec, list[member], {.is_output = true, .argument = output, .member = member});
+    }
+  }
+  for (std::size_t input = 0; input < schema_.inputs.size(); ++input) {
+    const std::span<const Tensor> list = call_.inputs_[input];
+    for (std::size_t member = 0; member < list.size(); ++member) {
+      // An input that is replaced in place is already there as its output.
+      if (member < replacements[input].size() &&
+          replacements[input][member].data() == list[member].data()) {
+        continue;
+      }
+      add(schema_.inputs[input], list[member], {.argument = input, .member = member});
+    }
+  }
+
+  if (const auto overlap = find_overlap(extents)) {
+    const auto& [output, other] = *overlap;
+    const std::string name = other.is_output
+                                 ? member_name(schema_.outputs[other.argument], other.member)
+                                 : member_name(schema_.inputs[other.argument], other.member);
+    refuse(schema_.outputs[output.argument], output.member, "overlaps " + name);
+  }
+}
+
+void Validator::allocate_undefined_outputs(const Backend& backend) const {
+  std::vector<std::pair<Tensor*, Tensor>> fresh;
+  for (std::size_t output = 0; output < schema_.outputs.size(); ++output) {
+    for (std::size_t member = 0; member < call_.outputs_[output].size(); ++member) {
+      Tensor& tensor = call_.outputs_[output][member];
+      if (tensor.defined()) continue;
+      if (const auto type = output_type(output, member)) {
+        fresh.emplace_back(&tensor, backend.allocate(*type));
+      }
+    }
+  }
+  for (auto& [slot, tensor] : fresh) {
+    // Only now can one undefined Tensor that stands for two outputs be told from two.
+    if (slot->defined()) throw Error(std::string(schema_.name) + ": two outputs are one Tensor");
+    *slot = std::move(tensor);
+  }
+}
+
+}  // namespace kernelgate

@@ -1,0 +1,78 @@
+// One pass over the whole list. The check is on each result as T will store it, so it sees an
+// overflow that unscaling or rounding makes.
+#include <atomic>
+
+#include "kernelgate/ops/check_finite_and_unscale.h"
+#include "kernels/cpu/operators.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/check_finite_and_unscale.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/cpu/loops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kernelgate::cpu::HWY_NAMESPACE {
+namespace {
+
+/// The smallest value of C that rounds to infinity in T.
+template <class T>
+constexpr Compute<T> first_overflow() {
+  if constexpr (std::is_same_v<T, Float16>) return 65520.0F;
+  if constexpr (std::is_same_v<T, BFloat16>) return 0x1.FFp127F;
+  return std::numeric_limits<Compute<T>>::infinity();
+}
+
+/// Returns whether any stored result is NaN or infinite.
+template <class T, class Unscale>
+bool transform_and_check(const T* x, Output<T> y, Interval range, Unscale unscale) {
+  using C = Compute<T>;
+  bool found = false;
+  // A padding lane trips the check only if the scale is 0 or NaN, and then so does every element.
+  transform(x, y, range, [unscale, &found](Vector<C> value) HWY_ATTR {
+    const Vector<C> result = unscale(value);
+    const auto finite = hn::Abs(result) < splat(first_overflow<T>());
+    if (HWY_UNLIKELY(!hn::AllTrue(Tag<C>(), finite))) found = true;
+    return result;
+  });
+  return found;
+}
+
+template <class T, class C = Compute<T>>
+bool unscale_range(const T* x, Output<T> y, Interval range, C scale) {
+  const C inverse = 1 / scale;
+  if (std::isnormal(inverse)) {
+    return transform_and_check(x, y, range,
+                               [=](Vector<C> value) HWY_ATTR { return value * splat(inverse); });
+  }
+  return transform_and_check(x, y, range,
+                             [=](Vector<C> value) HWY_ATTR { return value / splat(scale); });
+}
+
+template <class T>
+void unscale(Context& context, const Call& call) {
+  const std::span<const Tensor> xs = call.inputs("xs");
+  const std::span<const Tensor> ys = call.outputs("ys");
+  const auto scale = scalar_input<Compute<T>>(call, "scale");
+  std::atomic<bool> found = false;
+  parallel_list(context, xs, [&](std::size_t member, Interval range) {
+    const Output<T> y = output_to<T>(context, ys[member], xs[member].data());
+    if (unscale_range(xs[member].data<T>(), y, range, scale)) found = true;
+  });
+  *call.output("found_infinite").data<bool>() = found;
+}
+
+void add_kernels(Backend& backend) {
+  add_float_kernels(backend, check_finite_and_unscale_schema(),
+                    {unscale<float>, unscale<double>, unscale<Float16>, unscale<BFloat16>});
+}
+
+}  // namespace
+}  // namespace kernelgate::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+void kernelgate::cpu::add_check_finite_and_unscale(Backend& backend, Target target) {
+  KERNELGATE_ON_TARGET(target, add_kernels)(backend);
+}
+#endif

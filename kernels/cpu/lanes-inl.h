@@ -1,0 +1,193 @@
+// Vectors of the compute type: loading, rounding and storing them, whole or in part.
+#if defined(KERNELGATE_CPU_LANES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef KERNELGATE_CPU_LANES_INL_H
+#undef KERNELGATE_CPU_LANES_INL_H
+#else
+#define KERNELGATE_CPU_LANES_INL_H
+#endif
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include <cstring>
+
+#include "kernels/cpu/memory.h"
+#include "kernels/cpu/wide.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kernelgate::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class C>
+using Tag = hn::ScalableTag<C>;
+template <class C>
+using Vector = hn::Vec<Tag<C>>;
+template <class C>
+inline constexpr std::int64_t kLanes = hn::MaxLanes(Tag<C>());
+
+/// The place of one whole vector in an array.
+struct Whole {
+  std::int64_t index;
+};
+
+/// The place of fewer elements than a vector holds. The other lanes load as zero.
+struct Part {
+  std::int64_t index;
+  std::int64_t count;
+};
+
+template <class C>
+HWY_INLINE Vector<C> splat(C value) {
+  return hn::Set(Tag<C>(), value);
+}
+
+/// a·b + c with no rounding or overflow of the product, also where the CPU has no such instruction.
+template <class V>
+HWY_INLINE V fused(V a, V b, V c) {
+#if HWY_NATIVE_FMA
+  return hn::MulAdd(a, b, c);
+#else
+  using C = hn::TFromV<V>;
+  C lanes[3][kLanes<C>];
+  hn::StoreU(a, Tag<C>(), lanes[0]);
+  hn::StoreU(b, Tag<C>(), lanes[1]);
+  hn::StoreU(c, Tag<C>(), lanes[2]);
+  for (std::int64_t lane = 0; lane < kLanes<C>; ++lane) {
+    lanes[0][lane] = narrow<C>(widen(lanes[0][lane]) * lanes[1][lane] + lanes[2][lane]);
+  }
+  return hn::LoadU(Tag<C>(), lanes[0]);
+#endif
+}
+
+/// Zeroes the lanes that hold no element.
+template <class V>
+HWY_INLINE V without_padding(V vector, Whole /*at*/) {
+  return vector;
+}
+template <class V>
+HWY_INLINE V without_padding(V vector, Part at) {
+  return hn::IfThenElseZero(hn::FirstN(hn::DFromV<V>(), at.count), vector);
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> load_lanes(D tag, const hn::TFromD<D>* data, Whole at) {
+  return hn::LoadU(tag, data + at.index);
+}
+template <class D>
+HWY_INLINE hn::Vec<D> load_lanes(D tag, const hn::TFromD<D>* data, Part at) {
+#if HWY_MEM_OPS_MIGHT_FAULT
+  hn::TFromD<D> lanes[hn::MaxLanes(D())] = {};
+  std::memcpy(lanes, data + at.index, at.count * sizeof(lanes[0]));
+  return hn::LoadU(tag, lanes);
+#else
+  return hn::MaskedLoad(hn::FirstN(tag, at.count), tag, data + at.index);
+#endif
+}
+
+template <class V>
+HWY_INLINE void store_lanes(Output<hn::TFromV<V>> output, Whole at, V vector) {
+  const hn::DFromV<V> tag;
+  constexpr std::size_t kBytes = hn::MaxLanes(hn::DFromV<V>()) * sizeof(hn::TFromV<V>);
+  auto* to = output.data + at.index;
+  // Highway's Stream writes at least 16 bytes, whatever the vector's size.
+  if (kBytes >= 16 && output.streamed && reinterpret_cast<std::uintptr_t>(to) % kBytes == 0) {
+    hn::Stream(vector, tag, to);
+  } else {
+    hn::StoreU(vector, tag, to);
+  }
+}
+template <class V>
+HWY_INLINE void store_lanes(Output<hn::TFromV<V>> output, Part at, V vector) {
+  const hn::DFromV<V> tag;
+#if HWY_MEM_OPS_MIGHT_FAULT
+  hn::TFromV<V> lanes[hn::MaxLanes(hn::DFromV<V>())];
+  hn::StoreU(vector, tag, lanes);
+  std::memcpy(output.data + at.index, lanes, at.count * sizeof(lanes[0]));
+#else
+  hn::BlendedStore(vector, hn::FirstN(tag, at.count), tag, output.data + at.index);
+#endif
+}
+
+// Highway's own conversions are used only where they are one correct instruction: it truncates to
+// bfloat16 everywhere, and to binary16 without F16C.
+
+using Bits16Tag = hn::Rebind<std::uint16_t, Tag<float>>;
+
+template <class T>
+HWY_INLINE Vector<float> widen_bits(hn::Vec<Bits16Tag> bits) {
+  const Tag<float> floats;
+  if constexpr (std::is_same_v<T, BFloat16>) {
+    return hn::BitCast(floats, hn::ShiftLeft<16>(hn::PromoteTo(Tag<std::uint32_t>(), bits)));
+  } else {
+#if HWY_TARGET <= HWY_AVX2
+    return hn::PromoteTo(floats, hn::BitCast(hn::Rebind<hwy::float16_t, Tag<float>>(), bits));
+#else
+    std::uint16_t narrow_lanes[kLanes<float>];
+    float lanes[kLanes<float>];
+    hn::StoreU(bits, Bits16Tag(), narrow_lanes);
+    for (std::int64_t lane = 0; lane < kLanes<float>; ++lane) {
+      lanes[lane] = to_float(Float16{narrow_lanes[lane]});
+    }
+    return hn::LoadU(floats, lanes);
+#endif
+  }
+}
+
+template <class T>
+HWY_INLINE hn::Vec<Bits16Tag> round_to_bits(Vector<float> vector) {
+  if constexpr (std::is_same_v<T, BFloat16>) {
+    const auto bits = hn::BitCast(Tag<std::uint32_t>(), vector);
+    const auto odd = hn::And(hn::ShiftRight<16>(bits), splat<std::uint32_t>(1));
+    const auto rounded = hn::ShiftRight<16>(bits + splat<std::uint32_t>(0x7FFF) + odd);
+    // Rounding could carry a NaN's payload into its sign.
+    const auto is_nan = hn::RebindMask(Tag<std::uint32_t>(), hn::IsNaN(vector));
+    return hn::TruncateTo(Bits16Tag(),
+                          hn::IfThenElse(is_nan, splat<std::uint32_t>(0x7FC0), rounded));
+  } else {
+#if HWY_TARGET <= HWY_AVX2
+    return hn::BitCast(Bits16Tag(), hn::DemoteTo(hn::Rebind<hwy::float16_t, Tag<float>>(), vector));
+#else
+    float lanes[kLanes<float>];
+    std::uint16_t narrow_lanes[kLanes<float>];
+    hn::StoreU(vector, Tag<float>(), lanes);
+    for (std::int64_t lane = 0; lane < kLanes<float>; ++lane) {
+      narrow_lanes[lane] = to_float16(lanes[lane]).bits;
+    }
+    return hn::LoadU(Bits16Tag(), narrow_lanes);
+#endif
+  }
+}
+
+/// Elements of T, widened exactly to the compute type.
+template <class T, class At>
+HWY_INLINE Vector<Compute<T>> load(const T* data, At at) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return load_lanes(Tag<T>(), data, at);
+  } else {
+    return widen_bits<T>(load_lanes(Bits16Tag(), reinterpret_cast<const std::uint16_t*>(data), at));
+  }
+}
+
+/// Rounds to T, to nearest even, and stores.
+template <class T, class At>
+HWY_INLINE void store(Output<T> output, At at, Vector<Compute<T>> vector) {
+  if constexpr (std::is_floating_point_v<T>) {
+    store_lanes(output, at, vector);
+  } else {
+    store_lanes({reinterpret_cast<std::uint16_t*>(output.data), output.streamed}, at,
+                round_to_bits<T>(vector));
+  }
+}
+
+/// Asks for the line `ahead` elements past `at`, which need not lie within the array.
+template <class T, class At>
+HWY_INLINE void prefetch(const T* data, At at, std::int64_t ahead) {
+  const auto address = reinterpret_cast<std::uintptr_t>(data) + (at.index + ahead) * sizeof(T);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace kernelgate::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

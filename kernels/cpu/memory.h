@@ -1,0 +1,53 @@
+// Where CPU kernels write: their outputs, and their scratch arrays.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+
+#include "kernelgate/context.h"
+
+namespace kernelgate::cpu {
+
+inline constexpr std::int64_t kCacheLine = 64;
+
+template <class T>
+struct Output {
+  T* data = nullptr;
+  /// Whether whole, aligned vectors are written past the caches.
+  bool streamed = false;
+
+  Output operator+(std::int64_t offset) const { return {data + offset, streamed}; }
+};
+
+/// Streams a large output, unless it replaces `input`, whose lines are in the cache by then.
+template <class T>
+Output<T> output_to(const Context& context, const Tensor& tensor, const void* input = nullptr) {
+  return {tensor.data<T>(),
+          tensor.bytes() >= context.options().streaming_bytes && tensor.data() != input};
+}
+
+/// How many elements lie between `pointer` and the start of a cache line at or after it.
+template <class T>
+std::int64_t elements_to_line(const T* pointer) {
+  return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(pointer) % kCacheLine /
+                                   sizeof(T));
+}
+
+/// Uninitialised arrays of the given lengths in the context's workspace, each on its own lines.
+template <class... Elements, class... Counts>
+std::tuple<Elements*...> scratch(Context& context, Counts... counts) {
+  std::int64_t bytes = 0;
+  const auto reserve = [&bytes](std::int64_t size) {
+    const std::int64_t start = bytes;
+    bytes += (size + kCacheLine - 1) / kCacheLine * kCacheLine;
+    return start;
+  };
+  const std::array starts{reserve(counts * static_cast<std::int64_t>(sizeof(Elements)))...};
+  auto* base = static_cast<std::byte*>(context.workspace(bytes));
+  std::size_t next = 0;
+  return {reinterpret_cast<Elements*>(base + starts[next++])...};
+}
+
+}  // namespace kernelgate::cpu

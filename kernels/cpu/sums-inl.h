@@ -1,0 +1,171 @@
+// Sums whose error does not grow with their length: a few terms are added in C, and those short
+// sums in twice its precision. The order depends on the range alone, not on its alignment.
+#if defined(KERNELGATE_CPU_SUMS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef KERNELGATE_CPU_SUMS_INL_H
+#undef KERNELGATE_CPU_SUMS_INL_H
+#else
+#define KERNELGATE_CPU_SUMS_INL_H
+#endif
+
+#include <array>
+
+#include "kernels/cpu/loops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kernelgate::cpu::HWY_NAMESPACE {
+
+/// One running sum per lane of a Vector<C>, in twice its precision. `{}` makes it zero.
+template <class C>
+struct WideVector;
+
+template <>
+struct WideVector<float> {
+  Vector<double> lower;
+  Vector<double> upper;
+
+#if HWY_TARGET == HWY_SCALAR
+  HWY_INLINE void add(Vector<float> term) { lower += hn::PromoteTo(Tag<double>(), term); }
+  HWY_INLINE Vector<float> rounded() const { return splat(static_cast<float>(hn::GetLane(lower))); }
+#else
+  using HalfTag = hn::Half<Tag<float>>;
+  HWY_INLINE void add(Vector<float> term) {
+    lower += hn::PromoteTo(Tag<double>(), hn::LowerHalf(HalfTag(), term));
+    upper += hn::PromoteTo(Tag<double>(), hn::UpperHalf(HalfTag(), term));
+  }
+  HWY_INLINE Vector<float> rounded() const {
+    return hn::Combine(Tag<float>(), hn::DemoteTo(HalfTag(), upper),
+                       hn::DemoteTo(HalfTag(), lower));
+  }
+#endif
+  HWY_INLINE void add(const WideVector& other) {
+    lower += other.lower;
+    upper += other.upper;
+  }
+  HWY_INLINE double total() const {
+    return hn::GetLane(hn::SumOfLanes(Tag<double>(), lower + upper));
+  }
+};
+
+template <>
+struct WideVector<double> {
+  Vector<double> high;
+  /// The rounding errors of `high`. It means nothing once `high` is not finite.
+  Vector<double> low;
+
+  /// Knuth's two-sum: the error term is exact for finite values in any order of size.
+  HWY_INLINE void add(Vector<double> term) {
+    const Vector<double> sum = high + term;
+    const Vector<double> added = sum - high;
+    low += (high - (sum - added)) + (term - added);
+    high = sum;
+  }
+  HWY_INLINE void add(const WideVector& other) {
+    add(other.high);
+    low += other.low;
+  }
+  HWY_INLINE Vector<double> correction() const {
+    return hn::IfThenElseZero(hn::IsFinite(low), low);
+  }
+  HWY_INLINE Vector<double> rounded() const { return high + correction(); }
+  HWY_INLINE long double total() const {
+    double lanes[kLanes<double>];
+    hn::StoreU(high, Tag<double>(), lanes);
+    long double sum = hn::GetLane(hn::SumOfLanes(Tag<double>(), correction()));
+    for (const double lane : lanes) {
+      sum += lane;
+    }
+    return sum;
+  }
+};
+
+/// Two sums that one pass over the data feeds.
+template <class Value>
+struct Pair {
+  Value first;
+  Value second;
+};
+
+/// Runs body(at, sums) over `range`; the body adds one term to each of the two sums, or just to
+/// the first. A term passes through at most five roundings in C: four in its chain, and one that
+/// joins two chains.
+template <class C, class Body>
+HWY_FLATTEN Pair<Wide<C>> sum_over(Interval range, Body body) {
+  constexpr std::int64_t kChain = 4;
+  constexpr std::int64_t kStep = kLanes<C>;
+  Pair<WideVector<C>> totals{};
+  std::int64_t index = range.begin;
+  for (; index + 2 * kChain * kStep <= range.end; index += 2 * kChain * kStep) {
+    Pair<Vector<C>> even{};
+    Pair<Vector<C>> odd{};
+    HWY_UNROLL(4)
+    for (std::int64_t link = 0; link < kChain; ++link) {
+      body(Whole{index + 2 * link * kStep}, even);
+      body(Whole{index + (2 * link + 1) * kStep}, odd);
+    }
+    totals.first.add(even.first + odd.first);
+    totals.second.add(even.second + odd.second);
+  }
+  while (index < range.end) {
+    Pair<Vector<C>> sums{};
+    for (std::int64_t link = 0; link < kChain && index < range.end; ++link, index += kStep) {
+      if (index + kStep <= range.end) {
+        body(Whole{index}, sums);
+      } else {
+        body(Part{index, range.end - index}, sums);
+      }
+    }
+    totals.first.add(sums.first);
+    totals.second.add(sums.second);
+  }
+  return {totals.first.total(), totals.second.total()};
+}
+
+/// Whether a sum of `count` squares, made in C, neither overflowed nor lost bits to underflow.
+template <class C>
+bool squares_in_range(Wide<C> sum, std::int64_t count) {
+  // At this mean square, all that underflow can take is 1/256 of one rounding.
+  constexpr Wide<C> kSmallest = 256 * Wide<C>{std::numeric_limits<C>::min()};
+  return std::isfinite(sum) && sum >= kSmallest * static_cast<Wide<C>>(count);
+}
+
+/// Given `sum`, the squares of term(at) as summed in C, returns it or, if it left C's range, sums
+/// them again scaled by a power of two. `range` has at most kNormChunk elements.
+template <class C, class Term>
+Wide<C> mend_squares(Wide<C> sum, Interval range, Term term) {
+  if (squares_in_range<C>(sum, range.size()) || std::isnan(sum)) return sum;
+  // Large enough to make the smallest subnormal's square normal, and to keep the largest finite.
+  const C step = std::is_same_v<C, float> ? C{0x1p90F} : static_cast<C>(0x1p600);
+  const C factor = std::isinf(sum) ? 1 / step : step;
+  const Vector<C> factors = splat(factor);
+  const auto scaled = sum_over<C>(range, [=](auto at, auto& sums) HWY_ATTR {
+    const Vector<C> value = term(at) * factors;
+    sums.first = fused(value, value, sums.first);
+  });
+  return scaled.first / factor / factor;
+}
+
+/// Elements per task of a whole-tensor norm: few enough to be in the cache for mend_squares.
+inline constexpr std::int64_t kNormChunk = 8192;
+
+/// Adds up the pairs of sums that work(range) gives for each chunk of [0, count), in their order.
+template <class C, class Work>
+Pair<Wide<C>> sum_chunks(Context& context, std::int64_t count, const Work& work) {
+  const std::int64_t chunks = pieces_of(count, kNormChunk);
+  auto* partial = std::get<0>(scratch<Pair<Wide<C>>>(context, chunks));
+  parallel_tasks(context, chunks, count, [&](Interval own) {
+    for (std::int64_t chunk = own.begin; chunk < own.end; ++chunk) {
+      partial[chunk] = work(piece(chunk, kNormChunk, count));
+    }
+  });
+  Pair<WideSum<C>> totals;
+  for (std::int64_t chunk = 0; chunk < chunks; ++chunk) {
+    totals.first.add(partial[chunk].first);
+    totals.second.add(partial[chunk].second);
+  }
+  return {totals.first.value(), totals.second.value()};
+}
+
+}  // namespace kernelgate::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,48 @@
+// Zeroing reads nothing, so NaN cannot survive it. A good step in place wakes no thread.
+#include "kernelgate/ops/update_loss_scaling.h"
+#include "kernels/cpu/operators.h"
+#include "kernels/ops/loss_scale_step.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/update_loss_scaling.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/cpu/loops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kernelgate::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class T>
+void update(Context& context, const Call& call) {
+  const std::span<const Tensor> xs = call.inputs("xs");
+  const std::span<const Tensor> ys = call.outputs("ys");
+  const bool found = flag_input(call, "found_infinite");
+  const auto same_buffer = [](const Tensor& x, const Tensor& y) { return x.data() == y.data(); };
+  if (found || !std::ranges::equal(xs, ys, same_buffer)) {
+    parallel_list(context, xs, [&](std::size_t member, Interval range) {
+      const Output<T> y = output_to<T>(context, ys[member]);
+      if (found) {
+        fill_with_zeros(y, range);
+      } else {
+        copy(xs[member].data<T>(), y, range);
+      }
+    });
+  }
+  step_loss_scale<Compute<T>>(call, found);
+}
+
+void add_kernels(Backend& backend) {
+  add_float_kernels(backend, update_loss_scaling_schema(),
+                    {update<float>, update<double>, update<Float16>, update<BFloat16>});
+}
+
+}  // namespace
+}  // namespace kernelgate::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+void kernelgate::cpu::add_update_loss_scaling(Backend& backend, Target target) {
+  KERNELGATE_ON_TARGET(target, add_kernels)(backend);
+}
+#endif

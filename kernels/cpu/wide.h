@@ -1,0 +1,62 @@
+// Scalar arithmetic in a type wide enough that nothing made from a few values of C overflows or
+// underflows. Kernels use it for per-row constants, and for their rare slow paths.
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+#include "kernels/core/float_kernels.h"
+
+namespace kernelgate::cpu {
+
+static_assert(std::numeric_limits<long double>::digits >= 64 &&
+              std::numeric_limits<long double>::max_exponent >= 16384);
+
+template <class T>
+using Wide = std::conditional_t<std::is_same_v<T, double>, long double, double>;
+
+template <class T>
+Wide<T> widen(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return value;
+  } else {
+    return to_float(value);
+  }
+}
+
+/// Rounds to C, and from there to T.
+template <class T>
+T narrow(Wide<T> value) {
+  if constexpr (std::is_same_v<T, Float16>) {
+    return to_float16(static_cast<float>(value));
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return to_bfloat16(static_cast<float>(value));
+  } else {
+    return static_cast<T>(value);
+  }
+}
+
+/// Whether C holds `value` with its full precision.
+template <class C>
+bool fits(Wide<C> value) {
+  return value == 0 || std::isnormal(static_cast<C>(value));
+}
+
+/// A sum whose error does not grow with the number of terms. Infinities and NaN pass through.
+template <class C>
+class WideSum {
+ public:
+  void add(Wide<C> term) {
+    const Wide<C> sum = high_ + term;
+    low_ += std::abs(high_) >= std::abs(term) ? (high_ - sum) + term : (term - sum) + high_;
+    high_ = sum;
+  }
+  Wide<C> value() const { return std::isfinite(high_) ? high_ + low_ : high_; }
+
+ private:
+  Wide<C> high_ = 0;
+  Wide<C> low_ = 0;
+};
+
+}  // namespace kernelgate::cpu

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "kernelgate/backend.h"
+
+namespace kernelgate {
+
+/// Each operator written plainly with Eigen, for the compiler's baseline instruction set.
+std::shared_ptr<Backend> make_eigen_backend();
+
+namespace eigen {
+
+void add_scale(Backend& backend);
+void add_check_finite_and_unscale(Backend& backend);
+void add_update_loss_scaling(Backend& backend);
+void add_clip_by_norm(Backend& backend);
+void add_lamb(Backend& backend);
+void add_dropout(Backend& backend);
+void add_layer_norm(Backend& backend);
+void add_layer_norm_grad(Backend& backend);
+void add_column_sum(Backend& backend);
+
+}  // namespace eigen
+}  // namespace kernelgate

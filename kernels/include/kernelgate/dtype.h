@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+#include "kernelgate/float16.h"
+
+namespace kernelgate {
+
+/// The type of a tensor's elements.
+enum class DType : std::uint8_t { f32, f64, f16, bf16, i8, u8, i16, i32, i64, boolean };
+
+inline constexpr std::array kFloatTypes{DType::f32, DType::f64, DType::f16, DType::bf16};
+
+constexpr bool is_float(DType dtype) {
+  return dtype <= DType::bf16;
+}
+
+/// The type that arithmetic on `dtype` uses, and that statistics and optimiser state are kept in.
+constexpr DType compute_type(DType dtype) {
+  return dtype == DType::f64 ? DType::f64 : DType::f32;
+}
+
+/// Bytes per element.
+constexpr std::int64_t size_of(DType dtype) {
+  constexpr std::array<std::int64_t, 10> kSizes{4, 8, 2, 2, 1, 1, 2, 4, 8, 1};
+  return kSizes[static_cast<std::size_t>(dtype)];
+}
+
+/// The short name: `f32`, `bf16`, `bool`.
+std::string_view name_of(DType dtype);
+
+/// Reads any usual spelling (`f16`, `FP16`, `float16`, `half`), or throws Error.
+DType parse_dtype(std::string_view text);
+
+/// The DType of a C++ element type.
+template <class T>
+constexpr DType dtype_of() {
+  using Element = std::remove_const_t<T>;
+  if constexpr (std::is_same_v<Element, float>) {
+    return DType::f32;
+  } else if constexpr (std::is_same_v<Element, double>) {
+    return DType::f64;
+  } else if constexpr (std::is_same_v<Element, Float16>) {
+    return DType::f16;
+  } else if constexpr (std::is_same_v<Element, BFloat16>) {
+    return DType::bf16;
+  } else if constexpr (std::is_same_v<Element, std::int8_t>) {
+    return DType::i8;
+  } else if constexpr (std::is_same_v<Element, std::uint8_t>) {
+    return DType::u8;
+  } else if constexpr (std::is_same_v<Element, std::int16_t>) {
+    return DType::i16;
+  } else if constexpr (std::is_same_v<Element, std::int32_t>) {
+    return DType::i32;
+  } else if constexpr (std::is_same_v<Element, std::int64_t>) {
+    return DType::i64;
+  } else {
+    static_assert(std::is_same_v<Element, bool>, "not a tensor element type");
+    return DType::boolean;
+  }
+}
+
+}  // namespace kernelgate

@@ -1,0 +1,83 @@
+#include "kernelgate/ops/dropout.h"
+#include "reference/formula.h"
+#include "reference/philox.h"
+#include "reference/reference.h"
+
+namespace kernelgate::reference {
+namespace {
+
+/// `dropped_nan` is what `standard` also accepts for a dropped NaN or infinity.
+template <class Real>
+void apply(const Call& call, const Tensor& input, std::span<const Tensor> mask, Expected& output,
+           std::optional<Extended> dropped_nan) {
+  const Values<Real> v(input);
+  const bool training = !call.flag("is_test");
+  const Values<Extended> kept(training ? mask : std::span<const Tensor>(), 1);
+  const bool upscales =
+      static_cast<DropoutMode>(call.integer("mode")) == DropoutMode::upscale_in_train;
+  const bool drops_all = training && call.real("p") == 1;
+  const Real keep_chance = Real(1) - call.real("p");
+  Real factor = 1;
+  if (training && upscales) factor = Real(1) / keep_chance;
+  if (!training && !upscales) factor = keep_chance;
+
+  for (std::int64_t i = 0; i < v.size(); ++i) {
+    if (drops_all || kept[i] == 0) {
+      Allowance zero = kExact;
+      if (!std::isfinite(read(input, i))) zero.convention = dropped_nan;
+      output.add(Extended{0}, zero);
+    } else {
+      const Real result = v[i] * factor;
+      output.add(result, {.magnitude = magnitude_of(result)});
+    }
+  }
+}
+
+void draw_mask(const Call& call, Expected& mask) {
+  const double p = call.real("p");
+  const auto seed = static_cast<std::uint64_t>(call.integer("seed"));
+  const auto offset = static_cast<std::uint64_t>(call.integer("offset"));
+  const std::int64_t count = call.input("x").elements();
+  mask.drawn_with_chance(1 - p);
+  Allowance allowance = kExact;
+  PhiloxWords words{};
+  for (std::int64_t i = 0; i < count; ++i) {
+    if (i % 4 == 0) words = philox(seed, i / 4, offset);
+    const double uniform = static_cast<double>(words[i % 4] >> 8) / 0x1p24;
+    const Extended kept = uniform >= p ? 1 : 0;
+    // Another generator may decide the other way.
+    if (p > 0 && p < 1) allowance.convention = 1 - kept;
+    mask.add(kept, allowance);
+  }
+}
+
+template <class Real>
+void dropout(const Call& call, Expectations& expect) {
+  if (!call.flag("is_test")) draw_mask(call, expect.output("mask"));
+  apply<Real>(call, call.input("x"), call.outputs("mask"), expect.output("y"), std::nullopt);
+}
+
+template <class Real>
+void dropout_grad(const Call& call, Expectations& expect) {
+  apply<Real>(call, call.input("dy"), call.inputs("mask"), expect.output("dx"),
+              std::numeric_limits<Extended>::quiet_NaN());
+}
+
+}  // namespace
+
+Reference dropout_reference() {
+  return {.op = "dropout",
+          .limits = {{.name = "y", .k = 4, .storage_roundings = 1, .needs = {"mask"}}, {"mask"}},
+          .given = {"mask"},
+          .precise = dropout<Precise>,
+          .fast = dropout<Extended>};
+}
+
+Reference dropout_grad_reference() {
+  return {.op = "dropout_grad",
+          .limits = {{.name = "dx", .k = 4, .storage_roundings = 1}},
+          .precise = dropout_grad<Precise>,
+          .fast = dropout_grad<Extended>};
+}
+
+}  // namespace kernelgate::reference

@@ -1,0 +1,58 @@
+// What a reference says about each output element. docs/accuracy.md explains the terms.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "reference/precise.h"
+
+namespace kernelgate::reference {
+
+enum class Rule : std::uint8_t {
+  within_limit,
+  exact,        ///< The correctly rounded value, and no other.
+  not_finite,   ///< NaN or either infinity.
+  advisory,     ///< Held to the limit, but a miss is reported and does not fail.
+  unspecified,  ///< Anything.
+};
+
+struct Allowance {
+  /// m: the size of the terms that make the value.
+  Extended magnitude = 0;
+  /// What `standard` adds to K·m for long sums and a large mean.
+  Extended slack = 0;
+  Rule strict = Rule::within_limit;
+  Rule standard = Rule::within_limit;
+  /// Another value that `standard` accepts.
+  std::optional<Extended> convention = {};
+};
+
+inline constexpr Allowance kExact{.strict = Rule::exact, .standard = Rule::exact};
+
+constexpr Rule advisory_if(bool condition) {
+  return condition ? Rule::advisory : Rule::within_limit;
+}
+
+/// Takes one output's elements, in order.
+class Expected {
+ public:
+  virtual ~Expected() = default;
+
+  virtual void add(Extended value, const Allowance& allowance) = 0;
+  void add(const Precise& value, const Allowance& allowance) { add(to_extended(value), allowance); }
+
+  /// Says that the elements are independent, and each is 1 with this chance and otherwise 0.
+  virtual void drawn_with_chance(double /*chance*/) {}
+};
+
+/// Takes all of a call's outputs.
+class Expectations {
+ public:
+  virtual ~Expectations() = default;
+  /// An output that the call leaves out is accepted and ignored.
+  virtual Expected& output(std::string_view name, std::size_t member) = 0;
+  Expected& output(std::string_view name) { return output(name, 0); }
+};
+
+}  // namespace kernelgate::reference

@@ -1,0 +1,92 @@
+// The words that references are written in. `Real` is Precise or Extended.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "kernelgate/call.h"
+#include "reference/expectations.h"
+
+namespace kernelgate::reference {
+
+/// The elements of a host tensor, each read exactly.
+template <class Real>
+class Values {
+ public:
+  explicit Values(const Tensor& tensor) : tensor_(&tensor) {}
+  /// An optional input, every element of which is `fallback` if it is absent.
+  Values(std::span<const Tensor> optional, Extended fallback)
+      : tensor_(optional.empty() ? nullptr : optional.data()), fallback_(fallback) {}
+
+  std::int64_t size() const { return tensor_->elements(); }
+  Real operator[](std::int64_t index) const {
+    return tensor_ != nullptr ? read(*tensor_, index) : fallback_;
+  }
+
+ private:
+  const Tensor* tensor_;
+  Extended fallback_ = 0;
+};
+
+/// |value|, to the precision that a magnitude needs.
+template <class Real>
+Extended magnitude_of(const Real& value) {
+  return std::abs(to_extended(value));
+}
+
+/// A running sum. In Extended it carries its rounding errors along, so its length costs nothing.
+template <class Real>
+class Sum {
+ public:
+  void add(const Real& term) {
+    const Real total = total_ + term;
+    if constexpr (std::is_same_v<Real, Extended>) {
+      const Real taken = total - total_;
+      lost_ += (total_ - (total - taken)) + (term - taken);
+    }
+    total_ = total;
+  }
+  Real value() const { return std::isfinite(lost_) ? total_ + lost_ : total_; }
+
+ private:
+  Real total_ = 0;
+  Extended lost_ = 0;
+};
+
+/// The sum of term(0) … term(count − 1).
+template <class Term>
+auto sum_of(std::int64_t count, Term term) {
+  Sum<std::invoke_result_t<Term, std::int64_t>> sum;
+  for (std::int64_t index = 0; index < count; ++index) {
+    sum.add(term(index));
+  }
+  return sum.value();
+}
+
+template <class Real>
+Real square(const Real& value) {
+  return value * value;
+}
+
+/// The roundings that `standard` allows a sum: any order up to 4,096 terms, and blocks beyond.
+inline Extended sum_roundings(std::int64_t terms) {
+  const auto count = static_cast<Extended>(terms);
+  return std::min(count, 4096 + count / 4096);
+}
+
+inline const Format& compute_format(const Call& call) {
+  return format_of(compute_type(call.dtype()));
+}
+
+inline bool is_set(const Call& call, std::string_view input) {
+  return call.has_input(input) && read(call.input(input), 0) != 0;
+}
+
+/// Expects an output to equal `input`, exactly.
+inline void expect_copy(const Tensor& input, Expected& output) {
+  for (std::int64_t index = 0; index < input.elements(); ++index) {
+    output.add(read(input, index), kExact);
+  }
+}
+
+}  // namespace kernelgate::reference

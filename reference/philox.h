@@ -1,0 +1,29 @@
+// Philox4x32-10, after Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2,
+// 3" (2011). The references and the input generators use this one; the kernels have their own.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace kernelgate::reference {
+
+using PhiloxWords = std::array<std::uint32_t, 4>;
+
+/// The counter is (`low`, `high`), and each 64-bit value gives its low word first.
+inline PhiloxWords philox(std::uint64_t key, std::uint64_t low, std::uint64_t high) {
+  auto a = static_cast<std::uint32_t>(low);
+  auto b = static_cast<std::uint32_t>(low >> 32);
+  auto c = static_cast<std::uint32_t>(high);
+  auto d = static_cast<std::uint32_t>(high >> 32);
+  for (std::uint64_t round = 0; round < 10; ++round) {
+    const std::uint64_t from_a = a * std::uint64_t{0xD2511F53};
+    const std::uint64_t from_c = c * std::uint64_t{0xCD9E8D57};
+    a = static_cast<std::uint32_t>((from_c >> 32) ^ b ^ (key + round * 0x9E3779B9));
+    c = static_cast<std::uint32_t>((from_a >> 32) ^ d ^ ((key >> 32) + round * 0xBB67AE85));
+    b = static_cast<std::uint32_t>(from_c);
+    d = static_cast<std::uint32_t>(from_a);
+  }
+  return {a, b, c, d};
+}
+
+}  // namespace kernelgate::reference

@@ -1,0 +1,63 @@
+#include "reference/reference.h"
+
+#include <deque>
+
+#include "kernels/core/text.h"
+
+namespace kernelgate::reference {
+namespace {
+
+class TensorWriter final : public Expected {
+ public:
+  explicit TensorWriter(const Tensor* tensor) : tensor_(tensor) {}
+
+  void add(Extended value, const Allowance& /*allowance*/) override {
+    if (tensor_ != nullptr) write(*tensor_, next_++, value);
+  }
+
+ private:
+  const Tensor* tensor_;
+  std::int64_t next_ = 0;
+};
+
+class CallWriter final : public Expectations {
+ public:
+  explicit CallWriter(const Call& call) : call_(call) {}
+
+  Expected& output(std::string_view name, std::size_t member) override {
+    return writers_.emplace_back(call_.has_output(name) ? &call_.outputs(name)[member] : nullptr);
+  }
+
+ private:
+  const Call& call_;
+  std::deque<TensorWriter> writers_;
+};
+
+}  // namespace
+
+const OutputLimit& Reference::limit(std::string_view output) const {
+  return find_named(limits, "output", output, &OutputLimit::name);
+}
+
+const Reference& reference_for(const Schema& schema) {
+  static const std::vector<Reference> references{
+      scale_reference(),
+      check_finite_and_unscale_reference(),
+      update_loss_scaling_reference(),
+      clip_by_norm_reference(),
+      lamb_reference(),
+      dropout_reference(),
+      dropout_grad_reference(),
+      layer_norm_reference(),
+      layer_norm_grad_reference(),
+      column_sum_reference(),
+  };
+  return find_named(references, "reference", schema.name, &Reference::op);
+}
+
+void write_outputs(const Call& call, Formula formula) {
+  CallWriter writer(call);
+  formula(call, writer);
+}
+
+}  // namespace kernelgate::reference

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "kernelgate/call.h"
+#include "reference/expectations.h"
+
+namespace kernelgate::reference {
+
+struct OutputLimit {
+  std::string_view name;
+  /// K in the limit; docs/accuracy.md derives each.
+  int k = 0;
+  /// The intermediate roundings to a 16-bit type that `standard` allows.
+  int storage_roundings = 0;
+  /// The outputs without whose values this one cannot be judged.
+  std::vector<std::string_view> needs = {};
+};
+
+/// Reads a checked call's host tensors, and says what its outputs should be. It reads an output
+/// only if that is `given`, and never lets one change a value before saying what it should be.
+using Formula = void (*)(const Call&, Expectations&);
+
+struct Reference {
+  std::string_view op;
+  std::vector<OutputLimit> limits;
+  /// The outputs whose values, as the kernel stored them, are inputs to the formula.
+  std::vector<std::string_view> given = {};
+  /// The formula in Precise, which is the authority, and in Extended, for large cases.
+  Formula precise;
+  Formula fast;
+
+  const OutputLimit& limit(std::string_view output) const;
+};
+
+/// Throws Error if the operator has none.
+const Reference& reference_for(const Schema& schema);
+
+/// Fills the call's outputs, which are allocated on the host, with the values that `formula`
+/// gives, each rounded once.
+void write_outputs(const Call& call, Formula formula);
+
+Reference scale_reference();
+Reference check_finite_and_unscale_reference();
+Reference update_loss_scaling_reference();
+Reference clip_by_norm_reference();
+Reference lamb_reference();
+Reference dropout_reference();
+Reference dropout_grad_reference();
+Reference layer_norm_reference();
+Reference layer_norm_grad_reference();
+Reference column_sum_reference();
+
+}  // namespace kernelgate::reference
