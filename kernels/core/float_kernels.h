@@ -3,6 +3,7 @@
 #include <array>
 
 #include "kernelgate/backend.h"
+#include "kernelgate/call.h"
 
 namespace kernelgate {
 

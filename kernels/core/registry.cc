@@ -8,7 +8,7 @@ namespace kernelgate {
 void Registry::add_operator(const Schema& schema) {
   for (const Schema* known : operators_) {
     if (same_name(known->name, schema.name)) {
-      throw Error("there is already an operator " + quoted(schema.name));
+      throw Error("there is already an operator " + in_quotes(schema.name));
     }
   }
   operators_.push_back(&schema);
@@ -17,7 +17,7 @@ void Registry::add_operator(const Schema& schema) {
 void Registry::add_backend(std::shared_ptr<const Backend> backend) {
   for (const auto& known : backends_) {
     if (same_name(known->name(), backend->name())) {
-      throw Error("there is already a backend " + quoted(backend->name()));
+      throw Error("there is already a backend " + in_quotes(backend->name()));
     }
   }
   backends_.push_back(std::move(backend));

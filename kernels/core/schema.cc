@@ -79,7 +79,7 @@ Scalar Schema::parse_attribute(std::string_view attribute, std::string_view text
   if (bare.starts_with('+') && !bare.starts_with("+-")) bare.remove_prefix(1);
   if (const auto value = parse_value(spec, bare)) return *value;
   throw ArgumentError(name, attribute,
-                      "must be " + describe_values(spec) + ", not " + quoted(text));
+                      "must be " + describe_values(spec) + ", not " + in_quotes(text));
 }
 
 std::string Schema::format_attribute(std::string_view attribute, Scalar value) const {

@@ -38,7 +38,7 @@ Shape parse_shape(std::string_view text) {
   std::vector<std::int64_t> extents;
   for (const std::string_view piece : split(body, "xX,")) {
     const auto extent = parse_number<std::int64_t>(trimmed(piece));
-    if (!extent) throw Error(quoted(text) + " is not a shape; write it like 4096x1024");
+    if (!extent) throw Error(in_quotes(text) + " is not a shape; write it like 4096x1024");
     extents.push_back(*extent);
   }
   return Shape(extents);

@@ -20,7 +20,7 @@ inline bool same_name(std::string_view a, std::string_view b) {
          });
 }
 
-inline std::string quoted(std::string_view text) {
+inline std::string in_quotes(std::string_view text) {
   return std::string("'").append(text).append("'");
 }
 
@@ -57,7 +57,7 @@ const auto& find_named(const Items& items, std::string_view what, std::string_vi
   for (const auto& item : items) {
     if (same_name(std::invoke(name, item), wanted)) return item;
   }
-  throw Error("unknown " + std::string(what) + " " + quoted(wanted) + "; choose from " +
+  throw Error("unknown " + std::string(what) + " " + in_quotes(wanted) + "; choose from " +
               listed(items, name));
 }
 

@@ -49,27 +49,6 @@ std::optional<TensorType> infer_column_gradient(const Call& call) {
 
 }  // namespace
 
-Rows normalized_rows(const Call& call) {
-  const std::string_view main = call.schema().inputs.front().name;
-  const Shape& shape = call.input(main).shape();
-  const auto rank = static_cast<std::int64_t>(shape.rank());
-  const std::int64_t axis = call.integer("begin_norm_axis");
-  if (axis < -rank || axis >= rank) {
-    throw ArgumentError(
-        call.schema().name, "begin_norm_axis",
-        "is " + std::to_string(axis) + ", which is not an axis of shape " + to_string(shape));
-  }
-  const std::int64_t first_in_row = axis < 0 ? axis + rank : axis;
-  Rows rows{1, 1};
-  for (std::int64_t index = 0; index < rank; ++index) {
-    (index < first_in_row ? rows.count : rows.width) *= shape[index];
-  }
-  if (rows.width == 0) {
-    throw ArgumentError(call.schema().name, main, "has empty rows: shape " + to_string(shape));
-  }
-  return rows;
-}
-
 const Schema& layer_norm_schema() {
   static const Schema schema{
       .name = "layer_norm",

@@ -11,7 +11,12 @@ struct Rows {
   std::int64_t width = 0;
 };
 
-/// The main input flattened at `begin_norm_axis`. Throws ArgumentError if the axis does not fit.
-Rows normalized_rows(const Call& call);
+/// A main input of `shape`, flattened at `axis`. Throws ArgumentError if the axis does not fit.
+Rows normalized_rows(const Schema& schema, const Shape& shape, std::int64_t axis);
+
+inline Rows normalized_rows(const Call& call) {
+  return normalized_rows(call.schema(), call.input(call.schema().inputs.front().name).shape(),
+                         call.integer("begin_norm_axis"));
+}
 
 }  // namespace kernelgate

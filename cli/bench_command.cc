@@ -1,0 +1,71 @@
+#include <algorithm>
+
+#include "bench/call_cost.h"
+#include "bench/throughput.h"
+#include "cli/commands.h"
+#include "kernelgate/error.h"
+#include "reports/progress.h"
+#include "reports/terminal.h"
+#include "verify/input_maker.h"
+#include "verify/memory_limit.h"
+
+namespace kernelgate::cli {
+namespace {
+
+void time_case(Session& session, const verify::Case& description, const verify::Problem& problem,
+               const verify::Contender& subject) {
+  std::vector<verify::Contender> contenders{subject};
+  const auto& baseline = session.registry().backend("eigen");
+  if (subject.backend != baseline) contenders.push_back(verify::contender(baseline));
+  bench::Measurement measured =
+      bench::check_and_time(problem, contenders, session.request().threads);
+
+  const reports::Subject about = subject_of(description.id(), problem, subject.backend->name());
+  session.results().accuracy.push_back({about, std::string(name_of(subject.level)),
+                                        measured.judgement, session.replay(description, subject)});
+  if (!measured.timing) return;
+  measured.timing->subject = about;
+  session.results().timing.push_back(*measured.timing);
+}
+
+void time_cases(Session& session, const std::vector<verify::Case>& cases) {
+  // Ours, the baseline's and the roofline's.
+  constexpr std::size_t kCopies = 3;
+  for (const verify::Case& description : cases) {
+    verify::require_memory(description, kCopies);
+  }
+  const auto subjects = session.contenders(std::span(&session.registry().backend("cpu"), 1));
+  const bool named = !session.request().operators.empty() || !session.request().cases.empty();
+  reports::Progress progress(session.console().terminal, cases.size());
+  for (const verify::Case& description : cases) {
+    progress.step(description.stem());
+    try {
+      const verify::Problem problem = make_problem(description, session.results().seed);
+      for (const verify::Contender& subject : subjects) {
+        time_case(session, description, problem, subject);
+      }
+    } catch (const ArgumentError& error) {
+      if (named) throw;
+      session.console().errors << "not timed: " << error.what() << '\n';
+    }
+  }
+}
+
+}  // namespace
+
+ExitStatus bench_command(Session& session) {
+  const Request& request = session.request();
+  time_cases(session, request.cases.empty()
+                          ? bench::select_timed_cases(session.registry(), session.selection())
+                          : session.named_cases());
+  const auto is_cpu_scale = [](const reports::TimingResult& result) {
+    return result.subject.op == "scale" && result.subject.backend == "cpu";
+  };
+  if (std::ranges::any_of(session.results().timing, is_cpu_scale)) {
+    session.results().call_costs = bench::measure_call_costs(session.registry());
+  }
+  print_timing_tables(session.console().out, session.results());
+  return session.conclude();
+}
+
+}  // namespace kernelgate::cli

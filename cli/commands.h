@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "cli/session.h"
+
+namespace kernelgate::cli {
+
+/// The library's registry with the backends that only the harness has.
+Registry make_harness_registry(std::string_view simd);
+
+/// Runs one command line, whose first word is the program, and reports any error on the console.
+ExitStatus run_command_line(
+    std::span<const std::string> words, const Console& console,
+    const std::function<Registry(std::string_view simd)>& make = make_harness_registry);
+
+ExitStatus list_command(Session& session);
+ExitStatus verify_command(Session& session);
+ExitStatus run_command(Session& session);
+ExitStatus check_command(Session& session);
+ExitStatus bench_command(Session& session);
+
+}  // namespace kernelgate::cli

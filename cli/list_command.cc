@@ -1,0 +1,66 @@
+#include "cli/commands.h"
+#include "kernels/core/text.h"
+#include "reports/table.h"
+
+namespace kernelgate::cli {
+namespace {
+
+template <class Spec>
+std::string marked(const Spec& spec) {
+  constexpr std::array kMarks{"", "?", "[]"};
+  return std::string(spec.name) + kMarks.at(static_cast<std::size_t>(spec.presence));
+}
+
+void print_arguments(std::ostream& out, const Schema& schema) {
+  const auto with_default = [&schema](const AttributeSpec& spec) {
+    std::string text(spec.name);
+    if (spec.default_value)
+      text.append("=").append(schema.format_attribute(spec.name, *spec.default_value));
+    return text;
+  };
+  out << schema.name << "\n  inputs:     " << listed(schema.inputs, marked<InputSpec>)
+      << "\n  attributes: " << listed(schema.attributes, with_default)
+      << "\n  outputs:    " << listed(schema.outputs, marked<OutputSpec>) << '\n';
+}
+
+}  // namespace
+
+ExitStatus list_command(Session& session) {
+  std::ostream& out = session.console().out;
+  const auto operators = select_operators(session.registry(), session.selection());
+  if (session.request().show_arguments) {
+    for (const Schema* schema : operators) {
+      print_arguments(out, *schema);
+    }
+    out << "\n? is optional, and [] a list.\n";
+    return kPassed;
+  }
+
+  reports::Table kernels{{"operator"}};
+  reports::Table backends{{"backend", "device", "level", "status"}};
+  for (const Schema* schema : operators) {
+    kernels.push_back({std::string(schema->name)});
+  }
+  for (const auto& [backend, level] : session.contenders(session.registry().backends())) {
+    const std::string reason = backend->unavailable_reason();
+    backends.push_back({backend->name(), std::string(name_of(backend->traits().device)),
+                        std::string(name_of(level)),
+                        reason.empty() ? "available: " + backend->traits().description
+                                       : "unavailable: " + reason});
+    kernels[0].push_back(backend->name());
+    for (std::size_t row = 0; row < operators.size(); ++row) {
+      std::string types;
+      for (const DType dtype : select_dtypes(*operators[row], session.selection())) {
+        if (backend->supports(*operators[row], dtype)) types.append(name_of(dtype)).append(" ");
+      }
+      kernels[row + 1].push_back(types.empty() ? "-" : types);
+    }
+  }
+  reports::print_table(out, kernels, kernels[0].size());
+  out << '\n';
+  reports::print_table(out, backends, backends[0].size());
+  out << "\nSIMD targets on this CPU: " << listed(simd_targets()) << '\n';
+  return kPassed;
+}
+
+}  // namespace kernelgate::cli

@@ -1,0 +1,108 @@
+#include "cli/request.h"
+
+#include <CLI/CLI.hpp>
+
+#include "kernelgate/error.h"
+#include "reports/provenance.h"
+
+namespace kernelgate::cli {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+/// An option that may be repeated, and takes one word each time.
+CLI::Option* add_repeatable(CLI::App& command, const std::string& flag, const std::string& value,
+                            std::vector<std::string>& values, const std::string& help) {
+  return command.add_option(flag, values, help)->type_name(value)->allow_extra_args(false);
+}
+
+void add_filters(CLI::App& command, Request& request) {
+  add_repeatable(command, "--op", "LIST", request.operators, "Operators; by default all")
+      ->delimiter(',');
+  add_repeatable(command, "--dtype", "LIST", request.dtypes, "Types, such as f32,bf16")
+      ->delimiter(',');
+}
+
+void add_backends(CLI::App& command, Request& request, const std::string& help) {
+  add_repeatable(command, "--backend", "LIST", request.backends, help)->delimiter(',');
+  command.add_option("--simd", request.simd, "The cpu backend's target: avx512, avx2 or portable");
+  command.add_option("--threads", request.threads, "Threads for a kernel; by default all cores")
+      ->check(CLI::Range(1, kMostThreads));
+}
+
+void add_judging(CLI::App& command, Request& request, const std::string& default_level) {
+  command.add_option("--level", request.level, "strict or standard; by default " + default_level);
+  command.add_option("--json", request.json, "Write the results to this file")->type_name("FILE");
+}
+
+void add_generation(CLI::App& command, Request& request, const std::string& default_profile) {
+  add_filters(command, request);
+  add_judging(command, request, "strict for cpu, else standard");
+  auto* shape =
+      add_repeatable(command, "--shape", "SHAPE", request.shapes, "A shape, such as 4096x1024");
+  add_repeatable(command, "--case", "ID", request.cases, "Just the case with this id")
+      ->excludes(shape);
+  command.add_option("--profile", request.profile, "quick or full; by default " + default_profile);
+  command.add_option("--seed", request.seed, "Seed of the generated inputs; by default 0")
+      ->type_name("N");
+}
+
+void add_commands(CLI::App& app, Request& request) {
+  CLI::App& list = *app.add_subcommand("list", "Show operators, types and backends");
+  add_filters(list, request);
+  add_backends(list, request, "Backends; by default all");
+  list.add_flag("--arguments", request.show_arguments, "Show each operator's arguments");
+
+  CLI::App& verify = *app.add_subcommand("verify", "Check kernels against the references");
+  auto* files =
+      verify.add_option("CASEFILE", request.files, "Use these files' inputs, not the sweep");
+  add_backends(verify, request, "Backends; by default all");
+  add_generation(verify, request, "quick");
+  add_repeatable(verify, "--input", "NAME=FILE[:TENSOR]", request.inputs,
+                 "A tensor from a .npy or safetensors file");
+  add_repeatable(verify, "--attr", "NAME=VALUE", request.attributes, "An attribute for every case")
+      ->excludes("--case");
+  for (const char* generating : {"--shape", "--case", "--input", "--attr"}) {
+    files->excludes(generating);
+  }
+
+  CLI::App& run = *app.add_subcommand("run", "Make one call, and save the case with its outputs");
+  run.add_option("CASEFILE", request.files, "The operator, inputs and attributes")
+      ->required()
+      ->expected(1);
+  add_backends(run, request, "One backend, or reference; by default cpu");
+  run.add_option("--out", request.out, "The case file to write")->type_name("FILE")->required();
+
+  CLI::App& check = *app.add_subcommand("check", "Judge the outputs stored in case files");
+  check.add_option("CASEFILE", request.files, "Inputs and outputs, made anywhere")->required();
+  add_filters(check, request);
+  add_judging(check, request, "standard");
+
+  CLI::App& bench = *app.add_subcommand("bench", "Time kernels against the roofline and eigen");
+  add_backends(bench, request, "Backends to time; by default cpu");
+  add_generation(bench, request, "full");
+}
+
+}  // namespace
+
+std::optional<Request> parse_request(std::span<const std::string> words, std::ostream& out) {
+  Request request{.program = words.front()};
+  CLI::App app("Verifies and benchmarks mixed-precision training kernels.", "kernelgate");
+  app.footer("Exit status: 0 passed, 1 a kernel failed, 2 bad usage or input, or nothing checked.");
+  app.set_version_flag("--version", "kernelgate " + std::string(reports::this_build().version));
+  app.require_subcommand(0, 1)->ignore_case();
+  add_commands(app, request);
+  try {
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend() - 1));
+  } catch (const CLI::Success& help) {
+    app.exit(help, out);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw Error(std::string(error.what()) + " (--help lists the options)");
+  }
+  if (app.get_subcommands().empty()) throw Error("name a command\n\n" + app.help());
+  request.command = app.get_subcommands().front()->get_name();
+  return request;
+}
+
+}  // namespace kernelgate::cli

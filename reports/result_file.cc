@@ -1,0 +1,105 @@
+#include "reports/result_file.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "reports/atomic_file.h"
+#include "reports/provenance.h"
+
+namespace kernelgate::reports {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// JSON has no spelling for these as numbers.
+Json number(double value) {
+  if (std::isnan(value)) return "nan";
+  if (std::isinf(value)) return value > 0 ? "inf" : "-inf";
+  return value;
+}
+
+Json describe(const Subject& subject) {
+  return {{"id", subject.id},
+          {"op", subject.op},
+          {"backend", subject.backend},
+          {"dtype", subject.dtype},
+          {"shape", subject.shape}};
+}
+
+Json describe(const AccuracyResult& result) {
+  const Judgement& judgement = result.judgement;
+  Json json = describe(result.subject);
+  json["level"] = result.level;
+  json["verdict"] = name_of(judgement.verdict);
+  json["limit_used"] = number(judgement.limit_used);
+  json["max_ulp"] = number(judgement.max_ulp);
+  json["replay"] = result.replay;
+  for (const auto& [output, k] : judgement.k_needed) {
+    json["k_needed"][output] = number(k);
+  }
+  if (const auto& worst = judgement.worst) {
+    json["wrong_elements"] = judgement.wrong_elements;
+    json["worst"] = {{"output", worst->output},     {"index", worst->index},
+                     {"got", worst->got},           {"expected", worst->expected},
+                     {"ulps", number(worst->ulps)}, {"limit_used", number(worst->limit_used)}};
+  }
+  if (!judgement.unchecked.empty()) json["unchecked"] = judgement.unchecked;
+  if (!judgement.message.empty()) json["message"] = judgement.message;
+  return json;
+}
+
+Json describe(const TimingResult& result) {
+  Json json = describe(result.subject);
+  json["seconds"] = number(result.seconds);
+  json["samples"] = result.samples;
+  json["bytes"] = result.bytes;
+  json["roofline_fraction"] = number(result.roofline_fraction);
+  json["emulated"] = result.emulated;
+  json["peers"] = Json::object();
+  for (const Peer& peer : result.peers) {
+    json["peers"][peer.name] = number(peer.ratio);
+    json["peer_verdicts"][peer.name] = name_of(peer.verdict);
+  }
+  return json;
+}
+
+Json describe(const CallCost& cost) {
+  return {{"path", cost.path}, {"seconds", number(cost.seconds)}};
+}
+
+template <class Item>
+Json describe(const std::vector<Item>& items) {
+  Json list = Json::array();
+  for (const Item& item : items) {
+    list.push_back(describe(item));
+  }
+  return list;
+}
+
+}  // namespace
+
+void write_result_file(const Results& results, const std::filesystem::path& path) {
+  const Build build = this_build();
+  const Json json{
+      {"format", 1},
+      {"seed", results.seed},
+      {"profile", results.profile},
+      {"shard", "1/1"},
+      {"complete", true},
+      {"machine",
+       {{"cpu", results.machine.cpu},
+        {"simd", results.machine.simd},
+        {"threads", results.machine.threads},
+        {"gpu", nullptr}}},
+      {"build",
+       {{"version", build.version}, {"commit", build.commit}, {"compiler", build.compiler}}},
+      {"accuracy", describe(results.accuracy)},
+      {"timing", describe(results.timing)},
+      {"call_costs", describe(results.call_costs)},
+  };
+  // A file's name need not be UTF-8, and that is no reason to lose a run.
+  const std::string text = json.dump(1, ' ', false, Json::error_handler_t::replace);
+  write_atomically(path, std::array<std::string_view, 2>{text, "\n"});
+}
+
+}  // namespace kernelgate::reports

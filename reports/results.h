@@ -1,0 +1,111 @@
+// What a run found. docs/files.md describes the same fields as they stand in a result file.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kernelgate::reports {
+
+enum class Verdict : std::uint8_t {
+  pass,
+  fail,
+  crash,
+  timeout,
+  advisory,
+  unsupported,
+  unavailable
+};
+
+inline constexpr std::array<std::string_view, 7> kVerdictNames{
+    "pass", "fail", "crash", "timeout", "advisory", "unsupported", "unavailable"};
+
+constexpr std::string_view name_of(Verdict verdict) {
+  return kVerdictNames[static_cast<std::size_t>(verdict)];
+}
+
+constexpr bool is_failure(Verdict verdict) {
+  return verdict == Verdict::fail || verdict == Verdict::crash || verdict == Verdict::timeout;
+}
+
+/// One case on one backend.
+struct Subject {
+  std::string id;
+  std::string op;
+  std::string backend;
+  std::string dtype;
+  std::vector<std::int64_t> shape;
+};
+
+/// The element that is furthest outside its limit. The values are text, which holds any exactly.
+struct WorstElement {
+  std::string output;
+  std::vector<std::int64_t> index;
+  std::string got;
+  std::string expected;
+  double ulps = 0;
+  double limit_used = 0;
+};
+
+struct Judgement {
+  Verdict verdict = Verdict::pass;
+  /// The largest error over its limit, and in ULPs, among the elements that the level judges.
+  double limit_used = 0;
+  double max_ulp = 0;
+  /// For each output, the smallest K that would have passed `strict`.
+  std::map<std::string, double> k_needed = {};
+  std::int64_t wrong_elements = 0;
+  std::optional<WorstElement> worst = {};
+  std::vector<std::string> unchecked = {};
+  std::string message = {};
+};
+
+struct AccuracyResult {
+  Subject subject;
+  std::string level;
+  Judgement judgement;
+  std::string replay;
+};
+
+struct Peer {
+  std::string name;
+  /// Its time over ours: the median of the paired ratios.
+  double ratio = 0;
+  Verdict verdict = Verdict::pass;
+};
+
+struct TimingResult {
+  Subject subject;
+  std::vector<double> samples;
+  double seconds = 0;
+  std::int64_t bytes = 0;
+  double roofline_fraction = 0;
+  bool emulated = false;
+  std::vector<Peer> peers = {};
+};
+
+struct CallCost {
+  std::string path;
+  double seconds = 0;
+};
+
+struct Machine {
+  std::string cpu;
+  std::string simd;
+  int threads = 0;
+};
+
+struct Results {
+  std::uint64_t seed = 0;
+  std::string profile;
+  Machine machine;
+  std::vector<AccuracyResult> accuracy = {};
+  std::vector<TimingResult> timing = {};
+  std::vector<CallCost> call_costs = {};
+};
+
+}  // namespace kernelgate::reports

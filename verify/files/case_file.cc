@@ -1,0 +1,93 @@
+#include "verify/files/case_file.h"
+
+#include "kernels/core/text.h"
+#include "kernels/core/validator.h"
+#include "verify/files/safetensors.h"
+
+namespace kernelgate::verify {
+namespace {
+
+/// A file is one case and not thousands, so it can afford the precise reference for longer.
+constexpr std::int64_t kPreciseElements = 65536;
+
+/// Reads the tensors of these arguments, and takes their names out of `unread`.
+template <class Spec>
+Tensors read_arguments(SafetensorsReader& reader, const std::vector<Spec>& specs,
+                       std::set<std::string>& unread) {
+  Tensors tensors;
+  for (const Spec& spec : specs) {
+    for (std::size_t member = 0; unread.erase(member_name(spec, member)) != 0; ++member) {
+      tensors[std::string(spec.name)].push_back(reader.read(member_name(spec, member)));
+    }
+  }
+  return tensors;
+}
+
+template <class Spec>
+std::string expected_names(const std::vector<Spec>& specs) {
+  return listed(specs, [](const Spec& spec) {
+    return member_name(spec, 0) + (spec.presence == Presence::list ? " and on" : "");
+  });
+}
+
+template <class Spec>
+void name_tensors(const std::vector<Spec>& specs, const Tensors& tensors,
+                  std::map<std::string, Tensor>& named) {
+  for (const Spec& spec : specs) {
+    const auto list = tensors.find(spec.name);
+    for (std::size_t member = 0; list != tensors.end() && member < list->second.size(); ++member) {
+      named[member_name(spec, member)] = list->second[member];
+    }
+  }
+}
+
+CaseFile read_contents(const Registry& registry, SafetensorsReader& reader) {
+  Metadata metadata = reader.metadata();
+  if (!metadata.contains("op")) {
+    throw Error(
+        "it is not a case file: its __metadata__ has no 'op'. For plain tensors use --input");
+  }
+  const Schema& schema = registry.schema(metadata.extract("op").mapped());
+  // Frameworks add this to what they save.
+  metadata.erase("format");
+
+  CaseFile contents{.problem = {.schema = &schema, .precise_elements = kPreciseElements}};
+  for (const auto& [name, text] : metadata) {
+    contents.problem.attributes[name] = schema.parse_attribute(name, text);
+  }
+  const std::vector<std::string> names = reader.names();
+  std::set<std::string> unread(names.begin(), names.end());
+  contents.problem.inputs = read_arguments(reader, schema.inputs, unread);
+  contents.outputs = read_arguments(reader, schema.outputs, unread);
+  if (!unread.empty()) {
+    throw ArgumentError(schema.name, *unread.begin(),
+                        "is not one of its inputs (" + expected_names(schema.inputs) +
+                            ") or outputs (" + expected_names(schema.outputs) + ")");
+  }
+  contents.problem.call().check_inputs();
+  return contents;
+}
+
+}  // namespace
+
+CaseFile read_case_file(const Registry& registry, const std::filesystem::path& path) {
+  return about_file(path, [&] {
+    BinaryFile file(path);
+    SafetensorsReader reader(file);
+    return read_contents(registry, reader);
+  });
+}
+
+void write_case_file(const CaseFile& contents, const std::filesystem::path& path) {
+  const Schema& schema = *contents.problem.schema;
+  Metadata metadata{{"op", std::string(schema.name)}};
+  for (const auto& [name, value] : contents.problem.attributes) {
+    metadata[name] = schema.format_attribute(name, value);
+  }
+  std::map<std::string, Tensor> named;
+  name_tensors(schema.inputs, contents.problem.inputs, named);
+  name_tensors(schema.outputs, contents.outputs, named);
+  write_safetensors(path, metadata, named);
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+
+#include "kernelgate/registry.h"
+#include "verify/problem.h"
+
+namespace kernelgate::verify {
+
+struct CaseFile {
+  Problem problem;
+  /// Those that the file holds, which may be none. They are not yet checked in any way.
+  Tensors outputs;
+};
+
+/// Throws Error, naming the file and the cause, unless the inputs meet the operator's contract.
+CaseFile read_case_file(const Registry& registry, const std::filesystem::path& path);
+
+void write_case_file(const CaseFile& contents, const std::filesystem::path& path);
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,145 @@
+#include "verify/files/safetensors.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "kernels/core/text.h"
+#include "reports/atomic_file.h"
+
+namespace kernelgate::verify {
+namespace {
+
+using Json = nlohmann::json;
+
+/// The format's own limit.
+constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;
+constexpr std::uint64_t kLengthBytes = 8;
+
+// In the order of DType.
+constexpr std::array<std::string_view, 10> kTypeNames{"F32", "F64", "F16", "BF16", "I8",
+                                                      "U8",  "I16", "I32", "I64",  "BOOL"};
+
+std::vector<std::int64_t> counts(const Json& entry, const char* key) {
+  const Json& list = entry.at(key);
+  const auto is_count = [](const Json& item) {
+    return item.is_number_unsigned() && item.get<std::int64_t>() >= 0;
+  };
+  if (!list.is_array() || !std::ranges::all_of(list, is_count)) {
+    throw Error(fmt::format("the header has a '{}' that is not a list of counts", key));
+  }
+  return list.get<std::vector<std::int64_t>>();
+}
+
+/// Up to five names, those that share the longest start or end with `wanted` first.
+std::string nearest(std::vector<std::string> names, const std::string& wanted) {
+  constexpr std::size_t kShown = 5;
+  const auto likeness = [&wanted](const std::string& name) {
+    const auto start = std::ranges::mismatch(name, wanted).in1 - name.begin();
+    const auto end =
+        std::mismatch(name.rbegin(), name.rend(), wanted.rbegin(), wanted.rend()).first;
+    return start + (end - name.rbegin());
+  };
+  std::ranges::stable_sort(names, std::greater(), likeness);
+  const std::size_t count = names.size();
+  names.resize(std::min(count, kShown));
+  return listed(names) + (count > kShown ? fmt::format(" and {} more", count - kShown) : "");
+}
+
+}  // namespace
+
+SafetensorsReader::SafetensorsReader(BinaryFile& file) : file_(file) {
+  if (file.starts_with("PK\x03\x04")) {
+    throw Error(
+        "this is a zip archive, such as .npz or .pt; save the tensor as .npy or safetensors");
+  }
+  if (file.starts_with("version https://git-lfs")) {
+    throw Error("this is a Git LFS pointer; fetch the real file with `git lfs pull`");
+  }
+  if (file.size() > kLengthBytes && file.read(kLengthBytes, 1, "the header") != "{") {
+    throw Error("this is not a safetensors file: no JSON header starts at byte 8");
+  }
+  const std::uint64_t length = file.read_little_endian(0, kLengthBytes, "the header's length");
+  if (length > kMaxHeaderBytes) {
+    throw Error(
+        fmt::format("a header of {} bytes is over the limit of {}", length, kMaxHeaderBytes));
+  }
+  try {
+    parse_header(file.read(kLengthBytes, length, "the header"), kLengthBytes + length);
+  } catch (const Json::exception& error) {
+    throw Error(std::string("the header is not that of a safetensors file: ") + error.what());
+  }
+}
+
+void SafetensorsReader::parse_header(const std::string& text, std::uint64_t data_offset) {
+  const Json header = Json::parse(text);
+  for (const auto& [name, entry] : header.items()) {
+    if (name == "__metadata__") {
+      if (!entry.is_null()) metadata_ = entry.get<Metadata>();
+      continue;
+    }
+    const std::vector<std::int64_t> range = counts(entry, "data_offsets");
+    if (range.size() != 2 || range[0] > range[1]) {
+      throw Error("tensor " + in_quotes(name) + " has data_offsets that are not a range");
+    }
+    const Entry& added =
+        entries_[name] = {entry.at("dtype").get<std::string>(), counts(entry, "shape"),
+                          data_offset + range[0], static_cast<std::uint64_t>(range[1] - range[0])};
+    // A download that stopped early is refused even if the wanted tensor did arrive.
+    file_.require(added.offset, added.bytes, "tensor " + in_quotes(name));
+  }
+}
+
+std::vector<std::string> SafetensorsReader::names() const {
+  std::vector<std::string> all;
+  all.reserve(entries_.size());
+  for (const auto& [name, entry] : entries_) {
+    all.push_back(name);
+  }
+  return all;
+}
+
+Tensor SafetensorsReader::read(const std::string& name) {
+  const std::string what = "tensor " + in_quotes(name);
+  const auto found = entries_.find(name);
+  if (found == entries_.end()) {
+    throw Error((name.empty() ? "name a tensor, as FILE:TENSOR" : "there is no " + what) +
+                "; the file holds " + nearest(names(), name));
+  }
+  const Entry& entry = found->second;
+  const auto dtype =
+      &find_named(kTypeNames, "type of " + what + ":", entry.dtype) - kTypeNames.data();
+  const TensorType type{static_cast<DType>(dtype), Shape(entry.extents)};
+  if (static_cast<std::uint64_t>(type.bytes()) != entry.bytes) {
+    throw Error(fmt::format("{} has {} bytes, and {} of shape {} takes {}", what, entry.bytes,
+                            entry.dtype, to_string(type.shape), type.bytes()));
+  }
+  return file_.read(entry.offset, type, what);
+}
+
+void write_safetensors(const std::filesystem::path& path, const Metadata& metadata,
+                       const std::map<std::string, Tensor>& tensors) {
+  // The widest elements go first, so that every tensor is aligned for a reader that maps the file.
+  std::vector<std::pair<std::string, Tensor>> ordered(tensors.begin(), tensors.end());
+  std::ranges::stable_sort(ordered, std::greater(),
+                           [](const auto& entry) { return size_of(entry.second.dtype()); });
+  Json header{{"__metadata__", metadata}};
+  std::vector<std::string_view> pieces(2);
+  std::int64_t offset = 0;
+  for (const auto& [name, tensor] : ordered) {
+    const auto extents = tensor.shape().extents();
+    header[name] = {{"dtype", kTypeNames.at(static_cast<std::size_t>(tensor.dtype()))},
+                    {"shape", std::vector(extents.begin(), extents.end())},
+                    {"data_offsets", {offset, offset + tensor.bytes()}}};
+    pieces.emplace_back(tensor.data<char>(), tensor.bytes());
+    offset += tensor.bytes();
+  }
+  std::string text = header.dump();
+  text.append(-text.size() % kLengthBytes, ' ');
+  const std::uint64_t length = text.size();
+  pieces[0] = {reinterpret_cast<const char*>(&length), kLengthBytes};
+  pieces[1] = text;
+  reports::write_atomically(path, pieces);
+}
+
+}  // namespace kernelgate::verify

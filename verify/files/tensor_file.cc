@@ -1,0 +1,38 @@
+#include "verify/files/tensor_file.h"
+
+#include "verify/files/npy.h"
+#include "verify/files/safetensors.h"
+
+namespace kernelgate::verify {
+namespace {
+
+/// Both halves may hold colons, so the file is the longest start that exists.
+std::pair<std::string, std::string> split_source(const std::string& source) {
+  std::error_code ignored;
+  std::size_t end = source.size();
+  while (!std::filesystem::exists(source.substr(0, end), ignored) && end > 0) {
+    const std::size_t colon = source.rfind(':', end - 1);
+    if (colon == std::string::npos) break;
+    end = colon;
+  }
+  return {source.substr(0, end), source.substr(std::min(end + 1, source.size()))};
+}
+
+}  // namespace
+
+Tensor read_tensor(const std::string& source) {
+  const auto parts = split_source(source);
+  const std::string& name = parts.second;
+  return about_file(parts.first, [&] {
+    BinaryFile file(parts.first);
+    if (file.starts_with(kNpyMagic)) {
+      if (!name.empty()) throw Error("a .npy file holds one unnamed array; leave out :" + name);
+      return read_npy(file);
+    }
+    SafetensorsReader reader(file);
+    const std::vector<std::string> names = reader.names();
+    return reader.read(name.empty() && names.size() == 1 ? names.front() : name);
+  });
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,158 @@
+#include "verify/input_maker.h"
+
+#include <fmt/core.h>
+
+#include "kernels/core/text.h"
+#include "reference/formats.h"
+#include "verify/hash.h"
+
+namespace kernelgate::verify {
+namespace {
+
+// Boost.Multiprecision is about a hundred times slower than long double.
+constexpr std::int64_t kSmallCase = 256;
+constexpr std::int64_t kSmallExtremeCase = 4096;
+
+template <class Spec>
+const Spec* find_spec(const std::vector<Spec>& specs, std::string_view name) {
+  const auto found = std::ranges::find(specs, name, &Spec::name);
+  return found == specs.end() ? nullptr : &*found;
+}
+
+template <class Spec>
+bool is_optional(const Spec* spec) {
+  return spec != nullptr && spec->presence == Presence::optional;
+}
+
+/// `0.1f` is the f32 nearest to 0.1. Gives nothing for any other form.
+std::optional<double> parse_single(std::string_view text) {
+  if (!text.ends_with('f') || text.ends_with("inf")) return std::nullopt;
+  return parse_number<float>(text.substr(0, text.size() - 1));
+}
+
+/// Returns whether the switch means anything for this operator.
+bool apply_switch(std::string_view name, Problem& problem) {
+  const Schema& schema = *problem.schema;
+  for (const auto& [known, flag] : {std::pair{"in_place", &problem.placement.in_place},
+                                    std::pair{"misaligned", &problem.placement.misaligned},
+                                    std::pair{"streamed", &problem.placement.streamed}}) {
+    if (name != known) continue;
+    *flag = true;
+    return true;
+  }
+  if (name.starts_with("no_")) {
+    const std::string_view argument = name.substr(3);
+    if (is_optional(find_spec(schema.outputs, argument))) {
+      problem.left_out.emplace(argument);
+      return true;
+    }
+    if (is_optional(find_spec(schema.inputs, argument))) return true;
+  }
+  return std::ranges::count(recipe_for(schema).switches, name) != 0;
+}
+
+void apply_options(const Case& description, Problem& problem) {
+  const Schema& schema = *description.schema;
+  // Defaults are rounded to f32, so that a kernel whose attributes are floats gets them exactly.
+  for (const AttributeSpec& spec : schema.attributes) {
+    if (!spec.default_value || spec.default_value->is_integer()) continue;
+    problem.attributes[std::string(spec.name)] =
+        static_cast<double>(spec.default_value->as<float>());
+  }
+  for (const auto& [name, value] : description.options) {
+    const InputSpec* input = find_spec(schema.inputs, name);
+    if (value.empty()) {
+      if (apply_switch(name, problem)) continue;
+      throw Error(std::string(schema.name) + " has no switch " + in_quotes(name));
+    }
+    if (input != nullptr && (value.starts_with('@') || input->shape == ShapeRule::scalar)) continue;
+    const std::optional<double> single = parse_single(value);
+    problem.attributes[name] = single ? Scalar(*single) : schema.parse_attribute(name, value);
+  }
+}
+
+}  // namespace
+
+std::string fingerprint(std::span<const Tensor> tensors) {
+  std::uint64_t hash = 0;
+  for (const Tensor& tensor : tensors) {
+    hash = stable_hash(std::string(name_of(tensor.dtype())) + to_string(tensor.shape()), hash);
+    hash = stable_hash({tensor.data<char>(), static_cast<std::size_t>(tensor.bytes())}, hash);
+  }
+  return fmt::format("@{:08x}", hash >> 32);
+}
+
+Problem make_problem(const Case& description, std::uint64_t seed, const Tensors& supplied) {
+  Problem problem{.schema = description.schema,
+                  .precise_elements = description.data->extreme ? kSmallExtremeCase : kSmallCase};
+  apply_options(description, problem);
+  InputMaker maker(description, seed, supplied, problem);
+  recipe_for(*description.schema).make_inputs(maker);
+  for (const InputSpec& input : description.schema->inputs) {
+    if (maker.has(input.name) && !problem.inputs.contains(input.name)) {
+      throw ArgumentError(description.schema->name, input.name,
+                          "is not used under these attributes");
+    }
+  }
+  problem.call().check_inputs();
+  return problem;
+}
+
+void InputMaker::custom(std::string_view name, DType dtype,
+                        const std::function<Tensor(std::uint64_t)>& make) {
+  if (has("no_" + std::string(name))) return;
+  std::vector<Tensor>& list = problem_.inputs[std::string(name)];
+  const auto option = case_.options.find(name);
+  if (option == case_.options.end() || !option->second.starts_with('@')) {
+    list.push_back(make(stable_hash(case_.stem(), stable_hash(name, seed_))));
+    return;
+  }
+  const auto own = supplied_.find(name);
+  if (own == supplied_.end()) throw Error(fmt::format("this case needs --input {}=FILE", name));
+  try {
+    for (const Tensor& tensor : own->second) {
+      list.push_back(convert(tensor, dtype));
+    }
+  } catch (const Error& error) {
+    throw ArgumentError(case_.schema->name, name, std::string("does not convert: ") + error.what());
+  }
+}
+
+void InputMaker::data(std::string_view name, DType dtype, std::optional<Runs> runs) {
+  custom(name, dtype, [&](std::uint64_t key) {
+    return generate({dtype, shape()}, *case_.data, runs.value_or(Runs{shape().elements()}), key);
+  });
+}
+
+void InputMaker::data_list(std::string_view name) {
+  data(name, storage());
+  std::vector<Tensor>& list = problem_.inputs[std::string(name)];
+  const std::int64_t others = has("many_tensors") ? 40 : has("few_tensors") ? 3 : 0;
+  // Members of sizes 0, 7, 14, … go on both sides, so that the case's own is neither first nor
+  // last.
+  for (std::int64_t other = 0; other < others; ++other) {
+    const Tensor tensor = generate(
+        {storage(), {other * 7 % 37}}, [](double z) { return z; },
+        stable_hash(std::to_string(other), seed_));
+    list.insert(other % 2 == 0 ? list.end() : list.begin(), tensor);
+  }
+}
+
+void InputMaker::random(std::string_view name, const TensorType& type, double (*function)(double)) {
+  custom(name, type.dtype, [&](std::uint64_t key) { return generate(type, function, key); });
+}
+
+void InputMaker::scalar(std::string_view name, DType dtype, double value) {
+  custom(name, dtype, [&](std::uint64_t /*key*/) {
+    if (const auto option = case_.options.find(name); option != case_.options.end()) {
+      const auto parsed = parse_number<double>(option->second);
+      if (!parsed) throw Error(fmt::format("{} must be a number, not '{}'", name, option->second));
+      value = *parsed;
+    }
+    const Tensor exact(DType::f64, {1});
+    *exact.data<double>() = value;
+    return convert(exact, dtype);
+  });
+}
+
+}  // namespace kernelgate::verify

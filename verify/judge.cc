@@ -1,0 +1,147 @@
+#include "verify/judge.h"
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+
+#include "kernels/core/text.h"
+#include "kernels/core/validator.h"
+#include "verify/output_judge.h"
+
+namespace kernelgate::verify {
+namespace {
+
+using reference::Reference;
+using reports::Judgement;
+
+/// Hands each expected element to the judges of that tensor in several answers.
+class Jury final : public reference::Expected {
+ public:
+  void add(Extended value, const reference::Allowance& allowance) override {
+    for (OutputJudge* judge : judges) {
+      judge->add(value, allowance);
+    }
+  }
+  void drawn_with_chance(double chance) override {
+    for (OutputJudge* judge : judges) {
+      judge->drawn_with_chance(chance);
+    }
+  }
+
+  std::vector<OutputJudge*> judges;
+};
+
+/// One run of a reference. Every tensor of an admitted answer gets a judge from the start, so one
+/// that the reference forgets is an error and not a pass.
+class Trial final : public reference::Expectations {
+ public:
+  explicit Trial(const Problem& problem)
+      : problem_(problem), reference_(reference::reference_for(*problem.schema)) {}
+
+  void admit(const Answer& answer, Judgement& judgement) {
+    const Schema& schema = *problem_.schema;
+    const DType storage = problem_.call().dtype();
+    for (const auto& [name, list] : answer.outputs) {
+      const OutputSpec& spec = schema.outputs[schema.output_index(name)];
+      for (std::size_t member = 0; member < list.size(); ++member) {
+        auto& seat = seats_.emplace_back(OutputJudge(member_name(spec, member), list[member],
+                                                     reference_.limit(name), storage, answer.level),
+                                         &judgement);
+        juries_[{spec.name, member}].judges.push_back(&seat.first);
+      }
+    }
+  }
+
+  /// `outputs` supplies the given ones.
+  void hold(Tensors outputs) {
+    const bool precise = problem_.elements() <= problem_.precise_elements;
+    (precise ? reference_.precise : reference_.fast)(problem_.call(outputs), *this);
+    for (const auto& [judge, judgement] : seats_) {
+      judge.conclude(*judgement);
+    }
+  }
+
+  reference::Expected& output(std::string_view name, std::size_t member) override {
+    return juries_[{name, member}];
+  }
+
+ private:
+  const Problem& problem_;
+  const Reference& reference_;
+  std::deque<std::pair<OutputJudge, Judgement*>> seats_;
+  std::map<std::pair<std::string_view, std::size_t>, Jury> juries_;
+};
+
+bool same_bits(const Tensor& a, const Tensor& b) {
+  return std::memcmp(a.data(), b.data(), a.bytes()) == 0;
+}
+
+bool agree_on_given(const Reference& reference, const Answer& a, const Answer& b) {
+  return std::ranges::all_of(reference.given, [&](std::string_view name) {
+    const auto own = a.outputs.find(name);
+    return own == a.outputs.end() ||
+           std::ranges::equal(own->second, b.outputs.find(name)->second, same_bits);
+  });
+}
+
+}  // namespace
+
+std::vector<Judgement> judge(const Problem& problem, std::span<const Answer> answers) {
+  const Reference& reference = reference::reference_for(*problem.schema);
+  std::vector<Judgement> judgements(answers.size());
+  std::vector<bool> judged(answers.size());
+  for (std::size_t first = 0; first < answers.size(); ++first) {
+    if (judged[first]) continue;
+    Trial trial(problem);
+    for (std::size_t other = first; other < answers.size(); ++other) {
+      if (other != first && !agree_on_given(reference, answers[first], answers[other])) continue;
+      trial.admit(answers[other], judgements[other]);
+      judged[other] = true;
+    }
+    trial.hold(answers[first].outputs);
+  }
+  return judgements;
+}
+
+Judgement judge_stored(const Problem& problem, Answer answer) {
+  const Reference& reference = reference::reference_for(*problem.schema);
+  const Tensors stored = std::move(answer.outputs);
+  const auto is_stored = [&stored](std::string_view name) { return stored.contains(name); };
+
+  // The reference gets zeros for what is absent; nothing that depends on them is judged.
+  Tensors complete = problem.make_outputs();
+  Judgement judgement;
+  answer.outputs.clear();
+  for (auto& [name, list] : complete) {
+    const std::vector<std::string_view>& needs = reference.limit(name).needs;
+    if (!is_stored(name)) {
+      for (const Tensor& tensor : list) {
+        std::memset(tensor.data(), 0, tensor.bytes());
+      }
+      judgement.unchecked.push_back(name + " (absent)");
+      continue;
+    }
+    list = stored.at(name);
+    if (std::ranges::all_of(
+            needs, [&](auto need) { return is_stored(need) || !complete.contains(need); })) {
+      answer.outputs[name] = list;
+    } else {
+      judgement.unchecked.push_back(name + " (needs " + listed(needs) + ")");
+    }
+  }
+  for (const auto& [name, list] : stored) {
+    if (!complete.contains(name)) judgement.unchecked.push_back(name + " (not made by this call)");
+  }
+  const Call call = problem.call(complete);
+  Validator(call).check_outputs();
+  if (answer.outputs.empty()) {
+    throw Error("it holds no output that can be checked: " + listed(judgement.unchecked));
+  }
+
+  Trial trial(problem);
+  trial.admit(answer, judgement);
+  trial.hold(complete);
+  return judgement;
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,123 @@
+#include "verify/output_judge.h"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <utility>
+
+namespace kernelgate::verify {
+namespace {
+
+using reports::Verdict;
+
+double share_of_limit(const Deviation& deviation) {
+  return deviation.error == 0 ? 0 : static_cast<double>(deviation.error / deviation.limit);
+}
+
+std::vector<std::int64_t> coordinates(const Shape& shape, std::int64_t flat) {
+  std::vector<std::int64_t> index(shape.rank());
+  for (std::size_t axis = shape.rank(); axis-- > 0; flat /= shape[axis]) {
+    index[axis] = flat % shape[axis];
+  }
+  return index;
+}
+
+/// With enough digits to tell any two values of the type apart.
+std::string spelled(Extended value, DType dtype) {
+  if (std::isnan(value)) return "nan";
+  if (!is_float(dtype)) return std::to_string(static_cast<std::int64_t>(value));
+  return fmt::format("{:.{}g}", value, dtype == DType::f64 ? 18 : 10);
+}
+
+/// largest = max(largest, part / whole), dividing only when it changes.
+void raise(Extended& largest, Extended part, Extended whole) {
+  if (part > largest * whole || (whole == 0 && part > 0)) largest = part / whole;
+}
+
+}  // namespace
+
+OutputJudge::OutputJudge(std::string label, Tensor tensor, const reference::OutputLimit& limit,
+                         DType storage, Level level)
+    : label_(std::move(label)),
+      argument_(limit.name),
+      tensor_(std::move(tensor)),
+      limit_(limit, tensor_.dtype(), storage, level) {}
+
+void OutputJudge::add(Extended expected, const reference::Allowance& allowance) {
+  const std::int64_t index = next_++;
+  if (index >= tensor_.elements()) return;
+  const Deviation deviation = limit_.measure(reference::read(tensor_, index), expected, allowance);
+  if (deviation.error == 0) return;
+  const bool advisory = limit_.rule(allowance) == reference::Rule::advisory;
+  if (!advisory) {
+    raise(limit_used_, deviation.error, deviation.limit);
+    raise(max_ulp_, deviation.error, deviation.ulp);
+    if (deviation.per_k > 0) raise(k_needed_, deviation.error - deviation.ulp / 2, deviation.per_k);
+  }
+  if (deviation.passes()) return;
+  Misses& misses = advisory ? advisory_ : failing_;
+  ++misses.count;
+  if (share_of_limit(deviation) > share_of_limit(misses.deviation)) {
+    misses = {misses.count, index, expected, deviation};
+  }
+}
+
+void OutputJudge::drawn_with_chance(double chance) {
+  const auto count = static_cast<double>(tensor_.elements());
+  double ones = 0;
+  for (std::int64_t index = 0; index < tensor_.elements(); ++index) {
+    ones += reference::read(tensor_, index) == 1 ? 1 : 0;
+  }
+  // Bernstein's inequality: a sound generator leaves this band with a chance under 1e-12. The last
+  // term is the 2^-23 by which its own chance may be off.
+  const double logarithm = std::log(2e12);
+  const double variance = count * (chance * (1 - chance) + 0x1p-23);
+  const double band = logarithm / 3 +
+                      std::sqrt(logarithm * logarithm / 9 + 2 * logarithm * variance) +
+                      count * 0x1p-23;
+  if (std::abs(ones - count * chance) <= band) return;
+  bad_draw_ =
+      fmt::format("{} has {:.0f} ones in {:.0f} elements; expected {:.0f}, give or take {:.0f}",
+                  label_, ones, count, count * chance, band);
+}
+
+void OutputJudge::record(const Misses& misses, Verdict verdict,
+                         reports::Judgement& judgement) const {
+  if (misses.count == 0) return;
+  if (judgement.verdict == Verdict::fail && verdict == Verdict::advisory) return;
+  if (judgement.verdict != verdict) {
+    judgement.verdict = verdict;
+    judgement.wrong_elements = 0;
+    judgement.worst.reset();
+  }
+  judgement.wrong_elements += misses.count;
+  const double used = share_of_limit(misses.deviation);
+  if (judgement.worst && judgement.worst->limit_used >= used) return;
+  judgement.worst = {label_,
+                     coordinates(tensor_.shape(), misses.index),
+                     spelled(reference::read(tensor_, misses.index), tensor_.dtype()),
+                     spelled(misses.expected, tensor_.dtype()),
+                     static_cast<double>(misses.deviation.error / misses.deviation.ulp),
+                     used};
+}
+
+void OutputJudge::conclude(reports::Judgement& judgement) const {
+  if (next_ != tensor_.elements()) {
+    throw std::logic_error(fmt::format("the reference gave {} of the {} elements of {}", next_,
+                                       tensor_.elements(), label_));
+  }
+  judgement.limit_used = std::max(judgement.limit_used, static_cast<double>(limit_used_));
+  judgement.max_ulp = std::max(judgement.max_ulp, static_cast<double>(max_ulp_));
+  if (k_needed_ > 0) {
+    double& k = judgement.k_needed[std::string(argument_)];
+    k = std::max(k, static_cast<double>(k_needed_));
+  }
+  record(failing_, Verdict::fail, judgement);
+  record(advisory_, Verdict::advisory, judgement);
+  if (!bad_draw_.empty()) {
+    judgement.verdict = Verdict::fail;
+    judgement.message = bad_draw_;
+  }
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,29 @@
+#include "verify/input_maker.h"
+
+namespace kernelgate::verify {
+namespace {
+
+std::vector<Axis> axes(DType dtype) {
+  // The last two have a reciprocal that overflows, and one that is subnormal.
+  const bool wide = dtype == DType::f64;
+  return {{"scale=1000", "scale=65536", "scale=0.5", "scale=0.00002",
+           wide ? "scale=1e-310" : "scale=1e-39", wide ? "scale=1.7e308" : "scale=3.3e38"},
+          kListAxis};
+}
+
+void make_inputs(InputMaker& make) {
+  make.data_list("xs");
+  make.scalar("scale", make.compute(), 1000);
+}
+
+}  // namespace
+
+Recipe check_finite_and_unscale_recipe() {
+  return {.op = "check_finite_and_unscale",
+          .switches = kListSwitches,
+          .axes = axes,
+          .make_inputs = make_inputs,
+          .timed = {.traffic = {.storage = 2}}};
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,20 @@
+#include "verify/input_maker.h"
+
+namespace kernelgate::verify {
+namespace {
+
+std::vector<Axis> axes(DType /*dtype*/) {
+  return {{"max_norm=0.75", "max_norm=10", "max_norm=1e6", "max_norm=0.001f", "max_norm=1e-40f",
+           "max_norm=1e30f", "max_norm=inf"}};
+}
+
+}  // namespace
+
+Recipe clip_by_norm_recipe() {
+  return {.op = "clip_by_norm",
+          .axes = axes,
+          .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
+          .timed = {.traffic = {.storage = 3}}};
+}
+
+}  // namespace kernelgate::verify

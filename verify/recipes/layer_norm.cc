@@ -1,0 +1,109 @@
+#include "kernelgate/ops/layer_norm.h"
+#include "kernels/ops/rows.h"
+#include "reference/reference.h"
+#include "verify/input_maker.h"
+
+namespace kernelgate::verify {
+namespace {
+
+const Axis kAxisAxis{"begin_norm_axis=-1", "begin_norm_axis=1", "begin_norm_axis=0"};
+const Axis kEpsilonAxis{"", "epsilon=0", "epsilon=0.5"};
+
+Axis with_compute_type(Axis axis, DType dtype) {
+  if (dtype != compute_type(dtype)) axis.emplace_back("affine_in_compute");
+  return axis;
+}
+
+/// How the case's shape is cut into rows, known before there is a tensor to ask.
+Rows rows_of(const InputMaker& make) {
+  return normalized_rows(*make.problem().schema, make.shape(),
+                         make.problem().call().integer("begin_norm_axis"));
+}
+
+void make_affine(InputMaker& make, std::string_view name, double (*ordinary)(double)) {
+  const TensorType type{make.has("affine_in_compute") ? make.compute() : make.storage(),
+                        {rows_of(make).width}};
+  if (!make.has("huge_affine")) {
+    make.random(name, type, ordinary);
+    return;
+  }
+  make.custom(name, type.dtype, [&](std::uint64_t key) {
+    return generate(type, pattern_named(type.dtype, "near_overflow"), {}, key);
+  });
+}
+
+double ordinary_scale(double z) {
+  return 1 + z / 2;
+}
+
+std::vector<Axis> forward_axes(DType dtype) {
+  return {with_compute_type({"", "no_scale", "no_bias", "no_scale/no_bias", "huge_affine"}, dtype),
+          kEpsilonAxis, kAxisAxis};
+}
+
+void make_forward_inputs(InputMaker& make) {
+  make.data("x", make.storage(), Runs{rows_of(make).width});
+  make_affine(make, "scale", ordinary_scale);
+  make_affine(make, "bias", [](double z) { return z; });
+}
+
+std::vector<Axis> gradient_axes(DType dtype) {
+  return {with_compute_type({"", "no_scale"}, dtype),
+          {"", "data_along_dy", "data_down_dy"},
+          {"", "no_dx", "no_dscale", "no_dbias", "no_dscale/no_dbias"},
+          {"begin_norm_axis=-1", "begin_norm_axis=1/epsilon=0", "begin_norm_axis=0/epsilon=0.5"}};
+}
+
+/// The mean and variance that a forward pass over x would hand on.
+Tensors statistics_of(const Problem& gradient) {
+  const Problem forward{.schema = &layer_norm_schema(),
+                        .inputs = {{"x", gradient.inputs.at("x")}},
+                        .attributes = gradient.attributes,
+                        .left_out = {"y"}};
+  Tensors outputs = forward.make_outputs();
+  reference::write_outputs(forward.call(outputs), reference::layer_norm_reference().fast);
+  return outputs;
+}
+
+void make_gradient_inputs(InputMaker& make) {
+  const Rows rows = rows_of(make);
+  const TensorType full{make.storage(), make.shape()};
+  // A mean of zero would hide a wrong mean term.
+  const auto off_centre = [](double z) { return 0.5 + z; };
+  if (make.has("data_along_dy") || make.has("data_down_dy")) {
+    make.random("x", full, off_centre);
+    make.data("dy", make.storage(),
+              make.has("data_down_dy") ? Runs{rows.count, rows.width} : Runs{rows.width});
+  } else {
+    make.data("x", make.storage(), Runs{rows.width});
+    make.random("dy", full, off_centre);
+  }
+  make_affine(make, "scale", ordinary_scale);
+  for (const auto& [name, list] : statistics_of(make.problem())) {
+    make.custom(name, make.compute(), [&own = list](std::uint64_t /*key*/) { return own.front(); });
+  }
+}
+
+}  // namespace
+
+Recipe layer_norm_recipe() {
+  return {.op = "layer_norm",
+          .layout = Layout::rows,
+          .per_column = {"scale", "bias"},
+          .switches = {"affine_in_compute", "huge_affine"},
+          .axes = forward_axes,
+          .make_inputs = make_forward_inputs,
+          .timed = {.traffic = {.storage = 2}, .headline = true}};
+}
+
+Recipe layer_norm_grad_recipe() {
+  return {.op = "layer_norm_grad",
+          .layout = Layout::rows,
+          .per_column = {"scale"},
+          .switches = {"affine_in_compute", "huge_affine", "data_along_dy", "data_down_dy"},
+          .axes = gradient_axes,
+          .make_inputs = make_gradient_inputs,
+          .timed = {.traffic = {.storage = 3}}};
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "verify/problem.h"
+#include "verify/sweep.h"
+
+namespace kernelgate::verify {
+
+/// What a user asks to have checked. An empty list of operators or types means all that fit.
+struct Selection {
+  std::vector<const Schema*> operators;
+  std::vector<DType> dtypes;
+  std::vector<Shape> shapes;
+  Profile profile = Profile::quick;
+  /// Attributes that replace those of every case.
+  Options attributes;
+  /// Inputs that replace generated ones.
+  Tensors supplied;
+};
+
+/// The cases on one operator, type and shape or sweep.
+struct CaseGroup {
+  std::vector<Case> cases;
+  /// Whether they hold something of the user's, so that the operator may refuse some.
+  bool may_be_refused = false;
+};
+
+/// The selected types that the operator's contract covers.
+std::vector<DType> select_dtypes(const Schema& schema, const Selection& selection);
+
+/// The operators that have every input and attribute that the selection names. Throws Error if a
+/// named operator lacks one, or if none is left.
+std::vector<const Schema*> select_operators(const Registry& registry, const Selection& selection);
+
+std::vector<CaseGroup> select_cases(const Registry& registry, const Selection& selection);
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "verify/recipe.h"
+
+namespace kernelgate::verify {
+
+struct ShapeSet {
+  /// Empty ones, and those on either side of each vector, tile, group and chunk size.
+  std::vector<Shape> edges;
+  /// Small ones with several vectors and a ragged tail, for crossing with data and attributes.
+  std::vector<Shape> ragged;
+  /// Ragged, and just large enough for two threads.
+  Shape threaded;
+  /// Tall, wide, and the sizes of BERT and LLaMA; then larger ones for the full profile.
+  std::vector<Shape> large;
+  std::vector<Shape> larger;
+};
+
+ShapeSet shapes_for(Layout layout);
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,76 @@
+#include "verify/staged_call.h"
+
+#include <cstring>
+
+namespace kernelgate::verify {
+namespace {
+
+ContextOptions options_for(const Placement& placement, int threads) {
+  ContextOptions options{.threads = threads};
+  if (placement.streamed) options.streaming_bytes = 0;
+  return options;
+}
+
+}  // namespace
+
+StagedCall::StagedCall(const Problem& problem, const std::shared_ptr<const Backend>& backend,
+                       int threads)
+    : context_(backend, options_for(problem.placement, threads)),
+      misaligned_(problem.placement.misaligned),
+      inputs_(upload_inputs(problem)),
+      outputs_(prepare_outputs(problem)),
+      call_(problem.call(inputs_, outputs_)) {}
+
+Tensor StagedCall::allocate(const TensorType& type) {
+  working_set_ += type.bytes();
+  if (!misaligned_) return context_.backend().allocate(type);
+  // Odd offsets, and a different one for each neighbour, so that no one peel aligns two tensors.
+  const std::int64_t offset = 1 + 2 * (buffers_++ % 8);
+  const auto whole = std::make_shared<Tensor>(
+      context_.backend().allocate({type.dtype, {offset + type.shape.elements()}}));
+  return {whole->data<std::byte>() + offset * size_of(type.dtype), type, whole->device(), whole};
+}
+
+Tensors StagedCall::upload_inputs(const Problem& problem) {
+  Tensors staged;
+  for (const auto& [name, list] : problem.inputs) {
+    for (const Tensor& tensor : list) {
+      context_.backend().copy(tensor, staged[name].emplace_back(allocate(tensor.type())));
+    }
+  }
+  return staged;
+}
+
+Tensors StagedCall::prepare_outputs(const Problem& problem) {
+  return problem.make_outputs(
+      [&](const OutputSpec& spec, std::size_t member, const TensorType& type) {
+        if (problem.placement.in_place && !spec.replaces.empty()) {
+          return inputs_.find(spec.replaces)->second[member];
+        }
+        const Tensor poison(type.dtype, type.shape);
+        std::memset(poison.data(), 0xFF, poison.bytes());
+        Tensor output = allocate(type);
+        context_.backend().copy(poison, output);
+        return output;
+      });
+}
+
+double StagedCall::time() {
+  return context_.backend().time(context_, [this] { run(); });
+}
+
+Tensors StagedCall::outputs() {
+  context_.backend().synchronize(context_);
+  Tensors on_host = outputs_;
+  for (auto& [name, list] : on_host) {
+    for (Tensor& tensor : list) {
+      if (tensor.device() == Device::host) continue;
+      const Tensor fetched(tensor.dtype(), tensor.shape());
+      context_.backend().copy(tensor, fetched);
+      tensor = fetched;
+    }
+  }
+  return on_host;
+}
+
+}  // namespace kernelgate::verify

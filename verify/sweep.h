@@ -1,0 +1,30 @@
+// Which cases a run holds. Where a sweep picks among alternatives, it does so by a hash of what is
+// already fixed, so adding a shape or a pattern changes no other case's id.
+#pragma once
+
+#include <vector>
+
+#include "verify/case.h"
+
+namespace kernelgate::verify {
+
+enum class Profile : std::uint8_t { quick, full };
+
+/// Normal data and the first alternative on every axis.
+Case ordinary_case(const Schema& schema, DType dtype, const Shape& shape);
+
+/// The generated sweep. Every case in it is valid, and no two are the same.
+std::vector<Case> sweep(const Schema& schema, DType dtype, Profile profile);
+
+/// Cases on a user's shape, the ordinary one first. The operator may refuse some of them.
+std::vector<Case> sweep_shape(const Schema& schema, DType dtype, const Shape& shape,
+                              Profile profile);
+
+/// The same for a user's tensors, where there is no data pattern to vary.
+std::vector<Case> sweep_supplied(const Schema& schema, DType dtype, const Shape& shape,
+                                 Profile profile);
+
+/// Keeps the first case with each id.
+void remove_repeats(std::vector<Case>& cases);
+
+}  // namespace kernelgate::verify
