@@ -19,7 +19,7 @@ ExitStatus run_command(Session& session) {
   if (same_name(name, "reference")) {
     contents.outputs = problem.make_outputs();
     write_outputs(problem.call(contents.outputs),
-                  reference::reference_for(*problem.schema).precise);
+                  reference::reference_for(*problem.schema).precise());
   } else {
     verify::StagedCall call(problem, session.registry().backend(name), request.threads);
     call.run();

@@ -6,14 +6,14 @@ namespace {
 
 struct Extremes {
   bool all_finite = true;
-  Extended largest = 0;
+  double largest = 0;
 };
 
 Extremes extremes_of(std::span<const Tensor> list) {
   Extremes extremes;
   for (const Tensor& tensor : list) {
     for (std::int64_t i = 0; i < tensor.elements(); ++i) {
-      const Extended size = std::abs(read(tensor, i));
+      const double size = std::abs(read<double>(tensor, i));
       extremes.all_finite = extremes.all_finite && std::isfinite(size);
       extremes.largest = std::max(extremes.largest, size);
     }
@@ -24,13 +24,13 @@ Extremes extremes_of(std::span<const Tensor> list) {
 template <class Real>
 void unscale(const Call& call, Expectations& expect) {
   const std::span<const Tensor> xs = call.inputs("xs");
-  const Real scale = read(call.input("scale"), 0);
+  const Real scale = scalar<Real>(call, "scale");
   const Extremes inputs = extremes_of(xs);
   const bool overflows =
-      !std::isfinite(format_of(call.dtype()).round(inputs.largest / to_extended(scale)));
+      !std::isfinite(format_of(call.dtype()).round(inputs.largest / approximate(scale)));
 
-  const Extended inverse = 1 / magnitude_of(scale);
-  const Format& compute = compute_format(call);
+  const Size<Real> inverse = 1 / magnitude_of(scale);
+  const auto& compute = compute_format<Real>(call);
   Rule standard = advisory_if(inverse < compute.smallest_normal || compute.near_overflow(inverse));
   if ((!inputs.all_finite || overflows) && read(call.output("found_infinite"), 0) == 1) {
     standard = Rule::unspecified;
@@ -45,9 +45,9 @@ void unscale(const Call& call, Expectations& expect) {
   }
 
   const bool found = !inputs.all_finite || !extremes_of(call.outputs("ys")).all_finite;
-  Allowance flag = kExact;
+  Allowance<double> flag = exact<double>();
   if (inputs.all_finite && (found || overflows)) flag.convention = found ? 0 : 1;
-  expect.output("found_infinite").add(Extended(found ? 1 : 0), flag);
+  expect.output("found_infinite").add(found ? 1.0 : 0.0, flag);
 }
 
 }  // namespace
@@ -56,8 +56,7 @@ Reference check_finite_and_unscale_reference() {
   return {.op = "check_finite_and_unscale",
           .limits = {{.name = "ys", .k = 3}, {.name = "found_infinite", .needs = {"ys"}}},
           .given = {"ys", "found_infinite"},
-          .precise = unscale<Precise>,
-          .fast = unscale<Extended>};
+          .instances = {unscale<Precise>, unscale<Extended>, unscale<double>}};
 }
 
 }  // namespace kernelgate::reference

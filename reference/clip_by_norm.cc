@@ -15,12 +15,12 @@ void clip_by_norm(const Call& call, Expectations& expect) {
   const Real factor = norm <= max_norm ? Real(1) : max_norm / norm;
 
   // A square root halves the relative error of its sum.
-  const Extended roundings = sum_roundings(x.size()) / 2;
-  const Format& compute = compute_format(call);
-  const auto exact_if_clear_by = [&](Extended k) {
+  const Size<Real> roundings = sum_roundings(x.size()) / 2;
+  const auto& compute = compute_format<Real>(call);
+  const auto exact_if_clear_by = [&](Size<Real> k) {
     return norm <= max_norm * (1 - k * compute.unit_roundoff) ? Rule::exact : Rule::within_limit;
   };
-  const bool at_edge = compute.square_at_edge(to_extended(squares)) ||
+  const bool at_edge = compute.square_at_edge(approximate(squares)) ||
                        (factor > Real(0) && factor < Real(compute.smallest_normal));
   const Rule strict = exact_if_clear_by(kK);
   const Rule standard = at_edge ? Rule::advisory : exact_if_clear_by(kK + roundings);
@@ -28,7 +28,7 @@ void clip_by_norm(const Call& call, Expectations& expect) {
   Expected& y = expect.output("y");
   for (std::int64_t i = 0; i < x.size(); ++i) {
     const Real clipped = x[i] * factor;
-    const Extended size = magnitude_of(clipped);
+    const Size<Real> size = magnitude_of(clipped);
     y.add(clipped, {size, roundings * size, strict, standard});
   }
 }
@@ -38,8 +38,7 @@ void clip_by_norm(const Call& call, Expectations& expect) {
 Reference clip_by_norm_reference() {
   return {.op = "clip_by_norm",
           .limits = {{.name = "y", .k = kK, .storage_roundings = 1}},
-          .precise = clip_by_norm<Precise>,
-          .fast = clip_by_norm<Extended>};
+          .instances = {clip_by_norm<Precise>, clip_by_norm<Extended>, clip_by_norm<double>}};
 }
 
 }  // namespace kernelgate::reference

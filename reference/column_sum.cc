@@ -12,7 +12,7 @@ void column_sum(const Call& call, Expectations& expect) {
   const std::int64_t rows = call.input("x").shape()[0];
   const std::int64_t columns = call.input("x").shape()[1];
   std::vector<Sum<Real>> sums(columns);
-  std::vector<Extended> sizes(columns);
+  std::vector<Size<Real>> sizes(columns);
   for (std::int64_t i = 0; i < x.size(); i += columns) {
     for (std::int64_t column = 0; column < columns; ++column) {
       const Real term = x[i + column];
@@ -25,7 +25,7 @@ void column_sum(const Call& call, Expectations& expect) {
     y.add(sums[column].value(),
           {.magnitude = sizes[column],
            .slack = sum_roundings(rows) * sizes[column],
-           .standard = advisory_if(compute_format(call).near_overflow(sizes[column]))});
+           .standard = advisory_if(compute_format<Real>(call).near_overflow(sizes[column]))});
   }
 }
 
@@ -34,8 +34,7 @@ void column_sum(const Call& call, Expectations& expect) {
 Reference column_sum_reference() {
   return {.op = "column_sum",
           .limits = {{.name = "y", .k = 9}},
-          .precise = column_sum<Precise>,
-          .fast = column_sum<Extended>};
+          .instances = {column_sum<Precise>, column_sum<Extended>, column_sum<double>}};
 }
 
 }  // namespace kernelgate::reference

@@ -9,10 +9,10 @@ namespace {
 /// `dropped_nan` is what `standard` also accepts for a dropped NaN or infinity.
 template <class Real>
 void apply(const Call& call, const Tensor& input, std::span<const Tensor> mask, Expected& output,
-           std::optional<Extended> dropped_nan) {
+           std::optional<Size<Real>> dropped_nan) {
   const Values<Real> v(input);
   const bool training = !call.flag("is_test");
-  const Values<Extended> kept(training ? mask : std::span<const Tensor>(), 1);
+  const Values<double> kept(training ? mask : std::span<const Tensor>(), 1);
   const bool upscales =
       static_cast<DropoutMode>(call.integer("mode")) == DropoutMode::upscale_in_train;
   const bool drops_all = training && call.real("p") == 1;
@@ -23,9 +23,9 @@ void apply(const Call& call, const Tensor& input, std::span<const Tensor> mask, 
 
   for (std::int64_t i = 0; i < v.size(); ++i) {
     if (drops_all || kept[i] == 0) {
-      Allowance zero = kExact;
-      if (!std::isfinite(read(input, i))) zero.convention = dropped_nan;
-      output.add(Extended{0}, zero);
+      auto zero = exact<Size<Real>>();
+      if (!std::isfinite(read<double>(input, i))) zero.convention = dropped_nan;
+      output.add(Size<Real>{0}, zero);
     } else {
       const Real result = v[i] * factor;
       output.add(result, {.magnitude = magnitude_of(result)});
@@ -39,12 +39,12 @@ void draw_mask(const Call& call, Expected& mask) {
   const auto offset = static_cast<std::uint64_t>(call.integer("offset"));
   const std::int64_t count = call.input("x").elements();
   mask.drawn_with_chance(1 - p);
-  Allowance allowance = kExact;
+  Allowance<double> allowance = exact<double>();
   PhiloxWords words{};
   for (std::int64_t i = 0; i < count; ++i) {
     if (i % 4 == 0) words = philox(seed, i / 4, offset);
     const double uniform = static_cast<double>(words[i % 4] >> 8) / 0x1p24;
-    const Extended kept = uniform >= p ? 1 : 0;
+    const double kept = uniform >= p ? 1 : 0;
     // Another generator may decide the other way.
     if (p > 0 && p < 1) allowance.convention = 1 - kept;
     mask.add(kept, allowance);
@@ -60,7 +60,7 @@ void dropout(const Call& call, Expectations& expect) {
 template <class Real>
 void dropout_grad(const Call& call, Expectations& expect) {
   apply<Real>(call, call.input("dy"), call.inputs("mask"), expect.output("dx"),
-              std::numeric_limits<Extended>::quiet_NaN());
+              std::numeric_limits<Size<Real>>::quiet_NaN());
 }
 
 }  // namespace
@@ -69,15 +69,13 @@ Reference dropout_reference() {
   return {.op = "dropout",
           .limits = {{.name = "y", .k = 4, .storage_roundings = 1, .needs = {"mask"}}, {"mask"}},
           .given = {"mask"},
-          .precise = dropout<Precise>,
-          .fast = dropout<Extended>};
+          .instances = {dropout<Precise>, dropout<Extended>, dropout<double>}};
 }
 
 Reference dropout_grad_reference() {
   return {.op = "dropout_grad",
           .limits = {{.name = "dx", .k = 4, .storage_roundings = 1}},
-          .precise = dropout_grad<Precise>,
-          .fast = dropout_grad<Extended>};
+          .instances = {dropout_grad<Precise>, dropout_grad<Extended>, dropout_grad<double>}};
 }
 
 }  // namespace kernelgate::reference

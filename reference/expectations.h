@@ -17,18 +17,22 @@ enum class Rule : std::uint8_t {
   unspecified,  ///< Anything.
 };
 
+template <class Number>
 struct Allowance {
   /// m: the size of the terms that make the value.
-  Extended magnitude = 0;
+  Number magnitude = 0;
   /// What `standard` adds to K·m for long sums and a large mean.
-  Extended slack = 0;
+  Number slack = 0;
   Rule strict = Rule::within_limit;
   Rule standard = Rule::within_limit;
   /// Another value that `standard` accepts.
-  std::optional<Extended> convention = {};
+  std::optional<Number> convention = {};
 };
 
-inline constexpr Allowance kExact{.strict = Rule::exact, .standard = Rule::exact};
+template <class Number>
+constexpr Allowance<Number> exact(std::optional<Number> convention = {}) {
+  return {.strict = Rule::exact, .standard = Rule::exact, .convention = convention};
+}
 
 constexpr Rule advisory_if(bool condition) {
   return condition ? Rule::advisory : Rule::within_limit;
@@ -39,8 +43,11 @@ class Expected {
  public:
   virtual ~Expected() = default;
 
-  virtual void add(Extended value, const Allowance& allowance) = 0;
-  void add(const Precise& value, const Allowance& allowance) { add(to_extended(value), allowance); }
+  virtual void add(double value, const Allowance<double>& allowance) = 0;
+  virtual void add(Extended value, const Allowance<Extended>& allowance) = 0;
+  void add(const Precise& value, const Allowance<Extended>& allowance) {
+    add(to_extended(value), allowance);
+  }
 
   /// Says that the elements are independent, and each is 1 with this chance and otherwise 0.
   virtual void drawn_with_chance(double /*chance*/) {}

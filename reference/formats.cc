@@ -1,20 +1,9 @@
 #include "reference/formats.h"
 
-#include <array>
 #include <vector>
 
 namespace kernelgate::reference {
 namespace {
-
-constexpr Extended kInfinity = std::numeric_limits<Extended>::infinity();
-
-// In the order of kFloatTypes.
-constexpr std::array<Format, 4> kFormats{{
-    {0x1p-24L, 0x1p-126L, 0x1.FFFFFEp127L},
-    {0x1p-53L, 0x1p-1022L, 0x1.FFFFFFFFFFFFFp1023L},
-    {0x1p-11L, 0x1p-14L, 0x1.FFCp15L},
-    {0x1p-8L, 0x1p-126L, 0x1.FEp127L},
-}};
 
 /// A sign, then an exponent field, then `kFractionBits`, in 16 bits.
 template <DType kType, int kFractionBits>
@@ -46,14 +35,14 @@ struct Encoding {
     return table[bits];
   }
 
-  static std::uint16_t encode(Extended unrounded) {
-    const Format& format = format_of(kType);
-    const auto value = static_cast<double>(format.round(unrounded));
+  template <class Number>
+  static std::uint16_t encode(Number unrounded) {
+    const auto value = static_cast<double>(format_of<Number>(kType).round(unrounded));
     if (std::isnan(value)) return kInfinite + kHiddenBit / 2;
-    const unsigned sign = std::signbit(value) ? kSign : 0;
+    const unsigned sign = kSign * static_cast<unsigned>(std::signbit(value));
     if (std::isinf(value)) return sign + kInfinite;
     // Patterns count the values upwards: whole binades, then steps within the last.
-    const auto step = static_cast<double>(format.spacing(value));
+    const double step = format_of<double>(kType).spacing(value);
     const int binades = std::ilogb(step) + kFractionBits + kBias - 1;
     return sign + binades * kHiddenBit + static_cast<unsigned>(std::abs(value) / step);
   }
@@ -85,28 +74,15 @@ auto visit_native(const Tensor& tensor, std::int64_t index, Visit visit) {
 
 }  // namespace
 
-const Format& format_of(DType dtype) {
-  return kFormats.at(static_cast<std::size_t>(dtype));
-}
-
-Extended Format::round(Extended value) const {
-  if (!std::isfinite(value)) return value;
-  if (std::abs(value) / 2 > largest) return value > 0 ? kInfinity : -kInfinity;
-  // Extended's own spacing is this format's at `shift`, so the addition does the rounding.
-  constexpr Extended kOneUnitApart = Extended{1.5} / std::numeric_limits<Extended>::epsilon();
-  const Extended shift = kOneUnitApart * spacing(value);
-  const Extended rounded = (std::abs(value) + shift) - shift;
-  const Extended size = rounded > largest ? kInfinity : rounded;
-  return std::signbit(value) ? -size : size;
-}
-
-Extended read(const Tensor& tensor, std::int64_t index) {
+template <class Number>
+Number read(const Tensor& tensor, std::int64_t index) {
   if (tensor.dtype() == DType::f16) return Half::decode(tensor.data<std::uint16_t>()[index]);
   if (tensor.dtype() == DType::bf16) return Brain::decode(tensor.data<std::uint16_t>()[index]);
-  return visit_native(tensor, index, [](auto element) { return static_cast<Extended>(element); });
+  return visit_native(tensor, index, [](auto element) { return static_cast<Number>(element); });
 }
 
-void write(const Tensor& tensor, std::int64_t index, Extended value) {
+template <class Number>
+void write(const Tensor& tensor, std::int64_t index, Number value) {
   if (tensor.dtype() == DType::f16) {
     tensor.data<std::uint16_t>()[index] = Half::encode(value);
   } else if (tensor.dtype() == DType::bf16) {
@@ -115,5 +91,10 @@ void write(const Tensor& tensor, std::int64_t index, Extended value) {
     visit_native(tensor, index, [value]<class T>(T& element) { element = static_cast<T>(value); });
   }
 }
+
+template double read(const Tensor&, std::int64_t);
+template Extended read(const Tensor&, std::int64_t);
+template void write(const Tensor&, std::int64_t, double);
+template void write(const Tensor&, std::int64_t, Extended);
 
 }  // namespace kernelgate::reference

@@ -1,7 +1,9 @@
 // The number formats, from their definitions. Nothing here is shared with a kernel.
+// `Number` is Extended, or double where no element is wider than 32 bits.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -16,42 +18,62 @@ using Extended = long double;
 static_assert(std::numeric_limits<Extended>::digits >= 64 &&
               std::numeric_limits<Extended>::max_exponent >= 16384);
 
+template <class Number>
 struct Format {
   /// Half the spacing of the values just above 1.
-  Extended unit_roundoff;
-  Extended smallest_normal;
-  Extended largest;
+  Number unit_roundoff;
+  Number smallest_normal;
+  Number largest;
 
-  Extended smallest_subnormal() const { return 2 * unit_roundoff * smallest_normal; }
+  Number smallest_subnormal() const { return 2 * unit_roundoff * smallest_normal; }
 
   /// The distance between neighbouring values around a finite `value`, which need not be one.
-  Extended spacing(Extended value) const {
-    const Extended size = std::clamp(std::abs(value), smallest_normal, largest);
+  Number spacing(Number value) const {
+    const Number size = std::min(std::max(std::abs(value), smallest_normal), largest);
     constexpr std::uint64_t kExponent = std::uint64_t{0x7FF} << 52;
-    const Extended power =
+    const Number power =
         std::bit_cast<double>(std::bit_cast<std::uint64_t>(static_cast<double>(size)) & kExponent);
     // The conversion to double can round up into the next binade.
     return (power > size ? 1 : 2) * unit_roundoff * power;
   }
 
   /// To nearest, ties to even.
-  Extended round(Extended value) const;
+  Number round(Number value) const {
+    if (std::isnan(value)) return value;
+    // Number's own spacing is this format's at `shift`, so the addition does the rounding.
+    constexpr Number kOneUnitApart = Number{1.5} / std::numeric_limits<Number>::epsilon();
+    const Number shift = kOneUnitApart * spacing(value);
+    const Number rounded = (std::abs(value) + shift) - shift;
+    return std::copysign(rounded > largest ? std::numeric_limits<Number>::infinity() : rounded,
+                         value);
+  }
 
   /// Whether a sum of squares is so large or so small that plain code may lose it.
-  bool square_at_edge(Extended square) const {
+  bool square_at_edge(Number square) const {
     return near_overflow(square) || (square > 0 && square < smallest_normal / unit_roundoff);
   }
-  bool near_overflow(Extended size) const { return size > largest / 4 && std::isfinite(size); }
+  bool near_overflow(Number size) const { return size > largest / 4 && std::isfinite(size); }
 };
 
 /// `dtype` is one of kFloatTypes.
-const Format& format_of(DType dtype);
+template <class Number = Extended>
+const Format<Number>& format_of(DType dtype) {
+  static constexpr std::array<Format<Number>, kFloatTypes.size()> kFormats{{
+      {0x1p-24, 0x1p-126, 0x1.FFFFFEp127},
+      {0x1p-53, 0x1p-1022, 0x1.FFFFFFFFFFFFFp1023},
+      {0x1p-11, 0x1p-14, 0x1.FFCp15},
+      {0x1p-8, 0x1p-126, 0x1.FEp127},
+  }};
+  return kFormats.at(static_cast<std::size_t>(dtype));
+}
 
 /// An element of a host tensor, exactly.
-Extended read(const Tensor& tensor, std::int64_t index);
+template <class Number = Extended>
+Number read(const Tensor& tensor, std::int64_t index);
 
 /// Rounds `value` to a floating-point tensor's type, and stores it. For any other type, `value`
 /// must be an integer within its range.
-void write(const Tensor& tensor, std::int64_t index, Extended value);
+template <class Number>
+void write(const Tensor& tensor, std::int64_t index, Number value);
 
 }  // namespace kernelgate::reference

@@ -1,6 +1,7 @@
-// The words that references are written in. `Real` is Precise or Extended.
+// The words that references are written in. `Real` is Precise, Extended or double.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <type_traits>
 
@@ -9,38 +10,65 @@
 
 namespace kernelgate::reference {
 
+/// The built-in type for magnitudes, which need range but little precision.
+template <class Real>
+using Size = std::conditional_t<std::is_same_v<Real, Precise>, Extended, Real>;
+
+template <class Real>
+Size<Real> approximate(const Real& value) {
+  if constexpr (std::is_same_v<Real, Precise>) {
+    return to_extended(value);
+  } else {
+    return value;
+  }
+}
+
+template <class Real>
+Size<Real> magnitude_of(const Real& value) {
+  return std::abs(approximate(value));
+}
+
+template <class Real>
+Real square(const Real& value) {
+  return value * value;
+}
+
+template <std::floating_point Real>
+Real square_root(Real value) {
+  return std::sqrt(value);
+}
+
 /// The elements of a host tensor, each read exactly.
 template <class Real>
 class Values {
  public:
   explicit Values(const Tensor& tensor) : tensor_(&tensor) {}
   /// An optional input, every element of which is `fallback` if it is absent.
-  Values(std::span<const Tensor> optional, Extended fallback)
+  Values(std::span<const Tensor> optional, Size<Real> fallback)
       : tensor_(optional.empty() ? nullptr : optional.data()), fallback_(fallback) {}
 
   std::int64_t size() const { return tensor_->elements(); }
   Real operator[](std::int64_t index) const {
-    return tensor_ != nullptr ? read(*tensor_, index) : fallback_;
+    return tensor_ != nullptr ? read<Size<Real>>(*tensor_, index) : fallback_;
   }
 
  private:
   const Tensor* tensor_;
-  Extended fallback_ = 0;
+  Size<Real> fallback_ = 0;
 };
 
-/// |value|, to the precision that a magnitude needs.
 template <class Real>
-Extended magnitude_of(const Real& value) {
-  return std::abs(to_extended(value));
+Real scalar(const Call& call, std::string_view input) {
+  return Values<Real>(call.input(input))[0];
 }
 
-/// A running sum. In Extended it carries its rounding errors along, so its length costs nothing.
+/// A running sum. In a built-in type it carries its rounding errors, so its length costs nothing.
 template <class Real>
 class Sum {
  public:
   void add(const Real& term) {
     const Real total = total_ + term;
-    if constexpr (std::is_same_v<Real, Extended>) {
+    if constexpr (std::floating_point<Real>) {
       const Real taken = total - total_;
       lost_ += (total_ - (total - taken)) + (term - taken);
     }
@@ -50,7 +78,7 @@ class Sum {
 
  private:
   Real total_ = 0;
-  Extended lost_ = 0;
+  Size<Real> lost_ = 0;
 };
 
 /// The sum of term(0) … term(count − 1).
@@ -63,29 +91,25 @@ auto sum_of(std::int64_t count, Term term) {
   return sum.value();
 }
 
-template <class Real>
-Real square(const Real& value) {
-  return value * value;
-}
-
 /// The roundings that `standard` allows a sum: any order up to 4,096 terms, and blocks beyond.
-inline Extended sum_roundings(std::int64_t terms) {
-  const auto count = static_cast<Extended>(terms);
+inline double sum_roundings(std::int64_t terms) {
+  const auto count = static_cast<double>(terms);
   return std::min(count, 4096 + count / 4096);
 }
 
-inline const Format& compute_format(const Call& call) {
-  return format_of(compute_type(call.dtype()));
+template <class Real>
+const Format<Size<Real>>& compute_format(const Call& call) {
+  return format_of<Size<Real>>(compute_type(call.dtype()));
 }
 
 inline bool is_set(const Call& call, std::string_view input) {
   return call.has_input(input) && read(call.input(input), 0) != 0;
 }
 
-/// Expects an output to equal `input`, exactly.
+/// Expects a floating-point output to equal `input`, exactly.
 inline void expect_copy(const Tensor& input, Expected& output) {
   for (std::int64_t index = 0; index < input.elements(); ++index) {
-    output.add(read(input, index), kExact);
+    output.add(read<double>(input, index), exact<double>());
   }
 }
 

@@ -13,7 +13,7 @@ void advance_moments(const Call& call, Expectations& expect) {
   const Values<Real> m2(call.input("moment2"));
   const Real beta1 = call.real("beta1");
   const Real beta2 = call.real("beta2");
-  const Format& compute = compute_format(call);
+  const auto& compute = compute_format<Real>(call);
   Expected& m1_out = expect.output("moment1_out");
   Expected& m2_out = expect.output("moment2_out");
   const auto blend = [](const Real& beta, const Real& old, const Real& fresh, Expected& out,
@@ -38,17 +38,17 @@ class Direction {
   struct Element {
     Real u;
     /// ū: u from absolute values, with floors for underflow.
-    Extended size;
+    Size<Real> size;
     bool has_terms;
     bool at_edge;
   };
 
   explicit Direction(const Call& call)
-      : compute_(compute_format(call)),
+      : compute_(compute_format<Real>(call)),
         m1_(call.output("moment1_out")),
         m2_(call.output("moment2_out")),
-        correction1_(Real(1) - read(call.input("beta1_pow"), 0)),
-        correction2_(Real(1) - read(call.input("beta2_pow"), 0)),
+        correction1_(Real(1) - scalar<Real>(call, "beta1_pow")),
+        correction2_(Real(1) - scalar<Real>(call, "beta2_pow")),
         epsilon_(call.real("epsilon")),
         weight_decay_(call.real("weight_decay")) {}
 
@@ -59,8 +59,8 @@ class Direction {
     const Real adaptive = mean / divisor;
     const Real decay = weight_decay_ * w;
 
-    const Extended floor = compute_.smallest_normal;
-    const Extended size =
+    const Size<Real> floor = compute_.smallest_normal;
+    const Size<Real> size =
         std::max(magnitude_of(mean), floor) / magnitude_of(divisor) + magnitude_of(decay);
     const bool at_edge =
         compute_.near_overflow(std::max({magnitude_of(mean), magnitude_of(mean_square), size})) ||
@@ -70,7 +70,7 @@ class Direction {
   }
 
  private:
-  const Format& compute_;
+  const Format<Size<Real>>& compute_;
   Values<Real> m1_;
   Values<Real> m2_;
   Real correction1_;
@@ -83,8 +83,8 @@ template <class Real>
 struct TrustRatio {
   Real value = 1;
   /// ‖ū‖/‖u‖ and the roundings of the norms' sums, where the ratio applies; otherwise 0.
-  Extended conditioning = 0;
-  Extended roundings = 0;
+  Size<Real> conditioning = 0;
+  Size<Real> roundings = 0;
   bool only_noise = false;
   bool at_edge = false;
 };
@@ -95,7 +95,7 @@ TrustRatio<Real> trust_ratio(const Call& call, const Values<Real>& w,
   if (call.real("weight_decay") == 0 && !call.flag("always_adapt")) return {};
   Sum<Real> w_squares;
   Sum<Real> u_squares;
-  Extended size_squares = 0;
+  Size<Real> size_squares = 0;
   bool has_terms = false;
   TrustRatio<Real> ratio;
   for (std::int64_t i = 0; i < w.size(); ++i) {
@@ -111,15 +111,15 @@ TrustRatio<Real> trust_ratio(const Call& call, const Values<Real>& w,
   const Real u_norm = square_root(u_squares.value());
   if (!(w_norm > Real(0))) return {};
 
-  const Format& compute = compute_format(call);
-  const Extended size_norm = std::sqrt(size_squares);
+  const auto& compute = compute_format<Real>(call);
+  const Size<Real> size_norm = std::sqrt(size_squares);
   ratio.only_noise = has_terms && std::isfinite(size_norm) &&
-                     to_extended(u_norm) <= kWeightK * compute.unit_roundoff * size_norm;
-  ratio.at_edge = ratio.at_edge || compute.square_at_edge(to_extended(w_squares.value())) ||
-                  compute.square_at_edge(to_extended(u_squares.value()));
+                     approximate(u_norm) <= kWeightK * compute.unit_roundoff * size_norm;
+  ratio.at_edge = ratio.at_edge || compute.square_at_edge(approximate(w_squares.value())) ||
+                  compute.square_at_edge(approximate(u_squares.value()));
   if (u_norm > Real(0)) {
     ratio.value = w_norm / u_norm;
-    ratio.conditioning = size_norm / to_extended(u_norm);
+    ratio.conditioning = size_norm / approximate(u_norm);
     ratio.roundings = sum_roundings(w.size());
   }
   return ratio;
@@ -131,16 +131,16 @@ void move_weights(const Call& call, Expectations& expect) {
   const Values<Real> w(call.input(has_master ? "master_param" : "param"));
   const Direction<Real> direction(call);
   const TrustRatio<Real> ratio = trust_ratio(call, w, direction);
-  const Real rate = ratio.value * read(call.input("learning_rate"), 0);
+  const Real rate = ratio.value * scalar<Real>(call, "learning_rate");
 
   Expected& param = expect.output("param_out");
   Expected* master = has_master ? &expect.output("master_param_out") : nullptr;
   for (std::int64_t i = 0; i < w.size(); ++i) {
     const Real weight = w[i];
     const auto element = direction.at(i, weight);
-    const Extended moved = to_extended(weight - rate * element.u);
-    const Extended u_size = magnitude_of(element.u);
-    const Allowance allowance{
+    const Size<Real> moved = approximate(weight - rate * element.u);
+    const Size<Real> u_size = magnitude_of(element.u);
+    const Allowance<Size<Real>> allowance{
         magnitude_of(weight) + magnitude_of(rate) * (element.size + u_size * ratio.conditioning),
         ratio.roundings * magnitude_of(rate) * u_size, advisory_if(ratio.only_noise),
         advisory_if(ratio.only_noise || ratio.at_edge || element.at_edge)};
@@ -161,9 +161,9 @@ void lamb(const Call& call, Expectations& expect) {
   advance_moments<Real>(call, expect);
   move_weights<Real>(call, expect);
   expect.output("beta1_pow_out")
-      .add(Precise(read(call.input("beta1_pow"), 0)) * call.real("beta1"), kExact);
+      .add(scalar<Precise>(call, "beta1_pow") * call.real("beta1"), exact<Extended>());
   expect.output("beta2_pow_out")
-      .add(Precise(read(call.input("beta2_pow"), 0)) * call.real("beta2"), kExact);
+      .add(scalar<Precise>(call, "beta2_pow") * call.real("beta2"), exact<Extended>());
 }
 
 }  // namespace
@@ -178,8 +178,7 @@ Reference lamb_reference() {
                      {"beta2_pow_out"},
                      {.name = "master_param_out", .k = kWeightK, .needs = moments}},
           .given = moments,
-          .precise = lamb<Precise>,
-          .fast = lamb<Extended>};
+          .instances = {lamb<Precise>, lamb<Extended>, lamb<double>}};
 }
 
 }  // namespace kernelgate::reference

@@ -8,7 +8,7 @@ namespace kernelgate::reference {
 namespace {
 
 /// The roundings on |x| + |mean| that `standard` allows a kernel that multiplies x − mean out.
-constexpr Extended kExpansionRoundings = 4;
+constexpr double kExpansionRoundings = 4;
 
 /// One element's terms, with their sizes: each counts as at least C's smallest normal.
 template <class Real>
@@ -16,10 +16,10 @@ struct Terms {
   Real dy;
   Real q;
   Real h;
-  Extended q_size;
-  Extended h_size;
+  Size<Real> q_size;
+  Size<Real> h_size;
   /// s·(|x| + |mean|): the size of h before its cancellation.
-  Extended expanded_h;
+  Size<Real> expanded_h;
   bool overflows;
 };
 
@@ -27,18 +27,18 @@ template <class Real>
 class Row {
  public:
   Row(const Call& call, std::int64_t index, std::int64_t width)
-      : compute_(compute_format(call)),
+      : compute_(compute_format<Real>(call)),
         x_(call.input("x")),
         dy_(call.input("dy")),
         scale_(call.inputs("scale"), 1),
         first_(index * width),
-        mean_(read(call.input("mean"), index)),
-        divisor_(Real(read(call.input("variance"), index)) + call.real("epsilon")),
+        mean_(Values<Real>(call.input("mean"))[index]),
+        divisor_(Values<Real>(call.input("variance"))[index] + call.real("epsilon")),
         s_(Real(1) / square_root(divisor_)) {}
 
   const Real& s() const { return s_; }
-  Extended floored(Extended size) const { return std::max(size, compute_.smallest_normal); }
-  bool at_edge() const { return compute_.square_at_edge(to_extended(divisor_)); }
+  Size<Real> floored(Size<Real> size) const { return std::max(size, compute_.smallest_normal); }
+  bool at_edge() const { return compute_.square_at_edge(approximate(divisor_)); }
 
   Terms<Real> terms(std::int64_t column) const {
     const Real x = x_[first_ + column];
@@ -46,7 +46,7 @@ class Row {
     const Real distance = x - mean_;
     const Real q = dy * scale_[column];
     const Real h = distance * s_;
-    const Extended largest = std::max(magnitude_of(distance), magnitude_of(h));
+    const Size<Real> largest = std::max(magnitude_of(distance), magnitude_of(h));
     return {dy,
             q,
             h,
@@ -57,7 +57,7 @@ class Row {
   }
 
  private:
-  const Format& compute_;
+  const Format<Size<Real>>& compute_;
   Values<Real> x_;
   Values<Real> dy_;
   Values<Real> scale_;
@@ -71,15 +71,15 @@ class Row {
 template <class Real>
 struct SizedSum {
   Sum<Real> sum;
-  Extended size = 0;
-  Extended expanded = 0;
+  Size<Real> size = 0;
+  Size<Real> expanded = 0;
   bool overflows = false;
 
-  void add(const Real& term, Extended term_size) {
+  void add(const Real& term, Size<Real> term_size) {
     sum.add(term);
     size += term_size;
   }
-  void add_times_h(const Real& factor, Extended factor_size, const Terms<Real>& terms,
+  void add_times_h(const Real& factor, Size<Real> factor_size, const Terms<Real>& terms,
                    const Row<Real>& row) {
     add(factor * terms.h, row.floored(factor_size * terms.h_size));
     expanded += factor_size * terms.expanded_h;
@@ -89,23 +89,23 @@ struct SizedSum {
 
 template <class Real>
 void expect_dx(const Row<Real>& row, const SizedSum<Real>& q, const SizedSum<Real>& qh,
-               std::int64_t width, const Format& compute, Expected& dx) {
-  const auto count = static_cast<Extended>(width);
+               std::int64_t width, const Format<Size<Real>>& compute, Expected& dx) {
+  const auto count = static_cast<Size<Real>>(width);
   const Real q_mean = q.sum.value() / count;
   const Real qh_mean = qh.sum.value() / count;
-  const Extended q_size = q.size / count;
-  const Extended qh_size = qh.size / count;
-  const Extended qh_expanded = qh.expanded / count;
-  const Extended s = magnitude_of(row.s());
-  const Extended roundings = sum_roundings(width);
+  const Size<Real> q_size = q.size / count;
+  const Size<Real> qh_size = qh.size / count;
+  const Size<Real> qh_expanded = qh.expanded / count;
+  const Size<Real> s = magnitude_of(row.s());
+  const Size<Real> roundings = sum_roundings(width);
   const bool overflows = qh.overflows || compute.near_overflow(std::max(q.size, qh.size));
   const bool at_edge = row.at_edge() || compute.near_overflow(qh.expanded);
 
   for (std::int64_t column = 0; column < width; ++column) {
     const Terms<Real> terms = row.terms(column);
-    const Extended bracket = terms.q_size + q_size + terms.h_size * qh_size;
-    const Extended slack = roundings * (q_size + terms.h_size * qh_expanded) +
-                           kExpansionRoundings * terms.expanded_h * qh_size;
+    const Size<Real> bracket = terms.q_size + q_size + terms.h_size * qh_size;
+    const Size<Real> slack = roundings * (q_size + terms.h_size * qh_expanded) +
+                             kExpansionRoundings * terms.expanded_h * qh_size;
     const bool advisory = overflows || compute.near_overflow(std::max(bracket, s * bracket));
     dx.add(row.s() * (terms.q - q_mean - terms.h * qh_mean),
            {s * bracket, s * slack, advisory_if(advisory), advisory_if(advisory || at_edge)});
@@ -114,7 +114,7 @@ void expect_dx(const Row<Real>& row, const SizedSum<Real>& q, const SizedSum<Rea
 
 template <class Real>
 void expect_columns(const std::vector<SizedSum<Real>>& columns, std::int64_t rows,
-                    const Format& compute, Expected& output) {
+                    const Format<Size<Real>>& compute, Expected& output) {
   for (const SizedSum<Real>& column : columns) {
     const bool advisory = column.overflows || compute.near_overflow(column.size);
     output.add(
@@ -127,7 +127,7 @@ void expect_columns(const std::vector<SizedSum<Real>>& columns, std::int64_t row
 template <class Real>
 void layer_norm_grad(const Call& call, Expectations& expect) {
   const Rows rows = normalized_rows(call);
-  const Format& compute = compute_format(call);
+  const auto& compute = compute_format<Real>(call);
   std::vector<SizedSum<Real>> dscale(rows.width);
   std::vector<SizedSum<Real>> dbias(rows.width);
   Expected& dx = expect.output("dx");
@@ -154,8 +154,7 @@ Reference layer_norm_grad_reference() {
   return {
       .op = "layer_norm_grad",
       .limits = {{.name = "dx", .k = 16}, {.name = "dscale", .k = 13}, {.name = "dbias", .k = 9}},
-      .precise = layer_norm_grad<Precise>,
-      .fast = layer_norm_grad<Extended>};
+      .instances = {layer_norm_grad<Precise>, layer_norm_grad<Extended>, layer_norm_grad<double>}};
 }
 
 }  // namespace kernelgate::reference

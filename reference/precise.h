@@ -31,12 +31,4 @@ class Precise {
   std::array<std::byte, 64> bytes_;
 };
 
-inline Extended square_root(Extended value) {
-  return std::sqrt(value);
-}
-
-inline Extended to_extended(Extended value) {
-  return value;
-}
-
 }  // namespace kernelgate::reference

@@ -11,11 +11,15 @@ class TensorWriter final : public Expected {
  public:
   explicit TensorWriter(const Tensor* tensor) : tensor_(tensor) {}
 
-  void add(Extended value, const Allowance& /*allowance*/) override {
+  void add(double value, const Allowance<double>& /*allowance*/) override { append(value); }
+  void add(Extended value, const Allowance<Extended>& /*allowance*/) override { append(value); }
+
+ private:
+  template <class Number>
+  void append(Number value) {
     if (tensor_ != nullptr) write(*tensor_, next_++, value);
   }
 
- private:
   const Tensor* tensor_;
   std::int64_t next_ = 0;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 #include <vector>
 
@@ -27,10 +28,12 @@ struct Reference {
   std::vector<OutputLimit> limits;
   /// The outputs whose values, as the kernel stored them, are inputs to the formula.
   std::vector<std::string_view> given = {};
-  /// The formula in Precise, which is the authority, and in Extended, for large cases.
-  Formula precise;
-  Formula fast;
+  /// The formula in Precise, which is the authority; then in Extended and in double.
+  std::array<Formula, 3> instances;
 
+  Formula precise() const { return instances[0]; }
+  /// For large cases: at least 11 bits more precise than the compute type, and far wider in range.
+  Formula fast(DType dtype) const { return instances[dtype == DType::f64 ? 1 : 2]; }
   const OutputLimit& limit(std::string_view output) const;
 };
 

@@ -16,7 +16,7 @@ void scale_integers(const Call& call, Expected& y) {
     const std::uint64_t wrapped = bias_after_scale ? scale * v + bias : scale * (v + bias);
     const auto residue = static_cast<Extended>(wrapped & (~std::uint64_t{0} >> (64 - bits)));
     const bool negative = call.dtype() != DType::u8 && residue >= modulus / 2;
-    y.add(negative ? residue - modulus : residue, kExact);
+    y.add(negative ? residue - modulus : residue, exact<Extended>());
   }
 }
 
@@ -31,8 +31,8 @@ void scale(const Call& call, Expectations& expect) {
   const Real scale = call.real("scale");
   const Real bias = call.real("bias");
   const bool bias_after_scale = call.flag("bias_after_scale");
-  const Extended bias_term = magnitude_of(bias_after_scale ? bias : scale * bias);
-  const Format& compute = compute_format(call);
+  const Size<Real> bias_term = magnitude_of(bias_after_scale ? bias : scale * bias);
+  const auto& compute = compute_format<Real>(call);
   for (std::int64_t i = 0; i < x.size(); ++i) {
     const Real v = x[i];
     const Real intermediate = bias_after_scale ? scale * v : v + bias;
@@ -47,8 +47,7 @@ void scale(const Call& call, Expectations& expect) {
 Reference scale_reference() {
   return {.op = "scale",
           .limits = {{.name = "y", .k = 3, .storage_roundings = 3}},
-          .precise = scale<Precise>,
-          .fast = scale<Extended>};
+          .instances = {scale<Precise>, scale<Extended>, scale<double>}};
 }
 
 }  // namespace kernelgate::reference

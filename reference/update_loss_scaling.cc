@@ -17,7 +17,8 @@ template <class Reaches>
 State next_state(const Call& call, State state, Reaches reaches) {
   if (call.flag("stop_update")) return state;
   const auto times = [&](std::string_view ratio) {
-    return compute_format(call).round(to_extended(Precise(state.scale) * call.real(ratio)));
+    return compute_format<Precise>(call).round(
+        to_extended(Precise(state.scale) * call.real(ratio)));
   };
   if (is_set(call, "found_infinite")) {
     if (!reaches(state.bad + 1, call.integer("decr_every_n_nan_or_inf"))) {
@@ -37,7 +38,7 @@ void update(const Call& call, Expectations& expect) {
   for (std::size_t member = 0; member < xs.size(); ++member) {
     Expected& y = expect.output("ys", member);
     for (std::int64_t i = 0; i < xs[member].elements(); ++i) {
-      y.add(found ? 0 : read(xs[member], i), kExact);
+      y.add(found ? 0 : read<double>(xs[member], i), exact<double>());
     }
   }
 
@@ -47,9 +48,7 @@ void update(const Call& call, Expectations& expect) {
   // By another convention a counter that is already past its interval never fires.
   const State conventional = next_state(call, before, std::equal_to<Extended>());
   const auto expect_field = [&](std::string_view output, Extended State::* field) {
-    Allowance allowance = kExact;
-    allowance.convention = conventional.*field;
-    expect.output(output).add(after.*field, allowance);
+    expect.output(output).add(after.*field, exact<Extended>(conventional.*field));
   };
   expect_field("loss_scaling_out", &State::scale);
   expect_field("good_steps_out", &State::good);
@@ -61,8 +60,7 @@ void update(const Call& call, Expectations& expect) {
 Reference update_loss_scaling_reference() {
   return {.op = "update_loss_scaling",
           .limits = {{"ys"}, {"loss_scaling_out"}, {"good_steps_out"}, {"bad_steps_out"}},
-          .precise = update,
-          .fast = update};
+          .instances = {update, update, update}};
 }
 
 }  // namespace kernelgate::reference

@@ -11,16 +11,16 @@
 namespace kernelgate::verify {
 namespace {
 
+using reference::Allowance;
 using reference::Reference;
 using reports::Judgement;
 
 /// Hands each expected element to the judges of that tensor in several answers.
 class Jury final : public reference::Expected {
  public:
-  void add(Extended value, const reference::Allowance& allowance) override {
-    for (OutputJudge* judge : judges) {
-      judge->add(value, allowance);
-    }
+  void add(double value, const Allowance<double>& allowance) override { pass_on(value, allowance); }
+  void add(Extended value, const Allowance<Extended>& allowance) override {
+    pass_on(value, allowance);
   }
   void drawn_with_chance(double chance) override {
     for (OutputJudge* judge : judges) {
@@ -29,6 +29,14 @@ class Jury final : public reference::Expected {
   }
 
   std::vector<OutputJudge*> judges;
+
+ private:
+  template <class Number>
+  void pass_on(Number value, const Allowance<Number>& allowance) {
+    for (OutputJudge* judge : judges) {
+      judge->add(value, allowance);
+    }
+  }
 };
 
 /// One run of a reference. Every tensor of an admitted answer gets a judge from the start, so one
@@ -55,7 +63,8 @@ class Trial final : public reference::Expectations {
   /// `outputs` supplies the given ones.
   void hold(Tensors outputs) {
     const bool precise = problem_.elements() <= problem_.precise_elements;
-    (precise ? reference_.precise : reference_.fast)(problem_.call(outputs), *this);
+    const Call call = problem_.call(outputs);
+    (precise ? reference_.precise() : reference_.fast(call.dtype()))(call, *this);
     for (const auto& [judge, judgement] : seats_) {
       judge.conclude(*judgement);
     }

@@ -8,7 +8,9 @@
 
 namespace kernelgate::verify {
 
+using reference::Allowance;
 using reference::Extended;
+using reference::Rule;
 
 enum class Level : std::uint8_t { strict, standard };
 
@@ -16,42 +18,96 @@ constexpr std::string_view name_of(Level level) {
   return level == Level::strict ? "strict" : "standard";
 }
 
+template <class Number>
 struct Deviation {
   /// |y − r| and its limit. A wrong NaN or infinity is infinitely far off.
-  Extended error = 0;
-  Extended limit = 0;
-  Extended ulp = 1;
+  Number error = 0;
+  Number limit = 0;
+  Number ulp = 1;
   /// What one unit of K adds to the limit, or 0 where K plays no part.
-  Extended per_k = 0;
+  Number per_k = 0;
 
   bool passes() const { return error <= limit; }
 };
 
-/// The limit for one output tensor at one level.
+/// The limit for one output tensor at one level, worked out in the reference's own `Number`.
+template <class Number>
 class Limit {
  public:
-  Limit(const reference::OutputLimit& limit, DType output, DType storage, Level level);
+  Limit(const reference::OutputLimit& limit, DType output, DType storage, Level level)
+      : format_(is_float(output) ? &reference::format_of<Number>(output) : nullptr),
+        level_(level),
+        k_(limit.k),
+        roundoff_(reference::format_of<Number>(compute_type(storage)).unit_roundoff),
+        smallest_(reference::format_of<Number>(compute_type(storage)).smallest_subnormal()) {
+    if (format_ != nullptr && output != compute_type(output)) {
+      storage_roundoff_ = limit.storage_roundings * format_->unit_roundoff;
+      storage_smallest_ = limit.storage_roundings * format_->smallest_subnormal() / 2;
+    }
+  }
 
-  reference::Rule rule(const reference::Allowance& allowance) const {
+  Rule rule(const Allowance<Number>& allowance) const {
     return level_ == Level::strict ? allowance.strict : allowance.standard;
   }
 
-  Deviation measure(Extended got, Extended expected, const reference::Allowance& allowance) const;
+  Deviation<Number> measure(Number got, Number expected, const Allowance<Number>& allowance) const {
+    if (level_ == Level::standard && allowance.convention && same(got, *allowance.convention)) {
+      return kRight;
+    }
+    switch (rule(allowance)) {
+      case Rule::unspecified:
+        return kRight;
+      case Rule::not_finite:
+        return std::isfinite(got) ? kWrong : kRight;
+      case Rule::exact:
+        return exactly(got, expected);
+      default:
+        return within_limit(got, expected, allowance);
+    }
+  }
 
  private:
-  Deviation within_limit(Extended got, Extended expected,
-                         const reference::Allowance& allowance) const;
-  Deviation exactly(Extended got, Extended expected) const;
+  static constexpr Deviation<Number> kRight{};
+  static constexpr Deviation<Number> kWrong{.error = std::numeric_limits<Number>::infinity()};
+
+  static bool same(Number a, Number b) { return a == b || (std::isnan(a) && std::isnan(b)); }
+
+  Deviation<Number> exactly(Number got, Number expected) const {
+    if (same(got, expected)) return kRight;
+    if (format_ != nullptr && got == format_->round(expected)) return kRight;
+    if (!std::isfinite(got) || !std::isfinite(expected)) return kWrong;
+    return {.error = std::abs(got - expected),
+            .ulp = format_ != nullptr ? format_->spacing(expected) : 1};
+  }
+
+  Deviation<Number> within_limit(Number got, Number expected,
+                                 const Allowance<Number>& allowance) const {
+    if (!std::isfinite(expected) || std::isnan(got)) return same(got, expected) ? kRight : kWrong;
+    // Infinite inputs can leave a finite result with no finite m. It must not mean "no limit".
+    const Number magnitude =
+        std::isfinite(allowance.magnitude) ? allowance.magnitude : std::abs(expected);
+    const Number per_k = roundoff_ * magnitude + smallest_;
+    Number margin = k_ * per_k;
+    if (level_ == Level::standard) {
+      margin += storage_roundoff_ * magnitude + storage_smallest_;
+      if (std::isfinite(allowance.slack)) margin += roundoff_ * allowance.slack;
+    }
+    if (std::isinf(got)) {
+      return format_->round(expected + std::copysign(margin, got)) == got ? kRight : kWrong;
+    }
+    const Number ulp = format_->spacing(expected);
+    return {std::abs(got - expected), ulp / 2 + margin, ulp, per_k};
+  }
 
   /// Null for an integer output.
-  const reference::Format* format_;
+  const reference::Format<Number>* format_;
   Level level_;
-  Extended k_;
-  Extended roundoff_;
-  Extended smallest_;
-  /// The relative and the absolute error of the roundings to T that the level allows.
-  Extended storage_roundoff_ = 0;
-  Extended storage_smallest_ = 0;
+  Number k_;
+  Number roundoff_;
+  Number smallest_;
+  /// The relative and the absolute error of the roundings to T that `standard` allows.
+  Number storage_roundoff_ = 0;
+  Number storage_smallest_ = 0;
 };
 
 }  // namespace kernelgate::verify

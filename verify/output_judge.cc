@@ -10,10 +10,6 @@ namespace {
 
 using reports::Verdict;
 
-double share_of_limit(const Deviation& deviation) {
-  return deviation.error == 0 ? 0 : static_cast<double>(deviation.error / deviation.limit);
-}
-
 std::vector<std::int64_t> coordinates(const Shape& shape, std::int64_t flat) {
   std::vector<std::int64_t> index(shape.rank());
   for (std::size_t axis = shape.rank(); axis-- > 0; flat /= shape[axis]) {
@@ -30,8 +26,9 @@ std::string spelled(Extended value, DType dtype) {
 }
 
 /// largest = max(largest, part / whole), dividing only when it changes.
-void raise(Extended& largest, Extended part, Extended whole) {
-  if (part > largest * whole || (whole == 0 && part > 0)) largest = part / whole;
+template <class Number>
+void raise(double& largest, Number part, Number whole) {
+  if (part > largest * whole) largest = static_cast<double>(part / whole);
 }
 
 }  // namespace
@@ -41,14 +38,17 @@ OutputJudge::OutputJudge(std::string label, Tensor tensor, const reference::Outp
     : label_(std::move(label)),
       argument_(limit.name),
       tensor_(std::move(tensor)),
-      limit_(limit, tensor_.dtype(), storage, level) {}
+      limits_({limit, tensor_.dtype(), storage, level}, {limit, tensor_.dtype(), storage, level}) {}
 
-void OutputJudge::add(Extended expected, const reference::Allowance& allowance) {
+template <class Number>
+void OutputJudge::add(Number expected, const Allowance<Number>& allowance) {
   const std::int64_t index = next_++;
   if (index >= tensor_.elements()) return;
-  const Deviation deviation = limit_.measure(reference::read(tensor_, index), expected, allowance);
+  const auto& limit = std::get<Limit<Number>>(limits_);
+  const auto deviation =
+      limit.measure(reference::read<Number>(tensor_, index), expected, allowance);
   if (deviation.error == 0) return;
-  const bool advisory = limit_.rule(allowance) == reference::Rule::advisory;
+  const bool advisory = limit.rule(allowance) == Rule::advisory;
   if (!advisory) {
     raise(limit_used_, deviation.error, deviation.limit);
     raise(max_ulp_, deviation.error, deviation.ulp);
@@ -57,16 +57,21 @@ void OutputJudge::add(Extended expected, const reference::Allowance& allowance) 
   if (deviation.passes()) return;
   Misses& misses = advisory ? advisory_ : failing_;
   ++misses.count;
-  if (share_of_limit(deviation) > share_of_limit(misses.deviation)) {
-    misses = {misses.count, index, expected, deviation};
+  const auto used = static_cast<double>(deviation.error / deviation.limit);
+  if (used > misses.limit_used) {
+    misses = {misses.count, index, expected, used,
+              static_cast<double>(deviation.error / deviation.ulp)};
   }
 }
+
+template void OutputJudge::add(double, const Allowance<double>&);
+template void OutputJudge::add(Extended, const Allowance<Extended>&);
 
 void OutputJudge::drawn_with_chance(double chance) {
   const auto count = static_cast<double>(tensor_.elements());
   double ones = 0;
   for (std::int64_t index = 0; index < tensor_.elements(); ++index) {
-    ones += reference::read(tensor_, index) == 1 ? 1 : 0;
+    ones += reference::read<double>(tensor_, index) == 1 ? 1 : 0;
   }
   // Bernstein's inequality: a sound generator leaves this band with a chance under 1e-12. The last
   // term is the 2^-23 by which its own chance may be off.
@@ -91,14 +96,13 @@ void OutputJudge::record(const Misses& misses, Verdict verdict,
     judgement.worst.reset();
   }
   judgement.wrong_elements += misses.count;
-  const double used = share_of_limit(misses.deviation);
-  if (judgement.worst && judgement.worst->limit_used >= used) return;
+  if (judgement.worst && judgement.worst->limit_used >= misses.limit_used) return;
   judgement.worst = {label_,
                      coordinates(tensor_.shape(), misses.index),
                      spelled(reference::read(tensor_, misses.index), tensor_.dtype()),
                      spelled(misses.expected, tensor_.dtype()),
-                     static_cast<double>(misses.deviation.error / misses.deviation.ulp),
-                     used};
+                     misses.ulps,
+                     misses.limit_used};
 }
 
 void OutputJudge::conclude(reports::Judgement& judgement) const {
@@ -106,11 +110,11 @@ void OutputJudge::conclude(reports::Judgement& judgement) const {
     throw std::logic_error(fmt::format("the reference gave {} of the {} elements of {}", next_,
                                        tensor_.elements(), label_));
   }
-  judgement.limit_used = std::max(judgement.limit_used, static_cast<double>(limit_used_));
-  judgement.max_ulp = std::max(judgement.max_ulp, static_cast<double>(max_ulp_));
+  judgement.limit_used = std::max(judgement.limit_used, limit_used_);
+  judgement.max_ulp = std::max(judgement.max_ulp, max_ulp_);
   if (k_needed_ > 0) {
     double& k = judgement.k_needed[std::string(argument_)];
-    k = std::max(k, static_cast<double>(k_needed_));
+    k = std::max(k, k_needed_);
   }
   record(failing_, Verdict::fail, judgement);
   record(advisory_, Verdict::advisory, judgement);

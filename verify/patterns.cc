@@ -57,15 +57,17 @@ class Element {
     return index_ == (index < 0 ? from_end : index) ? special : normal();
   }
 
-  double roundoff() const { return static_cast<double>(format().unit_roundoff); }
+  double roundoff() const { return format().unit_roundoff; }
   double compute_roundoff() const {
-    return static_cast<double>(reference::format_of(compute_type(type_.dtype)).unit_roundoff);
+    return reference::format_of<double>(compute_type(type_.dtype)).unit_roundoff;
   }
-  double smallest_normal() const { return static_cast<double>(format().smallest_normal); }
-  double largest() const { return static_cast<double>(format().largest); }
+  double smallest_normal() const { return format().smallest_normal; }
+  double largest() const { return format().largest; }
 
  private:
-  const reference::Format& format() const { return reference::format_of(type_.dtype); }
+  const reference::Format<double>& format() const {
+    return reference::format_of<double>(type_.dtype);
+  }
 
   const TensorType& type_;
   Runs runs_;
@@ -146,7 +148,7 @@ Tensor generate(const TensorType& type, double (*function)(double), std::uint64_
 
 Tensor generate_mask(const Shape& shape, double chance, std::uint64_t key) {
   return tabulate({DType::u8, shape}, [=](std::int64_t index) {
-    return static_cast<double>(bits_at(key, index) >> 11) * 0x1p-53 < chance ? 1 : 0;
+    return static_cast<double>(bits_at(key, index) >> 11) * 0x1p-53 < chance ? 1.0 : 0.0;
   });
 }
 

@@ -1,6 +1,6 @@
 #include "verify/staged_call.h"
 
-#include <cstring>
+#include <algorithm>
 
 namespace kernelgate::verify {
 namespace {
@@ -9,6 +9,15 @@ ContextOptions options_for(const Placement& placement, int threads) {
   ContextOptions options{.threads = threads};
   if (placement.streamed) options.streaming_bytes = 0;
   return options;
+}
+
+void poison(const Backend& backend, const Tensor& tensor) {
+  constexpr std::int64_t kPiece = 1 << 20;
+  static const std::vector<std::uint8_t> ones(kPiece, 0xFF);
+  for (std::int64_t done = 0; done < tensor.bytes(); done += kPiece) {
+    const Tensor from = Tensor::view(ones.data(), {std::min(kPiece, tensor.bytes() - done)});
+    backend.copy(from, {tensor.data<std::byte>() + done, from.type(), tensor.device()});
+  }
 }
 
 }  // namespace
@@ -47,10 +56,8 @@ Tensors StagedCall::prepare_outputs(const Problem& problem) {
         if (problem.placement.in_place && !spec.replaces.empty()) {
           return inputs_.find(spec.replaces)->second[member];
         }
-        const Tensor poison(type.dtype, type.shape);
-        std::memset(poison.data(), 0xFF, poison.bytes());
         Tensor output = allocate(type);
-        context_.backend().copy(poison, output);
+        poison(context_.backend(), output);
         return output;
       });
 }

@@ -61,7 +61,8 @@ Tensors statistics_of(const Problem& gradient) {
                         .attributes = gradient.attributes,
                         .left_out = {"y"}};
   Tensors outputs = forward.make_outputs();
-  reference::write_outputs(forward.call(outputs), reference::layer_norm_reference().fast);
+  const Call call = forward.call(outputs);
+  reference::write_outputs(call, reference::layer_norm_reference().fast(call.dtype()));
   return outputs;
 }
 
