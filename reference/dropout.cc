@@ -40,10 +40,17 @@ void draw_mask(const Call& call, Expected& mask) {
   const std::int64_t count = call.input("x").elements();
   mask.drawn_with_chance(1 - p);
   Allowance<double> allowance = exact<double>();
-  PhiloxWords words{};
+  PhiloxWords coarse{};
+  PhiloxWords fine{};
   for (std::int64_t i = 0; i < count; ++i) {
-    if (i % 4 == 0) words = philox(seed, i / 4, offset);
-    const double uniform = static_cast<double>(words[i % 4] >> 8) / 0x1p24;
+    if (i % 8 == 0) {
+      coarse = philox(seed, i / 8, offset);
+      fine = philox(seed, i / 8 + (std::uint64_t{1} << 63), offset);
+    }
+    const auto field = [i](const PhiloxWords& words) {
+      return i % 2 == 0 ? words[i % 8 / 2] % 65536 : words[i % 8 / 2] / 65536;
+    };
+    const double uniform = static_cast<double>(field(coarse) * 256 + field(fine) / 256) / 0x1p24;
     const double kept = uniform >= p ? 1 : 0;
     // Another generator may decide the other way.
     if (p > 0 && p < 1) allowance.convention = 1 - kept;

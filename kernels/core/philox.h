@@ -1,8 +1,10 @@
 // The dropout mask, which is the same on every backend and can never change.
 //
-// Element i takes word i % 4 of Philox4x32-10 with key `seed` and counter (i / 4, `offset`), each
-// 64-bit value giving its low word first. It is kept if the word's top 24 bits, read as a fraction,
-// are at least p. One GPU thread thus serves four neighbours with one block.
+// Blocks come from Philox4x32-10 with key `seed` and counter (block number, `offset`), each 64-bit
+// value giving its low word first, and are read as eight 16-bit fields, low half of word 0 first.
+// Element i draws a 24-bit fraction and is kept if that is at least p. The top 16 bits are field
+// i % 8 of block i / 8. The low 8 are the top of the same field of block i / 8 + 2^63, and matter
+// once in 65,536 elements, so one block nearly always serves eight neighbours.
 #pragma once
 
 #include <array>
@@ -16,7 +18,7 @@ inline constexpr std::uint32_t kMultiplier0 = 0xD2511F53;
 inline constexpr std::uint32_t kMultiplier1 = 0xCD9E8D57;
 inline constexpr std::uint32_t kKeyStep0 = 0x9E3779B9;
 inline constexpr std::uint32_t kKeyStep1 = 0xBB67AE85;
-inline constexpr int kUnusedBits = 8;
+inline constexpr int kFieldsPerBlock = 8;
 
 struct Stream {
   std::uint64_t seed = 0;
@@ -40,9 +42,25 @@ inline std::array<std::uint32_t, 4> block(Stream stream, std::uint64_t index) {
   return words;
 }
 
-/// An element is kept if `word >> kUnusedBits` is at least this.
+/// The smallest 24-bit draw that is kept.
 inline std::uint32_t keep_threshold(double p) {
   return static_cast<std::uint32_t>(std::ceil(p * 0x1p24));
+}
+
+/// Writes the mask of block `index`'s eight elements.
+inline void decide_block(Stream stream, std::uint32_t threshold, std::uint64_t index,
+                         std::uint8_t* keep) {
+  const auto field_of = [](const std::array<std::uint32_t, 4>& words, int field) {
+    return (words[field / 2] >> (16 * (field % 2))) & 0xFFFFU;
+  };
+  const std::array<std::uint32_t, 4> words = block(stream, index);
+  for (int field = 0; field < kFieldsPerBlock; ++field) {
+    std::uint32_t draw = field_of(words, field) << 8;
+    if (draw >> 8 == threshold >> 8) {
+      draw |= field_of(block(stream, index + (std::uint64_t{1} << 63)), field) >> 8;
+    }
+    keep[field] = draw >= threshold ? 1 : 0;
+  }
 }
 
 }  // namespace kernelgate::philox

@@ -21,20 +21,22 @@ template <class T, class C = Compute<T>>
 void add_band(const T* x, std::int64_t width, Interval rows, Interval columns,
               WideVector<C>* totals) {
   static_assert(kRowsPerGroup == 8);
-  std::int64_t row = rows.begin;
-  for (; row + kRowsPerGroup <= rows.end; row += kRowsPerGroup) {
+  // A group takes one row from each eighth of the band, so that memory is read in eight long runs.
+  const std::int64_t groups = rows.size() / kRowsPerGroup;
+  const std::int64_t stride = groups * width;
+  for (std::int64_t row = rows.begin; row < rows.begin + groups; ++row) {
     const T* top = x + row * width;
     for_each_vector<C>(columns, [=](auto at) HWY_ATTR {
       const auto two = [=](std::int64_t first) HWY_ATTR {
-        return load(top + first * width, at) + load(top + (first + 1) * width, at);
+        return load(top + first * stride, at) + load(top + (first + 1) * stride, at);
       };
-      totals[at.index / kLanes<C>].add((two(0) + two(2)) + (two(4) + two(6)));
+      totals[vector_index<C>(at)].add((two(0) + two(2)) + (two(4) + two(6)));
     });
   }
-  for (; row < rows.end; ++row) {
+  for (std::int64_t row = rows.begin + groups * kRowsPerGroup; row < rows.end; ++row) {
     const T* top = x + row * width;
     for_each_vector<C>(columns,
-                       [=](auto at) HWY_ATTR { totals[at.index / kLanes<C>].add(load(top, at)); });
+                       [=](auto at) HWY_ATTR { totals[vector_index<C>(at)].add(load(top, at)); });
   }
 }
 

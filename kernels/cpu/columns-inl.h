@@ -53,7 +53,7 @@ struct ColumnTotals {
   void clear(std::int64_t number, Interval columns) const {
     WideVector<C>* own = band(number);
     for_each_vector<C>(columns,
-                       [=](auto at) HWY_ATTR { own[at.index / kLanes<C>] = WideVector<C>{}; });
+                       [=](auto at) HWY_ATTR { own[vector_index<C>(at)] = WideVector<C>{}; });
   }
 
   /// Adds up the bands, and rounds each column's sum to T.
@@ -65,7 +65,7 @@ struct ColumnTotals {
       for_each_vector<C>(columns, [=](auto at) HWY_ATTR {
         WideVector<C> sum{};
         for (std::int64_t number = 0; number < all.bands; ++number) {
-          sum.add(all.band(number)[at.index / kLanes<C>]);
+          sum.add(all.band(number)[vector_index<C>(at)]);
         }
         store<T>({sums}, at, sum.rounded());
       });

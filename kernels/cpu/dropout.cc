@@ -14,10 +14,14 @@ HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
 namespace {
 
+/// Far enough ahead to cover the drawing of a tile, during which nothing else asks for memory.
+constexpr std::int64_t kPrefetchBytes = 2048;
+
 /// y = kept ? x·factor : 0. Selecting, where multiplying by the mask would not, clears a NaN.
 template <class T, class C = Compute<T>>
 void apply_mask(const T* x, const std::uint8_t* keep, Output<T> y, Interval range, C factor) {
   for_each_vector<C>(range, y, [=](auto at) HWY_ATTR {
+    prefetch(x, at, kPrefetchBytes / sizeof(T));
     const auto bytes = load_lanes(hn::Rebind<std::uint8_t, Tag<C>>(), keep, at);
     const auto flags = hn::PromoteTo(hn::Rebind<std::int32_t, Tag<C>>(), bytes);
     Vector<C> kept;
@@ -42,14 +46,15 @@ struct Training {
 
 template <class T>
 void drop_range(const Training<T>& in, Interval range) {
-  constexpr std::int64_t kTile = 256;
+  constexpr std::int64_t kTile = 512;
   alignas(kCacheLine) std::uint8_t drawn[kTile + kDrawn];
   // A short first tile starts the others on a cache line of y.
   std::int64_t size = elements_to_line(in.y.data + range.begin);
   for (std::int64_t first = range.begin; first < range.end; first += size, size = kTile) {
     const Interval tile{0, std::min(size, range.end - first)};
-    draw_mask(in.stream, in.threshold, first / 4, first % 4 + tile.size(), drawn);
-    const std::uint8_t* keep = drawn + first % 4;
+    const std::int64_t skipped = first % kFieldsPerBlock;
+    draw_mask(in.stream, in.threshold, first / kFieldsPerBlock, skipped + tile.size(), drawn);
+    const std::uint8_t* keep = drawn + skipped;
     apply_mask(in.x + first, keep, in.y + first, tile, in.factor);
     // Streaming a line in two pieces is slower than not streaming it.
     const bool whole_lines = elements_to_line(in.mask.data + first) == 0;

@@ -37,6 +37,12 @@ struct Part {
   std::int64_t count;
 };
 
+/// Which vector `at` is, in a loop that started at a multiple of the vector length.
+template <class C, class At>
+HWY_INLINE std::size_t vector_index(At at) {
+  return static_cast<std::size_t>(at.index) / kLanes<C>;
+}
+
 template <class C>
 HWY_INLINE Vector<C> splat(C value) {
   return hn::Set(Tag<C>(), value);
@@ -137,13 +143,18 @@ HWY_INLINE Vector<float> widen_bits(hn::Vec<Bits16Tag> bits) {
 template <class T>
 HWY_INLINE hn::Vec<Bits16Tag> round_to_bits(Vector<float> vector) {
   if constexpr (std::is_same_v<T, BFloat16>) {
-    const auto bits = hn::BitCast(Tag<std::uint32_t>(), vector);
-    const auto odd = hn::And(hn::ShiftRight<16>(bits), splat<std::uint32_t>(1));
-    const auto rounded = hn::ShiftRight<16>(bits + splat<std::uint32_t>(0x7FFF) + odd);
-    // Rounding could carry a NaN's payload into its sign.
-    const auto is_nan = hn::RebindMask(Tag<std::uint32_t>(), hn::IsNaN(vector));
-    return hn::TruncateTo(Bits16Tag(),
-                          hn::IfThenElse(is_nan, splat<std::uint32_t>(0x7FC0), rounded));
+    const Tag<std::uint32_t> words;
+    const auto bits = hn::BitCast(words, vector);
+    const auto half = hn::IfThenElse(hn::TestBit(bits, splat<std::uint32_t>(0x10000)),
+                                     splat<std::uint32_t>(0x8000), splat<std::uint32_t>(0x7FFF));
+    // Rounding could carry a NaN's payload into its sign. Being quiet, it stays a NaN when cut.
+    const auto rounded = hn::IfThenElse(hn::RebindMask(words, vector == vector), bits + half, bits);
+#if HWY_TARGET <= HWY_AVX3
+    const auto halves = hn::BitCast(Tag<std::uint16_t>(), rounded);
+    return hn::LowerHalf(Bits16Tag(), hn::ConcatOdd(Tag<std::uint16_t>(), halves, halves));
+#else
+    return hn::TruncateTo(Bits16Tag(), hn::ShiftRight<16>(rounded));
+#endif
   } else {
 #if HWY_TARGET <= HWY_AVX2
     return hn::BitCast(Bits16Tag(), hn::DemoteTo(hn::Rebind<hwy::float16_t, Tag<float>>(), vector));
@@ -169,7 +180,7 @@ HWY_INLINE Vector<Compute<T>> load(const T* data, At at) {
   }
 }
 
-/// Rounds to T, to nearest even, and stores.
+/// Rounds the result of some arithmetic to T, to nearest even, and stores it.
 template <class T, class At>
 HWY_INLINE void store(Output<T> output, At at, Vector<Compute<T>> vector) {
   if constexpr (std::is_floating_point_v<T>) {

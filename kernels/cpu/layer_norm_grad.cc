@@ -1,5 +1,5 @@
-// Two passes over each row, the second from the cache: the row means of q and q·h, then dx together
-// with the column sums. Those are kept in C for a group of rows, and then widened.
+// Two passes over each row, the second from the cache: the row means of q and q·h together with the
+// column sums, then dx. Column sums are kept in C for a group of rows, and then widened.
 #include "kernelgate/ops/layer_norm.h"
 #include "kernels/cpu/operators.h"
 
@@ -30,47 +30,53 @@ struct Row {
   }
 };
 
-/// One thread's column sums of dy·h and dy over the rows of the current group; null if unwanted.
+/// One thread's column sums of dy·h and dy over the rows of the current group. They alternate in
+/// one array: in two, the store to one would stall the load from the other at many usual widths.
 template <class C>
-using Group = Pair<C*>;
+struct Group {
+  Pair<Vector<C>>* sums;
 
-/// The row means of q and q·h.
-template <class T, class C = Compute<T>>
-Pair<C> row_means(Row<T> row) {
+  template <class At>
+  HWY_INLINE void add(At at, Vector<C> dy, Vector<C> h) const {
+    Pair<Vector<C>>& own = sums[vector_index<C>(at)];
+    own = {fused(dy, h, own.first), dy + own.second};
+  }
+
+  /// Adds the sums to a band's totals, and starts the next group.
+  void close(Pair<WideVector<C>*> totals, std::int64_t vectors) const {
+    for (std::int64_t index = 0; index < vectors; ++index) {
+      totals.first[index].add(sums[index].first);
+      totals.second[index].add(sums[index].second);
+      sums[index] = Pair<Vector<C>>{};
+    }
+  }
+};
+
+/// Stands in for a Group when no column sum is wanted.
+struct NoGroup {
+  template <class At, class V>
+  HWY_INLINE void add(At /*at*/, V /*dy*/, V /*h*/) const {}
+};
+
+template <class T, class Columns, class C = Compute<T>>
+void differentiate(Row<T> row, Columns columns) {
   const auto totals = sum_over<C>({0, row.width}, [=](auto at, auto& sums) HWY_ATTR {
-    const Vector<C> q = load(row.dy, at) * load(row.scale, at);
-    sums.first += q;
-    sums.second = fused(q, without_padding(row.h(at), at), sums.second);
-  });
-  const Wide<C> share = Wide<C>{1} / static_cast<Wide<C>>(row.width);
-  return {narrow<C>(totals.first * share), narrow<C>(totals.second * share)};
-}
-
-template <class T, class C>
-void differentiate(Row<T> row, Group<C> group) {
-  const Pair<C> means = row.dx.data != nullptr ? row_means(row) : Pair<C>{};
-  for_each_vector<C>({0, row.width}, row.dx, [=](auto at) HWY_ATTR {
     prefetch(row.x, at, row.width);
-    prefetch(row.dy, at, row.width);
     const Vector<C> dy = load(row.dy, at);
-    const Vector<C> h = row.h(at);
-    if (group.first != nullptr) {
-      store<C>({group.first}, at, fused(dy, h, load(group.first, at)));
-      store<C>({group.second}, at, dy + load(group.second, at));
-    }
-    if (row.dx.data != nullptr) {
-      const Vector<C> centred = fused(dy, load(row.scale, at), splat(-means.first));
-      store(row.dx, at, fused(h, splat(-means.second), centred) * splat(row.inverse_deviation));
-    }
+    const Vector<C> h = without_padding(row.h(at), at);
+    const Vector<C> q = dy * load(row.scale, at);
+    sums.first += q;
+    sums.second = fused(q, h, sums.second);
+    columns.add(at, dy, h);
   });
-}
-
-/// Adds a group's sums to its band's totals, and zeroes them for the next group.
-template <class C>
-void close_group(C* sums, WideVector<C>* totals, std::int64_t width) {
-  for_each_vector<C>({0, width}, [=](auto at) HWY_ATTR {
-    totals[at.index / kLanes<C>].add(load(sums, at));
-    store<C>({sums}, at, hn::Zero(Tag<C>()));
+  if (row.dx.data == nullptr) return;
+  const Wide<C> share = Wide<C>{1} / static_cast<Wide<C>>(row.width);
+  const C q_mean = narrow<C>(totals.first * share);
+  const C qh_mean = narrow<C>(totals.second * share);
+  for_each_vector<C>({0, row.width}, row.dx, [=](auto at) HWY_ATTR {
+    prefetch(row.dy, at, row.width);
+    const Vector<C> centred = fused(load(row.dy, at), load(row.scale, at), splat(-q_mean));
+    store(row.dx, at, fused(row.h(at), splat(-qh_mean), centred) * splat(row.inverse_deviation));
   });
 }
 
@@ -98,8 +104,7 @@ void differentiate_band(const Matrix<T>& matrix, Interval rows, Group<C> group,
   for (std::int64_t index = rows.begin; index < rows.end; ++index) {
     differentiate(matrix.row(index), group);
     if ((index + 1) % kRowsPerGroup == 0 || index + 1 == rows.end) {
-      close_group(group.first, totals.first, matrix.first.width);
-      close_group(group.second, totals.second, matrix.first.width);
+      group.close(totals, pieces_of(matrix.first.width, kLanes<C>));
     }
   }
 }
@@ -123,7 +128,7 @@ void gradient(Context& context, const Call& call) {
   const bool sums_columns = call.has_output("dscale") || call.has_output("dbias");
   const std::int64_t length = sums_columns ? ColumnTotals<C>::length(bands.count(), width) : 0;
   const auto [scale_buffer, groups, wide] =
-      scratch<C, C, WideVector<C>>(context, width, 2 * length * kLanes<C>, 2 * length);
+      scratch<C, Pair<Vector<C>>, WideVector<C>>(context, width, length, 2 * length);
 
   const T* dy = call.input("dy").data<T>();
   const Matrix<T> matrix{
@@ -137,7 +142,7 @@ void gradient(Context& context, const Call& call) {
   if (!sums_columns) {
     parallel_tasks(context, rows.count, rows.count * width, [&](Interval own) {
       for (std::int64_t index = own.begin; index < own.end; ++index) {
-        differentiate(matrix.row(index), Group<C>{});
+        differentiate(matrix.row(index), NoGroup());
       }
     });
     return;
@@ -145,16 +150,15 @@ void gradient(Context& context, const Call& call) {
 
   const ColumnTotals<C> dscale{wide, bands.count(), width};
   const ColumnTotals<C> dbias{wide + length, bands.count(), width};
-  const std::int64_t padded = pieces_of(width, kLanes<C>) * kLanes<C>;
+  const std::int64_t vectors = pieces_of(width, kLanes<C>);
   parallel_tasks(context, bands.count(), rows.count * width, [&, memory = groups](Interval own) {
     // A thread uses its first band's place for all its groups, which keeps them in its cache.
-    C* sums = memory + 2 * own.begin * padded;
-    std::fill_n(sums, 2 * padded, C{0});
+    const Group<C> group{memory + own.begin * vectors};
+    std::memset(static_cast<void*>(group.sums), 0, vectors * sizeof(*group.sums));
     for (std::int64_t band = own.begin; band < own.end; ++band) {
       dscale.clear(band, {0, width});
       dbias.clear(band, {0, width});
-      differentiate_band(matrix, bands.rows(band), Group<C>{sums, sums + padded},
-                         {dscale.band(band), dbias.band(band)});
+      differentiate_band(matrix, bands.rows(band), group, {dscale.band(band), dbias.band(band)});
     }
   });
   write_sums<T>(context, dscale, call.outputs("dscale"));

@@ -17,6 +17,7 @@ namespace kernelgate::cpu::HWY_NAMESPACE {
 template <class C, class Body>
 HWY_FLATTEN void for_each_vector(Interval range, Body body) {
   std::int64_t index = range.begin;
+  HWY_UNROLL(2)
   for (; index + kLanes<C> <= range.end; index += kLanes<C>) {
     body(Whole{index});
   }

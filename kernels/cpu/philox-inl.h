@@ -12,19 +12,20 @@
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
 
-#if HWY_TARGET == HWY_SCALAR
+using philox::kFieldsPerBlock;
 
-inline constexpr std::int64_t kDrawn = 4;
-
-inline void draw_mask(philox::Stream stream, std::uint32_t threshold, std::int64_t first_block,
-                      std::int64_t count, std::uint8_t* keep) {
-  for (std::int64_t index = 0; index < count; index += kDrawn) {
-    const auto words = philox::block(stream, first_block + index / 4);
-    for (std::int64_t word = 0; word < 4; ++word) {
-      keep[index + word] = (words[word] >> philox::kUnusedBits) >= threshold ? 1 : 0;
-    }
+/// `count` is rounded up to whole blocks.
+inline void draw_by_block(philox::Stream stream, std::uint32_t threshold, std::int64_t first_block,
+                          std::int64_t count, std::uint8_t* keep) {
+  for (std::int64_t index = 0; index < count; index += kFieldsPerBlock) {
+    philox::decide_block(stream, threshold, first_block + index / kFieldsPerBlock, keep + index);
   }
 }
+
+#if HWY_TARGET == HWY_SCALAR
+
+inline constexpr std::int64_t kDrawn = kFieldsPerBlock;
+inline constexpr auto draw_mask = draw_by_block;
 
 #else
 
@@ -41,7 +42,7 @@ struct Blocks {
 
 /// Independent vectors of blocks, enough to hide the multiplier's latency.
 inline constexpr std::int64_t kInFlight = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
-inline constexpr std::int64_t kDrawn = kInFlight * kLanes<std::uint64_t> * 4;
+inline constexpr std::int64_t kDrawn = kInFlight * kLanes<std::uint64_t> * kFieldsPerBlock;
 
 HWY_INLINE Vector<std::uint32_t> halves(Words words) {
   return hn::BitCast(Tag<std::uint32_t>(), words);
@@ -59,15 +60,18 @@ HWY_INLINE Words side_by_side(Words low, Words high) {
                      hn::OddEven(halves(hn::ShiftLeft<32>(high)), halves(low)));
 }
 
-HWY_INLINE void store_decisions(Words words, std::uint32_t threshold, std::uint8_t* keep) {
-  // The subtraction borrows, and so sets the top bit, exactly where the element is kept.
-  const auto borrow = splat(threshold - 1) - hn::ShiftRight<philox::kUnusedBits>(halves(words));
-  const hn::Rebind<std::uint8_t, Tag<std::uint32_t> > bytes;
-  hn::StoreU(hn::TruncateTo(bytes, hn::ShiftRight<31>(borrow)), bytes, keep);
+/// Decides by each draw's top 16 bits, and marks in `ties` any that need the other 8.
+HWY_INLINE void store_decisions(Words words, std::uint16_t top, std::uint8_t* keep,
+                                hn::Mask<Tag<std::uint16_t> >& ties) {
+  const auto fields = hn::BitCast(Tag<std::uint16_t>(), words);
+  const auto above = hn::Min(hn::SaturatedSub(fields, splat(top)), splat<std::uint16_t>(1));
+  const hn::Rebind<std::uint8_t, Tag<std::uint16_t> > bytes;
+  hn::StoreU(hn::TruncateTo(bytes, above), bytes, keep);
+  ties = hn::Or(ties, fields == splat(top));
 }
 
-/// Writes the mask of `count` elements, rounded up to a multiple of kDrawn, starting with element
-/// 4·first_block.
+/// Writes the mask from the start of `first_block` on, for `count` elements rounded up to a
+/// multiple of kDrawn.
 inline void draw_mask(philox::Stream stream, std::uint32_t threshold, std::int64_t first_block,
                       std::int64_t count, std::uint8_t* keep) {
   const Tag<std::uint64_t> tag;
@@ -78,10 +82,13 @@ inline void draw_mask(philox::Stream stream, std::uint32_t threshold, std::int64
   const Words order =
       hn::ShiftRight<1>(lane) + hn::OddEven(splat<std::uint64_t>(kBlocks / 2), hn::Zero(tag));
 
+  const auto top = static_cast<std::uint16_t>(std::min(threshold >> 8, 0xFFFFU));
+
   for (std::int64_t index = 0; index < count; index += kDrawn) {
+    const std::int64_t block = first_block + index / kFieldsPerBlock;
     Blocks blocks[kInFlight];
     for (std::int64_t group = 0; group < kInFlight; ++group) {
-      const Words counter = order + splat<std::uint64_t>(first_block + index / 4 + group * kBlocks);
+      const Words counter = order + splat<std::uint64_t>(block + group * kBlocks);
       blocks[group] = {counter, hn::ShiftRight<32>(counter), splat(stream.offset),
                        splat(stream.offset >> 32)};
     }
@@ -95,12 +102,17 @@ inline void draw_mask(philox::Stream stream, std::uint32_t threshold, std::int64
       key0 += splat<std::uint64_t>(philox::kKeyStep0);
       key1 += splat<std::uint64_t>(philox::kKeyStep1);
     }
+    auto ties = hn::FirstN(Tag<std::uint16_t>(), 0);
     for (std::int64_t group = 0; group < kInFlight; ++group) {
       const Words front = side_by_side(blocks[group].word0, blocks[group].word1);
       const Words back = side_by_side(blocks[group].word2, blocks[group].word3);
-      std::uint8_t* own = keep + index + group * kBlocks * 4;
-      store_decisions(hn::InterleaveLower(tag, front, back), threshold, own);
-      store_decisions(hn::InterleaveUpper(tag, front, back), threshold, own + kBlocks * 2);
+      std::uint8_t* own = keep + index + group * kBlocks * kFieldsPerBlock;
+      store_decisions(hn::InterleaveLower(tag, front, back), top, own, ties);
+      store_decisions(hn::InterleaveUpper(tag, front, back), top, own + kLanes<std::uint16_t>,
+                      ties);
+    }
+    if (HWY_UNLIKELY(!hn::AllFalse(Tag<std::uint16_t>(), ties))) {
+      draw_by_block(stream, threshold, block, kDrawn, keep + index);
     }
   }
 }

@@ -25,11 +25,10 @@ void draw_mask(const Call& call, Interval range) {
                               static_cast<std::uint64_t>(call.integer("offset"))};
   const std::uint32_t threshold = philox::keep_threshold(call.real("p"));
   auto* mask = call.output("mask").data<std::uint8_t>();
-  for (std::int64_t first = range.begin; first < range.end; first += 4) {
-    const auto words = philox::block(stream, first / 4);
-    for (std::int64_t word = 0; word < 4 && first + word < range.end; ++word) {
-      mask[first + word] = (words[word] >> philox::kUnusedBits) >= threshold ? 1 : 0;
-    }
+  for (std::int64_t first = range.begin; first < range.end; first += philox::kFieldsPerBlock) {
+    std::array<std::uint8_t, philox::kFieldsPerBlock> keep{};
+    philox::decide_block(stream, threshold, first / philox::kFieldsPerBlock, keep.data());
+    std::copy_n(keep.begin(), std::min<std::int64_t>(keep.size(), range.end - first), mask + first);
   }
 }
 
