@@ -9,7 +9,7 @@
 namespace kernelgate::verify {
 namespace {
 
-// Boost.Multiprecision is about a hundred times slower than long double.
+// Boost.Multiprecision is far slower than the built-in types, so it gets the small cases.
 constexpr std::int64_t kSmallCase = 256;
 constexpr std::int64_t kSmallExtremeCase = 4096;
 
@@ -82,10 +82,15 @@ std::string fingerprint(std::span<const Tensor> tensors) {
   return fmt::format("@{:08x}", hash >> 32);
 }
 
-Problem make_problem(const Case& description, std::uint64_t seed, const Tensors& supplied) {
+Problem without_inputs(const Case& description) {
   Problem problem{.schema = description.schema,
                   .precise_elements = description.data->extreme ? kSmallExtremeCase : kSmallCase};
   apply_options(description, problem);
+  return problem;
+}
+
+Problem make_problem(const Case& description, std::uint64_t seed, const Tensors& supplied) {
+  Problem problem = without_inputs(description);
   InputMaker maker(description, seed, supplied, problem);
   recipe_for(*description.schema).make_inputs(maker);
   for (const InputSpec& input : description.schema->inputs) {

@@ -12,8 +12,11 @@ namespace kernelgate::verify {
 /// The value of the option that stands in a case's id for a user's tensors: `@` and a digest.
 std::string fingerprint(std::span<const Tensor> tensors);
 
-/// Makes a case's inputs, taking those that it names by fingerprint from `supplied`. Throws Error
-/// for an option that means nothing, and ArgumentError if the operator refuses the result.
+/// A case's attributes and placement alone. Throws Error for an option that means nothing.
+Problem without_inputs(const Case& description);
+
+/// Makes a case's inputs, taking those that it names by fingerprint from `supplied`. Throws
+/// ArgumentError if the operator refuses the result.
 Problem make_problem(const Case& description, std::uint64_t seed, const Tensors& supplied = {});
 
 /// What a recipe makes its inputs with. Each function does nothing if the case has the switch

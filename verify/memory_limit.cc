@@ -8,7 +8,8 @@
 
 #include "kernelgate/error.h"
 #include "kernels/core/validator.h"
-#include "verify/recipe.h"
+#include "kernels/ops/rows.h"
+#include "verify/input_maker.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -21,24 +22,34 @@ double memory_bytes() {
   return bytes;
 }
 
-/// About the most memory that checking one call takes, with `copies` of its tensors.
-double bytes_to_check(const Schema& schema, DType dtype, const Shape& shape, std::size_t copies) {
+/// The rows and columns of the main input, or none where the operator does not have them.
+Rows rows_of(const Problem& problem, const Shape& shape) {
+  const Layout layout = recipe_for(*problem.schema).layout;
+  if (layout == Layout::columns && shape.rank() == 2) return {shape[0], shape[1]};
+  if (layout != Layout::rows) return {};
+  try {
+    return normalized_rows(*problem.schema, shape, problem.call().integer("begin_norm_axis"));
+  } catch (const ArgumentError&) {
+    return {};  // The case is refused for this before it takes any memory.
+  }
+}
+
+/// About the most memory that checking one call takes. Only the problem's attributes are read.
+double bytes_to_check(const Problem& problem, DType dtype, const Shape& shape,
+                      std::size_t backends) {
   // Each full-size input may have an output to match; one more byte is for a mask.
   std::int64_t per_element = 1 + 2 * size_of(dtype);
-  for (const InputSpec& input : schema.inputs) {
-    if (input.shape == ShapeRule::like_main)
-      per_element += 2 * size_of(type_under(input.type, dtype));
+  for (const InputSpec& input : problem.schema->inputs) {
+    if (input.shape != ShapeRule::like_main) continue;
+    per_element += 2 * size_of(type_under(input.type, dtype));
   }
-  double bytes = static_cast<double>(per_element) * static_cast<double>(shape.elements());
-  const Layout layout = recipe_for(schema).layout;
-  if (layout == Layout::elements || shape.rank() == 0) return bytes * static_cast<double>(copies);
-  // Per-row statistics, and a reference's running sums for each column, exist even with no rows.
+  // Per-row statistics, and a reference's running sums for each column.
   constexpr double kBytesPerRow = 16;
   constexpr double kBytesPerColumn = 192;
-  const std::int64_t columns = shape[shape.rank() - 1];
-  const std::int64_t rows = shape.elements() / std::max<std::int64_t>(columns, 1);
-  if (layout == Layout::rows) bytes += kBytesPerRow * static_cast<double>(rows);
-  return bytes * static_cast<double>(copies) + kBytesPerColumn * static_cast<double>(columns);
+  const Rows rows = rows_of(problem, shape);
+  const double one_copy =
+      static_cast<double>(per_element) * shape.elements() + kBytesPerRow * rows.count;
+  return (1 + backends) * one_copy + kBytesPerColumn * rows.width;
 }
 
 }  // namespace
@@ -53,13 +64,12 @@ void require_memory(double bytes, std::string_view what) {
 
 void require_memory(const Case& description, std::size_t backends) {
   require_memory(
-      bytes_to_check(*description.schema, description.dtype, description.shape, 1 + backends),
+      bytes_to_check(without_inputs(description), description.dtype, description.shape, backends),
       description.stem());
 }
 
 void require_memory(const Problem& problem, std::size_t backends, std::string_view what) {
-  require_memory(
-      bytes_to_check(*problem.schema, problem.call().dtype(), problem.shape(), 1 + backends), what);
+  require_memory(bytes_to_check(problem, problem.call().dtype(), problem.shape(), backends), what);
 }
 
 }  // namespace kernelgate::verify

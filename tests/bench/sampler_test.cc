@@ -1,0 +1,47 @@
+#include "bench/sampler.h"
+
+#include <gmock/gmock.h>
+
+#include "bench/throughput.h"
+#include "tests/support/tensors.h"
+
+namespace kernelgate::testing {
+namespace {
+
+TEST(Sampler, CallsEachContenderOnceARoundInRotatingOrder) {
+  std::string order;
+  const auto contender = [&order](char name, double seconds) {
+    return [&order, name, seconds] {
+      order += name;
+      return seconds;
+    };
+  };
+  const std::vector<bench::Timer> timers{contender('a', 1), contender('b', 2), contender('c', 3)};
+  const std::vector<bench::Samples> samples = bench::sample_interleaved("rotation", timers, 0);
+  EXPECT_EQ(order,
+            "abcabc"
+            "abcbcacab"
+            "abcbcacab"
+            "abcbcacab");
+  EXPECT_EQ(samples[1], bench::Samples(9, 2));
+}
+
+TEST(Sampler, ARatioIsTheMedianOfPairsAndNotOfMedians) {
+  EXPECT_EQ(bench::median_ratio({2, 20, 9}, {1, 10, 1}), 2);
+  EXPECT_EQ(bench::median({4, 1, 3, 2}), 2.5);
+}
+
+TEST(TimedCases, TheQuickProfileTimesSixAtTheLargeSize) {
+  std::vector<std::string> large;
+  for (const verify::Case& one : bench::select_timed_cases(registry(), {})) {
+    if (one.shape[0] == 16384)
+      large.push_back(std::string(one.schema->name) + " " + std::string(name_of(one.dtype)));
+  }
+  EXPECT_THAT(large, ::testing::ElementsAre("scale f32", "scale bf16", "lamb f32", "lamb bf16",
+                                            "layer_norm f32", "layer_norm bf16"));
+  EXPECT_EQ(bench::select_timed_cases(registry(), {.profile = verify::Profile::full}).size(),
+            2 * 45);
+}
+
+}  // namespace
+}  // namespace kernelgate::testing

@@ -1,0 +1,93 @@
+#include <gmock/gmock.h>
+
+#include "kernelgate/ops/layer_norm.h"
+#include "tests/support/tensors.h"
+#include "verify/input_maker.h"
+
+namespace kernelgate::testing {
+namespace {
+
+using reports::Verdict;
+
+class EachOperatorsKernels : public ::testing::TestWithParam<std::string> {
+ protected:
+  static const Schema& schema() { return registry().schema(GetParam()); }
+};
+
+TEST_P(EachOperatorsKernels, PassTheQuickSweepOnEveryTargetAndOnEigen) {
+  std::vector<std::string> names = simd_targets();
+  std::vector<verify::Contender> contenders;
+  contenders.reserve(names.size() + 1);
+  for (const std::string& target : names) {
+    contenders.push_back({make_cpu_backend(target), verify::Level::strict});
+  }
+  names.emplace_back("eigen");
+  contenders.push_back({registry().backend("eigen"), verify::Level::standard});
+
+  for (const DType dtype : schema().dtypes) {
+    for (const verify::Case& one : sweep(schema(), dtype, verify::Profile::quick)) {
+      const auto judgements = run_and_judge(make_problem(one, 1), contenders, 2);
+      for (std::size_t index = 0; index < names.size(); ++index) {
+        // Only the gradient's contract leaves anything unjudged at `strict` in this sweep.
+        const bool may_advise = names[index] == "eigen" || GetParam() == "layer_norm_grad";
+        const Verdict verdict = judgements[index].verdict;
+        ASSERT_TRUE(verdict == Verdict::pass || (may_advise && verdict == Verdict::advisory))
+            << name_of(verdict) << ": " << one.id() << " on " << names[index];
+      }
+    }
+  }
+}
+
+TEST_P(EachOperatorsKernels, GiveTheSameBitsOnAnyThreadCountAndInAnyPlacement) {
+  for (const DType dtype : schema().dtypes) {
+    // Enough elements and bands of rows to keep seven threads busy.
+    verify::Case one = verify::ordinary_case(schema(), dtype, {521, 263});
+    verify::Problem problem = make_problem(one, 1);
+    for (const std::string& target : simd_targets()) {
+      const auto backend = make_cpu_backend(target);
+      problem.placement = {};
+      const std::string alone = bytes_of(outputs_on(backend, problem, 1));
+      EXPECT_TRUE(bytes_of(outputs_on(backend, problem, 2)) == alone) << one.id() << " " << target;
+      EXPECT_TRUE(bytes_of(outputs_on(backend, problem, 7)) == alone) << one.id() << " " << target;
+      for (const bool in_place : {false, true}) {
+        problem.placement = {.in_place = in_place, .misaligned = true, .streamed = true};
+        EXPECT_TRUE(bytes_of(outputs_on(backend, problem, 7)) == alone)
+            << one.id() << " " << target;
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, EachOperatorsKernels, ::testing::ValuesIn(operator_names()),
+                         [](const auto& test) { return test.param; });
+
+TEST(LayerNormGrad, LeavingOneOutputOutDoesNotChangeTheOthers) {
+  verify::Problem problem = problem_of("layer_norm_grad/f32/131x263/normal");
+  const verify::Tensors all = outputs_on(registry().backend("cpu"), problem);
+  for (const auto& left_out : std::vector<decltype(problem.left_out)>{
+           {"dx"}, {"dscale"}, {"dbias"}, {"dscale", "dbias"}}) {
+    problem.left_out = left_out;
+    verify::Tensors rest = all;
+    std::erase_if(rest, [&](const auto& entry) { return left_out.contains(entry.first); });
+    EXPECT_TRUE(bytes_of(outputs_on(registry().backend("cpu"), problem)) == bytes_of(rest));
+  }
+}
+
+TEST(LayerNormGrad, ARowOfInfiniteVarianceHasNoGradient) {
+  const Tensor x = tensor_of(DType::f32, {1e20, -1e20}, {1, 2});
+  const Tensor dy = tensor_of(DType::f32, {1, 3}, {1, 2});
+  Tensor y;
+  Tensor mean;
+  Tensor variance;
+  Tensor dx;
+  Tensor dscale;
+  layer_norm({x}, {y, mean, variance});
+  layer_norm_grad({.x = x, .mean = mean, .variance = variance, .dy = dy}, {&dx, &dscale});
+  EXPECT_THAT(values_of(y), ::testing::ElementsAre(1, -1));
+  EXPECT_TRUE(std::isinf(values_of(variance)[0]));
+  EXPECT_THAT(values_of(dx), ::testing::ElementsAre(0, 0));
+  EXPECT_THAT(values_of(dscale), ::testing::ElementsAre(0, 0));
+}
+
+}  // namespace
+}  // namespace kernelgate::testing

@@ -1,0 +1,81 @@
+#include "tests/support/program.h"
+
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
+#include "kernelgate/error.h"
+#include "tests/support/tensors.h"
+
+namespace kernelgate::testing {
+namespace {
+
+std::string little_endian(std::uint64_t value, std::size_t bytes) {
+  return {reinterpret_cast<const char*>(&value), bytes};
+}
+
+}  // namespace
+
+Outcome kernelgate_with(std::vector<std::string> arguments,
+                        const std::shared_ptr<const Backend>& extra) {
+  arguments.insert(arguments.begin(), "kernelgate");
+  std::ostringstream out;
+  std::ostringstream errors;
+  const int status = cli::run_command_line(arguments, {out, errors}, [&](std::string_view simd) {
+    Registry all = cli::make_harness_registry(simd);
+    if (extra) all.add_backend(extra);
+    return all;
+  });
+  return {status, out.str(), errors.str()};
+}
+
+std::shared_ptr<Backend> altered_backend(
+    const std::function<void(const Kernel&, Context&, const Call&)>& change) {
+  auto backend = std::make_shared<Backend>(Backend::Traits{.name = "mine"});
+  for (const Schema* schema : registry().operators()) {
+    for (const DType dtype : schema->dtypes) {
+      const Kernel& sound = registry().kernel(schema->name, "cpu", dtype);
+      backend->add_kernel(*schema, dtype, [&sound, change](Context& context, const Call& call) {
+        change(sound, context, call);
+      });
+    }
+  }
+  return backend;
+}
+
+std::string field_case(const std::string& name) {
+  return std::string(KERNELGATE_FIELD_CASES) + "/" + name + ".safetensors";
+}
+
+std::string contents_of(const std::filesystem::path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path, std::ios::binary).rdbuf();
+  return text.str();
+}
+
+ScratchFolder::ScratchFolder() {
+  std::string pattern = std::filesystem::temp_directory_path() / "kernelgate-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) throw Error("cannot make " + pattern);
+  root_ = pattern;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(root_, ignored);
+}
+
+std::string ScratchFolder::write(const std::string& name, const std::string& bytes) const {
+  std::ofstream(path(name), std::ios::binary) << bytes;
+  return path(name);
+}
+
+std::string npy_file(const std::string& header, const std::string& data) {
+  return std::string("\x93NUMPY\x01\x00", 8) + little_endian(header.size() + 1, 2) + header + "\n" +
+         data;
+}
+
+std::string safetensors_file(const std::string& header, const std::string& data) {
+  return little_endian(header.size(), 8) + header + data;
+}
+
+}  // namespace kernelgate::testing

@@ -1,0 +1,50 @@
+// Running the command line within a test, on files in a folder of its own.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "cli/commands.h"
+
+namespace kernelgate::testing {
+
+struct Outcome {
+  int status;
+  std::string out;
+  std::string errors;
+};
+
+/// `extra`, if given, joins the usual backends.
+Outcome kernelgate_with(std::vector<std::string> arguments,
+                        const std::shared_ptr<const Backend>& extra = nullptr);
+
+/// A backend called `mine` whose kernel for each operator and type is change(the cpu's kernel).
+std::shared_ptr<Backend> altered_backend(
+    const std::function<void(const Kernel&, Context&, const Call&)>& change);
+
+/// The path of one of the field cases.
+std::string field_case(const std::string& name);
+
+std::string contents_of(const std::filesystem::path& path);
+
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  std::string path(const std::string& name) const { return root_ / name; }
+  /// Writes a file, and returns its path.
+  std::string write(const std::string& name, const std::string& bytes) const;
+
+ private:
+  std::filesystem::path root_;
+};
+
+/// A .npy file of version 1 with this header dictionary and data.
+std::string npy_file(const std::string& header, const std::string& data);
+std::string safetensors_file(const std::string& header, const std::string& data);
+
+}  // namespace kernelgate::testing

@@ -1,0 +1,79 @@
+#include "tests/support/tensors.h"
+
+#include "verify/input_maker.h"
+#include "verify/staged_call.h"
+
+namespace kernelgate::testing {
+
+const Registry& registry() {
+  static const Registry shared = cli::make_harness_registry({});
+  return shared;
+}
+
+Tensor tensor_of(DType dtype, const std::vector<Extended>& values) {
+  return tensor_of(dtype, values, {std::ssize(values)});
+}
+
+Tensor tensor_of(DType dtype, const std::vector<Extended>& values, const Shape& shape) {
+  Tensor tensor(dtype, shape);
+  for (std::int64_t index = 0; index < tensor.elements(); ++index) {
+    reference::write(tensor, index, values.at(index));
+  }
+  return tensor;
+}
+
+std::vector<Extended> values_of(const Tensor& tensor) {
+  std::vector<Extended> values(tensor.elements());
+  for (std::int64_t index = 0; index < tensor.elements(); ++index) {
+    values[index] = reference::read(tensor, index);
+  }
+  return values;
+}
+
+std::string bytes_of(const Tensor& tensor) {
+  return {tensor.data<char>(), static_cast<std::size_t>(tensor.bytes())};
+}
+
+std::string bytes_of(const verify::Tensors& tensors) {
+  std::string all;
+  for (const auto& [name, list] : tensors) {
+    for (const Tensor& tensor : list) {
+      std::string bytes = bytes_of(tensor);
+      const std::int64_t size = size_of(tensor.dtype());
+      for (std::int64_t index = 0; index < tensor.elements(); ++index) {
+        if (std::isnan(reference::read<double>(tensor, index))) {
+          std::fill_n(bytes.begin() + index * size, size, '\xFF');
+        }
+      }
+      all.append(name).append(bytes);
+    }
+  }
+  return all;
+}
+
+verify::Problem problem_of(const std::string& id, std::uint64_t seed) {
+  return verify::make_problem(verify::parse_case(registry(), id), seed);
+}
+
+verify::Tensors right_outputs(const verify::Problem& problem) {
+  verify::Tensors outputs = problem.make_outputs();
+  write_outputs(problem.call(outputs), reference::reference_for(*problem.schema).precise());
+  return outputs;
+}
+
+verify::Tensors outputs_on(const std::shared_ptr<const Backend>& backend,
+                           const verify::Problem& problem, int threads) {
+  verify::StagedCall call(problem, backend, threads);
+  call.run();
+  return call.outputs();
+}
+
+std::vector<std::string> operator_names() {
+  std::vector<std::string> names;
+  for (const Schema* schema : registry().operators()) {
+    names.emplace_back(schema->name);
+  }
+  return names;
+}
+
+}  // namespace kernelgate::testing

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/commands.h"
+#include "verify/problem.h"
+
+namespace kernelgate::testing {
+
+using reference::Extended;
+
+/// Every built-in operator, with the `cpu` and `eigen` backends.
+const Registry& registry();
+
+/// A tensor of these values, each rounded to `dtype`; of rank 1 unless `shape` says otherwise.
+Tensor tensor_of(DType dtype, const std::vector<Extended>& values);
+Tensor tensor_of(DType dtype, const std::vector<Extended>& values, const Shape& shape);
+std::vector<Extended> values_of(const Tensor& tensor);
+
+std::string bytes_of(const Tensor& tensor);
+/// With every NaN made the same one.
+std::string bytes_of(const verify::Tensors& tensors);
+
+verify::Problem problem_of(const std::string& id, std::uint64_t seed = 0);
+/// The outputs that the precise reference gives, each rounded once.
+verify::Tensors right_outputs(const verify::Problem& problem);
+verify::Tensors outputs_on(const std::shared_ptr<const Backend>& backend,
+                           const verify::Problem& problem, int threads = 0);
+
+std::vector<std::string> operator_names();
+
+}  // namespace kernelgate::testing

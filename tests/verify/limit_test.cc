@@ -1,0 +1,176 @@
+#include <gmock/gmock.h>
+
+#include "tests/support/tensors.h"
+#include "verify/input_maker.h"
+#include "verify/judge.h"
+
+namespace kernelgate::testing {
+namespace {
+
+using reports::Verdict;
+using verify::Level;
+
+constexpr Extended kInfinity = std::numeric_limits<Extended>::infinity();
+constexpr Extended kNan = std::numeric_limits<Extended>::quiet_NaN();
+
+bool passes(DType dtype, Extended got, Extended expected, Extended magnitude) {
+  const verify::Limit<Extended> limit({.name = "y", .k = 4}, dtype, dtype, Level::strict);
+  return limit.measure(got, expected, {.magnitude = magnitude}).passes();
+}
+
+/// The verdicts at `strict` and at `standard` on the right outputs after `change`.
+template <class Change>
+std::pair<Verdict, Verdict> verdicts(const std::string& id, const Change& change) {
+  const verify::Problem problem = problem_of(id);
+  verify::Tensors outputs = right_outputs(problem);
+  change(outputs);
+  const auto judged = judge(
+      problem, std::vector<verify::Answer>{{outputs, Level::strict}, {outputs, Level::standard}});
+  return {judged[0].verdict, judged[1].verdict};
+}
+
+auto filling(const std::string& output, Extended value) {
+  return [=](verify::Tensors& outputs) {
+    for (const Tensor& tensor : outputs.at(output)) {
+      for (std::int64_t index = 0; index < tensor.elements(); ++index) {
+        reference::write(tensor, index, value);
+      }
+    }
+  };
+}
+
+constexpr std::pair kWrong{Verdict::fail, Verdict::fail};
+constexpr std::pair kConvention{Verdict::fail, Verdict::pass};
+
+TEST(Limit, IsHalfAnUlpPlusKRoundingsOfTheMagnitude) {
+  // At r = 1.5 and m = 2: 2^-24 + 4·2^-23, which is four and a half ulps.
+  EXPECT_TRUE(passes(DType::f32, 1.5 + 4 * 0x1p-23, 1.5, 2));
+  EXPECT_FALSE(passes(DType::f32, 1.5 + 5 * 0x1p-23, 1.5, 2));
+  EXPECT_TRUE(passes(DType::f64, 1.5 - 4 * 0x1p-52, 1.5, 2));
+  EXPECT_FALSE(passes(DType::f64, 1.5 - 5 * 0x1p-52, 1.5, 2));
+}
+
+TEST(Limit, SixteenBitsGetOnlyTheNearerNeighbour) {
+  EXPECT_TRUE(passes(DType::f16, 1, 1 + 0.49 * 0x1p-10, 1));
+  EXPECT_FALSE(passes(DType::f16, 1 + 0x1p-10, 1 + 0.49 * 0x1p-10, 1));
+}
+
+TEST(Limit, TheUlpIsThatOfTheUnroundedValue) {
+  EXPECT_EQ(reference::format_of(DType::f64).spacing(2 - 0x1p-60L), 0x1p-52);
+  EXPECT_EQ(reference::format_of(DType::f16).spacing(0), 0x1p-24);
+}
+
+TEST(Limit, HasNoAbsoluteTolerance) {
+  EXPECT_FALSE(passes(DType::f32, 0, 1e-30, 1e-30));
+  EXPECT_FALSE(passes(DType::f32, 0, 1e-40, 1e-40));
+}
+
+TEST(Limit, NanAndInfinityMustMatch) {
+  EXPECT_TRUE(passes(DType::f32, kNan, kNan, kNan));
+  EXPECT_FALSE(passes(DType::f32, kNan, 1, 1));
+  EXPECT_FALSE(passes(DType::f32, 1, kNan, kNan));
+  EXPECT_FALSE(passes(DType::f32, -kInfinity, kInfinity, kInfinity));
+  EXPECT_FALSE(passes(DType::f32, 2, 1, kInfinity));
+}
+
+TEST(Limit, AnInfinityPassesOnlyWhereTheMarginReachesIt) {
+  EXPECT_TRUE(passes(DType::f16, kInfinity, 65519.99, 65520));
+  EXPECT_FALSE(passes(DType::f16, kInfinity, 65519.9, 65520));
+  EXPECT_FALSE(passes(DType::f16, -kInfinity, 70000, 70000));
+  EXPECT_FALSE(passes(DType::f16, 65504, 70000, 70000));
+}
+
+TEST(Judge, EachOutputOfEachOperatorIsLookedAtToItsLastElement) {
+  for (const Schema* schema : registry().operators()) {
+    for (const DType dtype : schema->dtypes) {
+      const std::string id = verify::ordinary_case(*schema, dtype, {3, 37}).id();
+      EXPECT_EQ(verdicts(id, [](verify::Tensors&) {}), std::pair(Verdict::pass, Verdict::pass))
+          << id;
+      for (const auto& entry : problem_of(id).make_outputs()) {
+        const auto spoil_last = [&entry](verify::Tensors& outputs) {
+          const Tensor& tensor = outputs.at(entry.first).back();
+          const Extended right = reference::read(tensor, tensor.elements() - 1);
+          const Extended wrong = is_float(tensor.dtype()) ? right * 1.25 + 0.25
+                                 : right == 2             ? 3
+                                                          : 2;
+          reference::write(tensor, tensor.elements() - 1, wrong);
+        };
+        EXPECT_EQ(verdicts(id, spoil_last), kWrong) << id << " " << entry.first;
+      }
+    }
+  }
+}
+
+TEST(Judge, AllZerosFailForEveryFloatingPointOutput) {
+  for (const Schema* schema : registry().operators()) {
+    for (const DType dtype : kFloatTypes) {
+      const std::string id = verify::ordinary_case(*schema, dtype, {5, 293}).id();
+      for (const auto& [name, list] : problem_of(id).make_outputs()) {
+        if (!is_float(list.front().dtype())) continue;
+        EXPECT_EQ(verdicts(id, filling(name, 0)), kWrong) << id << " " << name;
+      }
+    }
+  }
+}
+
+TEST(Judge, ATensorWithinItsNormMustComeBackExactly) {
+  const auto one_ulp_off = [](verify::Tensors& outputs) {
+    float& first = outputs.at("y").front().values<float>()[0];
+    first = std::nextafter(first, 0.0F);
+  };
+  EXPECT_EQ(verdicts("clip_by_norm/f32/9/normal/max_norm=100", one_ulp_off), kWrong);
+  EXPECT_EQ(verdicts("clip_by_norm/f32/9/normal/max_norm=1", one_ulp_off).first, Verdict::pass);
+}
+
+TEST(Judge, StandardAcceptsTheListedConventionsAndNoMore) {
+  EXPECT_EQ(verdicts("check_finite_and_unscale/f32/9/inf_last", filling("ys", 0)), kConvention);
+  EXPECT_EQ(verdicts("check_finite_and_unscale/f32/9/inf_last", filling("found_infinite", 0)),
+            kWrong);
+  EXPECT_EQ(verdicts("check_finite_and_unscale/f32/9/normal", filling("found_infinite", 1)),
+            kWrong);
+  EXPECT_EQ(
+      verdicts("check_finite_and_unscale/f16/9/offset/scale=1e-6", filling("found_infinite", 0)),
+      kConvention);
+  EXPECT_EQ(verdicts("dropout_grad/f32/1/nan_first/p=1", filling("dx", kNan)), kConvention);
+  EXPECT_EQ(verdicts("dropout_grad/f32/1/normal/p=1", filling("dx", kNan)), kWrong);
+  const std::string update =
+      "update_loss_scaling/f32/1/normal/incr_every_n_steps=4/decr_every_n_nan_or_inf=2/"
+      "incr_ratio=2/decr_ratio=0.5";
+  EXPECT_EQ(verdicts(update + "/good_steps=9", filling("good_steps_out", 10)), kConvention);
+  EXPECT_EQ(verdicts(update + "/good_steps=3", filling("good_steps_out", 4)), kWrong);
+}
+
+TEST(Judge, StandardTakesAnyMaskWithTheRightKeepRate) {
+  const auto redrawn_at = [](const std::string& options) {
+    const verify::Tensors other =
+        right_outputs(problem_of("dropout/f32/9999/normal/mode=downgrade_in_infer" + options));
+    return [other](verify::Tensors& outputs) { outputs = other; };
+  };
+  const std::string id = "dropout/f32/9999/normal/mode=downgrade_in_infer/p=0.25";
+  EXPECT_EQ(verdicts(id, redrawn_at("/p=0.25/seed=1")), kConvention);
+  EXPECT_EQ(verdicts(id, redrawn_at("/p=0.3")), kWrong);
+  EXPECT_EQ(verdicts(id, redrawn_at("/p=1")), kWrong);
+}
+
+TEST(Judge, TheEdgeOfTheRangeIsAdvisoryOnlyAtStandard) {
+  EXPECT_EQ(verdicts("clip_by_norm/f32/9/squares_overflow/max_norm=1", filling("y", 0)),
+            std::pair(Verdict::fail, Verdict::advisory));
+  // The edge of f16's range is nowhere near that of the compute type.
+  EXPECT_EQ(verdicts("clip_by_norm/f16/9/squares_overflow/max_norm=1", filling("y", 0)), kWrong);
+}
+
+TEST(Judge, LambsWeightsAreAdvisoryWhereTheUpdateIsOnlyNoise) {
+  verify::Problem problem =
+      problem_of("lamb/f32/1/zeros/beta1=0.5/beta1_pow=0.5/epsilon=1/weight_decay=1/first_step");
+  problem.inputs["param"] = {tensor_of(DType::f32, {1})};
+  for (const auto& [moment, verdict] :
+       {std::pair{-1 + 0x1p-24, Verdict::advisory}, std::pair{-0.5, Verdict::fail}}) {
+    problem.inputs["moment1"] = {tensor_of(DType::f32, {moment})};
+    verify::Tensors outputs = right_outputs(problem);
+    filling("param_out", 1000)(outputs);
+    EXPECT_EQ(judge_stored(problem, {outputs, Level::strict}).verdict, verdict);
+  }
+}
+
+}  // namespace
+}  // namespace kernelgate::testing
