@@ -17,7 +17,7 @@ void check_files(Session& session) {
     progress.step(path);
     const verify::CaseFile contents = verify::read_case_file(session.registry(), path);
     const verify::Problem& problem = contents.problem;
-    if (!session.wants(*problem.schema, problem.call().dtype())) continue;
+    if (!session.wants(*problem.schema, problem.call().dtype(), path)) continue;
     verify::require_memory(problem, 0, path);
     session.results().accuracy.push_back(
         {subject_of("file:" + path, problem, "stored"), level_name,

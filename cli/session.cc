@@ -36,7 +36,7 @@ verify::Selection make_selection(const Request& request, const Registry& registr
   }
   for (const std::string& text : request.attributes) {
     const auto [name, value] = split_assignment(text, "--attr NAME=VALUE");
-    selection.attributes[name] = value;
+    selection.attributes[name] = trimmed(value);
   }
   for (const std::string& text : request.inputs) {
     const auto [name, source] = split_assignment(text, "--input NAME=FILE[:TENSOR]");
@@ -70,6 +70,9 @@ Session::Session(const Request& request, const Registry& registry, const Console
       request.simd.empty() ? targets.front() : find_named(targets, "SIMD target", request.simd),
       request.threads > 0 ? request.threads : default_context().options().threads};
   if (!request.json.empty()) reports::require_writable(request.json);
+  if (verify::holds_tensors(request.json)) {
+    throw Error("--json would overwrite the tensors in " + request.json);
+  }
   selection_ = make_selection(request, registry);
   selection_.profile = results_.profile == "full" ? verify::Profile::full : verify::Profile::quick;
 }
@@ -91,18 +94,21 @@ std::vector<verify::Contender> Session::contenders(
   return result;
 }
 
-bool Session::wants(const Schema& schema, DType dtype) const {
+bool Session::wants(const Schema& schema, DType dtype, std::string_view source) const {
   const auto admits = [](const auto& list, auto item) {
     return list.empty() || std::ranges::count(list, item) != 0;
   };
-  return admits(selection_.operators, &schema) && admits(selection_.dtypes, dtype);
+  if (admits(selection_.operators, &schema) && admits(selection_.dtypes, dtype)) return true;
+  console_.errors << "left out by --op or --dtype: " << source << ", " << schema.name << " in "
+                  << name_of(dtype) << '\n';
+  return false;
 }
 
 std::vector<verify::Case> Session::named_cases() const {
   std::vector<verify::Case> cases;
   for (const std::string& id : request_.cases) {
     verify::Case one = verify::parse_case(registry_, id);
-    if (wants(*one.schema, one.dtype)) cases.push_back(std::move(one));
+    if (wants(*one.schema, one.dtype, id)) cases.push_back(std::move(one));
   }
   return cases;
 }

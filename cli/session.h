@@ -34,8 +34,8 @@ class Session {
   /// The named backends, which must be available; without any, `fallback`.
   std::vector<verify::Contender> contenders(
       std::span<const std::shared_ptr<const Backend>> fallback) const;
-  /// Whether --op and --dtype let this through.
-  bool wants(const Schema& schema, DType dtype) const;
+  /// Whether --op and --dtype let this through. If not, it says that `source` is left out.
+  bool wants(const Schema& schema, DType dtype, std::string_view source) const;
   /// The cases that --case names.
   std::vector<verify::Case> named_cases() const;
 

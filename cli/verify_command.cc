@@ -32,7 +32,7 @@ void verify_files(Session& session, const std::vector<Contender>& contenders) {
   for (const std::string& path : session.request().files) {
     progress.step(path);
     const verify::Problem problem = verify::read_case_file(session.registry(), path).problem;
-    if (!session.wants(*problem.schema, problem.call().dtype())) continue;
+    if (!session.wants(*problem.schema, problem.call().dtype(), path)) continue;
     verify::require_memory(problem, contenders.size(), path);
     check_problem(session, "file:" + path, problem, contenders,
                   [&](const Contender& contender) { return session.replay({path}, contender); });
@@ -58,10 +58,33 @@ std::vector<CaseGroup> plan(const Session& session) {
   return {named};
 }
 
+std::int64_t count_not_finite(const std::vector<Tensor>& list) {
+  std::int64_t count = 0;
+  for (const Tensor& tensor : list) {
+    for (std::int64_t index = 0; index < tensor.elements(); ++index) {
+      count += std::isfinite(reference::read<double>(tensor, index)) ? 0 : 1;
+    }
+  }
+  return count;
+}
+
+/// A user's value that overflows on conversion makes a case much less telling than it looks.
+void note_overflows(const verify::Tensors& supplied, const verify::Problem& problem,
+                    std::set<std::string>& notes) {
+  for (const auto& [name, list] : supplied) {
+    const Tensor& converted = problem.inputs.at(name).front();
+    const std::int64_t count = count_not_finite(problem.inputs.at(name)) - count_not_finite(list);
+    if (count <= 0) continue;
+    notes.insert("note: " + std::to_string(count) + " elements of " + name +
+                 " are infinite once rounded to " + std::string(name_of(converted.dtype())));
+  }
+}
+
 /// Returns why the operator refused the group, if it refused every case.
 std::optional<std::string> verify_group(Session& session, const CaseGroup& group,
                                         const std::vector<Contender>& contenders,
-                                        reports::Progress& progress) {
+                                        reports::Progress& progress, std::set<std::string>& notes) {
+  const verify::Tensors& supplied = session.selection().supplied;
   std::optional<std::string> refusal;
   bool accepted_any = false;
   for (const Case& description : group.cases) {
@@ -69,19 +92,30 @@ std::optional<std::string> verify_group(Session& session, const CaseGroup& group
     progress.step(id);
     verify::Problem problem;
     try {
-      problem = make_problem(description, session.results().seed, session.selection().supplied);
+      problem = make_problem(description, session.results().seed, supplied);
     } catch (const ArgumentError& error) {
       // A variant that does not fit the user's shape or tensors is not a case at all.
       if (!group.may_be_refused) throw;
       if (!refusal) refusal = error.what();
       continue;
     }
+    if (!accepted_any) note_overflows(supplied, problem, notes);
     accepted_any = true;
     check_problem(session, id, problem, contenders, [&](const Contender& contender) {
       return session.replay(description, contender);
     });
   }
   return accepted_any ? std::nullopt : refusal;
+}
+
+/// Whether the user asked by name for what the operator refused in this type.
+bool was_asked_for(Session& session, const Case& refused) {
+  if (session.request().operators.empty()) return false;
+  return !session.request().dtypes.empty() ||
+         std::ranges::none_of(session.results().accuracy,
+                              [&](const reports::AccuracyResult& result) {
+                                return result.subject.op == refused.schema->name;
+                              });
 }
 
 void verify_generated(Session& session, const std::vector<Contender>& contenders) {
@@ -93,17 +127,21 @@ void verify_generated(Session& session, const std::vector<Contender>& contenders
       verify::require_memory(description, contenders.size());
     }
   }
-  std::set<std::string> refusals;
+  std::vector<std::pair<const Case*, std::string>> refusals;
+  std::set<std::string> notes;
   {
     reports::Progress progress(session.console().terminal, total);
     for (const CaseGroup& group : groups) {
-      const auto refusal = verify_group(session, group, contenders, progress);
-      if (refusal && !session.request().operators.empty()) throw Error(*refusal);
-      if (refusal) refusals.insert(*refusal);
+      const auto refusal = verify_group(session, group, contenders, progress, notes);
+      if (refusal) refusals.emplace_back(&group.cases.front(), *refusal);
     }
   }
-  for (const std::string& refusal : refusals) {
-    session.console().errors << "not checked: " << refusal << '\n';
+  for (const auto& [refused, reason] : refusals) {
+    if (was_asked_for(session, *refused)) throw Error(reason);
+    notes.insert("not checked in " + std::string(name_of(refused->dtype)) + ": " + reason);
+  }
+  for (const std::string& note : notes) {
+    session.console().errors << note << '\n';
   }
 }
 

@@ -54,7 +54,7 @@ void unscale(const Call& call, Expectations& expect) {
 
 Reference check_finite_and_unscale_reference() {
   return {.op = "check_finite_and_unscale",
-          .limits = {{.name = "ys", .k = 3}, {.name = "found_infinite", .needs = {"ys"}}},
+          .limits = {{.name = "ys", .k = 3}, {"found_infinite"}},
           .given = {"ys", "found_infinite"},
           .instances = {unscale<Precise>, unscale<Extended>, unscale<double>}};
 }

@@ -20,8 +20,11 @@ void clip_by_norm(const Call& call, Expectations& expect) {
   const auto exact_if_clear_by = [&](Size<Real> k) {
     return norm <= max_norm * (1 - k * compute.unit_roundoff) ? Rule::exact : Rule::within_limit;
   };
-  const bool at_edge = compute.square_at_edge(approximate(squares)) ||
-                       (factor > Real(0) && factor < Real(compute.smallest_normal));
+  // Squares that underflow matter only to a tensor that is to be clipped.
+  const bool at_edge = factor < Real(1)
+                           ? compute.square_at_edge(approximate(squares)) ||
+                                 (factor > Real(0) && factor < Real(compute.smallest_normal))
+                           : compute.near_overflow(approximate(squares));
   const Rule strict = exact_if_clear_by(kK);
   const Rule standard = at_edge ? Rule::advisory : exact_if_clear_by(kK + roundings);
 

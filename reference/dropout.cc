@@ -50,7 +50,7 @@ void draw_mask(const Call& call, Expected& mask) {
     const auto field = [i](const PhiloxWords& words) {
       return i % 2 == 0 ? words[i % 8 / 2] % 65536 : words[i % 8 / 2] / 65536;
     };
-    const double uniform = static_cast<double>(field(coarse) * 256 + field(fine) / 256) / 0x1p24;
+    const double uniform = static_cast<double>(field(coarse) << 8 | field(fine) >> 8) / 0x1p24;
     const double kept = uniform >= p ? 1 : 0;
     // Another generator may decide the other way.
     if (p > 0 && p < 1) allowance.convention = 1 - kept;
@@ -74,7 +74,7 @@ void dropout_grad(const Call& call, Expectations& expect) {
 
 Reference dropout_reference() {
   return {.op = "dropout",
-          .limits = {{.name = "y", .k = 4, .storage_roundings = 1, .needs = {"mask"}}, {"mask"}},
+          .limits = {{.name = "y", .k = 4, .storage_roundings = 1}, {"mask"}},
           .given = {"mask"},
           .instances = {dropout<Precise>, dropout<Extended>, dropout<double>}};
 }

@@ -169,15 +169,14 @@ void lamb(const Call& call, Expectations& expect) {
 }  // namespace
 
 Reference lamb_reference() {
-  const std::vector<std::string_view> moments{"moment1_out", "moment2_out"};
   return {.op = "lamb",
-          .limits = {{.name = "param_out", .k = kWeightK, .needs = moments},
+          .limits = {{.name = "param_out", .k = kWeightK},
                      {.name = "moment1_out", .k = 4},
                      {.name = "moment2_out", .k = 5},
                      {"beta1_pow_out"},
                      {"beta2_pow_out"},
-                     {.name = "master_param_out", .k = kWeightK, .needs = moments}},
-          .given = moments,
+                     {.name = "master_param_out", .k = kWeightK}},
+          .given = {"moment1_out", "moment2_out"},
           .instances = {lamb<Precise>, lamb<Extended>, lamb<double>}};
 }
 

@@ -21,6 +21,8 @@ struct Terms {
   /// s·(|x| + |mean|): the size of h before its cancellation.
   Size<Real> expanded_h;
   bool overflows;
+  /// Whether C may round q or h to 0, which makes NaN of an infinite factor.
+  bool vanishes;
 };
 
 template <class Real>
@@ -53,10 +55,15 @@ class Row {
             floored(magnitude_of(q)),
             floored(magnitude_of(h)),
             magnitude_of(s_) * (magnitude_of(x) + magnitude_of(mean_)),
-            largest > compute_.largest && std::isfinite(largest)};
+            largest > compute_.largest && std::isfinite(largest),
+            vanishes(q) || vanishes(h)};
   }
 
  private:
+  bool vanishes(const Real& value) const {
+    return magnitude_of(value) > 0 && magnitude_of(value) < compute_.smallest_subnormal();
+  }
+
   const Format<Size<Real>>& compute_;
   Values<Real> x_;
   Values<Real> dy_;
@@ -67,23 +74,25 @@ class Row {
   Real s_;
 };
 
-/// A sum, the sum of its terms' sizes, and the same with x − mean multiplied out.
+/// A sum, the sum of its finite terms' sizes, and the same with x − mean multiplied out.
 template <class Real>
 struct SizedSum {
   Sum<Real> sum;
   Size<Real> size = 0;
   Size<Real> expanded = 0;
   bool overflows = false;
+  bool may_turn_nan = false;
 
   void add(const Real& term, Size<Real> term_size) {
     sum.add(term);
-    size += term_size;
+    if (std::isfinite(term_size)) size += term_size;
   }
   void add_times_h(const Real& factor, Size<Real> factor_size, const Terms<Real>& terms,
                    const Row<Real>& row) {
     add(factor * terms.h, row.floored(factor_size * terms.h_size));
     expanded += factor_size * terms.expanded_h;
     overflows = overflows || terms.overflows;
+    may_turn_nan = may_turn_nan || (terms.vanishes && std::isinf(magnitude_of(factor * terms.h)));
   }
 };
 
@@ -106,8 +115,10 @@ void expect_dx(const Row<Real>& row, const SizedSum<Real>& q, const SizedSum<Rea
     const Size<Real> bracket = terms.q_size + q_size + terms.h_size * qh_size;
     const Size<Real> slack = roundings * (q_size + terms.h_size * qh_expanded) +
                              kExpansionRoundings * terms.expanded_h * qh_size;
-    const bool advisory = overflows || compute.near_overflow(std::max(bracket, s * bracket));
-    dx.add(row.s() * (terms.q - q_mean - terms.h * qh_mean),
+    const Real value = row.s() * (terms.q - q_mean - terms.h * qh_mean);
+    const bool advisory = overflows || compute.near_overflow(std::max(bracket, s * bracket)) ||
+                          ((qh.may_turn_nan || terms.vanishes) && std::isinf(magnitude_of(value)));
+    dx.add(value,
            {s * bracket, s * slack, advisory_if(advisory), advisory_if(advisory || at_edge)});
   }
 }
@@ -116,7 +127,8 @@ template <class Real>
 void expect_columns(const std::vector<SizedSum<Real>>& columns, std::int64_t rows,
                     const Format<Size<Real>>& compute, Expected& output) {
   for (const SizedSum<Real>& column : columns) {
-    const bool advisory = column.overflows || compute.near_overflow(column.size);
+    const bool advisory = column.overflows || compute.near_overflow(column.size) ||
+                          (column.may_turn_nan && std::isinf(magnitude_of(column.sum.value())));
     output.add(
         column.sum.value(),
         {column.size, sum_roundings(rows) * column.size + kExpansionRoundings * column.expanded,

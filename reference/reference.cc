@@ -60,6 +60,12 @@ const Reference& reference_for(const Schema& schema) {
 }
 
 void write_outputs(const Call& call, Formula formula) {
+  // A formula may look at a given output early, to choose a rule that does not matter here.
+  for (const OutputSpec& spec : call.schema().outputs) {
+    for (const Tensor& tensor : call.outputs(spec.name)) {
+      std::fill_n(tensor.data<char>(), tensor.bytes(), 0);
+    }
+  }
   CallWriter writer(call);
   formula(call, writer);
 }

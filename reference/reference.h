@@ -15,8 +15,6 @@ struct OutputLimit {
   int k = 0;
   /// The intermediate roundings to a 16-bit type that `standard` allows.
   int storage_roundings = 0;
-  /// The outputs without whose values this one cannot be judged.
-  std::vector<std::string_view> needs = {};
 };
 
 /// Reads a checked call's host tensors, and says what its outputs should be. It reads an output

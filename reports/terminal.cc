@@ -100,6 +100,7 @@ void print_timing_tables(std::ostream& out, const Results& results) {
     Table table{{"operator", "backend", "type", "shape", "time", "GB/s", "roofline", "speed over"}};
     for (const TimingResult& result : results.timing) {
       std::vector<std::string> peers;
+      peers.reserve(result.peers.size());
       for (const Peer& peer : result.peers) {
         peers.push_back(
             fmt::format("{:.2f}x {} ({})", peer.ratio, peer.name, name_of(peer.verdict)));

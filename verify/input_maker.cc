@@ -60,18 +60,23 @@ void apply_options(const Case& description, Problem& problem) {
         static_cast<double>(spec.default_value->as<float>());
   }
   for (const auto& [name, value] : description.options) {
-    const InputSpec* input = find_spec(schema.inputs, name);
     if (value.empty()) {
       if (apply_switch(name, problem)) continue;
       throw Error(std::string(schema.name) + " has no switch " + in_quotes(name));
     }
-    if (input != nullptr && (value.starts_with('@') || input->shape == ShapeRule::scalar)) continue;
+    const bool is_supplied = value.starts_with('@') && find_spec(schema.inputs, name) != nullptr;
+    if (is_supplied || is_scalar_input(schema, name)) continue;
     const std::optional<double> single = parse_single(value);
     problem.attributes[name] = single ? Scalar(*single) : schema.parse_attribute(name, value);
   }
 }
 
 }  // namespace
+
+bool is_scalar_input(const Schema& schema, std::string_view name) {
+  const InputSpec* input = find_spec(schema.inputs, name);
+  return input != nullptr && input->shape == ShapeRule::scalar;
+}
 
 std::string fingerprint(std::span<const Tensor> tensors) {
   std::uint64_t hash = 0;

@@ -9,6 +9,9 @@
 
 namespace kernelgate::verify {
 
+/// An option may set one, as it does an attribute.
+bool is_scalar_input(const Schema& schema, std::string_view name);
+
 /// The value of the option that stands in a case's id for a user's tensors: `@` and a digest.
 std::string fingerprint(std::span<const Tensor> tensors);
 

@@ -15,6 +15,12 @@ using reference::Allowance;
 using reference::Reference;
 using reports::Judgement;
 
+reference::Formula formula_for(const Problem& problem) {
+  const Reference& reference = reference::reference_for(*problem.schema);
+  if (problem.elements() <= problem.precise_elements) return reference.precise();
+  return reference.fast(problem.call().dtype());
+}
+
 /// Hands each expected element to the judges of that tensor in several answers.
 class Jury final : public reference::Expected {
  public:
@@ -62,9 +68,7 @@ class Trial final : public reference::Expectations {
 
   /// `outputs` supplies the given ones.
   void hold(Tensors outputs) {
-    const bool precise = problem_.elements() <= problem_.precise_elements;
-    const Call call = problem_.call(outputs);
-    (precise ? reference_.precise() : reference_.fast(call.dtype()))(call, *this);
+    formula_for(problem_)(problem_.call(outputs), *this);
     for (const auto& [judge, judgement] : seats_) {
       judge.conclude(*judgement);
     }
@@ -112,44 +116,40 @@ std::vector<Judgement> judge(const Problem& problem, std::span<const Answer> ans
   return judgements;
 }
 
-Judgement judge_stored(const Problem& problem, Answer answer) {
+Judgement judge_stored(const Problem& problem, const Answer& answer) {
   const Reference& reference = reference::reference_for(*problem.schema);
-  const Tensors stored = std::move(answer.outputs);
-  const auto is_stored = [&stored](std::string_view name) { return stored.contains(name); };
-
-  // The reference gets zeros for what is absent; nothing that depends on them is judged.
   Tensors complete = problem.make_outputs();
+  std::vector<std::string_view> stand_ins = reference.given;
+  std::erase_if(stand_ins, [&](std::string_view name) {
+    return answer.outputs.contains(name) || !complete.contains(name);
+  });
+  if (!stand_ins.empty()) write_outputs(problem.call(complete), formula_for(problem));
+
   Judgement judgement;
-  answer.outputs.clear();
+  Answer present{.level = answer.level};
   for (auto& [name, list] : complete) {
-    const std::vector<std::string_view>& needs = reference.limit(name).needs;
-    if (!is_stored(name)) {
-      for (const Tensor& tensor : list) {
-        std::memset(tensor.data(), 0, tensor.bytes());
-      }
-      judgement.unchecked.push_back(name + " (absent)");
-      continue;
-    }
-    list = stored.at(name);
-    if (std::ranges::all_of(
-            needs, [&](auto need) { return is_stored(need) || !complete.contains(need); })) {
-      answer.outputs[name] = list;
+    if (answer.outputs.contains(name)) {
+      list = present.outputs[name] = answer.outputs.at(name);
     } else {
-      judgement.unchecked.push_back(name + " (needs " + listed(needs) + ")");
+      judgement.unchecked.push_back(name + " (absent)");
     }
   }
-  for (const auto& [name, list] : stored) {
+  for (const auto& [name, list] : answer.outputs) {
     if (!complete.contains(name)) judgement.unchecked.push_back(name + " (not made by this call)");
   }
   const Call call = problem.call(complete);
   Validator(call).check_outputs();
-  if (answer.outputs.empty()) {
+  if (present.outputs.empty()) {
     throw Error("it holds no output that can be checked: " + listed(judgement.unchecked));
   }
 
   Trial trial(problem);
-  trial.admit(answer, judgement);
+  trial.admit(present, judgement);
   trial.hold(complete);
+  if (judgement.verdict == reports::Verdict::fail && !stand_ins.empty()) {
+    judgement.message = "This was judged from the reference's " + listed(stand_ins) +
+                        ". If the kernel's own may differ, store them too.";
+  }
   return judgement;
 }
 

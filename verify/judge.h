@@ -11,7 +11,7 @@ namespace kernelgate::verify {
 
 /// One set of outputs for a problem, on the host.
 struct Answer {
-  Tensors outputs;
+  Tensors outputs = {};
   Level level = Level::standard;
 };
 
@@ -19,8 +19,8 @@ struct Answer {
 /// the reference.
 std::vector<reports::Judgement> judge(const Problem& problem, std::span<const Answer> answers);
 
-/// Judges outputs made anywhere, of which some may be absent; those, and any that need them, are
-/// listed as unchecked. Throws Error if one has the wrong type or shape, or none can be checked.
-reports::Judgement judge_stored(const Problem& problem, Answer answer);
+/// Judges outputs made anywhere. Absent ones are listed as unchecked, and where they are given, the
+/// reference's own stand in. Throws Error if one has the wrong type or shape, or there is none.
+reports::Judgement judge_stored(const Problem& problem, const Answer& answer);
 
 }  // namespace kernelgate::verify

@@ -68,22 +68,22 @@ template void OutputJudge::add(double, const Allowance<double>&);
 template void OutputJudge::add(Extended, const Allowance<Extended>&);
 
 void OutputJudge::drawn_with_chance(double chance) {
+  if (tensor_.elements() == 0) return;
   const auto count = static_cast<double>(tensor_.elements());
   double ones = 0;
   for (std::int64_t index = 0; index < tensor_.elements(); ++index) {
     ones += reference::read<double>(tensor_, index) == 1 ? 1 : 0;
   }
-  // Bernstein's inequality: a sound generator leaves this band with a chance under 1e-12. The last
-  // term is the 2^-23 by which its own chance may be off.
-  const double logarithm = std::log(2e12);
-  const double variance = count * (chance * (1 - chance) + 0x1p-23);
-  const double band = logarithm / 3 +
-                      std::sqrt(logarithm * logarithm / 9 + 2 * logarithm * variance) +
-                      count * 0x1p-23;
-  if (std::abs(ones - count * chance) <= band) return;
-  bad_draw_ =
-      fmt::format("{} has {:.0f} ones in {:.0f} elements; expected {:.0f}, give or take {:.0f}",
-                  label_, ones, count, count * chance, band);
+  // Chernoff's bound: a sound generator, whose own chance may be off by 2^-23, strays this far with
+  // a chance under 1e-12.
+  const double rate = ones / count;
+  const double nearest = std::clamp(rate, chance - 0x1p-23, chance + 0x1p-23);
+  const auto surprise = [](double seen, double expected) {
+    return seen > 0 ? seen * std::log(seen / expected) : 0;
+  };
+  if (count * (surprise(rate, nearest) + surprise(1 - rate, 1 - nearest)) <= std::log(2e12)) return;
+  bad_draw_ = fmt::format("{} has {:.0f} ones in {:.0f} elements, too far from the expected {:.1f}",
+                          label_, ones, count, count * chance);
 }
 
 void OutputJudge::record(const Misses& misses, Verdict verdict,

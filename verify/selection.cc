@@ -12,7 +12,7 @@ void require_names(const Schema& schema, const Selection& selection) {
     schema.input_index(name);
   }
   for (const auto& [name, text] : selection.attributes) {
-    schema.attribute_index(name);
+    if (!is_scalar_input(schema, name)) schema.attribute_index(name);
   }
 }
 
@@ -98,16 +98,12 @@ std::vector<const Schema*> select_operators(const Registry& registry, const Sele
 }
 
 std::vector<CaseGroup> select_cases(const Registry& registry, const Selection& selection) {
-  Options fingerprints;
+  Options imposed = selection.attributes;
   for (const auto& [name, list] : selection.supplied) {
-    fingerprints[name] = fingerprint(list);
+    imposed[name] = fingerprint(list);
   }
   std::vector<CaseGroup> groups;
   for (const Schema* schema : select_operators(registry, selection)) {
-    Options imposed = fingerprints;
-    for (const auto& [name, text] : selection.attributes) {
-      imposed[name] = schema->format_attribute(name, schema->parse_attribute(name, text));
-    }
     for (const DType dtype : select_dtypes(*schema, selection)) {
       for (CaseGroup& group : groups_for(*schema, dtype, selection)) {
         impose(imposed, group);

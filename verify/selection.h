@@ -14,7 +14,7 @@ struct Selection {
   std::vector<DType> dtypes;
   std::vector<Shape> shapes;
   Profile profile = Profile::quick;
-  /// Attributes that replace those of every case.
+  /// Attributes and scalar inputs that replace those of every case.
   Options attributes;
   /// Inputs that replace generated ones.
   Tensors supplied;

@@ -15,15 +15,19 @@ HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Everything that u depends on. u = m1' / (root_factor·√m2' + floor) + weight_decay·w.
+/// Everything that u depends on.
 template <class C>
 struct Direction {
   const C* weight;
   const C* moment1;
   const C* moment2;
-  Wide<C> root_factor;
-  Wide<C> floor;
+  Wide<C> correction1;
+  Wide<C> correction2;
+  Wide<C> epsilon;
   C weight_decay;
+  /// In vectors, u = m1' / (root_factor·√m2' + floor) + weight_decay·w.
+  Wide<C> root_factor = correction1 / std::sqrt(correction2);
+  Wide<C> floor = correction1 * epsilon;
 
   bool fits_compute_type() const { return fits<C>(root_factor) && fits<C>(floor); }
 
@@ -42,7 +46,7 @@ struct Direction {
   }
 
   Wide<C> wide(std::int64_t index) const {
-    return moment1[index] / (root_factor * std::sqrt(widen(moment2[index])) + floor) +
+    return moment1[index] / correction1 / (std::sqrt(moment2[index] / correction2) + epsilon) +
            widen(weight_decay) * weight[index];
   }
 };
@@ -151,12 +155,12 @@ void step(Context& context, const Call& call) {
                            static_cast<C>(call.real("beta2"))};
   const auto power1 = scalar_input<C>(call, "beta1_pow");
   const auto power2 = scalar_input<C>(call, "beta2_pow");
-  const Wide<C> correction1 = 1 - widen(power1);
   const Direction<C> direction{weight.data<C>(),
                                moments.moment1_out.data,
                                moments.moment2_out.data,
-                               correction1 / std::sqrt(1 - widen(power2)),
-                               correction1 * call.real("epsilon"),
+                               1 - widen(power1),
+                               1 - widen(power2),
+                               call.real("epsilon"),
                                static_cast<C>(call.real("weight_decay"))};
 
   auto [w_squares, u_squares] = sum_chunks<C>(

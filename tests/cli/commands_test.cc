@@ -140,11 +140,39 @@ TEST_F(Commands, AnOperatorThatCannotTakeAUsersTensorIsNamed) {
   const std::string x = "x=" + npy("x.npy", {1, 2.5}, "(2,)");
   const Outcome outcome = kernelgate_with({"verify", "--input", x});
   EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(outcome.errors, HasSubstr("not checked: column_sum"));
+  EXPECT_THAT(outcome.errors, HasSubstr("not checked in f32: column_sum"));
   expect_bad_request({"verify", "--input", x, "--op", "scale", "--dtype", "i8"},
                      "2.5, which i8 cannot hold");
   expect_bad_request({"verify", "--input", x, "--shape", "3"}, "differs");
   expect_bad_request({"verify", "--input", "z" + x}, "no operator takes");
+}
+
+TEST_F(Commands, ATypeThatCannotTakeAUsersValuesIsNotedAndTheRestRun) {
+  const Outcome outcome = kernelgate_with(
+      {"verify", "--op", "scale", "--input", "x=" + npy("x.npy", {1e6, 1}, "(2,)")});
+  EXPECT_THAT(outcome.errors, HasSubstr("1 elements of x are infinite once rounded to f16"));
+  const Outcome huge =
+      kernelgate_with({"verify", "--op", "scale", "--shape", "3", "--attr", "scale=1e30f"});
+  EXPECT_EQ(huge.status, 0);
+  EXPECT_THAT(huge.errors, HasSubstr("not checked in i8"));
+}
+
+TEST_F(Commands, AttrAlsoSetsAScalarInput) {
+  const auto spy = altered_backend([](const Kernel& sound, Context& context, const Call& call) {
+    EXPECT_THAT(values_of(call.input("scale")), ::testing::ElementsAre(1024));
+    sound(context, call);
+  });
+  results_of({"verify", "--op", "check_finite_and_unscale", "--backend", "mine", "--shape", "3",
+              "--attr", "scale=1024"},
+             0, spy);
+}
+
+TEST_F(Commands, ResultsNeverOverwriteTensors) {
+  const std::string bytes = contents_of(field_case("clip-zero"));
+  expect_bad_request({"check", "--json", folder.write("first", bytes), field_case("clip-zero")},
+                     "would overwrite");
+  EXPECT_EQ(contents_of(folder.path("first")), bytes);
+  expect_bad_request({"verify", "--json", npy("x.npy", {1}, "(1,)")}, "would overwrite");
 }
 
 TEST_F(Commands, AReplayNoticesThatAUsersTensorHasChanged) {
@@ -173,7 +201,13 @@ TEST_F(Commands, CheckReportsAbsentOutputsAndRefusesAFileWithNone) {
   const Outcome partial = kernelgate_with({"check", folder.path("case")});
   EXPECT_EQ(partial.status, 0);
   EXPECT_THAT(partial.out,
-              HasSubstr("moment1_out (absent), param_out (needs moment1_out, moment2_out)"));
+              HasSubstr("unchecked in file:" + folder.path("case") + ": moment1_out (absent)\n"));
+
+  contents.outputs["param_out"] = {tensor_of(DType::f32, {0, 0})};
+  write_case_file(contents, folder.path("case"));
+  const Outcome wrong = kernelgate_with({"check", folder.path("case")});
+  EXPECT_EQ(wrong.status, 1);
+  EXPECT_THAT(wrong.out, HasSubstr("judged from the reference's moment1_out"));
 
   contents.outputs["moment2_out"] = {tensor_of(DType::f32, {1})};
   write_case_file(contents, folder.path("case"));

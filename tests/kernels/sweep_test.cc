@@ -61,6 +61,15 @@ TEST_P(EachOperatorsKernels, GiveTheSameBitsOnAnyThreadCountAndInAnyPlacement) {
 INSTANTIATE_TEST_SUITE_P(Cpu, EachOperatorsKernels, ::testing::ValuesIn(operator_names()),
                          [](const auto& test) { return test.param; });
 
+TEST(Lamb, FollowsItsFormulaForPowersThatNoTrainingReaches) {
+  const std::vector<verify::Contender> cpu{verify::contender(registry().backend("cpu"))};
+  for (const std::string power :
+       {"beta2_pow=2", "beta2_pow=inf", "beta1_pow=-inf", "beta1_pow=1"}) {
+    const verify::Problem problem = problem_of("lamb/f32/5/zeros/first_step/" + power);
+    EXPECT_EQ(run_and_judge(problem, cpu, 1).front().verdict, Verdict::pass) << power;
+  }
+}
+
 TEST(LayerNormGrad, LeavingOneOutputOutDoesNotChangeTheOthers) {
   verify::Problem problem = problem_of("layer_norm_grad/f32/131x263/normal");
   const verify::Tensors all = outputs_on(registry().backend("cpu"), problem);

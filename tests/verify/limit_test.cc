@@ -159,6 +159,31 @@ TEST(Judge, TheEdgeOfTheRangeIsAdvisoryOnlyAtStandard) {
   EXPECT_EQ(verdicts("clip_by_norm/f16/9/squares_overflow/max_norm=1", filling("y", 0)), kWrong);
 }
 
+TEST(Judge, UnderflowExcusesNothingInATensorThatIsNotClipped) {
+  EXPECT_EQ(verdicts("clip_by_norm/f32/9/squares_underflow/max_norm=1", filling("y", kNan)),
+            kWrong);
+}
+
+TEST(Judge, AShortMaskThatDropsEverythingFails) {
+  const auto drop_all = [](verify::Tensors& outputs) {
+    filling("y", 0)(outputs);
+    filling("mask", 0)(outputs);
+  };
+  EXPECT_EQ(verdicts("dropout/f32/64/normal", drop_all), kWrong);
+}
+
+TEST(Judge, AnInfiniteGradientMustMatchUnlessItsFactorMayRoundToZero) {
+  verify::Problem problem = problem_of("layer_norm_grad/f32/1x2/zeros/epsilon=1e4");
+  problem.inputs["dy"] = {tensor_of(DType::f32, {kInfinity, 1}, {1, 2})};
+  for (const auto& [x, verdict] :
+       {std::pair{1e-44, Verdict::advisory}, std::pair{1e-30, Verdict::fail}}) {
+    problem.inputs["x"] = {tensor_of(DType::f32, {-x, x}, {1, 2})};
+    verify::Tensors outputs = right_outputs(problem);
+    reference::write(outputs.at("dscale").front(), 0, kNan);
+    EXPECT_EQ(judge_stored(problem, {outputs, Level::strict}).verdict, verdict);
+  }
+}
+
 TEST(Judge, LambsWeightsAreAdvisoryWhereTheUpdateIsOnlyNoise) {
   verify::Problem problem =
       problem_of("lamb/f32/1/zeros/beta1=0.5/beta1_pow=0.5/epsilon=1/weight_decay=1/first_step");

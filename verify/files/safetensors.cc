@@ -40,7 +40,9 @@ std::string nearest(std::vector<std::string> names, const std::string& wanted) {
         std::mismatch(name.rbegin(), name.rend(), wanted.rbegin(), wanted.rend()).first;
     return start + (end - name.rbegin());
   };
-  std::ranges::stable_sort(names, std::greater(), likeness);
+  std::ranges::sort(names, {}, [&](const std::string& name) {
+    return std::pair(-likeness(name), std::string_view(name));
+  });
   const std::size_t count = names.size();
   names.resize(std::min(count, kShown));
   return listed(names) + (count > kShown ? fmt::format(" and {} more", count - kShown) : "");
@@ -121,8 +123,9 @@ void write_safetensors(const std::filesystem::path& path, const Metadata& metada
                        const std::map<std::string, Tensor>& tensors) {
   // The widest elements go first, so that every tensor is aligned for a reader that maps the file.
   std::vector<std::pair<std::string, Tensor>> ordered(tensors.begin(), tensors.end());
-  std::ranges::stable_sort(ordered, std::greater(),
-                           [](const auto& entry) { return size_of(entry.second.dtype()); });
+  std::ranges::sort(ordered, {}, [](const auto& entry) {
+    return std::pair(-size_of(entry.second.dtype()), std::string_view(entry.first));
+  });
   Json header{{"__metadata__", metadata}};
   std::vector<std::string_view> pieces(2);
   std::int64_t offset = 0;

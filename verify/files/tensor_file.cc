@@ -35,4 +35,14 @@ Tensor read_tensor(const std::string& source) {
   });
 }
 
+bool holds_tensors(const std::string& path) {
+  try {
+    BinaryFile file(path);
+    if (!file.starts_with(kNpyMagic)) SafetensorsReader{file};
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace kernelgate::verify

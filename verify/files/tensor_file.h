@@ -10,4 +10,7 @@ namespace kernelgate::verify {
 /// tensor's name may be left out if there is only one. Throws Error, naming the file and the cause.
 Tensor read_tensor(const std::string& source);
 
+/// Whether there is a file at `path` that starts as a .npy or safetensors file does.
+bool holds_tensors(const std::string& path);
+
 }  // namespace kernelgate::verify
