@@ -30,8 +30,7 @@ struct Row {
   }
 };
 
-/// One thread's column sums of dy·h and dy over the rows of the current group. They alternate in
-/// one array: in two, the store to one would stall the load from the other at many usual widths.
+/// One thread's column sums of dy·h and dy over the rows of the current group.
 template <class C>
 struct Group {
   Pair<Vector<C>>* sums;

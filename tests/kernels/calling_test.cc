@@ -112,6 +112,10 @@ TEST(Call, InfersOutputTypesAndShapes) {
             std::nullopt);
 }
 
+TEST(Call, ALiteralZeroIsANumber) {
+  EXPECT_EQ(Call(scale_schema()).set_attribute("scale", 0).real("scale"), 0);
+}
+
 TEST(Call, AnUnknownArgumentListsTheKnownOnes) {
   EXPECT_THAT([] { Call(scale_schema()).set_attribute("factor", 2); },
               ThrowsMessage<ArgumentError>(HasSubstr("scale, bias, bias_after_scale")));

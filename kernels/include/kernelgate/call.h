@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -41,8 +42,10 @@ class Call {
     attributes_[schema_->attribute_index(name)] = value;
     return *this;
   }
-  /// Sets an attribute from its text, such as a choice's name.
-  Call& set_attribute(std::string_view name, std::string_view text) {
+  /// Sets an attribute from its text, such as a choice's name. Being a template, it does not take
+  /// a literal 0 for a null string.
+  template <std::convertible_to<std::string_view> Text>
+  Call& set_attribute(std::string_view name, const Text& text) {
     return set_attribute(name, schema_->parse_attribute(name, text));
   }
 
