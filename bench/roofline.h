@@ -2,24 +2,27 @@
 
 #include <vector>
 
+#include "bench/probes.h"
 #include "bench/sampler.h"
-#include "kernelgate/context.h"
-#include "verify/recipe.h"
 
 namespace kernelgate::bench {
 
-/// What host memory can do: loops that move bytes and compute nothing, on the CPU's widest vectors.
+/// What the memory of a backend's device can do.
 class Roofline {
  public:
-  Roofline(verify::Probe probe, std::int64_t working_set, int threads);
+  Roofline(const std::shared_ptr<const Backend>& backend, verify::Probe probe,
+           std::int64_t working_set, int threads);
 
-  /// One for each way to move the bytes: plain and streaming stores. The fastest is the roofline.
+  /// One for each way to move the bytes. The fastest is the roofline.
   std::vector<Timer> timers();
   /// The bytes that one call of a timer reads and writes.
   std::int64_t bytes_moved() const;
+  /// Moves them once, untimed, and waits.
+  void run();
 
  private:
   verify::Probe probe_;
+  RunProbe* run_probe_;
   Context context_;
   Tensor memory_;
 };

@@ -26,6 +26,16 @@ Timer warmed(const Timer& timer) {
   };
 }
 
+/// Over twice the L2 of any GPU. Reading it leaves no dirty line for the timed call to write back.
+constexpr std::int64_t kEvictingBytes = std::int64_t{256} << 20;
+
+Timer chilled(const Timer& timer, Roofline& evictor) {
+  return [timer, &evictor] {
+    evictor.run();
+    return timer();
+  };
+}
+
 bool ran(Verdict verdict) {
   return verdict == Verdict::pass || verdict == Verdict::fail || verdict == Verdict::advisory;
 }
@@ -41,7 +51,7 @@ std::vector<verify::Case> select_timed_cases(const Registry& registry,
        own_shapes ? selection.shapes : std::vector<Shape>{{512, 1024}, large}) {
     if (shape.elements() == 0) throw Error("shape " + to_string(shape) + " has nothing to time");
     const bool headlines_only =
-        !own_shapes && shape == large && selection.profile == verify::Profile::quick;
+        !own_shapes && shape == large && selection.profile != verify::Profile::full;
     for (const Schema* schema : select_operators(registry, selection)) {
       const verify::Timed& timed = verify::recipe_for(*schema).timed;
       for (const DType dtype : select_dtypes(*schema, selection)) {
@@ -56,7 +66,9 @@ std::vector<verify::Case> select_timed_cases(const Registry& registry,
 }
 
 Measurement check_and_time(const verify::Problem& problem,
-                           std::span<const verify::Contender> contenders, int threads) {
+                           std::span<const verify::Contender> contenders,
+                           const TimingOptions& options) {
+  const int threads = options.threads;
   const std::vector<reports::Judgement> judgements = run_and_judge(problem, contenders, threads);
   if (judgements.front().verdict != Verdict::pass) return {judgements.front(), std::nullopt};
 
@@ -74,9 +86,19 @@ Measurement check_and_time(const verify::Problem& problem,
   // A fill touches only the outputs, which are half of what an out-of-place call holds.
   const std::int64_t working_set =
       calls.front().working_set() / (timed.probe == verify::Probe::fill ? 2 : 1);
-  Roofline roofline(timed.probe, working_set, threads);
+  const std::shared_ptr<const Backend>& backend = contenders.front().backend;
+  Roofline roofline(backend, timed.probe, working_set, threads);
   std::ranges::move(roofline.timers(), std::back_inserter(timers));
-  if (working_set < kCacheable) std::ranges::transform(timers, timers.begin(), warmed);
+  timing.cold_cache = backend->traits().device != Device::host && !options.warm_cache;
+  std::optional<Roofline> evictor;
+  if (timing.cold_cache) evictor.emplace(backend, verify::Probe::read, kEvictingBytes, threads);
+  for (Timer& timer : timers) {
+    if (evictor) {
+      timer = chilled(timer, *evictor);
+    } else if (working_set < kCacheable) {
+      timer = warmed(timer);
+    }
+  }
 
   const std::vector<Samples> samples =
       sample_interleaved(std::string(problem.schema->name), timers, kSecondsPerCase);

@@ -10,7 +10,7 @@
 namespace kernelgate::bench {
 
 /// The ordinary case of each selected operator and type, on the selected shapes. Without any, they
-/// are 512x1024 and 16384x2048; the quick profile times the second only for the headline cases.
+/// are 512x1024 and 16384x2048; the shorter profiles time the second only for the headline cases.
 std::vector<verify::Case> select_timed_cases(const Registry& registry,
                                              const verify::Selection& selection);
 
@@ -20,8 +20,15 @@ struct Measurement {
   std::optional<reports::TimingResult> timing;
 };
 
+struct TimingOptions {
+  int threads = 0;
+  /// Whether a GPU's L2 is left as the last call left it. The CPU's caches always are.
+  bool warm_cache = false;
+};
+
 /// Checks the first contender and, if it passes, times it beside the roofline and the others.
 Measurement check_and_time(const verify::Problem& problem,
-                           std::span<const verify::Contender> contenders, int threads);
+                           std::span<const verify::Contender> contenders,
+                           const TimingOptions& options);
 
 }  // namespace kernelgate::bench

@@ -3,9 +3,13 @@ find_package(CLI11 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
 add_library(kernelgate_cli STATIC ${sources})
-target_link_libraries(kernelgate_cli PUBLIC kernelgate_bench PRIVATE kernelgate_eigen CLI11::CLI11)
+target_link_libraries(kernelgate_cli
+  PUBLIC kernelgate_bench
+  PRIVATE kernelgate_cuda_sim kernelgate_eigen CLI11::CLI11)
 # Slow to optimise, and run once.
 set_property(SOURCE request.cc PROPERTY COMPILE_OPTIONS -O0)
 
 add_executable(kernelgate main.cc)
 target_link_libraries(kernelgate PRIVATE kernelgate_cli)
+# Where a bundle keeps the libraries.
+set_target_properties(kernelgate PROPERTIES BUILD_RPATH $ORIGIN/../lib)

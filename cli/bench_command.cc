@@ -16,9 +16,11 @@ void time_case(Session& session, const verify::Case& description, const verify::
                const verify::Contender& subject) {
   std::vector<verify::Contender> contenders{subject};
   const auto& baseline = session.registry().backend("eigen");
-  if (subject.backend != baseline) contenders.push_back(verify::contender(baseline));
-  bench::Measurement measured =
-      bench::check_and_time(problem, contenders, session.request().threads);
+  if (subject.backend != baseline && subject.backend->traits().device == Device::host) {
+    contenders.push_back(verify::contender(baseline));
+  }
+  bench::Measurement measured = bench::check_and_time(
+      problem, contenders, {session.request().threads, session.request().warm_cache});
 
   const reports::Subject about = subject_of(description.id(), problem, subject.backend->name());
   session.results().accuracy.push_back({about, std::string(name_of(subject.level)),
@@ -35,6 +37,10 @@ void time_cases(Session& session, const std::vector<verify::Case>& cases) {
     verify::require_memory(description, kCopies);
   }
   const auto subjects = session.contenders(std::span(&session.registry().backend("cpu"), 1));
+  for (const verify::Contender& subject : subjects) {
+    if (!subject.backend->traits().simulated) continue;
+    throw Error("backend " + subject.backend->name() + " is simulated, and is never timed");
+  }
   const bool named = !session.request().operators.empty() || !session.request().cases.empty();
   reports::Progress progress(session.console().terminal, cases.size());
   for (const verify::Case& description : cases) {

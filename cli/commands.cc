@@ -3,18 +3,20 @@
 #include <map>
 #include <new>
 
+#include "kernels/cuda/sim/backend.h"
 #include "kernels/eigen/backend.h"
 
 namespace kernelgate::cli {
 
-Registry make_harness_registry(std::string_view simd) {
-  Registry registry = make_registry(simd);
+Registry make_harness_registry(const Request& request) {
+  Registry registry = make_registry(request.simd);
+  registry.add_backend(make_cuda_sim_backend(request.seed));
   registry.add_backend(make_eigen_backend());
   return registry;
 }
 
 ExitStatus run_command_line(std::span<const std::string> words, const Console& console,
-                            const std::function<Registry(std::string_view)>& make) {
+                            const std::function<Registry(const Request&)>& make) {
   const std::map<std::string, ExitStatus (*)(Session&)> commands{
       {"list", list_command},   {"verify", verify_command}, {"run", run_command},
       {"check", check_command}, {"bench", bench_command},
@@ -22,7 +24,7 @@ ExitStatus run_command_line(std::span<const std::string> words, const Console& c
   try {
     const std::optional<Request> request = parse_request(words, console.out);
     if (!request) return kPassed;
-    const Registry registry = make(request->simd);
+    const Registry registry = make(*request);
     Session session(*request, registry, console);
     return commands.at(request->command)(session);
   } catch (const std::bad_alloc&) {

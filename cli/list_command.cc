@@ -43,9 +43,10 @@ ExitStatus list_command(Session& session) {
   }
   for (const auto& [backend, level] : session.contenders(session.registry().backends())) {
     const std::string reason = backend->unavailable_reason();
+    const std::string hardware = backend->hardware().empty() ? "" : ", " + backend->hardware();
     backends.push_back({backend->name(), std::string(name_of(backend->traits().device)),
                         std::string(name_of(level)),
-                        reason.empty() ? "available: " + backend->traits().description
+                        reason.empty() ? "available: " + backend->traits().description + hardware
                                        : "unavailable: " + reason});
     kernels[0].push_back(backend->name());
     for (std::size_t row = 0; row < operators.size(); ++row) {

@@ -2,13 +2,18 @@
 
 #include <CLI/CLI.hpp>
 
-#include "kernelgate/error.h"
+#include "kernels/core/text.h"
 #include "reports/provenance.h"
 
 namespace kernelgate::cli {
 namespace {
 
 constexpr int kMostThreads = 1024;
+
+std::uint64_t parse_seed(const std::string& text) {
+  if (const auto seed = parse_number<std::uint64_t>(text)) return *seed;
+  throw Error("--seed takes a whole number from 0 to 2^64 - 1, not " + in_quotes(text));
+}
 
 /// An option that may be repeated, and takes one word each time.
 CLI::Option* add_repeatable(CLI::App& command, const std::string& flag, const std::string& value,
@@ -37,13 +42,17 @@ void add_judging(CLI::App& command, Request& request, const std::string& default
 
 void add_generation(CLI::App& command, Request& request, const std::string& default_profile) {
   add_filters(command, request);
-  add_judging(command, request, "strict for cpu, else standard");
+  add_judging(command, request, "the backend's own");
   auto* shape =
       add_repeatable(command, "--shape", "SHAPE", request.shapes, "A shape, such as 4096x1024");
   add_repeatable(command, "--case", "ID", request.cases, "Just the case with this id")
       ->excludes(shape);
-  command.add_option("--profile", request.profile, "quick or full; by default " + default_profile);
-  command.add_option("--seed", request.seed, "Seed of the generated inputs; by default 0")
+  command.add_option("--profile", request.profile,
+                     "smoke, quick or full; by default " + default_profile);
+  command
+      .add_option_function<std::string>(
+          "--seed", [&request](const std::string& text) { request.seed = parse_seed(text); },
+          "Seed of the generated inputs, and of cuda-sim's order; by default 0")
       ->type_name("N");
 }
 
@@ -81,6 +90,7 @@ void add_commands(CLI::App& app, Request& request) {
   CLI::App& bench = *app.add_subcommand("bench", "Time kernels against the roofline and eigen");
   add_backends(bench, request, "Backends to time; by default cpu");
   add_generation(bench, request, "full");
+  bench.add_flag("--warm-cache", request.warm_cache, "Do not empty a GPU's L2 before each call");
 }
 
 }  // namespace

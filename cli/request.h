@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <ostream>
 #include <span>
@@ -23,11 +24,12 @@ struct Request {
   std::string profile;
   std::string level;
   std::string simd;
-  std::string seed = "0";
+  std::uint64_t seed = 0;
   int threads = 0;
   std::string json;
   std::string out;
   bool show_arguments = false;
+  bool warm_cache = false;
 };
 
 /// `words` starts with the program's name. Prints the help or the version and returns nothing, if

@@ -50,19 +50,21 @@ verify::Selection make_selection(const Request& request, const Registry& registr
 
 Session::Session(const Request& request, const Registry& registry, const Console& console)
     : request_(request), registry_(registry), console_(console) {
-  constexpr std::array<std::string_view, 2> kProfiles{"quick", "full"};
+  constexpr std::array kProfiles{verify::Profile::smoke, verify::Profile::quick,
+                                 verify::Profile::full};
   constexpr std::array kLevels{verify::Level::strict, verify::Level::standard};
-  results_.profile = kProfiles[request.command == "bench" ? 1 : 0];
-  if (!request.profile.empty())
-    results_.profile = find_named(kProfiles, "profile", request.profile);
+  verify::Profile profile =
+      request.command == "bench" ? verify::Profile::full : verify::Profile::quick;
+  if (!request.profile.empty()) {
+    profile = find_named(kProfiles, "profile", request.profile,
+                         [](verify::Profile one) { return name_of(one); });
+  }
+  results_.profile = name_of(profile);
   if (!request.level.empty()) {
     level_ =
         find_named(kLevels, "level", request.level, [](verify::Level one) { return name_of(one); });
   }
-  const auto seed = parse_number<std::uint64_t>(request.seed);
-  if (!seed)
-    throw Error("--seed takes a whole number from 0 to 2^64 - 1, not " + in_quotes(request.seed));
-  results_.seed = *seed;
+  results_.seed = request.seed;
 
   const std::vector<std::string> targets = simd_targets();
   results_.machine = {
@@ -74,11 +76,11 @@ Session::Session(const Request& request, const Registry& registry, const Console
     throw Error("--json would overwrite the tensors in " + request.json);
   }
   selection_ = make_selection(request, registry);
-  selection_.profile = results_.profile == "full" ? verify::Profile::full : verify::Profile::quick;
+  selection_.profile = profile;
 }
 
 std::vector<verify::Contender> Session::contenders(
-    std::span<const std::shared_ptr<const Backend>> fallback) const {
+    std::span<const std::shared_ptr<const Backend>> fallback) {
   std::vector<std::shared_ptr<const Backend>> backends;
   for (const std::string& name : request_.backends) {
     const auto& backend = registry_.backend(trimmed(name));
@@ -90,6 +92,7 @@ std::vector<verify::Contender> Session::contenders(
   std::vector<verify::Contender> result;
   for (const auto& backend : backends.empty() ? fallback : backends) {
     result.push_back(verify::contender(backend, level_));
+    if (!backend->hardware().empty()) results_.machine.gpu = backend->hardware();
   }
   return result;
 }
@@ -118,6 +121,9 @@ std::string Session::replay(std::vector<std::string> source,
   source.insert(source.begin(), {request_.program, "verify"});
   source.insert(source.end(), {"--backend", contender.backend->name(), "--level",
                                std::string(name_of(contender.level))});
+  if (request_.seed != 0 && std::ranges::count(source, "--seed") == 0) {
+    source.insert(source.end(), {"--seed", std::to_string(request_.seed)});
+  }
   if (!request_.simd.empty()) source.insert(source.end(), {"--simd", results_.machine.simd});
   if (request_.threads > 0)
     source.insert(source.end(), {"--threads", std::to_string(request_.threads)});

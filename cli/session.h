@@ -31,9 +31,10 @@ class Session {
   std::optional<verify::Level> level() const { return level_; }
   reports::Results& results() { return results_; }
 
-  /// The named backends, which must be available; without any, `fallback`.
+  /// The named backends, which must be available; without any, `fallback`. A GPU among them is
+  /// entered in the results.
   std::vector<verify::Contender> contenders(
-      std::span<const std::shared_ptr<const Backend>> fallback) const;
+      std::span<const std::shared_ptr<const Backend>> fallback);
   /// Whether --op and --dtype let this through. If not, it says that `source` is left out.
   bool wants(const Schema& schema, DType dtype, std::string_view source) const;
   /// The cases that --case names.

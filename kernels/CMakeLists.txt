@@ -14,3 +14,13 @@ add_library(kernelgate::kernels ALIAS kernelgate_kernels)
 target_include_directories(kernelgate_kernels PUBLIC include)
 target_compile_features(kernelgate_kernels PUBLIC cxx_std_20)
 target_link_libraries(kernelgate_kernels PRIVATE kernelgate_simd)
+
+if(KERNELGATE_HAS_CUDA)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu cuda/gpu/*.cu)
+  kernelgate_compile_for_gpu(kernelgate_kernels ${cuda_sources})
+  target_sources(kernelgate_kernels PRIVATE cuda/gpu/backend.cc)
+  set_property(SOURCE cuda/gpu/backend.cc PROPERTY COMPILE_DEFINITIONS
+    KERNELGATE_OLDEST_ARCHITECTURE=${KERNELGATE_OLDEST_ARCHITECTURE})
+else()
+  target_sources(kernelgate_kernels PRIVATE cuda/no_toolkit.cc)
+endif()

@@ -55,6 +55,7 @@ Json describe(const TimingResult& result) {
   json["bytes"] = result.bytes;
   json["roofline_fraction"] = number(result.roofline_fraction);
   json["emulated"] = result.emulated;
+  json["cold_cache"] = result.cold_cache;
   json["peers"] = Json::object();
   for (const Peer& peer : result.peers) {
     json["peers"][peer.name] = number(peer.ratio);
@@ -90,7 +91,7 @@ void write_result_file(const Results& results, const std::filesystem::path& path
        {{"cpu", results.machine.cpu},
         {"simd", results.machine.simd},
         {"threads", results.machine.threads},
-        {"gpu", nullptr}}},
+        {"gpu", results.machine.gpu.empty() ? Json() : Json(results.machine.gpu)}}},
       {"build",
        {{"version", build.version}, {"commit", build.commit}, {"compiler", build.compiler}}},
       {"accuracy", describe(results.accuracy)},

@@ -85,6 +85,8 @@ struct TimingResult {
   std::int64_t bytes = 0;
   double roofline_fraction = 0;
   bool emulated = false;
+  /// Whether the cache was emptied before each call.
+  bool cold_cache = false;
   std::vector<Peer> peers = {};
 };
 
@@ -97,6 +99,8 @@ struct Machine {
   std::string cpu;
   std::string simd;
   int threads = 0;
+  /// Empty unless the run used one.
+  std::string gpu = {};
 };
 
 struct Results {

@@ -113,8 +113,13 @@ void print_timing_tables(std::ostream& out, const Results& results) {
            fmt::format("{}", fmt::join(peers, ", "))});
     }
     print_table(out, table, 4);
-    out << fmt::format("{}, {}, threads: {}\n\n", results.machine.cpu, results.machine.simd,
+    out << fmt::format("{}, {}, threads: {}\n", results.machine.cpu, results.machine.simd,
                        results.machine.threads);
+    if (!results.machine.gpu.empty()) {
+      const bool cold = std::ranges::any_of(results.timing, &TimingResult::cold_cache);
+      out << fmt::format("{}, {} L2\n", results.machine.gpu, cold ? "cold" : "warm");
+    }
+    out << '\n';
   }
   if (!results.call_costs.empty()) {
     Table table{{"scale on one f32, called", "per call"}};

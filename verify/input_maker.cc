@@ -40,6 +40,11 @@ bool apply_switch(std::string_view name, Problem& problem) {
     *flag = true;
     return true;
   }
+  for (const InputSpec& input : schema.inputs) {
+    if (!input.may_be_on_host || name != on_host_switch(input)) continue;
+    problem.placement.on_host.emplace(input.name);
+    return true;
+  }
   if (name.starts_with("no_")) {
     const std::string_view argument = name.substr(3);
     if (is_optional(find_spec(schema.outputs, argument))) {
@@ -137,7 +142,10 @@ void InputMaker::data(std::string_view name, DType dtype, std::optional<Runs> ru
 void InputMaker::data_list(std::string_view name) {
   data(name, storage());
   std::vector<Tensor>& list = problem_.inputs[std::string(name)];
-  const std::int64_t others = has("many_tensors") ? 40 : has("few_tensors") ? 3 : 0;
+  const std::int64_t others = has("long_list")      ? 1100
+                              : has("many_tensors") ? 40
+                              : has("few_tensors")  ? 3
+                                                    : 0;
   // Members of sizes 0, 7, 14, … go on both sides, so that the case's own is neither first nor
   // last.
   for (std::int64_t other = 0; other < others; ++other) {

@@ -21,6 +21,8 @@ struct Placement {
   bool misaligned = false;
   /// Outputs of any size take the path for those beyond the cache.
   bool streamed = false;
+  /// Inputs that stay on the host, with the outputs that replace them.
+  std::set<std::string, std::less<>> on_host = {};
 };
 
 /// Everything that defines one call, with its inputs on the host.

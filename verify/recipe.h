@@ -53,6 +53,8 @@ struct Recipe {
   std::vector<std::string_view> switches = {};
   /// A variant takes one alternative from each axis.
   std::vector<Axis> (*axes)(DType);
+  /// Options that are too costly to cross with the rest. Each gets one small case.
+  Axis rare = {};
   void (*make_inputs)(InputMaker&);
   Timed timed;
 };

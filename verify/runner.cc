@@ -25,11 +25,14 @@ std::vector<reports::Judgement> run_and_judge(const Problem& problem,
       judgements[index] = {.verdict = Verdict::unavailable, .message = std::move(reason)};
       continue;
     }
-    StagedCall staged(problem, backend, threads);
     try {
+      // After a fault a GPU refuses even to allocate, and that must not lose the run's results.
+      StagedCall staged(problem, backend, threads);
       staged.run();
       answers.push_back({staged.outputs(), level});
       answered_by.push_back(index);
+    } catch (const std::bad_alloc&) {
+      throw;
     } catch (const UnsupportedError& error) {
       judgements[index] = {.verdict = Verdict::unsupported, .message = error.what()};
     } catch (const std::exception& error) {

@@ -13,6 +13,9 @@ struct ShapeSet {
   std::vector<Shape> ragged;
   /// Ragged, and just large enough for two threads.
   Shape threaded;
+  /// Rows of whole vectors, which on a GPU take part of a warp, a block, and more than a block
+  /// holds. Without rows, whole tiles and a part of one.
+  std::vector<Shape> whole;
   /// Tall, wide, and the sizes of BERT and LLaMA; then larger ones for the full profile.
   std::vector<Shape> large;
   std::vector<Shape> larger;

@@ -11,6 +11,8 @@ ContextOptions options_for(const Placement& placement, int threads) {
   return options;
 }
 
+}  // namespace
+
 void poison(const Backend& backend, const Tensor& tensor) {
   constexpr std::int64_t kPiece = 1 << 20;
   static const std::vector<std::uint8_t> ones(kPiece, 0xFF);
@@ -20,8 +22,6 @@ void poison(const Backend& backend, const Tensor& tensor) {
   }
 }
 
-}  // namespace
-
 StagedCall::StagedCall(const Problem& problem, const std::shared_ptr<const Backend>& backend,
                        int threads)
     : context_(backend, options_for(problem.placement, threads)),
@@ -30,8 +30,9 @@ StagedCall::StagedCall(const Problem& problem, const std::shared_ptr<const Backe
       outputs_(prepare_outputs(problem)),
       call_(problem.call(inputs_, outputs_)) {}
 
-Tensor StagedCall::allocate(const TensorType& type) {
+Tensor StagedCall::allocate(const TensorType& type, bool on_host) {
   working_set_ += type.bytes();
+  if (on_host) return {type.dtype, type.shape};
   if (!misaligned_) return context_.backend().allocate(type);
   // Odd offsets, and a different one for each neighbour, so that no one peel aligns two tensors.
   const std::int64_t offset = 1 + 2 * (buffers_++ % 8);
@@ -43,8 +44,9 @@ Tensor StagedCall::allocate(const TensorType& type) {
 Tensors StagedCall::upload_inputs(const Problem& problem) {
   Tensors staged;
   for (const auto& [name, list] : problem.inputs) {
+    const bool on_host = problem.placement.on_host.contains(name);
     for (const Tensor& tensor : list) {
-      context_.backend().copy(tensor, staged[name].emplace_back(allocate(tensor.type())));
+      context_.backend().copy(tensor, staged[name].emplace_back(allocate(tensor.type(), on_host)));
     }
   }
   return staged;
@@ -56,7 +58,7 @@ Tensors StagedCall::prepare_outputs(const Problem& problem) {
         if (problem.placement.in_place && !spec.replaces.empty()) {
           return inputs_.find(spec.replaces)->second[member];
         }
-        Tensor output = allocate(type);
+        Tensor output = allocate(type, problem.placement.on_host.contains(spec.replaces));
         poison(context_.backend(), output);
         return output;
       });

@@ -5,8 +5,11 @@
 
 namespace kernelgate::verify {
 
-/// A problem copied into a backend's memory, ready to run. Every bit of a fresh output is set,
-/// which is a NaN in each floating-point type, so an element that the kernel skips is seen.
+/// Sets every bit, which makes a NaN in each floating-point type.
+void poison(const Backend& backend, const Tensor& tensor);
+
+/// A problem copied into a backend's memory, ready to run. Fresh outputs are poisoned, so an
+/// element that the kernel skips is seen.
 class StagedCall {
  public:
   StagedCall(const Problem& problem, const std::shared_ptr<const Backend>& backend, int threads);
@@ -20,7 +23,7 @@ class StagedCall {
   std::int64_t working_set() const { return working_set_; }
 
  private:
-  Tensor allocate(const TensorType& type);
+  Tensor allocate(const TensorType& type, bool on_host);
   Tensors upload_inputs(const Problem& problem);
   Tensors prepare_outputs(const Problem& problem);
 

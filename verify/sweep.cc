@@ -4,6 +4,7 @@
 #include <set>
 
 #include "verify/hash.h"
+#include "verify/input_maker.h"
 #include "verify/recipe.h"
 #include "verify/shapes.h"
 
@@ -41,6 +42,10 @@ class Sweep {
 
   void add_ordinary(const Shape& shape) { cases_.push_back(ordinary(shape, patterns().front())); }
 
+  void add_ordinary(const Shape& shape, const Pattern& data, std::string_view options = {}) {
+    add_options(cases_.emplace_back(ordinary(shape, data)).options, options);
+  }
+
   /// The ordinary variant, in some placement.
   void add_placed(const Shape& shape, const Pattern& data) { place(ordinary(shape, data)); }
 
@@ -66,8 +71,7 @@ class Sweep {
 
   void add_each_placement(const Shape& shape) {
     for (const std::string& placement : placements_) {
-      add_ordinary(shape);
-      add_options(cases_.back().options, placement);
+      add_ordinary(shape, patterns().front(), placement);
     }
   }
 
@@ -101,6 +105,17 @@ class Sweep {
     }
   }
 
+  /// Repeats the cases so far with each choice of the inputs that may stay on the host.
+  void add_each_residence() {
+    for (const InputSpec& input : schema_.inputs) {
+      if (!input.may_be_on_host) continue;
+      for (Case copy : std::vector<Case>(cases_)) {
+        add_options(copy.options, on_host_switch(input));
+        cases_.push_back(std::move(copy));
+      }
+    }
+  }
+
   std::vector<Case> finish() {
     remove_repeats(cases_);
     return std::move(cases_);
@@ -119,6 +134,21 @@ class Sweep {
   std::vector<Case> cases_;
 };
 
+void add_smoke(Sweep& cases, const ShapeSet& shapes, const Recipe& recipe) {
+  const Shape small{3, 40};
+  const Pattern& normal = cases.patterns().front();
+  cases.add_ordinary(small);
+  cases.add_each_alternative(small, normal);
+  cases.add_each_residence();
+  for (const std::string& options : recipe.rare) {
+    cases.add_ordinary(small, normal, options);
+  }
+  for (const Shape& shape : shapes.whole) {
+    cases.add_ordinary(shape);
+    cases.add_ordinary(shape, normal, "in_place/misaligned");
+  }
+}
+
 void add_quick(Sweep& cases, const ShapeSet& shapes) {
   for (const Shape& shape : shapes.edges) {
     cases.add_ordinary(shape);
@@ -130,6 +160,9 @@ void add_quick(Sweep& cases, const ShapeSet& shapes) {
     cases.add_placed(pick(shapes.ragged, hash), data);
     cases.add_varied(pick(shapes.ragged, hash + 1), data);
     cases.add_each_alternative({2, 19}, data);
+    for (const Shape& shape : shapes.whole) {
+      cases.add_ordinary(shape, data);
+    }
   }
   cases.add_each_variant({3, 37}, cases.patterns().front());
   cases.add_each_placement(shapes.threaded);
@@ -161,7 +194,8 @@ Case ordinary_case(const Schema& schema, DType dtype, const Shape& shape) {
 std::vector<Case> sweep(const Schema& schema, DType dtype, Profile profile) {
   const ShapeSet shapes = shapes_for(recipe_for(schema).layout);
   Sweep cases(schema, dtype);
-  add_quick(cases, shapes);
+  add_smoke(cases, shapes, recipe_for(schema));
+  if (profile != Profile::smoke) add_quick(cases, shapes);
   if (profile == Profile::full) add_full(cases, shapes);
   return cases.finish();
 }
@@ -170,7 +204,7 @@ std::vector<Case> sweep_shape(const Schema& schema, DType dtype, const Shape& sh
                               Profile profile) {
   Sweep cases(schema, dtype);
   cases.add_ordinary(shape);
-  if (profile == Profile::full || shape.elements() <= kLargeShape) {
+  if (profile == Profile::full || (profile == Profile::quick && shape.elements() <= kLargeShape)) {
     cases.add_each_placement(shape);
     cases.add_each_alternative(shape, cases.patterns().front());
     for (const Pattern& data : cases.patterns()) {

@@ -8,7 +8,13 @@
 
 namespace kernelgate::verify {
 
-enum class Profile : std::uint8_t { quick, full };
+/// Each holds the one before. `smoke` is the few cases that it takes to launch every CUDA kernel.
+enum class Profile : std::uint8_t { smoke, quick, full };
+
+constexpr std::string_view name_of(Profile profile) {
+  constexpr std::array<std::string_view, 3> kNames{"smoke", "quick", "full"};
+  return kNames[static_cast<std::size_t>(profile)];
+}
 
 /// Normal data and the first alternative on every axis.
 Case ordinary_case(const Schema& schema, DType dtype, const Shape& shape);

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kernelgate/error.h"
+#include "kernels/core/copy.h"
 #include "kernels/core/text.h"
 
 namespace kernelgate {
@@ -41,13 +42,19 @@ Tensor Backend::allocate(const TensorType& type) const {
   return {type.dtype, type.shape};
 }
 
-void Backend::copy(const Tensor& from, const Tensor& to) const {
+void require_copyable(const Backend& backend, const Tensor& from, const Tensor& to) {
   if (!from.defined() || !to.defined() || !to.writable() || from.type() != to.type()) {
     throw Error("a copy needs two tensors of one type and shape, the second writable");
   }
-  if (from.device() != Device::host || to.device() != Device::host) {
-    throw Error("backend " + name() + " copies only within host memory");
+  for (const Device device : {from.device(), to.device()}) {
+    if (device == Device::host || device == backend.traits().device) continue;
+    throw Error("backend " + backend.name() + " cannot copy a tensor on " +
+                std::string(name_of(device)));
   }
+}
+
+void Backend::copy(const Tensor& from, const Tensor& to) const {
+  require_copyable(*this, from, to);
   if (from.bytes() > 0) std::memmove(to.data(), from.data(), from.bytes());
 }
 

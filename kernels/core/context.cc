@@ -7,8 +7,20 @@
 #include "kernelgate/call_counter.h"
 #include "kernelgate/error.h"
 #include "kernels/core/validator.h"
+#include "kernels/cuda/backend.h"
 
 namespace kernelgate {
+namespace {
+
+/// That of the main input or, if it is an empty list, of the next that cannot be elsewhere.
+Device device_of(const Call& call) {
+  for (const InputSpec& spec : call.schema().inputs) {
+    if (!spec.may_be_on_host && call.has_input(spec.name)) return call.input(spec.name).device();
+  }
+  return Device::host;
+}
+
+}  // namespace
 
 Context::Context(std::shared_ptr<const Backend> backend, const ContextOptions& options)
     : backend_(std::move(backend)), options_(options) {
@@ -39,6 +51,7 @@ void* Context::workspace(std::int64_t bytes) {
 }
 
 Context& default_context(Device device) {
+  if (device == Device::cuda) return default_cuda_context();
   if (device != Device::host) {
     throw Error("this build has no backend for tensors on " + std::string(name_of(device)));
   }
@@ -48,10 +61,7 @@ Context& default_context(Device device) {
 }
 
 void run(const Call& call, Context* context) {
-  if (context == nullptr) {
-    const auto main = call.inputs(call.schema().inputs.front().name);
-    context = &default_context(main.empty() ? Device::host : main.front().device());
-  }
+  if (context == nullptr) context = &default_context(device_of(call));
   context->run(call);
 }
 

@@ -25,7 +25,7 @@ struct Stream {
   std::uint64_t offset = 0;
 };
 
-inline std::array<std::uint32_t, 4> block(Stream stream, std::uint64_t index) {
+constexpr std::array<std::uint32_t, 4> block(Stream stream, std::uint64_t index) {
   const auto low = [](std::uint64_t value) { return static_cast<std::uint32_t>(value); };
   const auto high = [](std::uint64_t value) { return static_cast<std::uint32_t>(value >> 32); };
   std::array words{low(index), high(index), low(stream.offset), high(stream.offset)};
@@ -47,19 +47,33 @@ inline std::uint32_t keep_threshold(double p) {
   return static_cast<std::uint32_t>(std::ceil(p * 0x1p24));
 }
 
-/// Writes the mask of block `index`'s eight elements.
-inline void decide_block(Stream stream, std::uint32_t threshold, std::uint64_t index,
-                         std::uint8_t* keep) {
+/// The mask of block `index`'s eight elements, the first in the lowest bit.
+constexpr unsigned keep_bits(Stream stream, std::uint32_t threshold, std::uint64_t index) {
   const auto field_of = [](const std::array<std::uint32_t, 4>& words, int field) {
     return (words[field / 2] >> (16 * (field % 2))) & 0xFFFFU;
   };
-  const std::array<std::uint32_t, 4> words = block(stream, index);
+  const std::array<std::uint32_t, 4> top = block(stream, index);
+  unsigned kept = 0;
+  bool tied = false;
   for (int field = 0; field < kFieldsPerBlock; ++field) {
-    std::uint32_t draw = field_of(words, field) << 8;
-    if (draw >> 8 == threshold >> 8) {
-      draw |= field_of(block(stream, index + (std::uint64_t{1} << 63)), field) >> 8;
-    }
-    keep[field] = draw >= threshold ? 1 : 0;
+    kept |= (field_of(top, field) > threshold >> 8 ? 1U : 0U) << field;
+    tied |= field_of(top, field) == threshold >> 8;
+  }
+  if (!tied) return kept;
+  const std::array<std::uint32_t, 4> rest = block(stream, index + (std::uint64_t{1} << 63));
+  for (int field = 0; field < kFieldsPerBlock; ++field) {
+    const std::uint32_t draw = field_of(top, field) << 8 | field_of(rest, field) >> 8;
+    kept |= (draw >= threshold ? 1U : 0U) << field;
+  }
+  return kept;
+}
+
+/// The same, as a byte for each element.
+inline void decide_block(Stream stream, std::uint32_t threshold, std::uint64_t index,
+                         std::uint8_t* keep) {
+  const unsigned kept = keep_bits(stream, threshold, index);
+  for (int field = 0; field < kFieldsPerBlock; ++field) {
+    keep[field] = kept >> field & 1;
   }
 }
 

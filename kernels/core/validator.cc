@@ -203,14 +203,25 @@ void Validator::check_output(std::size_t output, std::size_t member,
   }
 }
 
+bool Validator::stays_on_host(const InputSpec& spec) const {
+  return spec.may_be_on_host && call_.has_input(spec.name) &&
+         call_.input(spec.name).device() == Device::host;
+}
+
+bool Validator::stays_on_host(const OutputSpec& spec) const {
+  return !spec.replaces.empty() &&
+         stays_on_host(schema_.inputs[schema_.input_index(spec.replaces)]);
+}
+
 void Validator::check_memory(Device device) const {
   thread_local std::vector<Extent> storage;
   std::vector<Extent>& extents = storage;
   extents.clear();
   const auto add = [&](const auto& spec, const Tensor& tensor, Extent extent) {
-    if (tensor.device() != device) {
+    const Device expected = device == Device::host || stays_on_host(spec) ? Device::host : device;
+    if (tensor.device() != expected) {
       refuse(spec, extent.member,
-             must_be("on " + std::string(name_of(device)),
+             must_be("on " + std::string(name_of(expected)),
                      "on " + std::string(name_of(tensor.device()))));
     }
     extent.begin = reinterpret_cast<std::uintptr_t>(tensor.data());
@@ -256,7 +267,9 @@ void Validator::allocate_undefined_outputs(const Backend& backend) const {
       Tensor& tensor = call_.outputs_[output][member];
       if (tensor.defined()) continue;
       if (const auto type = output_type(output, member)) {
-        fresh.emplace_back(&tensor, backend.allocate(*type));
+        fresh.emplace_back(&tensor, stays_on_host(schema_.outputs[output])
+                                        ? Tensor(type->dtype, type->shape)
+                                        : backend.allocate(*type));
       }
     }
   }

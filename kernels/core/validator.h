@@ -23,11 +23,13 @@ class Validator {
   std::optional<TensorType> output_type(std::size_t output, std::size_t member) const;
   /// That each output is present and, if defined, has the right type and shape.
   void check_outputs() const;
-  /// That every tensor is on `device`, and that outputs overlap only as the contract allows.
+  /// That tensors are off `device`, and outputs overlap, only where the contract allows it.
   void check_memory(Device device) const;
   void allocate_undefined_outputs(const Backend& backend) const;
 
  private:
+  bool stays_on_host(const InputSpec& spec) const;
+  bool stays_on_host(const OutputSpec& spec) const;
   void check_input(std::size_t input, std::size_t member) const;
   void check_attribute(std::size_t attribute) const;
   void check_output(std::size_t output, std::size_t member, const TensorType& expected) const;

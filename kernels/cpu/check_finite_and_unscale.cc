@@ -4,6 +4,7 @@
 
 #include "kernelgate/ops/check_finite_and_unscale.h"
 #include "kernels/cpu/operators.h"
+#include "kernels/ops/first_overflow.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/check_finite_and_unscale.cc"
@@ -14,14 +15,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
 namespace {
-
-/// The smallest value of C that rounds to infinity in T.
-template <class T>
-constexpr Compute<T> first_overflow() {
-  if constexpr (std::is_same_v<T, Float16>) return 65520.0F;
-  if constexpr (std::is_same_v<T, BFloat16>) return 0x1.FFp127F;
-  return std::numeric_limits<Compute<T>>::infinity();
-}
 
 /// Returns whether any stored result is NaN or infinite.
 template <class T, class Unscale>

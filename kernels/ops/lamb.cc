@@ -25,6 +25,7 @@ std::optional<TensorType> infer_master(const Call& call) {
 
 const Schema& lamb_schema() {
   constexpr LambAttributes kDefaults;
+  constexpr bool kOrOnHost = true;
   constexpr Range kNotNegative{.low = 0, .low_included = true};
   constexpr Range kBeta{.low = 0, .low_included = true, .high = 1};
   static const Schema schema{
@@ -32,12 +33,13 @@ const Schema& lamb_schema() {
       .inputs = {{"param"},
                  {"grad", TypeRule::storage, ShapeRule::like_main},
                  {"learning_rate", TypeRule::compute, ShapeRule::scalar},
-                 {"beta1_pow", TypeRule::compute, ShapeRule::scalar},
-                 {"beta2_pow", TypeRule::compute, ShapeRule::scalar},
+                 {"beta1_pow", TypeRule::compute, ShapeRule::scalar, Presence::required, kOrOnHost},
+                 {"beta2_pow", TypeRule::compute, ShapeRule::scalar, Presence::required, kOrOnHost},
                  {"moment1", TypeRule::compute, ShapeRule::like_main},
                  {"moment2", TypeRule::compute, ShapeRule::like_main},
                  {"master_param", TypeRule::compute, ShapeRule::like_main, Presence::optional},
-                 {"skip_update", TypeRule::boolean, ShapeRule::scalar, Presence::optional}},
+                 {"skip_update", TypeRule::boolean, ShapeRule::scalar, Presence::optional,
+                  kOrOnHost}},
       .attributes = {{"weight_decay", AttributeKind::real, kDefaults.weight_decay, kNotNegative},
                      {"beta1", AttributeKind::real, kDefaults.beta1, kBeta},
                      {"beta2", AttributeKind::real, kDefaults.beta2, kBeta},

@@ -16,6 +16,7 @@ Registry make_registry(std::string_view simd) {
   registry.add_operator(layer_norm_grad_schema());
   registry.add_operator(column_sum_schema());
   registry.add_backend(make_cpu_backend(simd));
+  registry.add_backend(make_cuda_backend());
   return registry;
 }
 

@@ -7,7 +7,10 @@ const Schema& update_loss_scaling_schema() {
   static const Schema schema{
       .name = "update_loss_scaling",
       .inputs = {{.name = "xs", .presence = Presence::list},
-                 {"found_infinite", TypeRule::boolean, ShapeRule::scalar},
+                 {.name = "found_infinite",
+                  .type = TypeRule::boolean,
+                  .shape = ShapeRule::scalar,
+                  .may_be_on_host = true},
                  {"loss_scaling", TypeRule::compute, ShapeRule::scalar},
                  {"good_steps", TypeRule::i32, ShapeRule::scalar},
                  {"bad_steps", TypeRule::i32, ShapeRule::scalar}},

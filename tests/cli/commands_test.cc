@@ -41,7 +41,7 @@ class Commands : public ::testing::Test {
 };
 
 TEST_F(Commands, ListShowsTypesBackendsAndArguments) {
-  EXPECT_THAT(kernelgate_with({"list"}).out,
+  EXPECT_THAT(kernelgate_with({"list", "--backend", "cpu,eigen"}).out,
               ContainsRegex("lamb +f32 f64 f16 bf16 +f32 f64 f16 bf16\n"));
   EXPECT_THAT(kernelgate_with({"list", "--arguments", "--op", "layer_norm"}).out,
               HasSubstr("x, scale?, bias?\n  attributes: epsilon=1e-05, begin_norm_axis=1\n"));
@@ -87,7 +87,7 @@ TEST_F(Commands, BadUsageNamesItsCause) {
   expect_bad_request({}, "name a command");
   expect_bad_request({"verify", "--frobnicate"}, "--frobnicate");
   expect_bad_request({"verify", "--op", "layernorm"}, "choose from scale,");
-  expect_bad_request({"verify", "--backend", "tpu"}, "choose from cpu, eigen");
+  expect_bad_request({"verify", "--backend", "tpu"}, "choose from cpu, cuda, cuda-sim,");
   expect_bad_request({"verify", "--simd", "neon"}, "portable");
   expect_bad_request({"verify", "--level", "lax"}, "strict, standard");
   expect_bad_request({"verify", "--seed", "-1"}, "--seed");

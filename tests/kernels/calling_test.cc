@@ -128,9 +128,9 @@ TEST(Call, AnEmptyListAndAScalarOfRankZeroAreValid) {
 }
 
 TEST(Registry, AnUnsupportedPairListsTheSupportedOnes) {
-  EXPECT_THAT(
-      [] { registry().kernel("lamb", "cpu", DType::i8); },
-      ThrowsMessage<UnsupportedError>(HasSubstr("cpu/f32, cpu/f64, cpu/f16, cpu/bf16, eigen/f32")));
+  EXPECT_THAT([] { registry().kernel("lamb", "cpu", DType::i8); },
+              ThrowsMessage<UnsupportedError>(
+                  ::testing::ContainsRegex("cpu/f32, cpu/f64, cpu/f16, cpu/bf16, .*eigen/f32")));
   auto partial = std::make_shared<Backend>(Backend::Traits{.name = "partial"});
   partial->add_kernel(scale_schema(), DType::f16, registry().kernel("scale", "cpu", DType::f16));
   Context context(partial);

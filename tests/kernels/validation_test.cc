@@ -143,11 +143,11 @@ TEST(Validation, AListMayNotBeReplacedOutOfOrderOrInPart) {
 TEST(Validation, TensorsMustBeOnTheBackendsDeviceAndOutputsWritable) {
   float value = 1;
   const Tensor host = Tensor::view(&value, {1});
-  Tensor elsewhere(&value, {DType::f32, {1}}, Device::cuda);
+  Tensor elsewhere(&value, {DType::f32, {1}}, Device::xpu);
   EXPECT_EQ(refused([&] { scale(host, elsewhere, {}); }), "y");
   EXPECT_THAT(
       [&] { scale(elsewhere, elsewhere, {}); },
-      ::testing::ThrowsMessage<Error>(::testing::HasSubstr("no backend for tensors on cuda")));
+      ::testing::ThrowsMessage<Error>(::testing::HasSubstr("no backend for tensors on xpu")));
   Tensor constant = Tensor::view(&std::as_const(value), {1});
   EXPECT_EQ(refused([&] { scale(host, constant, {}); }), "y");
 }

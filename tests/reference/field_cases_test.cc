@@ -7,15 +7,6 @@
 namespace kernelgate::testing {
 namespace {
 
-std::vector<std::string> field_case_names() {
-  std::vector<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(KERNELGATE_FIELD_CASES)) {
-    if (entry.path().extension() == ".safetensors") names.push_back(entry.path().stem());
-  }
-  std::ranges::sort(names);
-  return names;
-}
-
 class FieldCase : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(FieldCase, TheReferenceGivesTheStoredValuesExactly) {
@@ -43,11 +34,7 @@ TEST_P(FieldCase, TheCpuKernelsPassOnEveryTarget) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Reference, FieldCase, ::testing::ValuesIn(field_case_names()),
-                         [](const auto& test) {
-                           std::string name = test.param;
-                           std::ranges::replace(name, '-', '_');
-                           return name;
-                         });
+                         [](const auto& test) { return test_name(test.param); });
 
 }  // namespace
 }  // namespace kernelgate::testing

@@ -1,5 +1,6 @@
 #include "tests/support/program.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
@@ -21,11 +22,12 @@ Outcome kernelgate_with(std::vector<std::string> arguments,
   arguments.insert(arguments.begin(), "kernelgate");
   std::ostringstream out;
   std::ostringstream errors;
-  const int status = cli::run_command_line(arguments, {out, errors}, [&](std::string_view simd) {
-    Registry all = cli::make_harness_registry(simd);
-    if (extra) all.add_backend(extra);
-    return all;
-  });
+  const int status =
+      cli::run_command_line(arguments, {out, errors}, [&](const cli::Request& request) {
+        Registry all = cli::make_harness_registry(request);
+        if (extra) all.add_backend(extra);
+        return all;
+      });
   return {status, out.str(), errors.str()};
 }
 
@@ -45,6 +47,20 @@ std::shared_ptr<Backend> altered_backend(
 
 std::string field_case(const std::string& name) {
   return std::string(KERNELGATE_FIELD_CASES) + "/" + name + ".safetensors";
+}
+
+std::vector<std::string> field_case_names() {
+  std::vector<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(KERNELGATE_FIELD_CASES)) {
+    if (entry.path().extension() == ".safetensors") names.push_back(entry.path().stem());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::string test_name(std::string text) {
+  std::ranges::replace(text, '-', '_');
+  return text;
 }
 
 std::string contents_of(const std::filesystem::path& path) {

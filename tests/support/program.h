@@ -25,6 +25,10 @@ std::shared_ptr<Backend> altered_backend(
 
 /// The path of one of the field cases.
 std::string field_case(const std::string& name);
+std::vector<std::string> field_case_names();
+
+/// GoogleTest takes no hyphen in a name.
+std::string test_name(std::string text);
 
 std::string contents_of(const std::filesystem::path& path);
 

@@ -76,4 +76,27 @@ std::vector<std::string> operator_names() {
   return names;
 }
 
+std::vector<verify::Case> sweep_on(const Backend& backend, verify::Profile profile) {
+  std::vector<verify::Case> cases;
+  for (const Schema* schema : registry().operators()) {
+    for (const DType dtype : schema->dtypes) {
+      if (!backend.supports(*schema, dtype)) continue;
+      std::ranges::move(sweep(*schema, dtype, profile), std::back_inserter(cases));
+    }
+  }
+  return cases;
+}
+
+Tensor upload(const Backend& backend, const Tensor& tensor) {
+  Tensor copy = backend.allocate(tensor.type());
+  backend.copy(tensor, copy);
+  return copy;
+}
+
+Tensor download(const Backend& backend, const Tensor& tensor) {
+  Tensor copy(tensor.dtype(), tensor.shape());
+  backend.copy(tensor, copy);
+  return copy;
+}
+
 }  // namespace kernelgate::testing

@@ -5,12 +5,13 @@
 
 #include "cli/commands.h"
 #include "verify/problem.h"
+#include "verify/sweep.h"
 
 namespace kernelgate::testing {
 
 using reference::Extended;
 
-/// Every built-in operator, with the `cpu` and `eigen` backends.
+/// Every operator and backend that the program has.
 const Registry& registry();
 
 /// A tensor of these values, each rounded to `dtype`; of rank 1 unless `shape` says otherwise.
@@ -29,5 +30,11 @@ verify::Tensors outputs_on(const std::shared_ptr<const Backend>& backend,
                            const verify::Problem& problem, int threads = 0);
 
 std::vector<std::string> operator_names();
+/// Every operator's sweep, in each type that `backend` has.
+std::vector<verify::Case> sweep_on(const Backend& backend, verify::Profile profile);
+
+/// A copy of a host tensor in the backend's memory, and the other way.
+Tensor upload(const Backend& backend, const Tensor& tensor);
+Tensor download(const Backend& backend, const Tensor& tensor);
 
 }  // namespace kernelgate::testing

@@ -22,6 +22,7 @@ Recipe check_finite_and_unscale_recipe() {
   return {.op = "check_finite_and_unscale",
           .switches = kListSwitches,
           .axes = axes,
+          .rare = {"long_list"},
           .make_inputs = make_inputs,
           .timed = {.traffic = {.storage = 2}}};
 }

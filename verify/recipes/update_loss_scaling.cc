@@ -29,6 +29,7 @@ Recipe update_loss_scaling_recipe() {
       .op = "update_loss_scaling",
       .switches = kListSwitches,
       .axes = axes,
+      .rare = {"long_list", "long_list/found_infinite=1"},
       .make_inputs = make_inputs,
       .timed = {.traffic = {.storage = 1}, .probe = Probe::fill, .options = "found_infinite=1"}};
 }

@@ -27,6 +27,8 @@ class Backend {
     std::string description = {};
     /// Whether the kernels claim the `strict` accuracy level, and so are held to it by default.
     bool strict = false;
+    /// Whether the device is a model of one, whose times would mean nothing.
+    bool simulated = false;
   };
 
   explicit Backend(Traits traits) : traits_(std::move(traits)) {}
@@ -45,9 +47,12 @@ class Backend {
 
   /// Why the backend cannot run on this machine; empty if it can.
   virtual std::string unavailable_reason() const { return {}; }
+  /// The model name of the accelerator that it runs on; empty if there is none.
+  virtual std::string hardware() const { return {}; }
   /// Uninitialised memory on the backend's device, aligned to 64 bytes.
   virtual Tensor allocate(const TensorType& type) const;
   /// Copies between tensors of one type and shape, each on the host or on the backend's device.
+  /// The copy is complete on return. Synchronise first any context that is still using them.
   virtual void copy(const Tensor& from, const Tensor& to) const;
   /// Waits for the work that `context` has started.
   virtual void synchronize(Context& /*context*/) const {}
@@ -71,5 +76,9 @@ std::vector<std::string> simd_targets();
 
 /// The `cpu` backend on one of simd_targets(), by default the best.
 std::shared_ptr<Backend> make_cpu_backend(std::string_view simd = {});
+
+/// The `cuda` backend on the GPU with this ordinal. Without a GPU, or in a build without the CUDA
+/// toolkit, it is unavailable and says why.
+std::shared_ptr<Backend> make_cuda_backend(int gpu = 0);
 
 }  // namespace kernelgate

@@ -16,6 +16,8 @@ struct ContextOptions {
   /// An output of at least this size is written past the CPU's caches. The default is where an
   /// input and an output together fill a last-level cache of 32 MiB.
   std::int64_t streaming_bytes = std::int64_t{16} << 20;
+  /// For `cuda`: the cudaStream_t that calls are queued on. Null is the legacy default stream.
+  void* stream = nullptr;
 };
 
 /// A backend, its settings, and the scratch memory that its kernels reuse. One thread at a time
@@ -47,7 +49,8 @@ class Context {
   Tensor workspace_;
 };
 
-/// The calling thread's context on a device's default backend. Throws Error if it has none.
+/// The calling thread's context on a device's default backend: `cpu`, or `cuda` on the thread's
+/// current GPU. Throws Error if there is none, or it is unavailable.
 Context& default_context(Device device = Device::host);
 
 /// Runs `call` on `context` or, if that is null, on the default one of its main input's device.

@@ -30,7 +30,7 @@ class Registry {
   std::vector<std::shared_ptr<const Backend>> backends_;
 };
 
-/// A registry of every built-in operator and the `cpu` backend, on one of simd_targets().
+/// A registry of every built-in operator, `cpu` on one of simd_targets(), and `cuda` on GPU 0.
 Registry make_registry(std::string_view simd = {});
 
 }  // namespace kernelgate

@@ -28,6 +28,8 @@ struct InputSpec {
   TypeRule type = TypeRule::storage;
   ShapeRule shape = ShapeRule::any;
   Presence presence = Presence::required;
+  /// Whether it may be on the host in a call on a device. An output that replaces it goes with it.
+  bool may_be_on_host = false;
 };
 
 struct OutputSpec {

@@ -1,0 +1,23 @@
+// Loops that move bytes and compute nothing. Each probe has two ways to do so, and the faster one
+// counts. `memory` is whole pages of i64; a copy goes from its second half to its first.
+#pragma once
+
+#include "kernelgate/context.h"
+#include "verify/recipe.h"
+
+namespace kernelgate {
+
+using RunProbe = void(Context& context, verify::Probe probe, const Tensor& memory, bool second_way);
+
+namespace cpu {
+RunProbe run_probe;
+}
+namespace cuda {
+RunProbe run_probe;
+}
+/// For the tests, which check that the GPU's probes move all their bytes.
+namespace cuda_sim {
+RunProbe run_probe;
+}
+
+}  // namespace kernelgate

@@ -1,0 +1,78 @@
+# Finds the CUDA toolkit, sets KERNELGATE_HAS_CUDA, and defines the two ways to compile a kernel.
+# nvcc runs as a custom command. CMake 3.25.1 cannot give it C++20, and enabling the language here
+# would not reach a project that links the library.
+
+set(KERNELGATE_CUDA_ARCHITECTURES "" CACHE STRING
+  "Such as 80;90, with PTX for the last. Empty means those of this machine's GPUs, or else 80;90")
+
+set(KERNELGATE_HAS_CUDA FALSE)
+if(KERNELGATE_CUDA)
+  # 12.2 is the first with 32 KB of kernel arguments and 16-bit conversions for host code.
+  find_package(CUDAToolkit 12.2 QUIET)
+  if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
+    set(KERNELGATE_HAS_CUDA TRUE)
+  endif()
+endif()
+if(NOT KERNELGATE_HAS_CUDA)
+  message(STATUS "Building without CUDA: backends cuda and cuda-sim will be unavailable")
+  return()
+endif()
+
+set(architectures ${KERNELGATE_CUDA_ARCHITECTURES})
+if(NOT architectures)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE present RESULT_VARIABLE status ERROR_QUIET)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" architectures "${present}")
+  string(REPLACE "." "" architectures "${architectures}")
+  # A GPU that this toolkit cannot build for must not stop the rest from building.
+  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE known)
+  string(REGEX MATCHALL "[0-9]+" known "${known}")
+  list(FILTER known INCLUDE REGEX "^([7-9][0-9]|[0-9][0-9][0-9])$")
+  list(JOIN known "|" known)
+  list(FILTER architectures INCLUDE REGEX "^(${known})$")
+  if(NOT status EQUAL 0 OR NOT architectures)
+    set(architectures 80 90)
+  endif()
+endif()
+if(NOT architectures MATCHES "^[0-9]+(;[0-9]+)*$")
+  message(FATAL_ERROR "KERNELGATE_CUDA_ARCHITECTURES takes numbers such as 80;90, not ${architectures}")
+endif()
+list(REMOVE_DUPLICATES architectures)
+list(SORT architectures COMPARE NATURAL)
+list(GET architectures 0 KERNELGATE_OLDEST_ARCHITECTURE)
+list(GET architectures -1 newest)
+
+# As on the host, nothing is fused or flushed to zero. A spill is a warning, and so an error in CI.
+set(KERNELGATE_NVCC_FLAGS
+  -std=c++20 -O3 --expt-relaxed-constexpr -ccbin ${CMAKE_CXX_COMPILER}
+  -fmad=false -ftz=false -prec-div=true -prec-sqrt=true -Xptxas=--warn-on-spills
+  -Xcompiler=-fPIC,-ffp-contract=off,-Wall,-Wextra,-Wno-missing-field-initializers
+  -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/kernels/include
+  -gencode=arch=compute_${newest},code=compute_${newest})
+foreach(architecture IN LISTS architectures)
+  list(APPEND KERNELGATE_NVCC_FLAGS -gencode=arch=compute_${architecture},code=sm_${architecture})
+endforeach()
+if(CMAKE_COMPILE_WARNING_AS_ERROR)
+  list(APPEND KERNELGATE_NVCC_FLAGS -Werror=all-warnings -Xptxas=--warning-as-error)
+endif()
+
+# Adds the .cu files that follow `target` to it, compiled for a GPU.
+function(kernelgate_compile_for_gpu target)
+  foreach(source IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source FILENAME name)
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+    add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d VERBATIM
+      COMMENT "Building CUDA object ${name}.o"
+      COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${CUDAToolkit_NVCC_EXECUTABLE} ${KERNELGATE_NVCC_FLAGS}
+              -MD -MF ${object}.d -c ${source} -o ${object})
+    target_sources(${target} PRIVATE ${object})
+  endforeach()
+  target_link_libraries(${target} PRIVATE CUDA::cudart_static)
+endfunction()
+
+# The same, compiled by the host compiler for the simulator.
+function(kernelgate_compile_for_simulator target)
+  target_sources(${target} PRIVATE ${ARGN})
+  set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -O1)
+endfunction()

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "kernelgate/context.h"
+#include "kernels/cuda/gpu/status.h"
+#include "kernels/cuda/grid.h"
+
+#define KERNELGATE_CUDA kernelgate::cuda
+
+namespace kernelgate::cuda {
+
+/// One call's way to the GPU. All but fetch() return without waiting.
+class Stream {
+ public:
+  /// `context` must be of the `cuda` backend, whose GPU is current while this lives.
+  explicit Stream(Context& context);
+
+  const GpuLimits& limits() const { return limits_; }
+  cudaStream_t handle() const { return static_cast<cudaStream_t>(context_.options().stream); }
+  void* workspace(std::int64_t bytes) { return context_.workspace(bytes); }
+
+  /// Defined in platform.cuh, for nvcc.
+  template <class Kernel>
+  void launch(const Grid& grid, const Kernel& kernel);
+
+  void zero(void* memory, std::int64_t bytes) const {
+    if (bytes > 0) check(cudaMemsetAsync(memory, 0, bytes, handle()), "cudaMemsetAsync");
+  }
+
+  /// Within the device.
+  void copy(void* to, const void* from, std::int64_t bytes) const {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, handle()), "cudaMemcpyAsync");
+  }
+
+  /// Waits for the stream, and copies from the device to the host.
+  void fetch(void* to, const void* from, std::int64_t bytes) const {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, handle()), "cudaMemcpyAsync");
+    check(cudaStreamSynchronize(handle()), "cudaStreamSynchronize");
+  }
+
+ private:
+  Context& context_;
+  OnGpu current_;
+  GpuLimits limits_;
+};
+
+}  // namespace kernelgate::cuda
