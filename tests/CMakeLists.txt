@@ -8,11 +8,25 @@ target_compile_definitions(kernelgate_test_support
   PUBLIC KERNELGATE_FIELD_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cc)
+list(FILTER sources EXCLUDE REGEX "/simulator/[^/]*$")
+if(NOT KERNELGATE_HAS_CUDA)
+  list(FILTER sources EXCLUDE REGEX "/cuda/[^/]*$")
+endif()
 add_executable(kernelgate_tests ${sources})
 target_link_libraries(kernelgate_tests PRIVATE rapidcheck nlohmann_json::nlohmann_json)
 add_executable(kernelgate_allocation_test allocation_test.cc)
+set(programs kernelgate_tests kernelgate_allocation_test)
 
-foreach(program kernelgate_tests kernelgate_allocation_test)
+if(KERNELGATE_HAS_CUDA)
+  # A program of its own, so that its kernels do not count among those that the sweep must reach.
+  file(GLOB sources CONFIGURE_DEPENDS simulator/*_test.cc)
+  add_executable(kernelgate_simulator_test ${sources})
+  kernelgate_compile_for_simulator(kernelgate_simulator_test ../bench/cuda_probes.cu)
+  target_link_libraries(kernelgate_simulator_test PRIVATE kernelgate_cuda_sim)
+  list(APPEND programs kernelgate_simulator_test)
+endif()
+
+foreach(program IN LISTS programs)
   target_link_libraries(${program} PRIVATE kernelgate_test_support)
   # A test's time goes in the libraries, and optimising its own code only slows the build.
   target_compile_options(${program} PRIVATE -O0)
@@ -24,3 +38,12 @@ endforeach()
 
 add_test(NAME Program.ExitsWithItsVerdict
   COMMAND kernelgate check ${CMAKE_CURRENT_SOURCE_DIR}/cases/clip-zero.safetensors)
+
+# Under the sanitizers, the tests that reach every kernel variant stand in for these.
+if(NOT KERNELGATE_SANITIZE)
+  foreach(backend cuda-sim cuda)
+    add_test(NAME Program.TheQuickSweepPassesOn/${backend} COMMAND kernelgate verify --backend ${backend})
+    set_tests_properties(Program.TheQuickSweepPassesOn/${backend} PROPERTIES
+      SKIP_REGULAR_EXPRESSION "backend ${backend} is unavailable")
+  endforeach()
+endif()
