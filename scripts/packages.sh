@@ -26,3 +26,10 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
+
+# Those that the build and the tests need. The CUDA toolkit is optional, and never installed.
+install_dependencies() {
+  install_packages g++ cmake ninja-build ccache libhwy-dev libboost-dev libboost-context-dev \
+    libeigen3-dev libcli11-dev nlohmann-json3-dev libfmt-dev libbenchmark-dev libgtest-dev \
+    libgmock-dev librapidcheck-dev
+}

@@ -106,7 +106,8 @@ class WideDouble {
 
   DoubleDouble fraction_;
   int exponent_ = 0;
-  int padding_ = 0;
+  /// So that every byte that a shuffle or a store moves has a value.
+  [[maybe_unused]] int padding_ = 0;
 };
 
 __device__ inline double square_root(double a) {
