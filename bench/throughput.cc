@@ -40,38 +40,11 @@ bool ran(Verdict verdict) {
   return verdict == Verdict::pass || verdict == Verdict::fail || verdict == Verdict::advisory;
 }
 
-}  // namespace
-
-std::vector<verify::Case> select_timed_cases(const Registry& registry,
-                                             const verify::Selection& selection) {
-  const Shape large{16384, 2048};
-  const bool own_shapes = !selection.shapes.empty();
-  std::vector<verify::Case> cases;
-  for (const Shape& shape :
-       own_shapes ? selection.shapes : std::vector<Shape>{{512, 1024}, large}) {
-    if (shape.elements() == 0) throw Error("shape " + to_string(shape) + " has nothing to time");
-    const bool headlines_only =
-        !own_shapes && shape == large && selection.profile != verify::Profile::full;
-    for (const Schema* schema : select_operators(registry, selection)) {
-      const verify::Timed& timed = verify::recipe_for(*schema).timed;
-      for (const DType dtype : select_dtypes(*schema, selection)) {
-        const bool headline = timed.headline && (dtype == DType::f32 || dtype == DType::bf16);
-        if (headlines_only && !headline) continue;
-        cases.push_back(verify::ordinary_case(*schema, dtype, shape));
-        verify::add_options(cases.back().options, timed.options);
-      }
-    }
-  }
-  return cases;
-}
-
-Measurement check_and_time(const verify::Problem& problem,
-                           std::span<const verify::Contender> contenders,
-                           const TimingOptions& options) {
+reports::TimingResult time_on_hardware(const verify::Problem& problem,
+                                       std::span<const verify::Contender> contenders,
+                                       std::span<const reports::Judgement> judgements,
+                                       const TimingOptions& options) {
   const int threads = options.threads;
-  const std::vector<reports::Judgement> judgements = run_and_judge(problem, contenders, threads);
-  if (judgements.front().verdict != Verdict::pass) return {judgements.front(), std::nullopt};
-
   reports::TimingResult timing;
   std::deque<verify::StagedCall> calls;
   std::vector<Timer> timers;
@@ -103,16 +76,73 @@ Measurement check_and_time(const verify::Problem& problem,
   const std::vector<Samples> samples =
       sample_interleaved(std::string(problem.schema->name), timers, kSecondsPerCase);
   timing.samples = samples.front();
-  timing.seconds = median(timing.samples);
-  timing.bytes = problem.elements() * timed.traffic.per_element(problem.call().dtype());
   for (std::size_t peer = 0; peer < timing.peers.size(); ++peer) {
     timing.peers[peer].ratio = median_ratio(samples[1 + peer], timing.samples);
   }
   const Samples& probe =
       *std::ranges::min_element(std::span(samples).subspan(calls.size()), {}, median);
   timing.roofline_fraction = median_ratio(probe, timing.samples) *
-                             static_cast<double>(timing.bytes) /
+                             static_cast<double>(necessary_bytes(problem)) /
                              static_cast<double>(roofline.bytes_moved());
+  return timing;
+}
+
+reports::TimingResult time_on_emulator(const verify::Problem& problem,
+                                       const std::shared_ptr<const Backend>& backend) {
+  verify::StagedCall call(problem, backend, 1);
+  const Costs costs = backend->costs([&call] { call.run(); });
+  const std::array<Timer, 1> timer{[&call] { return call.time(); }};
+  return {.samples =
+              sample_interleaved(std::string(problem.schema->name), timer, kSecondsPerCase).front(),
+          .emulated = reports::DeviceCosts{costs.dma_bytes, costs.launches, costs.peak_l3_bytes,
+                                           costs.peak_global_scratch_bytes}};
+}
+
+}  // namespace
+
+std::int64_t necessary_bytes(const verify::Problem& problem) {
+  const verify::Traffic& traffic = verify::recipe_for(*problem.schema).timed.traffic;
+  return problem.elements() * traffic.per_element(problem.call().dtype());
+}
+
+std::vector<verify::Case> select_timed_cases(const Registry& registry,
+                                             const verify::Selection& selection,
+                                             Fidelity fidelity) {
+  const Shape large{16384, 2048};
+  const bool own_shapes = !selection.shapes.empty();
+  const std::vector<Shape> usual = fidelity == Fidelity::hardware
+                                       ? std::vector<Shape>{{512, 1024}, large}
+                                       : std::vector<Shape>{{4096, 1024}};
+  std::vector<verify::Case> cases;
+  for (const Shape& shape : own_shapes ? selection.shapes : usual) {
+    if (shape.elements() == 0) throw Error("shape " + to_string(shape) + " has nothing to time");
+    const bool headlines_only =
+        !own_shapes && shape == large && selection.profile != verify::Profile::full;
+    for (const Schema* schema : select_operators(registry, selection)) {
+      const verify::Timed& timed = verify::recipe_for(*schema).timed;
+      for (const DType dtype : select_dtypes(*schema, selection)) {
+        const bool headline = timed.headline && (dtype == DType::f32 || dtype == DType::bf16);
+        if (headlines_only && !headline) continue;
+        cases.push_back(verify::ordinary_case(*schema, dtype, shape));
+        verify::add_options(cases.back().options, timed.options);
+      }
+    }
+  }
+  return cases;
+}
+
+Measurement check_and_time(const verify::Problem& problem,
+                           std::span<const verify::Contender> contenders,
+                           const TimingOptions& options) {
+  const std::vector<reports::Judgement> judgements =
+      run_and_judge(problem, contenders, options.threads);
+  if (judgements.front().verdict != Verdict::pass) return {judgements.front(), std::nullopt};
+  const std::shared_ptr<const Backend>& backend = contenders.front().backend;
+  reports::TimingResult timing = backend->traits().fidelity == Fidelity::hardware
+                                     ? time_on_hardware(problem, contenders, judgements, options)
+                                     : time_on_emulator(problem, backend);
+  timing.seconds = median(timing.samples);
+  timing.bytes = necessary_bytes(problem);
   return {judgements.front(), timing};
 }
 

@@ -11,8 +11,12 @@ namespace kernelgate::bench {
 
 /// The ordinary case of each selected operator and type, on the selected shapes. Without any, they
 /// are 512x1024 and 16384x2048; the shorter profiles time the second only for the headline cases.
+/// An emulator, which is far slower, takes 4096x1024.
 std::vector<verify::Case> select_timed_cases(const Registry& registry,
-                                             const verify::Selection& selection);
+                                             const verify::Selection& selection, Fidelity fidelity);
+
+/// The fewest bytes that a kernel can read and write for an ordinary case.
+std::int64_t necessary_bytes(const verify::Problem& problem);
 
 struct Measurement {
   reports::Judgement judgement;
@@ -26,7 +30,8 @@ struct TimingOptions {
   bool warm_cache = false;
 };
 
-/// Checks the first contender and, if it passes, times it beside the roofline and the others.
+/// Checks the first contender and, if it passes, times it beside the roofline and the others. An
+/// emulator is timed alone, and its costs are counted.
 Measurement check_and_time(const verify::Problem& problem,
                            std::span<const verify::Contender> contenders,
                            const TimingOptions& options);

@@ -5,7 +5,7 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
 add_library(kernelgate_cli STATIC ${sources})
 target_link_libraries(kernelgate_cli
   PUBLIC kernelgate_bench
-  PRIVATE kernelgate_cuda_sim kernelgate_eigen CLI11::CLI11)
+  PRIVATE kernelgate_cuda_sim kernelgate_xpu kernelgate_eigen CLI11::CLI11)
 # Slow to optimise, and run once.
 set_property(SOURCE request.cc PROPERTY COMPILE_OPTIONS -O0)
 

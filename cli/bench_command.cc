@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "bench/call_cost.h"
 #include "bench/throughput.h"
@@ -30,17 +31,36 @@ void time_case(Session& session, const verify::Case& description, const verify::
   session.results().timing.push_back(*measured.timing);
 }
 
-void time_cases(Session& session, const std::vector<verify::Case>& cases) {
-  // Ours, the baseline's and the roofline's.
-  constexpr std::size_t kCopies = 3;
-  for (const verify::Case& description : cases) {
-    verify::require_memory(description, kCopies);
+/// Backends whose times can be set side by side, and their cases.
+struct Group {
+  std::vector<verify::Contender> subjects;
+  std::vector<verify::Case> cases;
+};
+
+std::map<Fidelity, Group> plan(Session& session) {
+  std::map<Fidelity, Group> groups;
+  for (const auto& subject : session.contenders(std::span(&session.registry().backend("cpu"), 1))) {
+    const Fidelity fidelity = subject.backend->traits().fidelity;
+    if (fidelity == Fidelity::simulated) {
+      throw Error("backend " + subject.backend->name() + " is simulated, and is never timed");
+    }
+    groups[fidelity].subjects.push_back(subject);
   }
-  const auto subjects = session.contenders(std::span(&session.registry().backend("cpu"), 1));
-  for (const verify::Contender& subject : subjects) {
-    if (!subject.backend->traits().simulated) continue;
-    throw Error("backend " + subject.backend->name() + " is simulated, and is never timed");
+  for (auto& [fidelity, group] : groups) {
+    group.cases = session.request().cases.empty()
+                      ? bench::select_timed_cases(session.registry(), session.selection(), fidelity)
+                      : session.named_cases();
+    // Ours, the baseline's and the roofline's.
+    constexpr std::size_t kCopies = 3;
+    for (const verify::Case& description : group.cases) {
+      verify::require_memory(description, kCopies);
+    }
   }
+  return groups;
+}
+
+void time_group(Session& session, const Group& group) {
+  const auto& [subjects, cases] = group;
   const bool named = !session.request().operators.empty() || !session.request().cases.empty();
   reports::Progress progress(session.console().terminal, cases.size());
   for (const verify::Case& description : cases) {
@@ -60,10 +80,9 @@ void time_cases(Session& session, const std::vector<verify::Case>& cases) {
 }  // namespace
 
 ExitStatus bench_command(Session& session) {
-  const Request& request = session.request();
-  time_cases(session, request.cases.empty()
-                          ? bench::select_timed_cases(session.registry(), session.selection())
-                          : session.named_cases());
+  for (const auto& [fidelity, group] : plan(session)) {
+    time_group(session, group);
+  }
   const auto is_cpu_scale = [](const reports::TimingResult& result) {
     return result.subject.op == "scale" && result.subject.backend == "cpu";
   };

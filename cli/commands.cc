@@ -3,14 +3,15 @@
 #include <map>
 #include <new>
 
-#include "kernels/cuda/sim/backend.h"
-#include "kernels/eigen/backend.h"
+#include "kernelgate/cuda_sim.h"
+#include "kernelgate/eigen.h"
 
 namespace kernelgate::cli {
 
 Registry make_harness_registry(const Request& request) {
   Registry registry = make_registry(request.simd);
   registry.add_backend(make_cuda_sim_backend(request.seed));
+  registry.add_backend(make_xpu_backend(request.xpu));
   registry.add_backend(make_eigen_backend());
   return registry;
 }

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "kernels/core/text.h"
+#include "kernels/xpu/emulator/options.h"
 #include "reports/provenance.h"
 
 namespace kernelgate::cli {
@@ -13,6 +14,22 @@ constexpr int kMostThreads = 1024;
 std::uint64_t parse_seed(const std::string& text) {
   if (const auto seed = parse_number<std::uint64_t>(text)) return *seed;
   throw Error("--seed takes a whole number from 0 to 2^64 - 1, not " + in_quotes(text));
+}
+
+void set_xpu_options(const std::vector<std::string>& assignments, XpuOptions& options) {
+  for (const std::string& assignment : assignments) {
+    const std::vector<std::string_view> parts = split(assignment, "=");
+    if (parts.size() != 2) throw Error("--xpu takes NAME=VALUE, not " + in_quotes(assignment));
+    const xpu::OptionSpec& spec =
+        find_named(xpu::kOptionSpecs, "xpu option", trimmed(parts[0]), &xpu::OptionSpec::name);
+    std::string size(parts[1]);
+    const bool is_size = CLI::AsSizeValue(/*kb_is_1000=*/false)(size).empty();
+    const std::optional<std::int64_t> value = parse_number<std::int64_t>(size);
+    if (!is_size || !value) {
+      throw Error("--xpu takes a whole number such as 4 or 64KiB, not " + in_quotes(assignment));
+    }
+    options.*spec.member = *value;
+  }
 }
 
 /// An option that may be repeated, and takes one word each time.
@@ -33,6 +50,13 @@ void add_backends(CLI::App& command, Request& request, const std::string& help) 
   command.add_option("--simd", request.simd, "The cpu backend's target: avx512, avx2 or portable");
   command.add_option("--threads", request.threads, "Threads for a kernel; by default all cores")
       ->check(CLI::Range(1, kMostThreads));
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--xpu", [&request](const auto& list) { set_xpu_options(list, request.xpu); },
+          "The emulated device: " + listed(xpu::kOptionSpecs, &xpu::OptionSpec::name))
+      ->type_name("NAME=VALUE,...")
+      ->allow_extra_args(false)
+      ->delimiter(',');
 }
 
 void add_judging(CLI::App& command, Request& request, const std::string& default_level) {
@@ -52,7 +76,8 @@ void add_generation(CLI::App& command, Request& request, const std::string& defa
   command
       .add_option_function<std::string>(
           "--seed", [&request](const std::string& text) { request.seed = parse_seed(text); },
-          "Seed of the generated inputs, and of cuda-sim's order; by default 0")
+          "Seed of the generated inputs, and of the order of work on cuda-sim and xpu; by default "
+          "0")
       ->type_name("N");
 }
 
@@ -112,6 +137,7 @@ std::optional<Request> parse_request(std::span<const std::string> words, std::os
   }
   if (app.get_subcommands().empty()) throw Error("name a command\n\n" + app.help());
   request.command = app.get_subcommands().front()->get_name();
+  request.xpu.seed = request.seed;
   return request;
 }
 

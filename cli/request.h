@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "kernelgate/xpu.h"
+
 namespace kernelgate::cli {
 
 /// A command line, split into its parts. No name in it has been looked up yet.
@@ -25,6 +27,8 @@ struct Request {
   std::string level;
   std::string simd;
   std::uint64_t seed = 0;
+  /// With the seed.
+  XpuOptions xpu;
   int threads = 0;
   std::string json;
   std::string out;

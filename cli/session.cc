@@ -2,6 +2,7 @@
 
 #include "kernelgate/context.h"
 #include "kernels/core/text.h"
+#include "kernels/xpu/emulator/options.h"
 #include "reports/atomic_file.h"
 #include "reports/provenance.h"
 #include "reports/result_file.h"
@@ -93,6 +94,8 @@ std::vector<verify::Contender> Session::contenders(
   for (const auto& backend : backends.empty() ? fallback : backends) {
     result.push_back(verify::contender(backend, level_));
     if (!backend->hardware().empty()) results_.machine.gpu = backend->hardware();
+    if (backend->traits().device == Device::xpu)
+      results_.machine.xpu = xpu::to_string(request_.xpu);
   }
   return result;
 }
@@ -123,6 +126,10 @@ std::string Session::replay(std::vector<std::string> source,
                                std::string(name_of(contender.level))});
   if (request_.seed != 0 && std::ranges::count(source, "--seed") == 0) {
     source.insert(source.end(), {"--seed", std::to_string(request_.seed)});
+  }
+  if (contender.backend->traits().device == Device::xpu &&
+      results_.machine.xpu != xpu::to_string({})) {
+    source.insert(source.end(), {"--xpu", results_.machine.xpu});
   }
   if (!request_.simd.empty()) source.insert(source.end(), {"--simd", results_.machine.simd});
   if (request_.threads > 0)

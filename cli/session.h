@@ -31,7 +31,7 @@ class Session {
   std::optional<verify::Level> level() const { return level_; }
   reports::Results& results() { return results_; }
 
-  /// The named backends, which must be available; without any, `fallback`. A GPU among them is
+  /// The named backends, which must be available; without any, `fallback`. A device among them is
   /// entered in the results.
   std::vector<verify::Contender> contenders(
       std::span<const std::shared_ptr<const Backend>> fallback);

@@ -18,6 +18,10 @@ Json number(double value) {
   return value;
 }
 
+Json text_or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
 Json describe(const Subject& subject) {
   return {{"id", subject.id},
           {"op", subject.op},
@@ -53,8 +57,14 @@ Json describe(const TimingResult& result) {
   json["seconds"] = number(result.seconds);
   json["samples"] = result.samples;
   json["bytes"] = result.bytes;
-  json["roofline_fraction"] = number(result.roofline_fraction);
-  json["emulated"] = result.emulated;
+  json["roofline_fraction"] = result.emulated ? Json() : number(result.roofline_fraction);
+  json["emulated"] = result.emulated.has_value();
+  if (const auto& costs = result.emulated) {
+    json["costs"] = {{"dma_bytes", costs->dma_bytes},
+                     {"launches", costs->launches},
+                     {"peak_l3_bytes", costs->peak_l3_bytes},
+                     {"peak_global_scratch_bytes", costs->peak_global_scratch_bytes}};
+  }
   json["cold_cache"] = result.cold_cache;
   json["peers"] = Json::object();
   for (const Peer& peer : result.peers) {
@@ -91,7 +101,8 @@ void write_result_file(const Results& results, const std::filesystem::path& path
        {{"cpu", results.machine.cpu},
         {"simd", results.machine.simd},
         {"threads", results.machine.threads},
-        {"gpu", results.machine.gpu.empty() ? Json() : Json(results.machine.gpu)}}},
+        {"gpu", text_or_null(results.machine.gpu)},
+        {"xpu", text_or_null(results.machine.xpu)}}},
       {"build",
        {{"version", build.version}, {"commit", build.commit}, {"compiler", build.compiler}}},
       {"accuracy", describe(results.accuracy)},

@@ -78,13 +78,22 @@ struct Peer {
   Verdict verdict = Verdict::pass;
 };
 
+/// What one call asks of an emulated device.
+struct DeviceCosts {
+  std::int64_t dma_bytes = 0;
+  std::int64_t launches = 0;
+  std::int64_t peak_l3_bytes = 0;
+  std::int64_t peak_global_scratch_bytes = 0;
+};
+
 struct TimingResult {
   Subject subject;
   std::vector<double> samples;
   double seconds = 0;
   std::int64_t bytes = 0;
   double roofline_fraction = 0;
-  bool emulated = false;
+  /// Present if the time is an emulator's, which has no roofline and no peers.
+  std::optional<DeviceCosts> emulated = {};
   /// Whether the cache was emptied before each call.
   bool cold_cache = false;
   std::vector<Peer> peers = {};
@@ -99,8 +108,9 @@ struct Machine {
   std::string cpu;
   std::string simd;
   int threads = 0;
-  /// Empty unless the run used one.
+  /// The GPU's name and the emulator's options, each empty unless the run used it.
   std::string gpu = {};
+  std::string xpu = {};
 };
 
 struct Results {

@@ -47,12 +47,6 @@ std::string share(double value) {
   return value < 100 ? fmt::format("{:.2f}", value) : fmt::format("{:.2g}", value);
 }
 
-std::string duration(double seconds) {
-  if (seconds < 1e-6) return fmt::format("{:.0f} ns", seconds * 1e9);
-  if (seconds < 1e-3) return fmt::format("{:.1f} us", seconds * 1e6);
-  return fmt::format("{:.2f} ms", seconds * 1e3);
-}
-
 void print_details(std::ostream& out, const AccuracyResult& result) {
   const Judgement& judgement = result.judgement;
   out << fmt::format("{}: {} on {}, at {}\n", name_of(judgement.verdict), result.subject.id,
@@ -93,42 +87,6 @@ void print_accuracy_table(std::ostream& out, const Results& results) {
   print_table(out, table, 3);
   out << "Under each type: the largest share of the limit used. In 16 bits, rounding alone nears "
          "1.\n\n";
-}
-
-void print_timing_tables(std::ostream& out, const Results& results) {
-  if (!results.timing.empty()) {
-    Table table{{"operator", "backend", "type", "shape", "time", "GB/s", "roofline", "speed over"}};
-    for (const TimingResult& result : results.timing) {
-      std::vector<std::string> peers;
-      peers.reserve(result.peers.size());
-      for (const Peer& peer : result.peers) {
-        peers.push_back(
-            fmt::format("{:.2f}x {} ({})", peer.ratio, peer.name, name_of(peer.verdict)));
-      }
-      table.push_back(
-          {result.subject.op, result.subject.backend, result.subject.dtype,
-           fmt::format("{}", fmt::join(result.subject.shape, "x")), duration(result.seconds),
-           fmt::format("{:.1f}", static_cast<double>(result.bytes) / result.seconds / 1e9),
-           fmt::format("{:.0f}%", 100 * result.roofline_fraction),
-           fmt::format("{}", fmt::join(peers, ", "))});
-    }
-    print_table(out, table, 4);
-    out << fmt::format("{}, {}, threads: {}\n", results.machine.cpu, results.machine.simd,
-                       results.machine.threads);
-    if (!results.machine.gpu.empty()) {
-      const bool cold = std::ranges::any_of(results.timing, &TimingResult::cold_cache);
-      out << fmt::format("{}, {} L2\n", results.machine.gpu, cold ? "cold" : "warm");
-    }
-    out << '\n';
-  }
-  if (!results.call_costs.empty()) {
-    Table table{{"scale on one f32, called", "per call"}};
-    for (const CallCost& cost : results.call_costs) {
-      table.push_back({cost.path, duration(cost.seconds)});
-    }
-    print_table(out, table, 1);
-    out << '\n';
-  }
 }
 
 void print_verdicts(std::ostream& out, const Results& results) {

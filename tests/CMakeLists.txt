@@ -41,7 +41,11 @@ add_test(NAME Program.ExitsWithItsVerdict
 
 # Under the sanitizers, the tests that reach every kernel variant stand in for these.
 if(NOT KERNELGATE_SANITIZE)
-  foreach(backend cuda-sim cuda)
+  add_test(NAME Program.TheQuickSweepPassesOn/xpu-without-l3
+    COMMAND kernelgate verify --backend xpu --xpu l3_bytes=0)
+  add_test(NAME Program.TheQuickSweepPassesOn/xpu-4x16
+    COMMAND kernelgate verify --backend xpu --xpu clusters=4,cores=16)
+  foreach(backend cuda-sim cuda xpu)
     add_test(NAME Program.TheQuickSweepPassesOn/${backend} COMMAND kernelgate verify --backend ${backend})
     set_tests_properties(Program.TheQuickSweepPassesOn/${backend} PROPERTIES
       SKIP_REGULAR_EXPRESSION "backend ${backend} is unavailable")

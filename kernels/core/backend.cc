@@ -66,4 +66,8 @@ double Backend::time(Context& context, const std::function<void()>& work) const 
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+Costs Backend::costs(const std::function<void()>& /*work*/) const {
+  throw Error("backend " + name() + " does not count costs");
+}
+
 }  // namespace kernelgate

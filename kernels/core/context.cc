@@ -53,7 +53,7 @@ void* Context::workspace(std::int64_t bytes) {
 Context& default_context(Device device) {
   if (device == Device::cuda) return default_cuda_context();
   if (device != Device::host) {
-    throw Error("this build has no backend for tensors on " + std::string(name_of(device)));
+    throw Error("a call on " + std::string(name_of(device)) + " tensors needs a context");
   }
   static const std::shared_ptr<const Backend> cpu = make_cpu_backend();
   thread_local Context context(cpu);

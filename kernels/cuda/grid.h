@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/core/arithmetic.h"
+
 namespace kernelgate {
 
 inline constexpr int kWarp = 32;
@@ -43,10 +45,6 @@ struct GpuLimits {
   /// For one block.
   std::int64_t shared_bytes = 0;
 };
-
-constexpr std::int64_t divide_up(std::int64_t count, std::int64_t size) {
-  return (count + size - 1) / size;
-}
 
 /// The blocks for a kernel that strides over `tasks`: one each, up to several times what the GPU
 /// runs at once. Then a slow block delays little, and sums have few partial results.

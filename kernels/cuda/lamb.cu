@@ -1,12 +1,13 @@
 // Three launches. The first stores the moments and sums both norms by block; the second, of one
 // block, finds the step length; the third forms u again from the stored moments, which moves fewer
-// bytes than keeping it would. Both bias corrections are folded into the divisor, so that no
-// corrected moment exists to overflow. An element whose u or step leaves the range of C is done in
-// the wide type.
+// bytes than keeping it would. An element whose u or step leaves the range of C is done in the wide
+// type.
 #include "kernelgate/ops/lamb.h"
 #include "kernels/cuda/sums.cuh"
 #include "kernels/cuda/tiles.cuh"
 #include "kernels/cuda/transfer.cuh"
+#include "kernels/ops/lamb_direction.h"
+#include "kernels/ops/lamb_state.h"
 
 #include "kernels/cuda/operators.h"
 
@@ -25,40 +26,8 @@ using Norms = Pair<Wide<C>>;
 template <class C>
 constexpr LaunchBounds kLambBounds{.blocks = std::is_same_v<C, double> ? 2 : 3};
 
-/// u as a function of m1', m2' and w.
 template <class C>
-class Direction {
- public:
-  __device__ Direction(C power1, C power2, C epsilon, C weight_decay)
-      : power1_(power1), power2_(power2), epsilon_(epsilon), weight_decay_(weight_decay) {
-    const Wide<C> root_factor = correction(power1) / square_root(correction(power2));
-    const Wide<C> floor = correction(power1) * epsilon;
-    const bool both_fit = fits<C>(root_factor) && fits<C>(floor);
-    root_factor_ = both_fit ? static_cast<C>(root_factor) : std::numeric_limits<C>::quiet_NaN();
-    floor_ = static_cast<C>(floor);
-  }
-
-  /// Not finite wherever only wide_u can tell.
-  __device__ C operator()(C m1, C m2, C w) const {
-    return std::fma(w, weight_decay_, m1 / std::fma(std::sqrt(m2), root_factor_, floor_));
-  }
-
-  /// A rare call. It takes a copy, since an address would move the caller's out of its registers.
-  [[gnu::noinline]] friend __device__ Wide<C> wide_u(Direction of, C m1, C m2, C w) {
-    const Wide<C> divisor = square_root(m2 / correction(of.power2_)) + of.epsilon_;
-    return m1 / correction(of.power1_) / divisor + Wide<C>(of.weight_decay_) * w;
-  }
-
- private:
-  __device__ static Wide<C> correction(C power) { return Wide<C>(1) - power; }
-
-  C power1_;
-  C power2_;
-  C epsilon_;
-  C weight_decay_;
-  C root_factor_;
-  C floor_;
-};
+using Direction = LambDirection<C, Wide<C>>;
 
 template <class C>
 struct Settings {
@@ -221,20 +190,6 @@ Settings<C> settings_of(Stream& stream, const Call& call) {
   return settings;
 }
 
-void pass_through_if(Stream& stream, const Call& call, Flag skip) {
-  const std::size_t count = call.flag("multi_precision") ? 4 : 3;
-  std::array<Tensor, 4> from;
-  std::array<Tensor, 4> to;
-  constexpr std::array kState{"param_out", "moment1_out", "moment2_out", "master_param_out"};
-  for (std::size_t index = 0; index < count; ++index) {
-    from[index] =
-        call.input(call.schema().outputs[call.schema().output_index(kState[index])].replaces);
-    to[index] = call.output(kState[index]);
-  }
-  transfer(stream, {from.data(), count}, {to.data(), count},
-           {skip, Transfer::copy, Transfer::none});
-}
-
 template <class T>
 void step(Stream& stream, const Call& call) {
   using C = Compute<T>;
@@ -257,7 +212,9 @@ void step(Stream& stream, const Call& call) {
       scratch<Norms<C>>(stream, grid.blocks + divide_up(sizeof(Step<C>), sizeof(Norms<C>)));
   const auto found_step = (partials + grid.blocks).template as<Step<C>>();
 
-  pass_through_if(stream, call, settings.skip);
+  const LambState state(call);
+  transfer(stream, state.inputs(), state.outputs(),
+           {settings.skip, Transfer::copy, Transfer::none});
   stream.launch(grid, AdvanceMoments<T>{tiles, settings, grad, weight, moment1, moment2,
                                         moment1_out, moment2_out, partials});
   stream.launch({.shared_bytes = grid.shared_bytes},

@@ -1,6 +1,7 @@
 // One pass. Where x + bias overflows and the result would not, the element is redone at half size.
 #include "kernelgate/ops/scale.h"
 #include "kernels/cuda/tiles.cuh"
+#include "kernels/ops/wrapping_scale.h"
 
 #include "kernels/cuda/operators.h"
 
@@ -26,15 +27,6 @@ struct AddThenScale {
   }
 };
 
-/// Wrapping arithmetic gives the same bits for signed and unsigned types.
-template <class Bits>
-struct MultiplyAddWrapping {
-  std::common_type_t<Bits, unsigned> factor;
-  Bits term;
-
-  __device__ Bits operator()(Bits x) const { return static_cast<Bits>(x * factor + term); }
-};
-
 template <class T>
 void scale_floats(Stream& stream, const Call& call) {
   using C = Compute<T>;
@@ -49,11 +41,7 @@ void scale_floats(Stream& stream, const Call& call) {
 
 template <class Bits>
 void scale_integers(Stream& stream, const Call& call) {
-  const auto scale = static_cast<std::uint64_t>(call.integer("scale"));
-  const auto bias = static_cast<std::uint64_t>(call.integer("bias"));
-  const auto term = static_cast<Bits>(call.flag("bias_after_scale") ? bias : scale * bias);
-  transform<Bits>(stream, call.input("x"), call.output("y"),
-                  MultiplyAddWrapping<Bits>{static_cast<Bits>(scale), term});
+  transform<Bits>(stream, call.input("x"), call.output("y"), WrappingScale<Bits>::of(call));
 }
 
 }  // namespace

@@ -7,17 +7,6 @@
 
 namespace KERNELGATE_CUDA {
 
-/// Two sums that one pass over the data feeds.
-template <class Value>
-struct Pair {
-  Value first;
-  Value second;
-
-  friend __device__ Pair operator+(const Pair& a, const Pair& b) {
-    return {a.first + b.first, a.second + b.second};
-  }
-};
-
 /// The sum of a[lane]·b[lane]. A term meets at most five roundings: four in its chain, and one that
 /// joins two chains.
 template <class C, std::size_t N>

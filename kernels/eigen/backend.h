@@ -1,13 +1,8 @@
 #pragma once
 
-#include "kernelgate/backend.h"
+#include "kernelgate/eigen.h"
 
-namespace kernelgate {
-
-/// Each operator written plainly with Eigen, for the compiler's baseline instruction set.
-std::shared_ptr<Backend> make_eigen_backend();
-
-namespace eigen {
+namespace kernelgate::eigen {
 
 void add_scale(Backend& backend);
 void add_check_finite_and_unscale(Backend& backend);
@@ -19,5 +14,4 @@ void add_layer_norm(Backend& backend);
 void add_layer_norm_grad(Backend& backend);
 void add_column_sum(Backend& backend);
 
-}  // namespace eigen
-}  // namespace kernelgate
+}  // namespace kernelgate::eigen

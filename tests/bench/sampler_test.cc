@@ -33,14 +33,16 @@ TEST(Sampler, ARatioIsTheMedianOfPairsAndNotOfMedians) {
 
 TEST(TimedCases, TheQuickProfileTimesSixAtTheLargeSize) {
   std::vector<std::string> large;
-  for (const verify::Case& one : bench::select_timed_cases(registry(), {})) {
+  for (const verify::Case& one : bench::select_timed_cases(registry(), {}, Fidelity::hardware)) {
     if (one.shape[0] == 16384)
       large.push_back(std::string(one.schema->name) + " " + std::string(name_of(one.dtype)));
   }
   EXPECT_THAT(large, ::testing::ElementsAre("scale f32", "scale bf16", "lamb f32", "lamb bf16",
                                             "layer_norm f32", "layer_norm bf16"));
-  EXPECT_EQ(bench::select_timed_cases(registry(), {.profile = verify::Profile::full}).size(),
-            2 * 45);
+  EXPECT_EQ(
+      bench::select_timed_cases(registry(), {.profile = verify::Profile::full}, Fidelity::hardware)
+          .size(),
+      2 * 45);
 }
 
 }  // namespace

@@ -14,14 +14,6 @@ using cuda_sim::Activity;
 using cuda_sim::SimulatedGpu;
 using verify::Profile;
 
-void expect_smoke_to_pass(const std::shared_ptr<SimulatedGpu>& gpu) {
-  const std::vector contenders{verify::contender(gpu, verify::Level::strict)};
-  for (const verify::Case& one : sweep_on(*gpu, Profile::smoke)) {
-    const reports::Judgement judged = run_and_judge(make_problem(one, 0), contenders, 1).front();
-    EXPECT_EQ(judged.verdict, reports::Verdict::pass) << one.id() << " " << judged.message;
-  }
-}
-
 struct Demand {
   std::int64_t launches = 0;
   std::int64_t allocations = 0;

@@ -111,7 +111,7 @@ TEST_P(EachDevice, ReturnsEachPowerToWhereItCameFrom) {
               ThrowsMessage<ArgumentError>(HasSubstr("beta1_pow_out must be on host")));
 }
 
-INSTANTIATE_TEST_SUITE_P(Devices, EachDevice, ::testing::Values("cuda", "cuda-sim"),
+INSTANTIATE_TEST_SUITE_P(Devices, EachDevice, ::testing::Values("cuda", "cuda-sim", "xpu"),
                          [](const auto& test) { return test_name(test.param); });
 
 TEST(Cuda, WithoutAGpuItSaysWhyAndNamingItExitsTwo) {

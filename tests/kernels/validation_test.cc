@@ -145,9 +145,9 @@ TEST(Validation, TensorsMustBeOnTheBackendsDeviceAndOutputsWritable) {
   const Tensor host = Tensor::view(&value, {1});
   Tensor elsewhere(&value, {DType::f32, {1}}, Device::xpu);
   EXPECT_EQ(refused([&] { scale(host, elsewhere, {}); }), "y");
-  EXPECT_THAT(
-      [&] { scale(elsewhere, elsewhere, {}); },
-      ::testing::ThrowsMessage<Error>(::testing::HasSubstr("no backend for tensors on xpu")));
+  EXPECT_THAT([&] { scale(elsewhere, elsewhere, {}); },
+              ::testing::ThrowsMessage<Error>(
+                  ::testing::HasSubstr("a call on xpu tensors needs a context")));
   Tensor constant = Tensor::view(&std::as_const(value), {1});
   EXPECT_EQ(refused([&] { scale(host, constant, {}); }), "y");
 }

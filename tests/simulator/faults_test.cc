@@ -73,7 +73,7 @@ TEST_F(Simulator, RunsASoundKernel) {
 }
 
 TEST_F(Simulator, CatchesAMissingBarrier) {
-  EXPECT_THAT(fault_of(Reverse{.data = data, .waiters = 0}), HasSubstr("no thread has written"));
+  EXPECT_THAT(fault_of(Reverse{.data = data, .waiters = 0}), HasSubstr("nobody has written"));
   // Here every read finds a value, and in most orders the right one.
   const auto reuse = [](bool waits) {
     return [waits] {
@@ -125,7 +125,7 @@ TEST_F(Simulator, CatchesADivergentBarrier) {
 TEST_F(Simulator, CatchesAReadOfUnwrittenSharedMemory) {
   EXPECT_EQ(fault_of(Reverse{data}), "");
   EXPECT_THAT(fault_of(Reverse{.data = data, .writers = kThreads - 1}),
-              HasSubstr("thread 0's read of 4 bytes is of shared memory that no thread has"));
+              HasSubstr("thread 0's read of 4 bytes is of shared memory that nobody has"));
 }
 
 TEST_F(Simulator, CatchesAMisalignedVectorLoad) {

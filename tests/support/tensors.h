@@ -33,6 +33,9 @@ std::vector<std::string> operator_names();
 /// Every operator's sweep, in each type that `backend` has.
 std::vector<verify::Case> sweep_on(const Backend& backend, verify::Profile profile);
 
+/// Adds a test failure for each case of the smoke profile that does not pass at `strict`.
+void expect_smoke_to_pass(const std::shared_ptr<const Backend>& backend);
+
 /// A copy of a host tensor in the backend's memory, and the other way.
 Tensor upload(const Backend& backend, const Tensor& tensor);
 Tensor download(const Backend& backend, const Tensor& tensor);

@@ -1,11 +1,10 @@
 add_library(kernelgate_cuda_sim STATIC)
+add_library(kernelgate::cuda_sim ALIAS kernelgate_cuda_sim)
 target_link_libraries(kernelgate_cuda_sim PUBLIC kernelgate::kernels)
 if(NOT KERNELGATE_HAS_CUDA)
   target_sources(kernelgate_cuda_sim PRIVATE no_toolkit.cc)
   return()
 endif()
-
-find_package(Boost REQUIRED CONFIG COMPONENTS context)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/no_toolkit\\.cc$")
@@ -14,4 +13,4 @@ target_sources(kernelgate_cuda_sim PRIVATE ${sources})
 kernelgate_compile_for_simulator(kernelgate_cuda_sim ${kernels})
 target_include_directories(kernelgate_cuda_sim SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_options(kernelgate_cuda_sim PUBLIC -Wno-unknown-pragmas)
-target_link_libraries(kernelgate_cuda_sim PRIVATE Boost::context fmt::fmt)
+target_link_libraries(kernelgate_cuda_sim PRIVATE kernelgate_emulation fmt::fmt)

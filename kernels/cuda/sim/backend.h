@@ -1,9 +1,6 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-
-#include "kernelgate/backend.h"
+#include "kernelgate/cuda_sim.h"
 
 namespace kernelgate {
 
@@ -12,10 +9,7 @@ inline Backend::Traits cuda_sim_traits() {
           .device = Device::cuda,
           .description = "the CUDA kernels on a simulated GPU; never timed",
           .strict = true,
-          .simulated = true};
+          .fidelity = Fidelity::simulated};
 }
-
-/// `seed` fixes the order in which threads and blocks run.
-std::shared_ptr<Backend> make_cuda_sim_backend(std::uint64_t seed = 0);
 
 }  // namespace kernelgate

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <limits>
-#include <numeric>
 
 #include "kernelgate/error.h"
 #include "kernels/cuda/sim/platform.h"
 #include "kernels/cuda/sim/scheduler.h"
-#include "kernels/cuda/sim/shared_memory.h"
+#include "kernels/emulation/order.h"
+#include "kernels/emulation/shared_memory.h"
 
 namespace kernelgate::cuda_sim {
 namespace {
@@ -18,14 +18,14 @@ class AccessChecker {
  public:
   explicit AccessChecker(const GlobalMemory& memory) : global_(memory) {}
 
-  SharedMemory& shared() { return shared_; }
+  emulation::SharedMemory& shared() { return shared_; }
 
   /// Stops the thread at a fault.
   void check(std::uintptr_t address, std::size_t bytes, std::size_t alignment, bool is_write) {
     std::string_view problem;
     if (address % alignment != 0) {
       problem = "is misaligned";
-    } else if (const Region own = shared_.region(); own.holds(address, bytes)) {
+    } else if (const Region own = shared_region(); own.holds(address, bytes)) {
       const int thread = static_cast<int>(threadIdx.x);
       problem = is_write ? shared_.write(address - own.begin, bytes, thread)
                          : shared_.read(address - own.begin, bytes, thread);
@@ -39,6 +39,10 @@ class AccessChecker {
   }
 
  private:
+  Region shared_region() {
+    return {reinterpret_cast<std::uintptr_t>(shared_.data()), shared_.size()};
+  }
+
   bool is_global(std::uintptr_t address, std::size_t bytes) {
     for (const Region& region : recent_) {
       if (region.holds(address, bytes)) return true;
@@ -48,12 +52,12 @@ class AccessChecker {
     return oldest.holds(address, bytes);
   }
 
-  std::string_view describe_stray(std::uintptr_t address) const {
+  std::string_view describe_stray(std::uintptr_t address) {
     constexpr std::size_t kNear = 256;
     const auto is_near = [address](Region region) {
       return Region{region.begin - kNear, region.size + 2 * kNear}.holds(address, 1);
     };
-    if (is_near(shared_.region())) return "is out of the bounds of shared memory";
+    if (is_near(shared_region())) return "is out of the bounds of shared memory";
     if (is_near(global_.before(address)) || is_near(global_.before(address + kNear))) {
       return "is out of bounds";
     }
@@ -61,7 +65,7 @@ class AccessChecker {
   }
 
   const GlobalMemory& global_;
-  SharedMemory shared_;
+  emulation::SharedMemory shared_;
   /// More than any kernel here has arrays.
   std::array<Region, 12> recent_{};
   std::size_t misses_ = 0;
@@ -89,17 +93,13 @@ void check_limits(const Launch& launch, const GpuLimits& limits) {
 void run_launch(const Launch& launch, const GpuLimits& limits, const GlobalMemory& memory,
                 std::uint64_t seed) {
   check_limits(launch, limits);
-  std::vector<int> blocks(launch.grid.blocks);
-  std::iota(blocks.begin(), blocks.end(), 0);
-  shuffle_by(seed, blocks);
-
   AccessChecker checker(memory);
   current_checker = &checker;
   gridDim.x = launch.grid.blocks;
   blockDim.x = launch.grid.threads;
-  for (const int block : blocks) {
+  for (const int block : emulation::shuffled(static_cast<int>(launch.grid.blocks), seed)) {
     blockIdx.x = block;
-    checker.shared().start_block(launch.grid.shared_bytes);
+    checker.shared().start(launch.grid.shared_bytes);
     // An odd multiplier keeps one seed's blocks from repeating the next seed's orders.
     const std::string fault =
         Scheduler::local().run_block(launch.grid.threads, seed * 0x9E3779B97F4A7C15 + block,

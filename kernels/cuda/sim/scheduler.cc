@@ -4,11 +4,10 @@
 
 #include <bit>
 #include <cstring>
-#include <numeric>
 #include <utility>
 
-#include "kernels/core/philox.h"
 #include "kernels/cuda/sim/platform.h"
+#include "kernels/emulation/order.h"
 
 namespace kernelgate::cuda_sim {
 namespace {
@@ -21,14 +20,6 @@ void for_each_lane(unsigned lanes, const Visit& visit) {
 }
 
 }  // namespace
-
-void shuffle_by(std::uint64_t key, std::vector<int>& items) {
-  std::array<std::uint32_t, 4> words{};
-  for (std::size_t index = 0; index < items.size(); ++index) {
-    if (index % 4 == 0) words = philox::block({.seed = key}, index);
-    std::swap(items[index], items[words[index % 4] * std::uint64_t{index + 1} >> 32]);
-  }
-}
 
 Scheduler::Thread::Thread(std::size_t index) : fiber(run_thread, index) {}
 
@@ -44,12 +35,6 @@ void Scheduler::run_thread() {
   ++self.finished_;
 }
 
-void Scheduler::release_all(std::uint64_t order) {
-  ready_.resize(threads_);
-  std::iota(ready_.begin(), ready_.end(), 0);
-  shuffle_by(order, ready_);
-}
-
 std::string Scheduler::run_block(int threads, std::uint64_t order,
                                  const std::function<void()>& body,
                                  const std::function<void()>& at_barrier) {
@@ -61,7 +46,7 @@ std::string Scheduler::run_block(int threads, std::uint64_t order,
   body_ = &body;
   waiting_ = {};
   for (std::uint64_t phase = 0; fault_.empty(); ++phase) {
-    release_all(order + (phase << 32));
+    ready_ = emulation::shuffled(threads_, order + (phase << 32));
     while (!ready_.empty() && fault_.empty()) {
       running_ = ready_.back();
       ready_.pop_back();

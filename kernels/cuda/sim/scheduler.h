@@ -9,12 +9,9 @@
 #include <vector>
 
 #include "kernels/cuda/grid.h"
-#include "kernels/cuda/sim/fiber.h"
+#include "kernels/emulation/fiber.h"
 
 namespace kernelgate::cuda_sim {
-
-/// Shuffles `items` in a way that `key` fixes, the same with any standard library.
-void shuffle_by(std::uint64_t key, std::vector<int>& items);
 
 /// Runs the threads of one block, each on a fiber. A thread runs until it must wait for others, and
 /// a warp as far ahead of the rest as barriers let it.
@@ -43,7 +40,7 @@ class Scheduler {
   struct Thread {
     explicit Thread(std::size_t index);
 
-    Fiber fiber;
+    emulation::Fiber fiber;
     State state = State::finished;
     unsigned barrier_line = 0;
     const char* barrier_file = nullptr;
@@ -55,7 +52,6 @@ class Scheduler {
   };
 
   static void run_thread();
-  void release_all(std::uint64_t order);
   /// With no thread ready: why those that wait cannot go on, or nothing if they can.
   std::string diagnose_wait() const;
 

@@ -15,19 +15,6 @@ std::deque<Variant>& variants() {
   return list;
 }
 
-/// `Drop<float, float>` from `… [with Kernel = kernelgate::cuda_sim::{anonymous}::Drop<…>]`.
-std::string name_in(std::string_view signature) {
-  signature.remove_prefix(signature.find("= ") + 2);
-  std::string name(signature.substr(0, signature.size() - 1));
-  for (const std::string_view scope :
-       {"kernelgate::", "cuda_sim::", "{anonymous}::", "(anonymous namespace)::"}) {
-    for (std::size_t at = name.find(scope); at != std::string::npos; at = name.find(scope)) {
-      name.erase(at, scope.size());
-    }
-  }
-  return name;
-}
-
 const SimulatedGpu& gpu_of(const Context& context) {
   const auto* gpu = dynamic_cast<const SimulatedGpu*>(&context.backend());
   if (gpu == nullptr) throw Error("a cuda-sim kernel needs a context of the cuda-sim backend");
@@ -36,9 +23,8 @@ const SimulatedGpu& gpu_of(const Context& context) {
 
 }  // namespace
 
-const Variant& add_variant(std::string_view signature, LaunchBounds bounds,
-                           std::size_t argument_bytes) {
-  return variants().emplace_back(Variant{name_in(signature), bounds, argument_bytes});
+const Variant& add_variant(Variant variant) {
+  return variants().emplace_back(std::move(variant));
 }
 
 const std::deque<Variant>& all_variants() {

@@ -5,6 +5,7 @@
 
 #include "kernelgate/context.h"
 #include "kernels/cuda/sim/launch.h"
+#include "kernels/emulation/kernel_name.h"
 
 #define KERNELGATE_CUDA kernelgate::cuda_sim
 
@@ -12,18 +13,13 @@ namespace kernelgate::cuda_sim {
 
 class SimulatedGpu;
 
-/// Enters a kernel in all_variants(). `signature` is that of variant_of, which spells its type.
-const Variant& add_variant(std::string_view signature, LaunchBounds bounds,
-                           std::size_t argument_bytes);
-
-template <class Kernel>
-const Variant& variant_of() {
-  return add_variant(__PRETTY_FUNCTION__, kBoundsOf<Kernel>, sizeof(Kernel));
-}
+/// Enters a kernel in all_variants().
+const Variant& add_variant(Variant variant);
 
 /// Made at start-up for every kernel that the code can launch, so no list of them can fall behind.
 template <class Kernel>
-inline const Variant& kVariantOf = variant_of<Kernel>();
+inline const Variant& kVariantOf =
+    add_variant({emulation::kernel_name<Kernel>(), kBoundsOf<Kernel>, sizeof(Kernel)});
 
 /// kernels/cuda/gpu/stream.h for the simulator. Work is done by the time that a function returns.
 class Stream {

@@ -17,6 +17,18 @@ class Context;
 /// Runs a call that has passed its checks and whose outputs are allocated.
 using Kernel = std::function<void(Context&, const Call&)>;
 
+/// What a backend runs on. An emulator is timed, but apart from hardware; a simulator never is.
+enum class Fidelity : std::uint8_t { hardware, emulated, simulated };
+
+/// What some work asks of an emulated device. Unlike its time, this is the same on every run.
+struct Costs {
+  /// To and from global memory and L3.
+  std::int64_t dma_bytes = 0;
+  std::int64_t launches = 0;
+  std::int64_t peak_l3_bytes = 0;
+  std::int64_t peak_global_scratch_bytes = 0;
+};
+
 /// A named set of kernels for one device. This class serves host memory; a backend for another
 /// device overrides the virtual functions.
 class Backend {
@@ -27,8 +39,7 @@ class Backend {
     std::string description = {};
     /// Whether the kernels claim the `strict` accuracy level, and so are held to it by default.
     bool strict = false;
-    /// Whether the device is a model of one, whose times would mean nothing.
-    bool simulated = false;
+    Fidelity fidelity = Fidelity::hardware;
   };
 
   explicit Backend(Traits traits) : traits_(std::move(traits)) {}
@@ -58,6 +69,8 @@ class Backend {
   virtual void synchronize(Context& /*context*/) const {}
   /// The seconds that `work`, which runs calls on `context`, takes on the device.
   virtual double time(Context& context, const std::function<void()>& work) const;
+  /// Runs `work`, and gives its costs. Throws Error unless the device is emulated.
+  virtual Costs costs(const std::function<void()>& work) const;
 
  private:
   struct Entry {

@@ -4,7 +4,7 @@
 #include <boost/context/stack_context.hpp>
 #include <cstddef>
 
-namespace kernelgate::cuda_sim {
+namespace kernelgate::emulation {
 
 /// A stack that runs one function again and again. It uses Boost.Context's bare switch, because
 /// boost::context::fiber ends a suspended fiber by throwing through it, which ASan misreads.
@@ -36,4 +36,4 @@ class Fiber {
   std::size_t caller_size_ = 0;
 };
 
-}  // namespace kernelgate::cuda_sim
+}  // namespace kernelgate::emulation

@@ -1,4 +1,4 @@
-#include "kernels/cuda/wide.cuh"
+#include "kernels/core/wide_float.h"
 
 #include <gtest/gtest.h>
 
@@ -6,10 +6,11 @@
 
 #include "reference/precise.h"
 
-namespace kernelgate::cuda_sim {
+namespace kernelgate::testing {
 namespace {
 
 using reference::Precise;
+using WideDouble = WideFloat<double>;
 
 /// Its terms leave the range of double, and the subtraction cancels their first 30 bits.
 template <class Number>
@@ -19,7 +20,7 @@ Number hard_formula(double a, double b, double c) {
          (Number(b) / Number(a)) * Number(c);
 }
 
-TEST(WideDouble, HasThePrecisionAndTheRangeThatDoubleLacks) {
+TEST(WideFloat, HasThePrecisionAndTheRangeThatDoubleLacks) {
   std::mt19937_64 random(1);
   const auto any_size = [&random] {
     const double fraction = 1 + static_cast<double>(random() >> 12) * 0x1p-52;
@@ -37,7 +38,7 @@ TEST(WideDouble, HasThePrecisionAndTheRangeThatDoubleLacks) {
   EXPECT_GT(misses_in_double, 490);
 }
 
-TEST(WideDouble, TreatsZerosInfinitiesAndNanAsDoubleDoes) {
+TEST(WideFloat, TreatsZerosInfinitiesAndNanAsDoubleDoes) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const std::array values{0.0, 1.5, -1.5, kInfinity, -kInfinity, std::nan("")};
   const auto same = [](WideDouble wide, double plain) {
@@ -56,4 +57,4 @@ TEST(WideDouble, TreatsZerosInfinitiesAndNanAsDoubleDoes) {
 }
 
 }  // namespace
-}  // namespace kernelgate::cuda_sim
+}  // namespace kernelgate::testing

@@ -1,4 +1,4 @@
-#include "kernels/cuda/sim/fiber.h"
+#include "kernels/emulation/fiber.h"
 
 #include <boost/context/protected_fixedsize_stack.hpp>
 
@@ -7,7 +7,7 @@
 #include <sanitizer/common_interface_defs.h>
 #endif
 
-namespace kernelgate::cuda_sim {
+namespace kernelgate::emulation {
 namespace {
 
 namespace context = boost::context::detail;
@@ -73,4 +73,4 @@ void Fiber::enter(context::transfer_t from) noexcept {
   }
 }
 
-}  // namespace kernelgate::cuda_sim
+}  // namespace kernelgate::emulation
