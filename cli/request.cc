@@ -16,16 +16,23 @@ std::uint64_t parse_seed(const std::string& text) {
   throw Error("--seed takes a whole number from 0 to 2^64 - 1, not " + in_quotes(text));
 }
 
+std::optional<std::int64_t> parse_size(std::string text) {
+  try {
+    CLI::AsSizeValue(/*kb_is_1000=*/false)(text);
+  } catch (const CLI::ValidationError&) {
+    return std::nullopt;
+  }
+  return parse_number<std::int64_t>(text);
+}
+
 void set_xpu_options(const std::vector<std::string>& assignments, XpuOptions& options) {
   for (const std::string& assignment : assignments) {
     const std::vector<std::string_view> parts = split(assignment, "=");
     if (parts.size() != 2) throw Error("--xpu takes NAME=VALUE, not " + in_quotes(assignment));
     const xpu::OptionSpec& spec =
         find_named(xpu::kOptionSpecs, "xpu option", trimmed(parts[0]), &xpu::OptionSpec::name);
-    std::string size(parts[1]);
-    const bool is_size = CLI::AsSizeValue(/*kb_is_1000=*/false)(size).empty();
-    const std::optional<std::int64_t> value = parse_number<std::int64_t>(size);
-    if (!is_size || !value) {
+    const std::optional<std::int64_t> value = parse_size(std::string(parts[1]));
+    if (!value) {
       throw Error("--xpu takes a whole number such as 4 or 64KiB, not " + in_quotes(assignment));
     }
     options.*spec.member = *value;
