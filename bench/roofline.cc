@@ -1,7 +1,7 @@
 #include "bench/roofline.h"
 
 #include "kernelgate/error.h"
-#include "verify/staged_call.h"
+#include "verify/guarded_buffer.h"
 
 namespace kernelgate::bench {
 namespace {

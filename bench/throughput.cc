@@ -44,7 +44,7 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
                                        std::span<const verify::Contender> contenders,
                                        std::span<const reports::Judgement> judgements,
                                        const TimingOptions& options) {
-  const int threads = options.threads;
+  const int threads = options.run.threads;
   reports::TimingResult timing;
   std::deque<verify::StagedCall> calls;
   std::vector<Timer> timers;
@@ -59,7 +59,10 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
   // A fill touches only the outputs, which are half of what an out-of-place call holds.
   const std::int64_t working_set =
       calls.front().working_set() / (timed.probe == verify::Probe::fill ? 2 : 1);
-  const std::shared_ptr<const Backend>& backend = contenders.front().backend;
+  // The probes are this project's kernels, and on a GPU they need its own backend.
+  const std::shared_ptr<const Backend> backend =
+      contenders.front().backend->traits().device == Device::cuda ? make_cuda_backend()
+                                                                  : contenders.front().backend;
   Roofline roofline(backend, timed.probe, working_set, threads);
   std::ranges::move(roofline.timers(), std::back_inserter(timers));
   timing.cold_cache = backend->traits().device != Device::host && !options.warm_cache;
@@ -135,15 +138,17 @@ Measurement check_and_time(const verify::Problem& problem,
                            std::span<const verify::Contender> contenders,
                            const TimingOptions& options) {
   const std::vector<reports::Judgement> judgements =
-      run_and_judge(problem, contenders, options.threads);
-  if (judgements.front().verdict != Verdict::pass) return {judgements.front(), std::nullopt};
+      run_and_judge(problem, contenders, options.run);
+  if (judgements.front().verdict != Verdict::pass) return {judgements, std::nullopt};
   const std::shared_ptr<const Backend>& backend = contenders.front().backend;
+  options.run.watch(backend.get());
   reports::TimingResult timing = backend->traits().fidelity == Fidelity::hardware
                                      ? time_on_hardware(problem, contenders, judgements, options)
                                      : time_on_emulator(problem, backend);
+  options.run.watch(nullptr);
   timing.seconds = median(timing.samples);
   timing.bytes = necessary_bytes(problem);
-  return {judgements.front(), timing};
+  return {judgements, timing};
 }
 
 }  // namespace kernelgate::bench

@@ -19,13 +19,13 @@ std::vector<verify::Case> select_timed_cases(const Registry& registry,
 std::int64_t necessary_bytes(const verify::Problem& problem);
 
 struct Measurement {
-  reports::Judgement judgement;
-  /// Absent unless the kernel passed. The caller fills in the subject.
+  std::vector<reports::Judgement> judgements;
+  /// Absent unless the first contender passed. The caller fills in the subject.
   std::optional<reports::TimingResult> timing;
 };
 
 struct TimingOptions {
-  int threads = 0;
+  verify::RunOptions run;
   /// Whether a GPU's L2 is left as the last call left it. The CPU's caches always are.
   bool warm_cache = false;
 };

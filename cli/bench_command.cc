@@ -7,28 +7,42 @@
 #include "kernelgate/error.h"
 #include "reports/progress.h"
 #include "reports/terminal.h"
-#include "verify/input_maker.h"
 #include "verify/memory_limit.h"
 
 namespace kernelgate::cli {
 namespace {
 
-void time_case(Session& session, const verify::Case& description, const verify::Problem& problem,
-               const verify::Contender& subject) {
+/// The subject, then those that it is timed beside: the baseline and, for a plug-in, our own
+/// kernels.
+std::vector<verify::Contender> with_peers(const Session& session,
+                                          const verify::Contender& subject) {
+  const Device device = subject.backend->traits().device;
   std::vector<verify::Contender> contenders{subject};
+  if (session.is_plugin(*subject.backend)) {
+    contenders.push_back(
+        verify::contender(session.registry().backend(device == Device::host ? "cpu" : "cuda")));
+  }
   const auto& baseline = session.registry().backend("eigen");
-  if (subject.backend != baseline && subject.backend->traits().device == Device::host) {
+  if (subject.backend != baseline && device == Device::host) {
     contenders.push_back(verify::contender(baseline));
   }
-  bench::Measurement measured = bench::check_and_time(
-      problem, contenders, {session.request().threads, session.request().warm_cache});
+  return contenders;
+}
 
-  const reports::Subject about = subject_of(description.id(), problem, subject.backend->name());
-  session.results().accuracy.push_back({about, std::string(name_of(subject.level)),
-                                        measured.judgement, session.replay(description, subject)});
-  if (!measured.timing) return;
-  measured.timing->subject = about;
-  session.results().timing.push_back(*measured.timing);
+/// Returns why the operator refuses the case, if it does.
+std::string time_case(Session& session, const verify::Case& description,
+                      const verify::Contender& subject, const Dispatcher::Submit& submit) {
+  Reply reply =
+      submit({Task::time, subject_of(description), entrants_of(with_peers(session, subject))});
+  if (!reply.refusal.empty()) return reply.refusal;
+  reports::Results& results = session.results();
+  results.accuracy.push_back(
+      session.result_of(subject_of(description), subject, reply.judgements.front()));
+  if (reply.timing) {
+    reply.timing->subject = results.accuracy.back().subject;
+    results.timing.push_back(*reply.timing);
+  }
+  return {};
 }
 
 /// Backends whose times can be set side by side, and their cases.
@@ -38,6 +52,9 @@ struct Group {
 };
 
 std::map<Fidelity, Group> plan(Session& session) {
+  if (session.selection().profile == verify::Profile::huge) {
+    throw Error("--profile huge is for verify; to time a large tensor, give its --shape");
+  }
   std::map<Fidelity, Group> groups;
   for (const auto& subject : session.contenders(std::span(&session.registry().backend("cpu"), 1))) {
     const Fidelity fidelity = subject.backend->traits().fidelity;
@@ -48,45 +65,44 @@ std::map<Fidelity, Group> plan(Session& session) {
   }
   for (auto& [fidelity, group] : groups) {
     group.cases = session.request().cases.empty()
-                      ? bench::select_timed_cases(session.registry(), session.selection(), fidelity)
+                      ? bench::select_timed_cases(session.registry(),
+                                                  session.selection_for(group.subjects), fidelity)
                       : session.named_cases();
-    // Ours, the baseline's and the roofline's.
-    constexpr std::size_t kCopies = 3;
+    // Each contender's, and the roofline's.
+    const std::size_t copies = with_peers(session, group.subjects.back()).size() + 1;
     for (const verify::Case& description : group.cases) {
-      verify::require_memory(description, kCopies);
+      verify::require_memory(description, copies);
     }
   }
   return groups;
 }
 
-void time_group(Session& session, const Group& group) {
-  const auto& [subjects, cases] = group;
+bool time_group(Session& session, const Group& group) {
   const bool named = !session.request().operators.empty() || !session.request().cases.empty();
-  reports::Progress progress(session.console().terminal, cases.size());
-  for (const verify::Case& description : cases) {
-    progress.step(description.stem());
-    try {
-      const verify::Problem problem = make_problem(description, session.results().seed);
-      for (const verify::Contender& subject : subjects) {
-        time_case(session, description, problem, subject);
-      }
-    } catch (const ArgumentError& error) {
-      if (named) throw;
-      session.console().errors << "not timed: " << error.what() << '\n';
-    }
-  }
+  reports::Progress progress(session.console().terminal, group.cases.size());
+  return session.dispatcher().share(
+      group.cases.size(), 1, [&](std::size_t index, const Dispatcher::Submit& submit) {
+        progress.step(group.cases[index].stem());
+        for (const verify::Contender& subject : group.subjects) {
+          const std::string refusal = time_case(session, group.cases[index], subject, submit);
+          if (refusal.empty()) continue;
+          if (named) throw Error(refusal);
+          session.console().errors << "not timed: " << refusal << '\n';
+          return;
+        }
+      });
 }
 
 }  // namespace
 
 ExitStatus bench_command(Session& session) {
   for (const auto& [fidelity, group] : plan(session)) {
-    time_group(session, group);
+    session.results().complete = session.results().complete && time_group(session, group);
   }
   const auto is_cpu_scale = [](const reports::TimingResult& result) {
     return result.subject.op == "scale" && result.subject.backend == "cpu";
   };
-  if (std::ranges::any_of(session.results().timing, is_cpu_scale)) {
+  if (session.results().complete && std::ranges::any_of(session.results().timing, is_cpu_scale)) {
     session.results().call_costs = bench::measure_call_costs(session.registry());
   }
   print_timing_tables(session.console().out, session.results());

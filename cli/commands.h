@@ -9,15 +9,25 @@ namespace kernelgate::cli {
 /// The library's registry with the backends that only the harness has.
 Registry make_harness_registry(const Request& request);
 
+/// What a command runs its kernels with.
+struct Means {
+  /// This program, to start as a worker. If it is empty, kernels run in this process.
+  std::string worker;
+  std::function<Registry(const Request&)> make_registry = make_harness_registry;
+};
+
 /// Runs one command line, whose first word is the program, and reports any error on the console.
-ExitStatus run_command_line(
-    std::span<const std::string> words, const Console& console,
-    const std::function<Registry(const Request&)>& make = make_harness_registry);
+ExitStatus run_command_line(std::span<const std::string> words, const Console& console,
+                            const Means& means);
+
+/// Serves the program that has started this one with the same command line.
+void work_for(std::span<const std::string> words);
 
 ExitStatus list_command(Session& session);
 ExitStatus verify_command(Session& session);
 ExitStatus run_command(Session& session);
 ExitStatus check_command(Session& session);
 ExitStatus bench_command(Session& session);
+ExitStatus selftest_command(Session& session);
 
 }  // namespace kernelgate::cli

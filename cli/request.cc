@@ -54,6 +54,8 @@ void add_filters(CLI::App& command, Request& request) {
 
 void add_backends(CLI::App& command, Request& request, const std::string& help) {
   add_repeatable(command, "--backend", "LIST", request.backends, help)->delimiter(',');
+  add_repeatable(command, "--plugin", "LIBRARY", request.plugins,
+                 "A shared library of kernels; then the default is its backend alone");
   command.add_option("--simd", request.simd, "The cpu backend's target: avx512, avx2 or portable");
   command.add_option("--threads", request.threads, "Threads for a kernel; by default all cores")
       ->check(CLI::Range(1, kMostThreads));
@@ -64,6 +66,30 @@ void add_backends(CLI::App& command, Request& request, const std::string& help) 
       ->type_name("NAME=VALUE,...")
       ->allow_extra_args(false)
       ->delimiter(',');
+}
+
+void add_isolation(CLI::App& command, Request& request) {
+  command.add_option("--timeout", request.timeout, "The time that a kernel gets for one case")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1e-3, 1e9));
+  command
+      .add_flag("--in-process", request.in_process, "Run kernels in this process, for a debugger")
+      ->excludes("--timeout");
+}
+
+void add_jobs(CLI::App& command, Request& request) {
+  command
+      .add_option("--jobs", request.jobs, "Worker processes; by default one for each core, up to 8")
+      ->check(CLI::Range(1, kMostThreads));
+}
+
+void add_seed(CLI::App& command, Request& request) {
+  command
+      .add_option_function<std::string>(
+          "--seed", [&request](const std::string& text) { request.seed = parse_seed(text); },
+          "Seed of the generated inputs, and of the order of work on cuda-sim and xpu; by default "
+          "0")
+      ->type_name("N");
 }
 
 void add_judging(CLI::App& command, Request& request, const std::string& default_level) {
@@ -79,13 +105,9 @@ void add_generation(CLI::App& command, Request& request, const std::string& defa
   add_repeatable(command, "--case", "ID", request.cases, "Just the case with this id")
       ->excludes(shape);
   command.add_option("--profile", request.profile,
-                     "smoke, quick or full; by default " + default_profile);
-  command
-      .add_option_function<std::string>(
-          "--seed", [&request](const std::string& text) { request.seed = parse_seed(text); },
-          "Seed of the generated inputs, and of the order of work on cuda-sim and xpu; by default "
-          "0")
-      ->type_name("N");
+                     "smoke, quick, full or huge; by default " + default_profile);
+  add_seed(command, request);
+  add_isolation(command, request);
 }
 
 void add_commands(CLI::App& app, Request& request) {
@@ -99,6 +121,11 @@ void add_commands(CLI::App& app, Request& request) {
       verify.add_option("CASEFILE", request.files, "Use these files' inputs, not the sweep");
   add_backends(verify, request, "Backends; by default all");
   add_generation(verify, request, "quick");
+  add_jobs(verify, request);
+  verify
+      .add_option("--failures", request.failures,
+                  "Save failing cases here; by default " + request.failures)
+      ->type_name("FOLDER");
   add_repeatable(verify, "--input", "NAME=FILE[:TENSOR]", request.inputs,
                  "A tensor from a .npy or safetensors file");
   add_repeatable(verify, "--attr", "NAME=VALUE", request.attributes, "An attribute for every case")
@@ -112,6 +139,7 @@ void add_commands(CLI::App& app, Request& request) {
       ->required()
       ->expected(1);
   add_backends(run, request, "One backend, or reference; by default cpu");
+  add_isolation(run, request);
   run.add_option("--out", request.out, "The case file to write")->type_name("FILE")->required();
 
   CLI::App& check = *app.add_subcommand("check", "Judge the outputs stored in case files");
@@ -123,14 +151,34 @@ void add_commands(CLI::App& app, Request& request) {
   add_backends(bench, request, "Backends to time; by default cpu");
   add_generation(bench, request, "full");
   bench.add_flag("--warm-cache", request.warm_cache, "Do not empty a GPU's L2 before each call");
+
+  CLI::App& selftest =
+      *app.add_subcommand("selftest", "Try the gate on planted faults and sound kernels");
+  add_repeatable(selftest, "--op", "LIST", request.operators, "Operators; by default all")
+      ->delimiter(',');
+  add_seed(selftest, request);
+  add_jobs(selftest, request);
 }
 
 }  // namespace
 
+std::pair<std::string, std::string> split_assignment(const std::string& text,
+                                                     std::string_view form) {
+  const std::size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos || equals + 1 == text.size()) {
+    throw Error(in_quotes(text) + " is not of the form " + std::string(form));
+  }
+  std::string name = text.substr(0, equals);
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  return {name, text.substr(equals + 1)};
+}
+
 std::optional<Request> parse_request(std::span<const std::string> words, std::ostream& out) {
-  Request request{.program = words.front()};
+  Request request{.words = {words.begin(), words.end()}};
   CLI::App app("Verifies and benchmarks mixed-precision training kernels.", "kernelgate");
-  app.footer("Exit status: 0 passed, 1 a kernel failed, 2 bad usage or input, or nothing checked.");
+  app.footer(
+      "Exit status: 0 passed, 1 a kernel failed, 2 bad usage or input, or nothing checked; 130 "
+      "interrupted.");
   app.set_version_flag("--version", "kernelgate " + std::string(reports::this_build().version));
   app.require_subcommand(0, 1)->ignore_case();
   add_commands(app, request);

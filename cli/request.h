@@ -11,9 +11,13 @@
 
 namespace kernelgate::cli {
 
+/// As the first argument, it makes the program a worker for the command that follows.
+inline constexpr std::string_view kWorkerFlag = "--worker";
+
 /// A command line, split into its parts. No name in it has been looked up yet.
 struct Request {
-  std::string program;
+  /// All of it, from the program's name on.
+  std::vector<std::string> words;
   std::string command;
   std::vector<std::string> files;
   std::vector<std::string> operators;
@@ -23,6 +27,7 @@ struct Request {
   std::vector<std::string> cases;
   std::vector<std::string> inputs;
   std::vector<std::string> attributes;
+  std::vector<std::string> plugins;
   std::string profile;
   std::string level;
   std::string simd;
@@ -30,11 +35,20 @@ struct Request {
   /// With the seed.
   XpuOptions xpu;
   int threads = 0;
+  /// 0 leaves each to the program.
+  int jobs = 0;
+  double timeout = 0;
+  bool in_process = false;
+  std::string failures = "kernelgate-failures";
   std::string json;
   std::string out;
   bool show_arguments = false;
   bool warm_cache = false;
 };
+
+/// The name, in lower case, and the value of `NAME=VALUE`. Throws Error, showing `form`.
+std::pair<std::string, std::string> split_assignment(const std::string& text,
+                                                     std::string_view form);
 
 /// `words` starts with the program's name. Prints the help or the version and returns nothing, if
 /// that is what they ask for. Throws Error for bad usage.

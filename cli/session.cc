@@ -6,22 +6,12 @@
 #include "reports/atomic_file.h"
 #include "reports/provenance.h"
 #include "reports/result_file.h"
+#include "reports/summary.h"
 #include "reports/terminal.h"
 #include "verify/files/tensor_file.h"
 
 namespace kernelgate::cli {
 namespace {
-
-std::pair<std::string, std::string> split_assignment(const std::string& text,
-                                                     std::string_view form) {
-  const std::size_t equals = text.find('=');
-  if (equals == 0 || equals == std::string::npos || equals + 1 == text.size()) {
-    throw Error(in_quotes(text) + " is not of the form " + std::string(form));
-  }
-  std::string name = text.substr(0, equals);
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  return {name, text.substr(equals + 1)};
-}
 
 verify::Selection make_selection(const Request& request, const Registry& registry) {
   verify::Selection selection;
@@ -39,20 +29,27 @@ verify::Selection make_selection(const Request& request, const Registry& registr
     const auto [name, value] = split_assignment(text, "--attr NAME=VALUE");
     selection.attributes[name] = trimmed(value);
   }
-  for (const std::string& text : request.inputs) {
-    const auto [name, source] = split_assignment(text, "--input NAME=FILE[:TENSOR]");
-    // The members of a list come in the order given, as `xs` or as `xs.0`, `xs.1`.
-    selection.supplied[name.substr(0, name.find('.'))].push_back(verify::read_tensor(source));
-  }
+  selection.supplied = read_inputs(request);
   return selection;
+}
+
+reports::Subject describe(std::string id, const Schema& schema, DType dtype, const Shape& shape) {
+  return {.id = std::move(id),
+          .op = std::string(schema.name),
+          .dtype = std::string(name_of(dtype)),
+          .shape = {shape.extents().begin(), shape.extents().end()}};
 }
 
 }  // namespace
 
-Session::Session(const Request& request, const Registry& registry, const Console& console)
-    : request_(request), registry_(registry), console_(console) {
+Session::Session(const Request& request, Registry registry, const Console& console,
+                 const std::string& worker)
+    : request_(request),
+      registry_(std::move(registry)),
+      console_(console),
+      dispatcher_(request, worker, registry_, console.errors) {
   constexpr std::array kProfiles{verify::Profile::smoke, verify::Profile::quick,
-                                 verify::Profile::full};
+                                 verify::Profile::full, verify::Profile::huge};
   constexpr std::array kLevels{verify::Level::strict, verify::Level::standard};
   verify::Profile profile =
       request.command == "bench" ? verify::Profile::full : verify::Profile::quick;
@@ -76,14 +73,23 @@ Session::Session(const Request& request, const Registry& registry, const Console
   if (verify::holds_tensors(request.json)) {
     throw Error("--json would overwrite the tensors in " + request.json);
   }
-  selection_ = make_selection(request, registry);
+  selection_ = make_selection(request, registry_);
   selection_.profile = profile;
 }
 
 std::vector<verify::Contender> Session::contenders(
     std::span<const std::shared_ptr<const Backend>> fallback) {
   std::vector<std::shared_ptr<const Backend>> backends;
-  for (const std::string& name : request_.backends) {
+  std::vector<std::string> names = request_.backends;
+  const auto names_plugin = [this](const std::string& name) {
+    return is_plugin(*registry_.backend(trimmed(name)));
+  };
+  // `list` shows a plug-in beside the rest, available or not.
+  const bool shows_all = request_.command == "list" && names.empty();
+  if (!shows_all && std::ranges::none_of(names, names_plugin)) {
+    names.insert(names.end(), dispatcher_.plugins().begin(), dispatcher_.plugins().end());
+  }
+  for (const std::string& name : names) {
     const auto& backend = registry_.backend(trimmed(name));
     if (const std::string reason = backend->unavailable_reason(); !reason.empty()) {
       throw Error("backend " + backend->name() + " is unavailable: " + reason);
@@ -98,6 +104,22 @@ std::vector<verify::Contender> Session::contenders(
       results_.machine.xpu = xpu::to_string(request_.xpu);
   }
   return result;
+}
+
+bool Session::is_plugin(const Backend& backend) const {
+  return std::ranges::count(dispatcher_.plugins(), backend.name()) != 0;
+}
+
+verify::Selection Session::selection_for(std::span<const verify::Contender> contenders) const {
+  verify::Selection narrowed = selection_;
+  if (!narrowed.operators.empty()) return narrowed;
+  narrowed.offered = [offering = std::vector(contenders.begin(), contenders.end())](
+                         const Schema& schema, DType dtype) {
+    return std::ranges::any_of(offering, [&](const verify::Contender& contender) {
+      return contender.backend->supports(schema, dtype);
+    });
+  };
+  return narrowed;
 }
 
 bool Session::wants(const Schema& schema, DType dtype, std::string_view source) const {
@@ -119,14 +141,24 @@ std::vector<verify::Case> Session::named_cases() const {
   return cases;
 }
 
-std::string Session::replay(std::vector<std::string> source,
-                            const verify::Contender& contender) const {
-  source.insert(source.begin(), {request_.program, "verify"});
-  source.insert(source.end(), {"--backend", contender.backend->name(), "--level",
-                               std::string(name_of(contender.level))});
-  if (request_.seed != 0 && std::ranges::count(source, "--seed") == 0) {
+std::string Session::replay(const std::string& id, const verify::Contender& contender) const {
+  std::vector<std::string> source{request_.words.front(), "verify"};
+  const bool is_file = id.starts_with(kFilePrefix);
+  if (!is_file) source.emplace_back("--case");
+  source.push_back(id.substr(is_file ? kFilePrefix.size() : 0));
+  if (!is_file || request_.seed != 0) {
     source.insert(source.end(), {"--seed", std::to_string(request_.seed)});
   }
+  for (const std::string& input : request_.inputs) {
+    source.insert(source.end(), {"--input", input});
+  }
+  // A plug-in's name can depend on those before it, so all are loaded.
+  for (const std::string& path : request_.plugins) {
+    if (is_plugin(*contender.backend)) source.insert(source.end(), {"--plugin", path});
+  }
+  source.insert(source.end(), {"--backend", contender.backend->name(), "--level",
+                               std::string(name_of(contender.level))});
+  if (request_.timeout > 0) source.insert(source.end(), {"--timeout", shortest(request_.timeout)});
   if (contender.backend->traits().device == Device::xpu &&
       results_.machine.xpu != xpu::to_string({})) {
     source.insert(source.end(), {"--xpu", results_.machine.xpu});
@@ -137,38 +169,49 @@ std::string Session::replay(std::vector<std::string> source,
   return shell_command(source);
 }
 
-std::string Session::replay(const verify::Case& description,
-                            const verify::Contender& contender) const {
-  std::vector<std::string> source{"--case", description.id(), "--seed",
-                                  std::to_string(results_.seed)};
-  for (const std::string& input : request_.inputs) {
-    source.insert(source.end(), {"--input", input});
-  }
-  return replay(source, contender);
+reports::AccuracyResult Session::result_of(reports::Subject subject,
+                                           const verify::Contender& contender,
+                                           reports::Judgement judgement) const {
+  subject.backend = contender.backend->name();
+  std::string command = replay(subject.id, contender);
+  return {std::move(subject), std::string(name_of(contender.level)), std::move(judgement),
+          std::move(command)};
 }
 
-ExitStatus Session::conclude() const {
+ExitStatus Session::conclude() {
   const auto any = [this](auto test) {
     return std::ranges::any_of(results_.accuracy, [&](const reports::AccuracyResult& result) {
       return test(result.judgement.verdict);
     });
   };
-  if (results_.accuracy.empty()) throw Error("nothing was checked: no case fits the request");
+  if (results_.accuracy.empty() && results_.complete) {
+    throw Error("nothing was checked: no case fits the request");
+  }
+  if (results_.failures.empty()) results_.failures = group_failures(results_.accuracy);
   reports::print_verdicts(console_.out, results_);
   if (!request_.json.empty()) reports::write_result_file(results_, request_.json);
+  if (!results_.complete) return kInterrupted;
   if (any(reports::is_failure)) return kFailed;
   if (any([](reports::Verdict verdict) { return verdict == reports::Verdict::pass; }))
     return kPassed;
   throw Error("nothing was checked: no case passed or failed");
 }
 
-reports::Subject subject_of(std::string id, const verify::Problem& problem, std::string backend) {
-  const Shape shape = problem.shape();
-  return {std::move(id),
-          std::string(problem.schema->name),
-          std::move(backend),
-          std::string(name_of(problem.call().dtype())),
-          {shape.extents().begin(), shape.extents().end()}};
+reports::Subject subject_of(const verify::Case& description) {
+  return describe(description.id(), *description.schema, description.dtype, description.shape);
+}
+
+reports::Subject subject_of(const std::string& path, const verify::Problem& problem) {
+  return describe(std::string(kFilePrefix) + path, *problem.schema, problem.call().dtype(),
+                  problem.shape());
+}
+
+std::vector<Entrant> entrants_of(std::span<const verify::Contender> contenders) {
+  std::vector<Entrant> entrants;
+  for (const auto& [backend, level] : contenders) {
+    entrants.push_back({backend->name(), level});
+  }
+  return entrants;
 }
 
 std::string shell_command(const std::vector<std::string>& words) {

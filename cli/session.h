@@ -3,13 +3,12 @@
 #include <optional>
 #include <ostream>
 
-#include "cli/request.h"
-#include "verify/runner.h"
+#include "cli/dispatcher.h"
 #include "verify/selection.h"
 
 namespace kernelgate::cli {
 
-enum ExitStatus : std::uint8_t { kPassed = 0, kFailed = 1, kBadRequest = 2 };
+enum ExitStatus : std::uint8_t { kPassed = 0, kFailed = 1, kBadRequest = 2, kInterrupted = 130 };
 
 struct Console {
   std::ostream& out;
@@ -21,43 +20,56 @@ struct Console {
 /// What the commands share: a request with its names looked up, and the results so far.
 class Session {
  public:
-  /// Throws Error for an unknown name.
-  Session(const Request& request, const Registry& registry, const Console& console);
+  /// `worker` is the program that runs the kernels; if it is empty, this process does. Throws Error
+  /// for an unknown name.
+  Session(const Request& request, Registry registry, const Console& console,
+          const std::string& worker);
 
   const Request& request() const { return request_; }
   const Registry& registry() const { return registry_; }
   const Console& console() const { return console_; }
   const verify::Selection& selection() const { return selection_; }
   std::optional<verify::Level> level() const { return level_; }
+  Dispatcher& dispatcher() { return dispatcher_; }
   reports::Results& results() { return results_; }
 
-  /// The named backends, which must be available; without any, `fallback`. A device among them is
-  /// entered in the results.
+  /// The named backends and the plug-ins, which must be available; without any, `fallback`. Once
+  /// one plug-in is named, the others are left out. A device among them is entered in the results.
   std::vector<verify::Contender> contenders(
       std::span<const std::shared_ptr<const Backend>> fallback);
+  bool is_plugin(const Backend& backend) const;
+  /// The selection, without the operators that none of `contenders` has, unless the user named
+  /// some.
+  verify::Selection selection_for(std::span<const verify::Contender> contenders) const;
   /// Whether --op and --dtype let this through. If not, it says that `source` is left out.
   bool wants(const Schema& schema, DType dtype, std::string_view source) const;
   /// The cases that --case names.
   std::vector<verify::Case> named_cases() const;
 
-  /// `kernelgate verify`, then `source`, then the flags that reproduce this run on `contender`.
-  std::string replay(std::vector<std::string> source, const verify::Contender& contender) const;
-  /// The same for a generated case.
-  std::string replay(const verify::Case& description, const verify::Contender& contender) const;
+  /// The result of a case, with the command that repeats it.
+  reports::AccuracyResult result_of(reports::Subject subject, const verify::Contender& contender,
+                                    reports::Judgement judgement) const;
 
   /// Prints the verdicts and writes the result file. Throws Error if nothing was checked.
-  ExitStatus conclude() const;
+  ExitStatus conclude();
 
  private:
+  std::string replay(const std::string& id, const verify::Contender& contender) const;
+
   const Request& request_;
-  const Registry& registry_;
+  Registry registry_;
   const Console& console_;
+  Dispatcher dispatcher_;
   verify::Selection selection_;
   std::optional<verify::Level> level_;
   reports::Results results_;
 };
 
-reports::Subject subject_of(std::string id, const verify::Problem& problem, std::string backend);
+/// Each is without a backend.
+reports::Subject subject_of(const verify::Case& description);
+reports::Subject subject_of(const std::string& path, const verify::Problem& problem);
+
+std::vector<Entrant> entrants_of(std::span<const verify::Contender> contenders);
 
 /// The words as one line that a POSIX shell reads back unchanged.
 std::string shell_command(const std::vector<std::string>& words);

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "cli/commands.h"
+#include "cli/diagnosis.h"
 #include "kernelgate/error.h"
 #include "reports/progress.h"
 #include "reports/terminal.h"
@@ -15,28 +16,41 @@ using verify::Case;
 using verify::CaseGroup;
 using verify::Contender;
 
-template <class Replay>
-void check_problem(Session& session, const std::string& id, const verify::Problem& problem,
-                   const std::vector<Contender>& contenders, const Replay& replay) {
-  auto judgements = run_and_judge(problem, contenders, session.request().threads);
-  for (std::size_t index = 0; index < contenders.size(); ++index) {
-    const Contender& contender = contenders[index];
-    session.results().accuracy.push_back({subject_of(id, problem, contender.backend->name()),
-                                          std::string(name_of(contender.level)),
-                                          std::move(judgements[index]), replay(contender)});
+struct Plan {
+  struct Item {
+    reports::Subject subject;
+    /// Where it holds something of the user's, the position of its group. The operator may then
+    /// refuse it, and a variant that does not fit the user's shape or tensors is not a case at all.
+    std::optional<std::size_t> group = {};
+    std::optional<Reply> reply = {};
+  };
+  std::vector<Item> items;
+  /// How many of its cases fit in memory at once.
+  double most_at_once = std::numeric_limits<double>::infinity();
+
+  void add(Item item, double times_that_it_fits) {
+    items.push_back(std::move(item));
+    most_at_once = std::min(most_at_once, times_that_it_fits);
   }
+};
+
+/// A device's outputs are also fetched to the host.
+std::size_t copies_for(std::span<const Contender> contenders) {
+  const auto on_device = [](const Contender& one) {
+    return one.backend->traits().device != Device::host;
+  };
+  return contenders.size() + (std::ranges::any_of(contenders, on_device) ? 1 : 0);
 }
 
-void verify_files(Session& session, const std::vector<Contender>& contenders) {
-  reports::Progress progress(session.console().terminal, session.request().files.size());
+Plan plan_files(const Session& session, std::span<const Contender> contenders) {
+  Plan plan;
   for (const std::string& path : session.request().files) {
-    progress.step(path);
     const verify::Problem problem = verify::read_case_file(session.registry(), path).problem;
     if (!session.wants(*problem.schema, problem.call().dtype(), path)) continue;
-    verify::require_memory(problem, contenders.size(), path);
-    check_problem(session, "file:" + path, problem, contenders,
-                  [&](const Contender& contender) { return session.replay({path}, contender); });
+    plan.add({subject_of(path, problem)},
+             verify::require_memory(problem, copies_for(contenders), path));
   }
+  return plan;
 }
 
 /// A case id names a user's tensors by their digest, so a replay can tell if they have changed.
@@ -49,8 +63,10 @@ void require_same_tensors(const Case& description, const verify::Tensors& suppli
   }
 }
 
-std::vector<CaseGroup> plan(const Session& session) {
-  if (session.request().cases.empty()) return select_cases(session.registry(), session.selection());
+std::vector<CaseGroup> case_groups(const Session& session, std::span<const Contender> contenders) {
+  if (session.request().cases.empty()) {
+    return select_cases(session.registry(), session.selection_for(contenders));
+  }
   const CaseGroup named{session.named_cases()};
   for (const Case& description : named.cases) {
     require_same_tensors(description, session.selection().supplied);
@@ -58,87 +74,64 @@ std::vector<CaseGroup> plan(const Session& session) {
   return {named};
 }
 
-std::int64_t count_not_finite(const std::vector<Tensor>& list) {
-  std::int64_t count = 0;
-  for (const Tensor& tensor : list) {
-    for (std::int64_t index = 0; index < tensor.elements(); ++index) {
-      count += std::isfinite(reference::read<double>(tensor, index)) ? 0 : 1;
+Plan plan_generated(const Session& session, std::span<const Contender> contenders) {
+  Plan plan;
+  const std::vector<CaseGroup> groups = case_groups(session, contenders);
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    for (const Case& description : groups[group].cases) {
+      plan.add({subject_of(description),
+                groups[group].may_be_refused ? std::optional(group) : std::nullopt},
+               verify::require_memory(description, copies_for(contenders)));
     }
   }
-  return count;
+  return plan;
 }
 
-/// A user's value that overflows on conversion makes a case much less telling than it looks.
-void note_overflows(const verify::Tensors& supplied, const verify::Problem& problem,
-                    std::set<std::string>& notes) {
-  for (const auto& [name, list] : supplied) {
-    const Tensor& converted = problem.inputs.at(name).front();
-    const std::int64_t count = count_not_finite(problem.inputs.at(name)) - count_not_finite(list);
-    if (count <= 0) continue;
-    notes.insert("note: " + std::to_string(count) + " elements of " + name +
-                 " are infinite once rounded to " + std::string(name_of(converted.dtype())));
-  }
-}
-
-/// Returns why the operator refused the group, if it refused every case.
-std::optional<std::string> verify_group(Session& session, const CaseGroup& group,
-                                        const std::vector<Contender>& contenders,
-                                        reports::Progress& progress, std::set<std::string>& notes) {
-  const verify::Tensors& supplied = session.selection().supplied;
-  std::optional<std::string> refusal;
-  bool accepted_any = false;
-  for (const Case& description : group.cases) {
-    const std::string id = description.id();
-    progress.step(id);
-    verify::Problem problem;
-    try {
-      problem = make_problem(description, session.results().seed, supplied);
-    } catch (const ArgumentError& error) {
-      // A variant that does not fit the user's shape or tensors is not a case at all.
-      if (!group.may_be_refused) throw;
-      if (!refusal) refusal = error.what();
-      continue;
-    }
-    if (!accepted_any) note_overflows(supplied, problem, notes);
-    accepted_any = true;
-    check_problem(session, id, problem, contenders, [&](const Contender& contender) {
-      return session.replay(description, contender);
-    });
-  }
-  return accepted_any ? std::nullopt : refusal;
+void carry_out(Session& session, Plan& plan, std::span<const Contender> contenders) {
+  reports::Progress progress(session.console().terminal, plan.items.size());
+  session.results().complete = session.dispatcher().share(
+      plan.items.size(), plan.most_at_once,
+      [&](std::size_t index, const Dispatcher::Submit& submit) {
+        Plan::Item& item = plan.items[index];
+        progress.step(item.subject.id);
+        const Reply& reply =
+            item.reply.emplace(submit({Task::check, item.subject, entrants_of(contenders)}));
+        if (!reply.refusal.empty() && !item.group) throw Error(reply.refusal);
+      });
 }
 
 /// Whether the user asked by name for what the operator refused in this type.
-bool was_asked_for(Session& session, const Case& refused) {
-  if (session.request().operators.empty()) return false;
+bool was_asked_for(Session& session, const reports::Subject& refused) {
+  if (session.request().operators.empty() || !session.results().complete) return false;
   return !session.request().dtypes.empty() ||
          std::ranges::none_of(session.results().accuracy,
                               [&](const reports::AccuracyResult& result) {
-                                return result.subject.op == refused.schema->name;
+                                return result.subject.op == refused.op;
                               });
 }
 
-void verify_generated(Session& session, const std::vector<Contender>& contenders) {
-  const std::vector<CaseGroup> groups = plan(session);
-  std::size_t total = 0;
-  for (const CaseGroup& group : groups) {
-    total += group.cases.size();
-    for (const Case& description : group.cases) {
-      verify::require_memory(description, contenders.size());
-    }
-  }
-  std::vector<std::pair<const Case*, std::string>> refusals;
+/// Enters the verdicts in the results, and tells the user of any group that was refused whole.
+void gather(Session& session, Plan& plan, std::span<const Contender> contenders) {
   std::set<std::string> notes;
-  {
-    reports::Progress progress(session.console().terminal, total);
-    for (const CaseGroup& group : groups) {
-      const auto refusal = verify_group(session, group, contenders, progress, notes);
-      if (refusal) refusals.emplace_back(&group.cases.front(), *refusal);
+  std::set<std::optional<std::size_t>> accepted;
+  std::map<std::optional<std::size_t>, std::pair<reports::Subject, std::string>> refused;
+  for (auto& [subject, group, reply] : plan.items) {
+    if (!reply) continue;
+    if (!reply->refusal.empty()) {
+      refused.try_emplace(group, subject, reply->refusal);
+      continue;
+    }
+    accepted.insert(group);
+    notes.insert(reply->notes.begin(), reply->notes.end());
+    for (std::size_t index = 0; index < contenders.size(); ++index) {
+      session.results().accuracy.push_back(
+          session.result_of(subject, contenders[index], std::move(reply->judgements[index])));
     }
   }
-  for (const auto& [refused, reason] : refusals) {
-    if (was_asked_for(session, *refused)) throw Error(reason);
-    notes.insert("not checked in " + std::string(name_of(refused->dtype)) + ": " + reason);
+  for (const auto& [group, first] : refused) {
+    if (accepted.contains(group)) continue;
+    if (was_asked_for(session, first.first)) throw Error(first.second);
+    notes.insert("not checked in " + first.first.dtype + ": " + first.second);
   }
   for (const std::string& note : notes) {
     session.console().errors << note << '\n';
@@ -148,8 +141,15 @@ void verify_generated(Session& session, const std::vector<Contender>& contenders
 }  // namespace
 
 ExitStatus verify_command(Session& session) {
-  const std::vector<Contender> contenders = session.contenders(session.registry().backends());
-  (session.request().files.empty() ? verify_generated : verify_files)(session, contenders);
+  const Registry& registry = session.registry();
+  // The huge cases fit in memory for one backend at a time.
+  const bool is_huge = session.selection().profile == verify::Profile::huge;
+  const std::vector<Contender> contenders =
+      session.contenders(is_huge ? std::span(&registry.backend("cpu"), 1) : registry.backends());
+  Plan plan = (session.request().files.empty() ? plan_generated : plan_files)(session, contenders);
+  carry_out(session, plan, contenders);
+  gather(session, plan, contenders);
+  diagnose(session, contenders);
   print_accuracy_table(session.console().out, session.results());
   return session.conclude();
 }

@@ -14,3 +14,21 @@ foreach(backend cpu cuda cuda-sim xpu eigen)
   set_tests_properties(Example.TrainingLoop/${backend} PROPERTIES
     SKIP_REGULAR_EXPRESSION "backend ${backend} is unavailable")
 endforeach()
+
+add_library(example_plugin MODULE layer_norm_plugin.c)
+target_link_libraries(example_plugin PRIVATE kernelgate::plugin m)
+add_test(NAME Example.Plugin COMMAND kernelgate verify --plugin $<TARGET_FILE:example_plugin>)
+
+if(KERNELGATE_HAS_CUDA)
+  add_library(example_cuda_plugin MODULE)
+  set_target_properties(example_cuda_plugin PROPERTIES LINKER_LANGUAGE CXX)
+  kernelgate_compile_for_gpu(example_cuda_plugin layer_norm_plugin.cu)
+  add_test(NAME Example.CudaPlugin/gpu
+    COMMAND kernelgate verify --plugin $<TARGET_FILE:example_cuda_plugin>)
+  set_tests_properties(Example.CudaPlugin/gpu PROPERTIES
+    SKIP_REGULAR_EXPRESSION "backend example-cuda is unavailable")
+
+  kernelgate_simulated_plugin(example_simulated_plugin layer_norm_plugin.cu)
+  add_test(NAME Example.CudaPlugin/simulator
+    COMMAND kernelgate verify --plugin ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libexample_simulated_plugin.so)
+endif()

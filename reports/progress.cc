@@ -13,6 +13,7 @@ Progress::~Progress() {
 }
 
 void Progress::step(std::string_view label) {
+  const std::lock_guard lock(mutex_);
   const std::size_t done = started_++;
   const auto now = std::chrono::steady_clock::now();
   if (terminal_ == nullptr || now < next_draw_) return;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <mutex>
 #include <ostream>
 #include <string_view>
 
@@ -15,11 +16,12 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  /// Call it as each item starts.
+  /// Call it as each item starts, from any thread.
   void step(std::string_view label);
 
  private:
   std::ostream* terminal_;
+  std::mutex mutex_;
   std::size_t total_;
   std::size_t started_ = 0;
   std::chrono::steady_clock::time_point next_draw_;

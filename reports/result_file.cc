@@ -5,6 +5,7 @@
 
 #include "reports/atomic_file.h"
 #include "reports/provenance.h"
+#include "reports/summary.h"
 
 namespace kernelgate::reports {
 namespace {
@@ -38,6 +39,9 @@ Json describe(const AccuracyResult& result) {
   json["limit_used"] = number(judgement.limit_used);
   json["max_ulp"] = number(judgement.max_ulp);
   json["replay"] = result.replay;
+  if (judgement.verdict == Verdict::fail) json["check"] = name_of(judgement.check);
+  if (judgement.reaches) json["reaches"] = name_of(*judgement.reaches);
+  if (!judgement.repeatable) json["repeatable"] = false;
   for (const auto& [output, k] : judgement.k_needed) {
     json["k_needed"][output] = number(k);
   }
@@ -45,11 +49,27 @@ Json describe(const AccuracyResult& result) {
     json["wrong_elements"] = judgement.wrong_elements;
     json["worst"] = {{"output", worst->output},     {"index", worst->index},
                      {"got", worst->got},           {"expected", worst->expected},
-                     {"ulps", number(worst->ulps)}, {"limit_used", number(worst->limit_used)}};
+                     {"ulps", number(worst->ulps)}, {"limit_used", number(worst->limit_used)},
+                     {"pattern", worst->pattern}};
   }
   if (!judgement.unchecked.empty()) json["unchecked"] = judgement.unchecked;
   if (!judgement.message.empty()) json["message"] = judgement.message;
   return json;
+}
+
+Json describe(const FailureGroup& group) {
+  return {{"cases", group.cases},
+          {"in_common", group.in_common},
+          {"patterns", group.patterns},
+          {"example", describe(group.example)},
+          {"case_file", text_or_null(group.case_file)}};
+}
+
+Json describe(const KernelLevel& level) {
+  return {{"op", level.op},
+          {"backend", level.backend},
+          {"dtype", level.dtype},
+          {"reaches", name_of(level.reaches)}};
 }
 
 Json describe(const TimingResult& result) {
@@ -96,7 +116,7 @@ void write_result_file(const Results& results, const std::filesystem::path& path
       {"seed", results.seed},
       {"profile", results.profile},
       {"shard", "1/1"},
-      {"complete", true},
+      {"complete", results.complete},
       {"machine",
        {{"cpu", results.machine.cpu},
         {"simd", results.machine.simd},
@@ -106,6 +126,8 @@ void write_result_file(const Results& results, const std::filesystem::path& path
       {"build",
        {{"version", build.version}, {"commit", build.commit}, {"compiler", build.compiler}}},
       {"accuracy", describe(results.accuracy)},
+      {"failures", describe(results.failures)},
+      {"levels", describe(kernel_levels(results.accuracy))},
       {"timing", describe(results.timing)},
       {"call_costs", describe(results.call_costs)},
   };

@@ -32,6 +32,30 @@ constexpr bool is_failure(Verdict verdict) {
   return verdict == Verdict::fail || verdict == Verdict::crash || verdict == Verdict::timeout;
 }
 
+constexpr bool has_run(Verdict verdict) {
+  return verdict != Verdict::unsupported && verdict != Verdict::unavailable;
+}
+
+/// Starts the message of a case that did not run although its backend has the kernel.
+inline constexpr std::string_view kPassedOver = "passed over: ";
+
+/// Which check gave the verdict `fail`.
+enum class Check : std::uint8_t { values, bounds, inputs, repeat, rounding_bias, mask_statistics };
+
+constexpr std::string_view name_of(Check check) {
+  constexpr std::array<std::string_view, 6> kNames{"values", "bounds",        "inputs",
+                                                   "repeat", "rounding_bias", "mask_statistics"};
+  return kNames[static_cast<std::size_t>(check)];
+}
+
+/// The highest level that nothing fails at.
+enum class Reach : std::uint8_t { none, standard, strict };
+
+constexpr std::string_view name_of(Reach reach) {
+  constexpr std::array<std::string_view, 3> kNames{"none", "standard", "strict"};
+  return kNames[static_cast<std::size_t>(reach)];
+}
+
 /// One case on one backend.
 struct Subject {
   std::string id;
@@ -49,10 +73,17 @@ struct WorstElement {
   std::string expected;
   double ulps = 0;
   double limit_used = 0;
+  /// How this output's wrong elements are wrong, and where they lie: `unwritten, tail only`.
+  std::string pattern;
 };
 
 struct Judgement {
   Verdict verdict = Verdict::pass;
+  Check check = Check::values;
+  /// Present for an outside kernel that ran, which is judged at both levels.
+  std::optional<Reach> reaches = {};
+  /// False if a second run gave other bits.
+  bool repeatable = true;
   /// The largest error over its limit, and in ULPs, among the elements that the level judges.
   double limit_used = 0;
   double max_ulp = 0;
@@ -69,6 +100,18 @@ struct AccuracyResult {
   std::string level;
   Judgement judgement;
   std::string replay;
+};
+
+/// The failures of one operator on one backend that have the same verdict and check.
+struct FailureGroup {
+  std::int64_t cases = 0;
+  /// What they have in common, and their commonest patterns; each may be empty.
+  std::string in_common = {};
+  std::string patterns = {};
+  /// A small one, which may have been shrunk from them.
+  AccuracyResult example;
+  /// Where the example is saved, if it is.
+  std::string case_file = {};
 };
 
 struct Peer {
@@ -117,7 +160,10 @@ struct Results {
   std::uint64_t seed = 0;
   std::string profile;
   Machine machine;
+  /// False if the run was interrupted.
+  bool complete = true;
   std::vector<AccuracyResult> accuracy = {};
+  std::vector<FailureGroup> failures = {};
   std::vector<TimingResult> timing = {};
   std::vector<CallCost> call_costs = {};
 };

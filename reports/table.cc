@@ -1,8 +1,14 @@
 #include "reports/table.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace kernelgate::reports {
+
+std::string share(double value) {
+  return value < 100 ? fmt::format("{:.2f}", value) : fmt::format("{:.2g}", value);
+}
 
 void print_table(std::ostream& out, const Table& table, std::size_t text_columns) {
   std::vector<std::size_t> widths;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reports/summary.h"
 #include "reports/table.h"
 
 namespace kernelgate::reports {
@@ -28,6 +29,10 @@ Counts count_verdicts(const Results& results) {
   return counts;
 }
 
+std::string column_of(const std::string& dtype) {
+  return std::ranges::count(kTypeColumns, dtype) != 0 ? dtype : "int";
+}
+
 std::vector<Tally> tally(const Results& results) {
   std::vector<Tally> rows;
   for (const auto& [subject, level, judgement, replay] : results.accuracy) {
@@ -36,29 +41,32 @@ std::vector<Tally> tally(const Results& results) {
     if (row == rows.end()) row = rows.insert(row, {key});
     ++row->counts[static_cast<std::size_t>(judgement.verdict)];
     if (judgement.verdict != Verdict::pass && judgement.verdict != Verdict::fail) continue;
-    const bool is_float = std::ranges::count(kTypeColumns, subject.dtype) != 0;
-    double& used = row->limit_used[is_float ? subject.dtype : "int"];
+    double& used = row->limit_used[column_of(subject.dtype)];
     used = std::max(used, judgement.limit_used);
   }
   return rows;
 }
 
-std::string share(double value) {
-  return value < 100 ? fmt::format("{:.2f}", value) : fmt::format("{:.2g}", value);
-}
-
-void print_details(std::ostream& out, const AccuracyResult& result) {
-  const Judgement& judgement = result.judgement;
-  out << fmt::format("{}: {} on {}, at {}\n", name_of(judgement.verdict), result.subject.id,
-                     result.subject.backend, result.level);
-  if (const auto& worst = judgement.worst) {
-    out << fmt::format("  {}[{}] is {}, expected {}\n", worst->output,
-                       fmt::join(worst->index, ", "), worst->got, worst->expected)
-        << fmt::format("  off by {:.4g} ULP, {} times its limit; wrong elements: {}\n", worst->ulps,
-                       share(worst->limit_used), judgement.wrong_elements);
+void print_levels(std::ostream& out, const Results& results) {
+  std::map<std::vector<std::string>, std::map<std::string, Reach>> rows;
+  for (const KernelLevel& level : kernel_levels(results.accuracy)) {
+    Reach& cell = rows[{level.op, level.backend}]
+                      .try_emplace(column_of(level.dtype), level.reaches)
+                      .first->second;
+    cell = std::min(cell, level.reaches);
   }
-  if (!judgement.message.empty()) out << "  " << judgement.message << '\n';
-  out << "  replay: " << result.replay << "\n\n";
+  if (rows.empty()) return;
+  Table table{{"highest level reached", "backend"}};
+  table[0].insert(table[0].end(), kTypeColumns.begin(), kTypeColumns.end());
+  for (const auto& [key, by_type] : rows) {
+    std::vector<std::string>& cells = table.emplace_back(key);
+    for (const std::string_view type : kTypeColumns) {
+      const auto reach = by_type.find(std::string(type));
+      cells.emplace_back(reach == by_type.end() ? "-" : name_of(reach->second));
+    }
+  }
+  print_table(out, table, table[0].size());
+  out << '\n';
 }
 
 }  // namespace
@@ -87,34 +95,19 @@ void print_accuracy_table(std::ostream& out, const Results& results) {
   print_table(out, table, 3);
   out << "Under each type: the largest share of the limit used. In 16 bits, rounding alone nears "
          "1.\n\n";
+  print_levels(out, results);
 }
 
 void print_verdicts(std::ostream& out, const Results& results) {
-  constexpr std::size_t kMostShown = 10;
-  // An advisory miss is spelled out only in a small run, such as its own replay.
-  const bool small_run = results.accuracy.size() <= kMostShown;
-  std::size_t to_show = 0;
-  for (const AccuracyResult& result : results.accuracy) {
-    const Verdict verdict = result.judgement.verdict;
-    if (is_failure(verdict) || (small_run && verdict != Verdict::pass)) {
-      if (++to_show <= kMostShown) print_details(out, result);
-    }
-    if (!result.judgement.unchecked.empty()) {
-      out << fmt::format("unchecked in {}: {}\n", result.subject.id,
-                         fmt::join(result.judgement.unchecked, ", "));
-    }
-  }
-  if (to_show > kMostShown) {
-    out << fmt::format("{} more failures are not shown; --json lists all.\n", to_show - kMostShown);
-  }
-
+  print_findings(out, results);
   const Counts counts = count_verdicts(results);
   std::vector<std::string> parts;
   for (std::size_t verdict = 0; verdict < counts.size(); ++verdict) {
     if (counts[verdict] == 0) continue;
     parts.push_back(fmt::format("{} {}", counts[verdict], kVerdictNames[verdict]));
   }
-  out << fmt::format("Accuracy: {}\n", fmt::join(parts, ", "));
+  if (!parts.empty()) out << fmt::format("Accuracy: {}\n", fmt::join(parts, ", "));
+  if (!results.complete) out << "Interrupted: these results are incomplete.\n";
 }
 
 }  // namespace kernelgate::reports

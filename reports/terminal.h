@@ -7,13 +7,16 @@
 
 namespace kernelgate::reports {
 
-/// One row for each operator and backend.
+/// One row for each operator and backend, then the level that each outside kernel reaches.
 void print_accuracy_table(std::ostream& out, const Results& results);
 
 /// Throughput, then the cost of a call.
 void print_timing_tables(std::ostream& out, const Results& results);
 
-/// The first failures in full, what went unchecked, and the count of each verdict.
+/// A paragraph for each group of failures, then what was not run, not checked or not repeatable.
+void print_findings(std::ostream& out, const Results& results);
+
+/// The findings, and the count of each verdict.
 void print_verdicts(std::ostream& out, const Results& results);
 
 }  // namespace kernelgate::reports

@@ -5,7 +5,9 @@ include(GoogleTest)
 add_library(kernelgate_test_support STATIC support/program.cc support/tensors.cc)
 target_link_libraries(kernelgate_test_support PUBLIC kernelgate_cli GTest::gmock_main)
 target_compile_definitions(kernelgate_test_support
-  PUBLIC KERNELGATE_FIELD_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
+  PUBLIC KERNELGATE_FIELD_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases"
+  PRIVATE KERNELGATE_PROGRAM="$<TARGET_FILE:kernelgate>"
+          KERNELGATE_LIBRARIES="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cc)
 list(FILTER sources EXCLUDE REGEX "/simulator/[^/]*$")

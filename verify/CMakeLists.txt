@@ -1,7 +1,7 @@
 find_package(OpenMP REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc files/*.cc recipes/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc */*.cc)
 add_library(kernelgate_verify STATIC ${sources})
 target_link_libraries(kernelgate_verify
   PUBLIC kernelgate_reference kernelgate_reports
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX kernelgate::plugin ${CMAKE_DL_LIBS})

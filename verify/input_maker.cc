@@ -5,6 +5,7 @@
 #include "kernels/core/text.h"
 #include "reference/formats.h"
 #include "verify/hash.h"
+#include "verify/studies/study.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -30,30 +31,12 @@ std::optional<double> parse_single(std::string_view text) {
   return parse_number<float>(text.substr(0, text.size() - 1));
 }
 
-/// Returns whether the switch means anything for this operator.
-bool apply_switch(std::string_view name, Problem& problem) {
-  const Schema& schema = *problem.schema;
-  for (const auto& [known, flag] : {std::pair{"in_place", &problem.placement.in_place},
-                                    std::pair{"misaligned", &problem.placement.misaligned},
-                                    std::pair{"streamed", &problem.placement.streamed}}) {
-    if (name != known) continue;
-    *flag = true;
-    return true;
-  }
-  for (const InputSpec& input : schema.inputs) {
-    if (!input.may_be_on_host || name != on_host_switch(input)) continue;
-    problem.placement.on_host.emplace(input.name);
-    return true;
-  }
-  if (name.starts_with("no_")) {
-    const std::string_view argument = name.substr(3);
-    if (is_optional(find_spec(schema.outputs, argument))) {
-      problem.left_out.emplace(argument);
-      return true;
-    }
-    if (is_optional(find_spec(schema.inputs, argument))) return true;
-  }
-  return std::ranges::count(recipe_for(schema).switches, name) != 0;
+/// Whether the recipe or one of its studies reads this switch.
+bool is_recipe_switch(const Schema& schema, std::string_view name) {
+  const Recipe& recipe = recipe_for(schema);
+  return (name.starts_with("no_") && is_optional(find_spec(schema.inputs, name.substr(3)))) ||
+         std::ranges::count(recipe.switches, name) != 0 ||
+         std::ranges::count(recipe.studies, name, &Study::name) != 0;
 }
 
 void apply_options(const Case& description, Problem& problem) {
@@ -66,7 +49,7 @@ void apply_options(const Case& description, Problem& problem) {
   }
   for (const auto& [name, value] : description.options) {
     if (value.empty()) {
-      if (apply_switch(name, problem)) continue;
+      if (problem.apply_switch(name) || is_recipe_switch(schema, name)) continue;
       throw Error(std::string(schema.name) + " has no switch " + in_quotes(name));
     }
     const bool is_supplied = value.starts_with('@') && find_spec(schema.inputs, name) != nullptr;

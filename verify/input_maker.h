@@ -12,11 +12,6 @@ namespace kernelgate::verify {
 /// An option may set one, as it does an attribute.
 bool is_scalar_input(const Schema& schema, std::string_view name);
 
-/// The switch that leaves this input on the host.
-inline std::string on_host_switch(const InputSpec& input) {
-  return std::string(input.name) + "_on_host";
-}
-
 /// The value of the option that stands in a case's id for a user's tensors: `@` and a digest.
 std::string fingerprint(std::span<const Tensor> tensors);
 

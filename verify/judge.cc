@@ -57,10 +57,12 @@ class Trial final : public reference::Expectations {
     const DType storage = problem_.call().dtype();
     for (const auto& [name, list] : answer.outputs) {
       const OutputSpec& spec = schema.outputs[schema.output_index(name)];
+      Lean* lean = answer.leans != nullptr ? &(*answer.leans)[name] : nullptr;
       for (std::size_t member = 0; member < list.size(); ++member) {
-        auto& seat = seats_.emplace_back(OutputJudge(member_name(spec, member), list[member],
-                                                     reference_.limit(name), storage, answer.level),
-                                         &judgement);
+        auto& seat =
+            seats_.emplace_back(OutputJudge(member_name(spec, member), list[member],
+                                            reference_.limit(name), storage, answer.level, lean),
+                                &judgement);
         juries_[{spec.name, member}].judges.push_back(&seat.first);
       }
     }
@@ -86,7 +88,7 @@ class Trial final : public reference::Expectations {
 };
 
 bool same_bits(const Tensor& a, const Tensor& b) {
-  return std::memcmp(a.data(), b.data(), a.bytes()) == 0;
+  return a.data() == b.data() || std::memcmp(a.data(), b.data(), a.bytes()) == 0;
 }
 
 bool agree_on_given(const Reference& reference, const Answer& a, const Answer& b) {
@@ -114,6 +116,11 @@ std::vector<Judgement> judge(const Problem& problem, std::span<const Answer> ans
     trial.hold(answers[first].outputs);
   }
   return judgements;
+}
+
+reports::Reach reach_of(const Judgement& strict, const Judgement& standard) {
+  if (is_failure(standard.verdict)) return reports::Reach::none;
+  return is_failure(strict.verdict) ? reports::Reach::standard : reports::Reach::strict;
 }
 
 Judgement judge_stored(const Problem& problem, const Answer& answer) {
@@ -145,7 +152,11 @@ Judgement judge_stored(const Problem& problem, const Answer& answer) {
 
   Trial trial(problem);
   trial.admit(present, judgement);
+  const bool is_strict = answer.level == Level::strict;
+  Judgement other;
+  trial.admit({present.outputs, is_strict ? Level::standard : Level::strict}, other);
   trial.hold(complete);
+  judgement.reaches = is_strict ? reach_of(judgement, other) : reach_of(other, judgement);
   if (judgement.verdict == reports::Verdict::fail && !stand_ins.empty()) {
     judgement.message = "This was judged from the reference's " + listed(stand_ins) +
                         ". If the kernel's own may differ, store them too.";

@@ -4,20 +4,28 @@
 #include <vector>
 
 #include "reports/results.h"
-#include "verify/limit.h"
+#include "verify/output_judge.h"
 #include "verify/problem.h"
 
 namespace kernelgate::verify {
+
+/// By output.
+using Leans = std::map<std::string, Lean>;
 
 /// One set of outputs for a problem, on the host.
 struct Answer {
   Tensors outputs = {};
   Level level = Level::standard;
+  /// Where to add up its signed errors, if anywhere.
+  Leans* leans = nullptr;
 };
 
 /// Judges every element of each answer. Answers that agree on the given outputs share one run of
 /// the reference.
 std::vector<reports::Judgement> judge(const Problem& problem, std::span<const Answer> answers);
+
+/// From the judgements of the same outputs at each level.
+reports::Reach reach_of(const reports::Judgement& strict, const reports::Judgement& standard);
 
 /// Judges outputs made anywhere. Absent ones are listed as unchecked, and where they are given, the
 /// reference's own stand in. Throws Error if one has the wrong type or shape, or there is none.

@@ -35,41 +35,40 @@ Rows rows_of(const Problem& problem, const Shape& shape) {
 }
 
 /// About the most memory that checking one call takes. Only the problem's attributes are read.
-double bytes_to_check(const Problem& problem, DType dtype, const Shape& shape,
-                      std::size_t backends) {
-  // Each full-size input may have an output to match; one more byte is for a mask.
-  std::int64_t per_element = 1 + 2 * size_of(dtype);
+double bytes_to_check(const Problem& problem, DType dtype, const Shape& shape, std::size_t copies) {
+  std::int64_t inputs = size_of(dtype);
   for (const InputSpec& input : problem.schema->inputs) {
-    if (input.shape != ShapeRule::like_main) continue;
-    per_element += 2 * size_of(type_under(input.type, dtype));
+    if (input.shape == ShapeRule::like_main) inputs += size_of(type_under(input.type, dtype));
   }
+  // Each full-size input may have an output to match; one more byte is for a mask.
+  const auto per_element = static_cast<double>(inputs + copies * (2 * inputs + 1));
   // Per-row statistics, and a reference's running sums for each column.
   constexpr double kBytesPerRow = 16;
   constexpr double kBytesPerColumn = 192;
   const Rows rows = rows_of(problem, shape);
-  const double one_copy =
-      static_cast<double>(per_element) * shape.elements() + kBytesPerRow * rows.count;
-  return (1 + backends) * one_copy + kBytesPerColumn * rows.width;
+  return per_element * shape.elements() + (1 + copies) * kBytesPerRow * rows.count +
+         kBytesPerColumn * rows.width;
 }
 
 }  // namespace
 
-void require_memory(double bytes, std::string_view what) {
+double require_memory(double bytes, std::string_view what) {
   // The rest is for the system and for whatever else runs.
   static const double usable = 0.8 * memory_bytes();
-  if (bytes <= usable) return;
+  if (bytes <= usable) return usable / std::max(bytes, 1.0);
   throw Error(fmt::format("{} needs about {:.1f} GB of memory, and {:.1f} GB can be used here",
                           what, bytes / 1e9, usable / 1e9));
 }
 
-void require_memory(const Case& description, std::size_t backends) {
-  require_memory(
-      bytes_to_check(without_inputs(description), description.dtype, description.shape, backends),
+double require_memory(const Case& description, std::size_t copies) {
+  return require_memory(
+      bytes_to_check(without_inputs(description), description.dtype, description.shape, copies),
       description.stem());
 }
 
-void require_memory(const Problem& problem, std::size_t backends, std::string_view what) {
-  require_memory(bytes_to_check(problem, problem.call().dtype(), problem.shape(), backends), what);
+double require_memory(const Problem& problem, std::size_t copies, std::string_view what) {
+  return require_memory(bytes_to_check(problem, problem.call().dtype(), problem.shape(), copies),
+                        what);
 }
 
 }  // namespace kernelgate::verify

@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "verify/chance.h"
+
 namespace kernelgate::verify {
 namespace {
 
@@ -34,19 +36,23 @@ void raise(double& largest, Number part, Number whole) {
 }  // namespace
 
 OutputJudge::OutputJudge(std::string label, Tensor tensor, const reference::OutputLimit& limit,
-                         DType storage, Level level)
+                         DType storage, Level level, Lean* lean)
     : label_(std::move(label)),
       argument_(limit.name),
       tensor_(std::move(tensor)),
-      limits_({limit, tensor_.dtype(), storage, level}, {limit, tensor_.dtype(), storage, level}) {}
+      limits_({limit, tensor_.dtype(), storage, level}, {limit, tensor_.dtype(), storage, level}),
+      lean_(lean) {}
 
 template <class Number>
 void OutputJudge::add(Number expected, const Allowance<Number>& allowance) {
   const std::int64_t index = next_++;
   if (index >= tensor_.elements()) return;
   const auto& limit = std::get<Limit<Number>>(limits_);
-  const auto deviation =
-      limit.measure(reference::read<Number>(tensor_, index), expected, allowance);
+  const auto got = reference::read<Number>(tensor_, index);
+  if (lean_ != nullptr && limit.rule(allowance) == Rule::within_limit) {
+    weigh(got, expected, allowance.magnitude);
+  }
+  const auto deviation = limit.measure(got, expected, allowance);
   if (deviation.error == 0) return;
   const bool advisory = limit.rule(allowance) == Rule::advisory;
   if (!advisory) {
@@ -57,15 +63,31 @@ void OutputJudge::add(Number expected, const Allowance<Number>& allowance) {
   if (deviation.passes()) return;
   Misses& misses = advisory ? advisory_ : failing_;
   ++misses.count;
+  misses.pattern.add(tensor_, index, expected);
   const auto used = static_cast<double>(deviation.error / deviation.limit);
   if (used > misses.limit_used) {
-    misses = {misses.count, index, expected, used,
-              static_cast<double>(deviation.error / deviation.ulp)};
+    misses = {
+        misses.count,  index, expected, used, static_cast<double>(deviation.error / deviation.ulp),
+        misses.pattern};
   }
 }
 
 template void OutputJudge::add(double, const Allowance<double>&);
 template void OutputJudge::add(Extended, const Allowance<Extended>&);
+
+void OutputJudge::weigh(Extended got, Extended expected, Extended magnitude) {
+  // Larger errors than these come from the arithmetic, and would drown that of the last rounding.
+  constexpr Extended kMostCancellation = 8;
+  constexpr double kMostUlps = 2;
+  if (!std::isfinite(got - expected) || !(magnitude < kMostCancellation * std::abs(expected))) {
+    return;
+  }
+  const Extended ulps = (got - expected) / reference::format_of(tensor_.dtype()).spacing(expected);
+  const double error = std::clamp(static_cast<double>(ulps), -kMostUlps, kMostUlps);
+  ++lean_->count;
+  lean_->upward += error;
+  lean_->outward += expected > 0 ? error : -error;
+}
 
 void OutputJudge::drawn_with_chance(double chance) {
   if (tensor_.elements() == 0) return;
@@ -74,14 +96,7 @@ void OutputJudge::drawn_with_chance(double chance) {
   for (std::int64_t index = 0; index < tensor_.elements(); ++index) {
     ones += reference::read<double>(tensor_, index) == 1 ? 1 : 0;
   }
-  // Chernoff's bound: a sound generator, whose own chance may be off by 2^-23, strays this far with
-  // a chance under 1e-12.
-  const double rate = ones / count;
-  const double nearest = std::clamp(rate, chance - 0x1p-23, chance + 0x1p-23);
-  const auto surprise = [](double seen, double expected) {
-    return seen > 0 ? seen * std::log(seen / expected) : 0;
-  };
-  if (count * (surprise(rate, nearest) + surprise(1 - rate, 1 - nearest)) <= std::log(2e12)) return;
+  if (fits_chance(ones / count, count, chance)) return;
   bad_draw_ = fmt::format("{} has {:.0f} ones in {:.0f} elements, too far from the expected {:.1f}",
                           label_, ones, count, count * chance);
 }
@@ -102,7 +117,8 @@ void OutputJudge::record(const Misses& misses, Verdict verdict,
                      spelled(reference::read(tensor_, misses.index), tensor_.dtype()),
                      spelled(misses.expected, tensor_.dtype()),
                      misses.ulps,
-                     misses.limit_used};
+                     misses.limit_used,
+                     misses.pattern.describe(tensor_.shape())};
 }
 
 void OutputJudge::conclude(reports::Judgement& judgement) const {
@@ -119,6 +135,7 @@ void OutputJudge::conclude(reports::Judgement& judgement) const {
   record(failing_, Verdict::fail, judgement);
   record(advisory_, Verdict::advisory, judgement);
   if (!bad_draw_.empty()) {
+    if (judgement.verdict != Verdict::fail) judgement.check = reports::Check::mask_statistics;
     judgement.verdict = Verdict::fail;
     judgement.message = bad_draw_;
   }

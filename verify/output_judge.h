@@ -5,15 +5,24 @@
 
 #include "reports/results.h"
 #include "verify/limit.h"
+#include "verify/miss_pattern.h"
 
 namespace kernelgate::verify {
+
+/// The sums of some elements' signed errors, in ULPs.
+struct Lean {
+  std::int64_t count = 0;
+  double outward = 0;
+  double upward = 0;
+};
 
 /// Holds one output tensor to its limit, an element at a time.
 class OutputJudge {
  public:
-  /// `label` names the tensor, as in `ys.2`, and `limit` its argument.
+  /// `label` names the tensor, as in `ys.2`, and `limit` its argument. Unless `lean` is null, it
+  /// gets the errors of the elements whose terms do not cancel much.
   OutputJudge(std::string label, Tensor tensor, const reference::OutputLimit& limit, DType storage,
-              Level level);
+              Level level, Lean* lean);
 
   template <class Number>
   void add(Number expected, const Allowance<Number>& allowance);
@@ -30,13 +39,16 @@ class OutputJudge {
     Extended expected = 0;
     double limit_used = 0;
     double ulps = 0;
+    MissPattern pattern;
   };
+  void weigh(Extended got, Extended expected, Extended magnitude);
   void record(const Misses& misses, reports::Verdict verdict, reports::Judgement& judgement) const;
 
   std::string label_;
   std::string_view argument_;
   Tensor tensor_;
   std::tuple<Limit<double>, Limit<Extended>> limits_;
+  Lean* lean_;
   std::int64_t next_ = 0;
   double limit_used_ = 0;
   double max_ulp_ = 0;

@@ -5,6 +5,47 @@
 #include "kernels/core/validator.h"
 
 namespace kernelgate::verify {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, bool Placement::*>, 3> kPlacements{
+    {{"in_place", &Placement::in_place},
+     {"misaligned", &Placement::misaligned},
+     {"streamed", &Placement::streamed}}};
+
+}  // namespace
+
+bool Problem::apply_switch(std::string_view name) {
+  for (const auto& [known, flag] : kPlacements) {
+    if (name != known) continue;
+    placement.*flag = true;
+    return true;
+  }
+  for (const InputSpec& input : schema->inputs) {
+    if (!input.may_be_on_host || name != on_host_switch(input)) continue;
+    placement.on_host.emplace(input.name);
+    return true;
+  }
+  for (const OutputSpec& output : schema->outputs) {
+    if (output.presence != Presence::optional || name != "no_" + std::string(output.name)) continue;
+    left_out.emplace(output.name);
+    return true;
+  }
+  return false;
+}
+
+std::vector<std::string> Problem::switches() const {
+  std::vector<std::string> names;
+  for (const auto& [name, flag] : kPlacements) {
+    if (placement.*flag) names.emplace_back(name);
+  }
+  for (const InputSpec& input : schema->inputs) {
+    if (placement.on_host.contains(input.name)) names.push_back(on_host_switch(input));
+  }
+  for (const std::string& output : left_out) {
+    names.push_back("no_" + output);
+  }
+  return names;
+}
 
 Call Problem::call(const Tensors& others, Tensors& outputs) const {
   Call result(*schema);

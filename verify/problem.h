@@ -25,6 +25,11 @@ struct Placement {
   std::set<std::string, std::less<>> on_host = {};
 };
 
+/// The switch that leaves this input on the host.
+inline std::string on_host_switch(const InputSpec& input) {
+  return std::string(input.name) + "_on_host";
+}
+
 /// Everything that defines one call, with its inputs on the host.
 struct Problem {
   const Schema* schema = nullptr;
@@ -35,6 +40,11 @@ struct Problem {
   Placement placement = {};
   /// Up to this many elements the reference runs in Boost.Multiprecision.
   std::int64_t precise_elements = 0;
+
+  /// Sets a placement, or leaves an output out. Returns whether `name` is such a switch.
+  bool apply_switch(std::string_view name);
+  /// Those that have been applied.
+  std::vector<std::string> switches() const;
 
   /// A call on these inputs, or on `others` in their place, with the given outputs.
   Call call() const;

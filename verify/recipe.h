@@ -1,6 +1,7 @@
 // How to make, vary and time one operator's cases. All else in the harness works from the schema.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,7 @@
 namespace kernelgate::verify {
 
 class InputMaker;
+struct Study;
 
 /// What an operator reduces over, which decides the shapes that are hard for it.
 enum class Layout : std::uint8_t { elements, rows, columns };
@@ -56,6 +58,12 @@ struct Recipe {
   /// Options that are too costly to cross with the rest. Each gets one small case.
   Axis rare = {};
   void (*make_inputs)(InputMaker&);
+  /// Each gets an ordinary case in every floating-point type.
+  std::vector<const Study*> studies = {};
+  /// The attributes and scalar inputs whose roundings reach every element alike.
+  std::vector<std::string_view> factors = {};
+  /// What to add to its ordinary case in the huge profile, if it has one.
+  std::optional<std::string_view> huge = {};
   Timed timed;
 };
 

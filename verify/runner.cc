@@ -1,47 +1,86 @@
 #include "verify/runner.h"
 
-#include <utility>
-
-#include "kernelgate/error.h"
-#include "verify/judge.h"
-#include "verify/staged_call.h"
+#include <bit>
 
 namespace kernelgate::verify {
+namespace {
 
-Contender contender(std::shared_ptr<const Backend> backend, std::optional<Level> level) {
-  const Level claimed = backend->traits().strict ? Level::strict : Level::standard;
-  return {std::move(backend), level.value_or(claimed)};
+/// `infinity` is the largest magnitude that is not a NaN.
+template <class Bits>
+std::uint64_t digest_of(const Tensor& tensor, Bits infinity) {
+  constexpr Bits kMagnitude = std::numeric_limits<Bits>::max() >> 1;
+  std::uint64_t digest = 0;
+  for (const Bits bits : std::span(tensor.data<Bits>(), tensor.bytes() / sizeof(Bits))) {
+    const Bits value = (bits & kMagnitude) > infinity ? kMagnitude : bits;
+    digest = std::rotl((digest ^ value) * 0x9E3779B97F4A7C15, 29);
+  }
+  return digest;
 }
 
-std::vector<reports::Judgement> run_and_judge(const Problem& problem,
-                                              std::span<const Contender> contenders, int threads) {
-  using reports::Verdict;
-  std::vector<reports::Judgement> judgements(contenders.size());
-  std::vector<Answer> answers;
-  std::vector<std::size_t> answered_by;
-  for (std::size_t index = 0; index < contenders.size(); ++index) {
-    const auto& [backend, level] = contenders[index];
-    if (std::string reason = backend->unavailable_reason(); !reason.empty()) {
-      judgements[index] = {.verdict = Verdict::unavailable, .message = std::move(reason)};
-      continue;
-    }
-    try {
-      // After a fault a GPU refuses even to allocate, and that must not lose the run's results.
-      StagedCall staged(problem, backend, threads);
-      staged.run();
-      answers.push_back({staged.outputs(), level});
-      answered_by.push_back(index);
-    } catch (const std::bad_alloc&) {
-      throw;
-    } catch (const UnsupportedError& error) {
-      judgements[index] = {.verdict = Verdict::unsupported, .message = error.what()};
-    } catch (const std::exception& error) {
-      judgements[index] = {.verdict = Verdict::crash, .message = error.what()};
+/// All NaNs count as one, since the contract does not say which comes out.
+std::uint64_t digest_of(const Tensor& tensor) {
+  switch (tensor.dtype()) {
+    case DType::f16:
+      return digest_of<std::uint16_t>(tensor, 0x7C00);
+    case DType::bf16:
+      return digest_of<std::uint16_t>(tensor, 0x7F80);
+    case DType::f32:
+      return digest_of<std::uint32_t>(tensor, 0x7F800000);
+    case DType::f64:
+      return digest_of<std::uint64_t>(tensor, 0x7FF0000000000000);
+    default:
+      return digest_of<std::uint8_t>(tensor, 0xFF);
+  }
+}
+
+/// With these in place of the outputs, a second run takes no more memory than the first.
+using Digests = std::vector<std::uint64_t>;
+
+Digests digests_of(const Attempt& one) {
+  Digests digests;
+  if (!one.outputs) return digests;
+  for (const auto& [name, list] : *one.outputs) {
+    for (const Tensor& tensor : list) {
+      digests.push_back(digest_of(tensor));
     }
   }
-  std::vector<reports::Judgement> judged = judge(problem, answers);
-  for (std::size_t answer = 0; answer < answers.size(); ++answer) {
-    judgements[answered_by[answer]] = std::move(judged[answer]);
+  return digests;
+}
+
+reports::Judgement run_again(const Problem& problem, const Contender& contender,
+                             const Digests& first, const RunOptions& options) {
+  Attempt second = attempt(problem, contender, Guard::end, options);
+  if (second.outputs && digests_of(second) != first) {
+    judge_values(problem, {&second, 1});
+    second.fault(reports::Check::repeat,
+                 "a second run on the same inputs, at other addresses, gave other bits",
+                 Level::strict);
+    second.judgement.repeatable = false;
+  }
+  return second.judgement;
+}
+
+}  // namespace
+
+std::vector<reports::Judgement> run_and_judge(const Problem& problem,
+                                              std::span<const Contender> contenders,
+                                              const RunOptions& options) {
+  std::vector<Attempt> attempts;
+  for (const Contender& contender : contenders) {
+    attempts.push_back(attempt(problem, contender, Guard::start, options));
+  }
+  judge_values(problem, attempts);
+
+  std::vector<reports::Judgement> judgements;
+  std::vector<Digests> digests;
+  for (Attempt& first : attempts) {
+    judgements.push_back(std::move(first.judgement));
+    digests.push_back(digests_of(first));
+  }
+  attempts.clear();
+  for (std::size_t index = 0; index < contenders.size(); ++index) {
+    if (is_settled(judgements[index])) continue;
+    merge(judgements[index], run_again(problem, contenders[index], digests[index], options));
   }
   return judgements;
 }

@@ -47,7 +47,12 @@ void impose(const Options& options, CaseGroup& group) {
 
 std::vector<CaseGroup> groups_for(const Schema& schema, DType dtype, const Selection& selection) {
   if (selection.supplied.empty() && selection.shapes.empty()) {
-    return {{sweep(schema, dtype, selection.profile), !selection.attributes.empty()}};
+    CaseGroup group{sweep(schema, dtype, selection.profile), !selection.attributes.empty()};
+    if (selection.attributes.empty() &&
+        (selection.profile == Profile::quick || selection.profile == Profile::full)) {
+      std::ranges::move(study_cases(schema, dtype), std::back_inserter(group.cases));
+    }
+    return {group};
   }
   const auto on_shape = selection.supplied.empty() ? sweep_shape : sweep_supplied;
   std::vector<CaseGroup> groups;
@@ -76,6 +81,8 @@ std::vector<const Schema*> select_operators(const Registry& registry, const Sele
   std::vector<const Schema*> operators;
   for (const Schema* schema : registry.operators()) {
     if (named && std::ranges::count(selection.operators, schema) == 0) continue;
+    const auto is_offered = [&](DType dtype) { return selection.offered(*schema, dtype); };
+    if (selection.offered && std::ranges::none_of(schema->dtypes, is_offered)) continue;
     try {
       require_names(*schema, selection);
       if (select_dtypes(*schema, selection).empty()) {

@@ -18,6 +18,8 @@ struct Selection {
   Options attributes;
   /// Inputs that replace generated ones.
   Tensors supplied;
+  /// If set, an operator that it is false for in every type is left out.
+  std::function<bool(const Schema&, DType)> offered;
 };
 
 /// The cases on one operator, type and shape or sweep.

@@ -19,6 +19,8 @@ struct ShapeSet {
   /// Tall, wide, and the sizes of BERT and LLaMA; then larger ones for the full profile.
   std::vector<Shape> large;
   std::vector<Shape> larger;
+  /// Ragged, with its last rows past element 2^31.
+  Shape huge{524289, 4099};
 };
 
 ShapeSet shapes_for(Layout layout);

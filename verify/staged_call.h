@@ -1,18 +1,17 @@
 #pragma once
 
 #include "kernelgate/context.h"
+#include "verify/guarded_buffer.h"
 #include "verify/problem.h"
 
 namespace kernelgate::verify {
-
-/// Sets every bit, which makes a NaN in each floating-point type.
-void poison(const Backend& backend, const Tensor& tensor);
 
 /// A problem copied into a backend's memory, ready to run. Fresh outputs are poisoned, so an
 /// element that the kernel skips is seen.
 class StagedCall {
  public:
-  StagedCall(const Problem& problem, const std::shared_ptr<const Backend>& backend, int threads);
+  StagedCall(const Problem& problem, const std::shared_ptr<const Backend>& backend, int threads,
+             Guard guard = Guard::none);
 
   void run() { context_.run(call_); }
   /// Runs once, and returns the seconds that it took on the device.
@@ -20,17 +19,23 @@ class StagedCall {
   /// Waits, and gives the outputs on the host. They are valid until the next run.
   Tensors outputs();
   /// The size of all the distinct buffers.
-  std::int64_t working_set() const { return working_set_; }
+  std::int64_t working_set() const;
+
+  // After outputs(), each says what the kernel wrote to that it should not have, if anything.
+  std::string damaged_band() const;
+  std::string changed_input(const Problem& problem) const;
 
  private:
-  Tensor allocate(const TensorType& type, bool on_host);
+  Tensor allocate(std::string label, const TensorType& type, bool on_host, bool is_output);
   Tensors upload_inputs(const Problem& problem);
   Tensors prepare_outputs(const Problem& problem);
 
   Context context_;
+  Guard guard_;
   bool misaligned_;
-  std::int64_t buffers_ = 0;
-  std::int64_t working_set_ = 0;
+  std::vector<GuardedBuffer> buffers_;
+  /// The inputs that are outputs too.
+  std::set<std::string_view> replaced_;
   Tensors inputs_;
   Tensors outputs_;
   Call call_;

@@ -7,6 +7,7 @@
 #include "verify/input_maker.h"
 #include "verify/recipe.h"
 #include "verify/shapes.h"
+#include "verify/studies/study.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -194,9 +195,25 @@ Case ordinary_case(const Schema& schema, DType dtype, const Shape& shape) {
 std::vector<Case> sweep(const Schema& schema, DType dtype, Profile profile) {
   const ShapeSet shapes = shapes_for(recipe_for(schema).layout);
   Sweep cases(schema, dtype);
+  if (profile == Profile::huge) {
+    const auto options = recipe_for(schema).huge;
+    if (options && dtype == DType::f16) {
+      cases.add_ordinary(shapes.huge, cases.patterns().front(), *options);
+    }
+    return cases.finish();
+  }
   add_smoke(cases, shapes, recipe_for(schema));
   if (profile != Profile::smoke) add_quick(cases, shapes);
   if (profile == Profile::full) add_full(cases, shapes);
+  return cases.finish();
+}
+
+std::vector<Case> study_cases(const Schema& schema, DType dtype) {
+  if (!is_float(dtype)) return {};
+  Sweep cases(schema, dtype);
+  for (const Study* study : recipe_for(schema).studies) {
+    cases.add_ordinary(study->shape, cases.patterns().front(), study->name);
+  }
   return cases.finish();
 }
 

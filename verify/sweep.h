@@ -8,11 +8,12 @@
 
 namespace kernelgate::verify {
 
-/// Each holds the one before. `smoke` is the few cases that it takes to launch every CUDA kernel.
-enum class Profile : std::uint8_t { smoke, quick, full };
+/// `smoke` is the few cases that it takes to launch every CUDA kernel; `quick` holds it, and `full`
+/// holds that. `huge` stands apart, with a few cases of more than 2^31 elements.
+enum class Profile : std::uint8_t { smoke, quick, full, huge };
 
 constexpr std::string_view name_of(Profile profile) {
-  constexpr std::array<std::string_view, 3> kNames{"smoke", "quick", "full"};
+  constexpr std::array<std::string_view, 4> kNames{"smoke", "quick", "full", "huge"};
   return kNames[static_cast<std::size_t>(profile)];
 }
 
@@ -21,6 +22,9 @@ Case ordinary_case(const Schema& schema, DType dtype, const Shape& shape);
 
 /// The generated sweep. Every case in it is valid, and no two are the same.
 std::vector<Case> sweep(const Schema& schema, DType dtype, Profile profile);
+
+/// The cases of many calls that go with the quick and the full sweep.
+std::vector<Case> study_cases(const Schema& schema, DType dtype);
 
 /// Cases on a user's shape, the ordinary one first. The operator may refuse some of them.
 std::vector<Case> sweep_shape(const Schema& schema, DType dtype, const Shape& shape,

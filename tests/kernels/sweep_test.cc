@@ -26,7 +26,7 @@ TEST_P(EachOperatorsKernels, PassTheQuickSweepOnEveryTargetAndOnEigen) {
 
   for (const DType dtype : schema().dtypes) {
     for (const verify::Case& one : sweep(schema(), dtype, verify::Profile::quick)) {
-      const auto judgements = run_and_judge(make_problem(one, 1), contenders, 2);
+      const auto judgements = run_and_judge(make_problem(one, 1), contenders, {2});
       for (std::size_t index = 0; index < names.size(); ++index) {
         // Only the gradient's contract leaves anything unjudged at `strict` in this sweep.
         const bool may_advise = names[index] == "eigen" || GetParam() == "layer_norm_grad";
@@ -66,7 +66,7 @@ TEST(Lamb, FollowsItsFormulaForPowersThatNoTrainingReaches) {
   for (const std::string power :
        {"beta2_pow=2", "beta2_pow=inf", "beta1_pow=-inf", "beta1_pow=1"}) {
     const verify::Problem problem = problem_of("lamb/f32/5/zeros/first_step/" + power);
-    EXPECT_EQ(run_and_judge(problem, cpu, 1).front().verdict, Verdict::pass) << power;
+    EXPECT_EQ(run_and_judge(problem, cpu, {1}).front().verdict, Verdict::pass) << power;
   }
 }
 

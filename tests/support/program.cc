@@ -15,20 +15,31 @@ std::string little_endian(std::uint64_t value, std::size_t bytes) {
   return {reinterpret_cast<const char*>(&value), bytes};
 }
 
+Outcome outcome_of(std::vector<std::string> arguments, const cli::Means& means) {
+  arguments.insert(arguments.begin(), "kernelgate");
+  std::ostringstream out;
+  std::ostringstream errors;
+  const int status = cli::run_command_line(arguments, {out, errors}, means);
+  return {status, out.str(), errors.str()};
+}
+
 }  // namespace
 
 Outcome kernelgate_with(std::vector<std::string> arguments,
                         const std::shared_ptr<const Backend>& extra) {
-  arguments.insert(arguments.begin(), "kernelgate");
-  std::ostringstream out;
-  std::ostringstream errors;
-  const int status =
-      cli::run_command_line(arguments, {out, errors}, [&](const cli::Request& request) {
-        Registry all = cli::make_harness_registry(request);
-        if (extra) all.add_backend(extra);
-        return all;
-      });
-  return {status, out.str(), errors.str()};
+  return outcome_of(std::move(arguments), {.make_registry = [&](const cli::Request& request) {
+                      Registry all = cli::make_harness_registry(request);
+                      if (extra) all.add_backend(extra);
+                      return all;
+                    }});
+}
+
+Outcome kernelgate_with_workers(std::vector<std::string> arguments) {
+  return outcome_of(std::move(arguments), {KERNELGATE_PROGRAM});
+}
+
+std::string plugin(const std::string& target) {
+  return KERNELGATE_LIBRARIES "/lib" + target + ".so";
 }
 
 std::shared_ptr<Backend> altered_backend(

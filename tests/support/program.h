@@ -15,9 +15,15 @@ struct Outcome {
   std::string errors;
 };
 
-/// `extra`, if given, joins the usual backends.
+/// Kernels run in the test's own process. `extra`, if given, joins the usual backends.
 Outcome kernelgate_with(std::vector<std::string> arguments,
                         const std::shared_ptr<const Backend>& extra = nullptr);
+
+/// Kernels run in workers, as they do for a user.
+Outcome kernelgate_with_workers(std::vector<std::string> arguments);
+
+/// The path of a library that this build makes.
+std::string plugin(const std::string& target);
 
 /// A backend called `mine` whose kernel for each operator and type is change(the cpu's kernel).
 std::shared_ptr<Backend> altered_backend(

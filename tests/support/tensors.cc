@@ -92,7 +92,7 @@ std::vector<verify::Case> sweep_on(const Backend& backend, verify::Profile profi
 void expect_smoke_to_pass(const std::shared_ptr<const Backend>& backend) {
   const std::vector contenders{verify::contender(backend, verify::Level::strict)};
   for (const verify::Case& one : sweep_on(*backend, verify::Profile::smoke)) {
-    const reports::Judgement judged = run_and_judge(make_problem(one, 0), contenders, 1).front();
+    const reports::Judgement judged = run_and_judge(make_problem(one, 0), contenders, {1}).front();
     EXPECT_EQ(judged.verdict, reports::Verdict::pass) << one.id() << " " << judged.message;
   }
 }

@@ -14,7 +14,7 @@ using ::testing::HasSubstr;
 using ::testing::IsNan;
 using ::testing::ThrowsMessage;
 
-MATCHER_P2(FailsWith, code, text, "") {
+MATCHER_P2(fails_with, code, text, "") {
   *result_listener << name_of(arg.code) << ": " << arg.detail;
   return arg.code == code && arg.detail.find(text) != std::string::npos;
 }
@@ -46,13 +46,13 @@ TEST_F(XpuEmulator, RefusesAHostPointerInAKernelAndInACopy) {
   float on_host = 0;
   const Global<float> pointer{reinterpret_cast<Address>(&on_host)};
   EXPECT_THAT(run([&](Core& core) { put(core, pointer, 1); }),
-              FailsWith(Code::runtime_error, "destination of a DMA of 4 bytes is a host pointer"));
+              fails_with(Code::runtime_error, "destination of a DMA of 4 bytes is a host pointer"));
   EXPECT_EQ(on_host, 0);
   EXPECT_THAT(device.copy(Route::to_device, &on_host, &on_host, 4),
-              FailsWith(Code::invalid_parameter, "the destination is a host pointer"));
+              fails_with(Code::invalid_parameter, "the destination is a host pointer"));
   void* on_device = as_pointer(allocate().address);
   EXPECT_THAT(device.copy(Route::to_device, on_device, on_device, 4),
-              FailsWith(Code::invalid_parameter, "the source is not on the host"));
+              fails_with(Code::invalid_parameter, "the source is not on the host"));
 }
 
 TEST_F(XpuEmulator, RefusesADmaOutOfBoundsByOneElementAtEitherEnd) {
@@ -61,12 +61,12 @@ TEST_F(XpuEmulator, RefusesADmaOutOfBoundsByOneElementAtEitherEnd) {
     return run([&](Core& core) { Local<float>(core, 8).fill(memory + first, count); });
   };
   EXPECT_TRUE(fill(0, kCount).ok());
-  EXPECT_THAT(fill(0, kCount + 1), FailsWith(Code::runtime_error, "is out of bounds"));
-  EXPECT_THAT(fill(-1, 2), FailsWith(Code::runtime_error, "is out of bounds"));
+  EXPECT_THAT(fill(0, kCount + 1), fails_with(Code::runtime_error, "is out of bounds"));
+  EXPECT_THAT(fill(-1, 2), fails_with(Code::runtime_error, "is out of bounds"));
   EXPECT_THAT(run([&](Core& core) { Local<float>(core, 3).fill(memory, 4); }),
-              FailsWith(Code::runtime_error, "out of the bounds of its local buffer"));
+              fails_with(Code::runtime_error, "out of the bounds of its local buffer"));
   EXPECT_THAT(run([](Core& core) { put(core, Shared<float>{16}, 1); }, {.shared_bytes = 16}),
-              FailsWith(Code::runtime_error, "out of the bounds of shared memory"));
+              fails_with(Code::runtime_error, "out of the bounds of shared memory"));
 }
 
 TEST_F(XpuEmulator, RefusesToExceedLocalMemory) {
@@ -76,7 +76,7 @@ TEST_F(XpuEmulator, RefusesToExceedLocalMemory) {
       const Local<std::uint8_t> second(core, bytes);
     });
   };
-  EXPECT_THAT(take(4097), FailsWith(Code::runtime_error, "local memory is exceeded"));
+  EXPECT_THAT(take(4097), fails_with(Code::runtime_error, "local memory is exceeded"));
   EXPECT_TRUE(take(4096).ok());
 }
 
@@ -92,7 +92,7 @@ TEST_F(XpuEmulator, RefusesScratchAfterItsScopeInL3AndInGlobalMemory) {
     ScratchGuard next(device);
     Address newer = 0;
     ASSERT_TRUE(next.allocate(bytes, newer).ok());
-    EXPECT_THAT(use(), FailsWith(Code::runtime_error, "scratch memory whose scope has ended"));
+    EXPECT_THAT(use(), fails_with(Code::runtime_error, "scratch memory whose scope has ended"));
   }
 }
 
@@ -100,7 +100,7 @@ TEST_F(XpuEmulator, RefusesFreedMemory) {
   const Global<float> memory = allocate();
   device.free(memory.address);
   EXPECT_THAT(run([&](Core& core) { fetch(core, memory); }),
-              FailsWith(Code::runtime_error, "is freed memory"));
+              fails_with(Code::runtime_error, "is freed memory"));
 }
 
 TEST_F(XpuEmulator, PoisonsFreshGlobalScratchAndLocalMemory) {
@@ -132,11 +132,11 @@ TEST_F(XpuEmulator, CoresShareMemoryOnlyAcrossABarrier) {
         },
         {.cores = 4, .shared_bytes = 16});
   };
-  EXPECT_THAT(rotate(false), FailsWith(Code::runtime_error, "nobody has written yet"));
+  EXPECT_THAT(rotate(false), fails_with(Code::runtime_error, "nobody has written yet"));
   EXPECT_TRUE(rotate(true).ok());
   EXPECT_THAT(download(memory), ElementsAre(1, 2, 3, 0));
   EXPECT_THAT(run([](Core& core) { put(core, Shared<float>(), 1); }, {1, 2, 4}),
-              FailsWith(Code::runtime_error, "a barrier is missing"));
+              fails_with(Code::runtime_error, "a barrier is missing"));
 }
 
 TEST_F(XpuEmulator, RefusesABarrierThatNotAllCoresReach) {
@@ -144,15 +144,15 @@ TEST_F(XpuEmulator, RefusesABarrierThatNotAllCoresReach) {
     if (core.index() == 1) core.barrier();
   };
   EXPECT_THAT(run(body, {.cores = 2}),
-              FailsWith(Code::runtime_error, "a barrier that not all cores reach"));
+              fails_with(Code::runtime_error, "a barrier that not all cores reach"));
 }
 
 TEST_F(XpuEmulator, HasNoF64AndNoMoreCoresThanItsOptionsSay) {
   EXPECT_THAT(run([](Core& core) { const Local<double> wide(core, 1); }),
-              FailsWith(Code::not_implemented, "no f64"));
+              fails_with(Code::not_implemented, "no f64"));
   for (const Grid& grid : {Grid{9, 1}, Grid{1, 65}, Grid{0, 1}, Grid{1, 1, (256 << 10) + 1}}) {
     EXPECT_THAT(run([](Core& /*core*/) {}, grid),
-                FailsWith(Code::invalid_parameter, "the device has 8 x 64 and 262144"));
+                fails_with(Code::invalid_parameter, "the device has 8 x 64 and 262144"));
   }
 }
 
@@ -163,7 +163,7 @@ TEST_F(XpuEmulator, ScratchComesFromL3ThenGlobalMemoryAndGoesWithItsScope) {
     for (const int bytes : {60, 70, 40}) {
       EXPECT_TRUE(guard.allocate(bytes, address).ok());
     }
-    EXPECT_THAT(guard.allocate(931, address), FailsWith(Code::no_workspace, "has 930 free"));
+    EXPECT_THAT(guard.allocate(931, address), fails_with(Code::no_workspace, "has 930 free"));
     EXPECT_EQ(device.scratch_in_use(), 170);
   });
   EXPECT_EQ(costs.peak_l3_bytes, 100);

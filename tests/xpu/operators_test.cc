@@ -85,7 +85,7 @@ TEST(Xpu, LambReturnsItsScalarsToWhereTheyCameFromInEveryCombination) {
     }
     id += (choice & 8) != 0 ? "/skip_update=1" : "/skip_update=0";
     id += (choice & 16) != 0 ? "/in_place" : "";
-    const reports::Judgement judged = run_and_judge(problem_of(id), contenders, 1).front();
+    const reports::Judgement judged = run_and_judge(problem_of(id), contenders, {1}).front();
     EXPECT_EQ(judged.verdict, reports::Verdict::pass) << id << " " << judged.message;
   }
 }

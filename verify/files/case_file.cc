@@ -52,6 +52,12 @@ CaseFile read_contents(const Registry& registry, SafetensorsReader& reader) {
   metadata.erase("format");
 
   CaseFile contents{.problem = {.schema = &schema, .precise_elements = kPreciseElements}};
+  if (const auto switches = metadata.extract("switches")) {
+    for (const std::string_view name : split(switches.mapped(), ",")) {
+      if (contents.problem.apply_switch(trimmed(name))) continue;
+      throw Error(std::string(schema.name) + " has no switch " + in_quotes(name));
+    }
+  }
   for (const auto& [name, text] : metadata) {
     contents.problem.attributes[name] = schema.parse_attribute(name, text);
   }
@@ -83,6 +89,9 @@ void write_case_file(const CaseFile& contents, const std::filesystem::path& path
   Metadata metadata{{"op", std::string(schema.name)}};
   for (const auto& [name, value] : contents.problem.attributes) {
     metadata[name] = schema.format_attribute(name, value);
+  }
+  if (const auto switches = contents.problem.switches(); !switches.empty()) {
+    metadata["switches"] = listed(switches);
   }
   std::map<std::string, Tensor> named;
   name_tensors(schema.inputs, contents.problem.inputs, named);

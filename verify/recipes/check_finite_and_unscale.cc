@@ -1,4 +1,5 @@
 #include "verify/input_maker.h"
+#include "verify/studies/study.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -24,6 +25,8 @@ Recipe check_finite_and_unscale_recipe() {
           .axes = axes,
           .rare = {"long_list"},
           .make_inputs = make_inputs,
+          .studies = {&rounding_bias_study(), &training_steps_study()},
+          .factors = {"scale"},
           .timed = {.traffic = {.storage = 2}}};
 }
 

@@ -1,4 +1,5 @@
 #include "verify/input_maker.h"
+#include "verify/studies/study.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -14,6 +15,9 @@ Recipe clip_by_norm_recipe() {
   return {.op = "clip_by_norm",
           .axes = axes,
           .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
+          .studies = {&rounding_bias_study(), &training_steps_study()},
+          .factors = {"max_norm"},
+          .huge = "max_norm=10000",
           .timed = {.traffic = {.storage = 3}}};
 }
 

@@ -1,4 +1,5 @@
 #include "verify/input_maker.h"
+#include "verify/studies/study.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -15,6 +16,7 @@ Recipe column_sum_recipe() {
           .layout = Layout::columns,
           .axes = [](DType /*dtype*/) { return std::vector<Axis>(); },
           .make_inputs = make_inputs,
+          .studies = {&rounding_bias_study()},
           .timed = {.traffic = {.storage = 1}, .probe = Probe::read}};
 }
 

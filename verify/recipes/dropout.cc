@@ -1,4 +1,5 @@
 #include "verify/input_maker.h"
+#include "verify/studies/study.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -32,6 +33,9 @@ Recipe dropout_recipe() {
   return {.op = "dropout",
           .axes = forward_axes,
           .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
+          .studies = {&rounding_bias_study(), &mask_statistics_study()},
+          .factors = {"p"},
+          .huge = "",
           .timed = kTimed};
 }
 
@@ -39,6 +43,8 @@ Recipe dropout_grad_recipe() {
   return {.op = "dropout_grad",
           .axes = gradient_axes,
           .make_inputs = make_gradient_inputs,
+          .studies = {&rounding_bias_study()},
+          .factors = {"p"},
           .timed = kTimed};
 }
 

@@ -1,4 +1,5 @@
 #include "verify/input_maker.h"
+#include "verify/studies/study.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -60,6 +61,8 @@ Recipe lamb_recipe() {
           .switches = {"first_step", "data_in_weights"},
           .axes = axes,
           .make_inputs = make_inputs,
+          .studies = {&rounding_bias_study(), &training_steps_study()},
+          .factors = {"learning_rate", "beta1_pow", "beta2_pow"},
           // A small rate keeps the weights ordinary over many timed steps.
           .timed = {.traffic = {.storage = 1, .compute = 9, .narrow_copy = true},
                     .probe = Probe::update,

@@ -2,12 +2,13 @@
 #include "kernels/ops/rows.h"
 #include "reference/reference.h"
 #include "verify/input_maker.h"
+#include "verify/studies/study.h"
 
 namespace kernelgate::verify {
 namespace {
 
 const Axis kAxisAxis{"begin_norm_axis=-1", "begin_norm_axis=1", "begin_norm_axis=0"};
-const Axis kEpsilonAxis{"", "epsilon=0", "epsilon=0.5"};
+const Axis kEpsilonAxis{"", "epsilon=0", "epsilon=0.5", "epsilon=1e-12f"};
 
 Axis with_compute_type(Axis axis, DType dtype) {
   if (dtype != compute_type(dtype)) axis.emplace_back("affine_in_compute");
@@ -94,6 +95,8 @@ Recipe layer_norm_recipe() {
           .switches = {"affine_in_compute", "huge_affine"},
           .axes = forward_axes,
           .make_inputs = make_forward_inputs,
+          .studies = {&rounding_bias_study()},
+          .huge = "",
           .timed = {.traffic = {.storage = 2}, .headline = true}};
 }
 
@@ -104,6 +107,7 @@ Recipe layer_norm_grad_recipe() {
           .switches = {"affine_in_compute", "huge_affine", "data_along_dy", "data_down_dy"},
           .axes = gradient_axes,
           .make_inputs = make_gradient_inputs,
+          .studies = {&rounding_bias_study()},
           .timed = {.traffic = {.storage = 3}}};
 }
 

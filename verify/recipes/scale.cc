@@ -1,4 +1,5 @@
 #include "verify/input_maker.h"
+#include "verify/studies/study.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -21,6 +22,9 @@ Recipe scale_recipe() {
   return {.op = "scale",
           .axes = axes,
           .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
+          .studies = {&rounding_bias_study()},
+          .factors = {"scale", "bias"},
+          .huge = "",
           .timed = {.traffic = {.storage = 2}, .headline = true}};
 }
 

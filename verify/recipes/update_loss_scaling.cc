@@ -1,4 +1,5 @@
 #include "verify/input_maker.h"
+#include "verify/studies/study.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -31,6 +32,7 @@ Recipe update_loss_scaling_recipe() {
       .axes = axes,
       .rare = {"long_list", "long_list/found_infinite=1"},
       .make_inputs = make_inputs,
+      .studies = {&training_steps_study()},
       .timed = {.traffic = {.storage = 1}, .probe = Probe::fill, .options = "found_infinite=1"}};
 }
 

@@ -1,0 +1,80 @@
+#include "cli/diagnosis.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "kernelgate/error.h"
+#include "reports/summary.h"
+#include "verify/hash.h"
+#include "verify/shrink.h"
+#include "verify/studies/study.h"
+
+namespace kernelgate::cli {
+namespace {
+
+using reports::AccuracyResult;
+using reports::Verdict;
+
+void shrink_example(const Session& session, const verify::Contender& contender,
+                    const verify::Case& start, AccuracyResult& example,
+                    const Dispatcher::Submit& submit) {
+  verify::shrink(start, [&](const verify::Case& smaller) {
+    Reply reply = submit({Task::check, subject_of(smaller), entrants_of({&contender, 1})});
+    if (!reply.refusal.empty() || !fail_alike(reply.judgements.front(), example.judgement)) {
+      return false;
+    }
+    example = session.result_of(subject_of(smaller), contender, reply.judgements.front());
+    return true;
+  });
+}
+
+/// Returns the path. The kernel's outputs are in the file if it is their values that are wrong.
+std::string save_example(const Session& session, const verify::Contender& contender,
+                         const AccuracyResult& example, const Dispatcher::Submit& submit) {
+  const reports::Subject& subject = example.subject;
+  const std::filesystem::path folder = session.request().failures;
+  std::filesystem::create_directories(folder);
+  const std::uint64_t hash = verify::stable_hash(subject.id, session.request().seed);
+  Job job{.task = Task::save,
+          .subject = subject,
+          .path = folder /
+                  fmt::format("{}-{}-{:08x}.safetensors", subject.backend, subject.op, hash >> 32)};
+  if (example.judgement.worst) {
+    job.entrants = entrants_of({&contender, 1});
+    if (submit(job).judgements.at(0).verdict == Verdict::pass) return job.path;
+    job.entrants.clear();
+  }
+  submit(job);
+  return job.path;
+}
+
+}  // namespace
+
+void diagnose(Session& session, std::span<const verify::Contender> contenders) {
+  reports::Results& results = session.results();
+  results.failures = group_failures(results.accuracy);
+  if (!results.complete || !session.request().files.empty()) return;
+  // A replay shows the very case that it names, and a user's tensors have their own shape.
+  const bool may_shrink = session.request().cases.empty() && session.request().inputs.empty();
+  const auto work = [&](std::size_t index, const Dispatcher::Submit& submit) {
+    reports::FailureGroup& group = results.failures[index];
+    const verify::Case start = verify::parse_case(session.registry(), group.example.subject.id);
+    if (study_of(start) != nullptr) return;
+    const verify::Contender& contender =
+        *std::ranges::find(contenders, group.example.subject.backend,
+                           [](const verify::Contender& one) { return one.backend->name(); });
+    if (may_shrink && group.example.judgement.verdict != Verdict::timeout) {
+      shrink_example(session, contender, start, group.example, submit);
+    }
+    group.case_file = save_example(session, contender, group.example, submit);
+  };
+  try {
+    session.dispatcher().share(results.failures.size(), 1, work);
+  } catch (const std::runtime_error& error) {
+    // The verdicts stand without it.
+    session.console().errors << "not every failure was saved: " << error.what() << '\n';
+  }
+}
+
+}  // namespace kernelgate::cli

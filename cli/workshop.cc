@@ -1,0 +1,145 @@
+#include "cli/workshop.h"
+
+#include "bench/throughput.h"
+#include "kernelgate/error.h"
+#include "verify/files/case_file.h"
+#include "verify/files/tensor_file.h"
+#include "verify/input_maker.h"
+#include "verify/selftest/usual_test.h"
+#include "verify/studies/study.h"
+
+namespace kernelgate::cli {
+namespace {
+
+std::int64_t count_not_finite(const std::vector<Tensor>& list) {
+  std::int64_t count = 0;
+  for (const Tensor& tensor : list) {
+    for (std::int64_t index = 0; index < tensor.elements(); ++index) {
+      count += std::isfinite(reference::read<double>(tensor, index)) ? 0 : 1;
+    }
+  }
+  return count;
+}
+
+/// A user's value that overflows on conversion makes a case much less telling than it looks.
+std::vector<std::string> overflow_notes(const verify::Tensors& supplied,
+                                        const verify::Problem& problem) {
+  std::vector<std::string> notes;
+  for (const auto& [name, list] : supplied) {
+    const Tensor& converted = problem.inputs.at(name).front();
+    const std::int64_t count = count_not_finite(problem.inputs.at(name)) - count_not_finite(list);
+    if (count <= 0) continue;
+    notes.push_back("note: " + std::to_string(count) + " elements of " + name +
+                    " are infinite once rounded to " + std::string(name_of(converted.dtype())));
+  }
+  return notes;
+}
+
+}  // namespace
+
+verify::Tensors read_inputs(const Request& request) {
+  verify::Tensors supplied;
+  for (const std::string& text : request.inputs) {
+    const auto [name, source] = split_assignment(text, "--input NAME=FILE[:TENSOR]");
+    // The members of a list come in the order given, as `xs` or as `xs.0`, `xs.1`.
+    supplied[name.substr(0, name.find('.'))].push_back(verify::read_tensor(source));
+  }
+  return supplied;
+}
+
+Workshop::Workshop(const Request& request, Registry registry, verify::Announce announce)
+    : request_(request), registry_(std::move(registry)), supplied_(read_inputs(request)) {
+  for (const std::string& path : request.plugins) {
+    announce("plug-in " + path);
+    plugins_.push_back(verify::load_plugin(path, registry_));
+    announce("");
+  }
+  options_ = {request.threads, [announce = std::move(announce)](const Backend* running) {
+                announce(running != nullptr ? running->name() : "");
+              }};
+}
+
+verify::Problem Workshop::problem_of(const Job& job, Reply& reply) const {
+  const std::string& id = job.subject.id;
+  if (id.starts_with(kFilePrefix)) {
+    return verify::read_case_file(registry_, id.substr(kFilePrefix.size())).problem;
+  }
+  verify::Problem problem =
+      make_problem(verify::parse_case(registry_, id), request_.seed, supplied_);
+  reply.notes = overflow_notes(supplied_, problem);
+  return problem;
+}
+
+std::vector<verify::Contender> Workshop::contenders_of(const Job& job) const {
+  std::vector<verify::Contender> contenders;
+  contenders.reserve(job.entrants.size());
+  for (const auto& [backend, level] : job.entrants) {
+    contenders.push_back({registry_.backend(backend), level});
+  }
+  return contenders;
+}
+
+void Workshop::check(const Job& job, const verify::Problem& problem, Reply& reply) const {
+  const std::vector<verify::Contender> contenders = contenders_of(job);
+  if (!job.subject.id.starts_with(kFilePrefix)) {
+    const verify::Case description = verify::parse_case(registry_, job.subject.id);
+    if (const verify::Study* study = study_of(description)) {
+      if (!supplied_.empty()) throw Error("a case of many calls cannot take --input");
+      for (const verify::Contender& contender : contenders) {
+        verify::Inquiry inquiry(contender, options_);
+        study->conduct(description, request_.seed, inquiry);
+        reply.judgements.push_back(inquiry.judgement());
+      }
+      return;
+    }
+  }
+  reply.judgements = run_and_judge(problem, contenders, options_);
+}
+
+void Workshop::save(const Job& job, const verify::Problem& problem, Reply& reply) const {
+  verify::CaseFile contents{problem};
+  reply.judgements.resize(job.entrants.size());
+  if (job.entrants.empty()) {
+    // The inputs alone are for a kernel that cannot give outputs.
+  } else if (job.entrants.front().backend == kReference) {
+    contents.outputs = problem.make_outputs();
+    write_outputs(problem.call(contents.outputs),
+                  reference::reference_for(*problem.schema).precise());
+  } else {
+    verify::Attempt run =
+        attempt(problem, contenders_of(job).front(), verify::Guard::start, options_);
+    reply.judgements.front() = run.judgement;
+    if (!run.outputs) return;
+    contents.outputs = std::move(*run.outputs);
+  }
+  write_case_file(contents, job.path);
+}
+
+void Workshop::time(const Job& job, const verify::Problem& problem, Reply& reply) const {
+  bench::Measurement measured =
+      bench::check_and_time(problem, contenders_of(job), {options_, request_.warm_cache});
+  reply.judgements = std::move(measured.judgements);
+  reply.timing = std::move(measured.timing);
+}
+
+Reply Workshop::perform(const Job& job) const {
+  if (job.task == Task::list_plugins) return {.plugins = plugins_};
+  Reply reply;
+  verify::Problem problem;
+  try {
+    problem = problem_of(job, reply);
+  } catch (const ArgumentError& error) {
+    return {.refusal = error.what()};
+  }
+  if (job.task == Task::check) check(job, problem, reply);
+  if (job.task == Task::save) save(job, problem, reply);
+  if (job.task == Task::time) time(job, problem, reply);
+  if (job.task == Task::usual_test) {
+    for (const verify::Contender& contender : contenders_of(job)) {
+      reply.judgements.push_back(verify::usual_test(problem, contender, options_));
+    }
+  }
+  return reply;
+}
+
+}  // namespace kernelgate::cli

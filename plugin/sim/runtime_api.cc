@@ -1,0 +1,97 @@
+// The part of CUDA's runtime that launch code usually needs. Device memory is the host's, and all
+// work is over when its call returns.
+#include <cuda_runtime_api.h>
+
+#include <cstring>
+#include <new>
+
+#include "kernels/cuda/sim/simulated_gpu.h"
+
+namespace {
+constexpr std::align_val_t kAlignment{256};
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+cudaError_t cudaMalloc(void** memory, size_t bytes) {
+  *memory = ::operator new(bytes, kAlignment, std::nothrow);
+  return *memory != nullptr ? cudaMemset(*memory, 0xFF, bytes) : cudaErrorMemoryAllocation;
+}
+
+cudaError_t cudaFree(void* memory) {
+  ::operator delete(memory, kAlignment);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemset(void* memory, int value, size_t bytes) {
+  if (bytes > 0) std::memset(memory, value, bytes);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind /*kind*/) {
+  if (bytes > 0) std::memmove(to, from, bytes);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMallocAsync(void** memory, size_t bytes, cudaStream_t /*stream*/) {
+  return cudaMalloc(memory, bytes);
+}
+
+cudaError_t cudaFreeAsync(void* memory, cudaStream_t /*stream*/) {
+  return cudaFree(memory);
+}
+
+cudaError_t cudaMemsetAsync(void* memory, int value, size_t bytes, cudaStream_t /*stream*/) {
+  return cudaMemset(memory, value, bytes);
+}
+
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t /*stream*/) {
+  return cudaMemcpy(to, from, bytes, kind);
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceSynchronize() {
+  return cudaSuccess;
+}
+
+// A launch that fails throws, so that the gate sees it even if the plug-in never asks.
+cudaError_t cudaGetLastError() {
+  return cudaSuccess;
+}
+
+cudaError_t cudaPeekAtLastError() {
+  return cudaSuccess;
+}
+
+const char* cudaGetErrorString(cudaError_t error) {
+  if (error == cudaErrorMemoryAllocation) return "out of memory";
+  return error == cudaSuccess ? "no error" : "the simulator does not support this";
+}
+
+cudaError_t cudaFuncSetAttribute(const void* /*kernel*/, cudaFuncAttribute /*name*/,
+                                 int /*value*/) {
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int* ordinal) {
+  *ordinal = 0;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr name, int /*ordinal*/) {
+  constexpr kernelgate::GpuLimits kGpu = kernelgate::cuda_sim::kSmallGpu;
+  if (name == cudaDevAttrMultiProcessorCount) {
+    *value = kGpu.multiprocessors;
+  } else if (name == cudaDevAttrMaxSharedMemoryPerBlockOptin) {
+    *value = kGpu.shared_bytes;
+  } else {
+    return cudaErrorNotSupported;
+  }
+  return cudaSuccess;
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

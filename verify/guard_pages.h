@@ -1,0 +1,24 @@
+// Host memory between two pages that cannot be touched.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace kernelgate::verify {
+
+/// Whole pages, of at least `bytes`. They stay valid while `owner` lives.
+struct FencedPages {
+  std::span<std::byte> bytes;
+  std::shared_ptr<void> owner;
+};
+
+/// `label` is what they will hold. Throws std::bad_alloc.
+FencedPages fenced_pages(std::int64_t bytes, std::string_view label);
+
+/// From now on, a fault on a guard page says on standard error which tensor it is beside, before it
+/// ends the process.
+void explain_guard_faults();
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,150 @@
+#include "verify/plugins/plugin.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include "kernelgate/context.h"
+#include "kernels/core/text.h"
+#include "verify/files/binary_file.h"
+#include "verify/plugins/plugin_kernel.h"
+
+namespace kernelgate::verify {
+namespace {
+
+using Target = PluginOffer::Target;
+
+/// Kernels of its own, in another backend's memory.
+class Lodger final : public Backend {
+ public:
+  Lodger(Traits traits, std::shared_ptr<const Backend> owner)
+      : Backend(std::move(traits)), owner_(std::move(owner)) {}
+
+  std::string unavailable_reason() const override { return owner_->unavailable_reason(); }
+  std::string hardware() const override { return owner_->hardware(); }
+  Tensor allocate(const TensorType& type) const override { return owner_->allocate(type); }
+  void copy(const Tensor& from, const Tensor& to) const override { owner_->copy(from, to); }
+  void synchronize(Context& context) const override {
+    Context own(owner_, context.options());
+    owner_->synchronize(own);
+  }
+  double time(Context& context, const std::function<void()>& work) const override {
+    Context own(owner_, context.options());
+    return owner_->time(own, work);
+  }
+
+ private:
+  std::shared_ptr<const Backend> owner_;
+};
+
+std::shared_ptr<Backend> empty_backend(const PluginOffer& offer, const Registry& registry) {
+  Backend::Traits traits{.name = offer.name, .description = "plug-in " + offer.path};
+  if (offer.target == Target::cuda) {
+    traits.device = Device::cuda;
+    return std::make_shared<Lodger>(traits, registry.backend("cuda"));
+  }
+  if (offer.target == Target::simulator) {
+    traits.fidelity = Fidelity::simulated;
+    traits.description += ", on a simulated GPU; never timed";
+  }
+  return std::make_shared<Backend>(traits);
+}
+
+/// `wanted`, or with a number after it if it is taken, as it is by another build of one library.
+std::string free_name(const char* wanted, const Registry& registry) {
+  constexpr std::size_t kLongest = 64;
+  const std::string name = wanted != nullptr ? wanted : "";
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_';
+  };
+  if (name.empty() || name.size() > kLongest || name.starts_with('-') ||
+      !std::ranges::all_of(name, is_plain)) {
+    throw Error(fmt::format("its name must be 1 to {} letters, digits, '-' and '_', not {}",
+                            kLongest, in_quotes(name)));
+  }
+  for (int copy = 1;; ++copy) {
+    std::string candidate = copy == 1 ? name : fmt::format("{}-{}", name, copy);
+    const auto has_it = [&](const auto& backend) { return same_name(backend->name(), candidate); };
+    if (!same_name(candidate, "reference") && std::ranges::none_of(registry.backends(), has_it)) {
+      return candidate;
+    }
+  }
+}
+
+void* open_library(const std::string& path) {
+  // Given a bare name, dlopen would search the system's folders and not this one.
+  const std::filesystem::path file = std::filesystem::absolute(path);
+  if (!std::filesystem::exists(file)) throw Error("there is no such file");
+  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) throw Error(std::string("it cannot be loaded: ") + dlerror());
+  return library;
+}
+
+const KgPlugin& description_in(void* library) {
+  const auto entry =
+      reinterpret_cast<decltype(&kernelgate_plugin)>(dlsym(library, "kernelgate_plugin"));
+  if (entry == nullptr) {
+    throw Error(
+        "it does not export kernelgate_plugin. Include <kernelgate/plugin.h>, and define that "
+        "function");
+  }
+  const KgPlugin* plugin = entry();
+  if (plugin == nullptr) throw Error("its kernelgate_plugin returned null");
+  if (plugin->abi_version != KG_ABI_VERSION) {
+    throw Error(fmt::format("it has ABI version {}, and this kernelgate loads version {}",
+                            plugin->abi_version, KG_ABI_VERSION));
+  }
+  if (plugin->device != kDLCPU && plugin->device != kDLCUDA) {
+    throw Error("its device is neither kDLCPU nor kDLCUDA");
+  }
+  if (plugin->kernels == nullptr || plugin->kernel_count <= 0) throw Error("it has no kernels");
+  return *plugin;
+}
+
+PluginOffer load(const std::string& path, Registry& registry) {
+  PluginFunction function{};
+  void* library = open_library(path);
+  const KgPlugin& plugin = description_in(library);
+  std::fegetenv(&function.environment);
+  std::fesetenv(FE_DFL_ENV);
+
+  function.simulated = dlsym(library, "kernelgate_is_simulated") != nullptr;
+  PluginOffer offer{free_name(plugin.name, registry), path};
+  if (plugin.device == kDLCUDA) offer.target = Target::cuda;
+  if (function.simulated) offer.target = Target::simulator;
+  const std::shared_ptr<Backend> backend = empty_backend(offer, registry);
+  for (const KgKernel& kernel : std::span(plugin.kernels, plugin.kernel_count)) {
+    if (kernel.op == nullptr || kernel.dtypes == nullptr || kernel.run == nullptr) {
+      throw Error(fmt::format("its kernel {} has a null member", &kernel - plugin.kernels));
+    }
+    const Schema& schema = registry.schema(kernel.op);
+    function.run = kernel.run;
+    for (const std::string_view name : split(kernel.dtypes, ",")) {
+      const DType dtype = parse_dtype(trimmed(name));
+      if (std::ranges::count(schema.dtypes, dtype) == 0) {
+        throw Error(fmt::format("{} is not defined for {}", schema.name, name_of(dtype)));
+      }
+      backend->add_kernel(schema, dtype, plugin_kernel(schema, function));
+      offer.kernels.emplace_back(schema.name, dtype);
+    }
+  }
+  registry.add_backend(backend);
+  return offer;
+}
+
+}  // namespace
+
+PluginOffer load_plugin(const std::string& path, Registry& registry) {
+  return about_file("plug-in " + path, [&] { return load(path, registry); });
+}
+
+void add_stand_in(const PluginOffer& offer, Registry& registry) {
+  const std::shared_ptr<Backend> backend = empty_backend(offer, registry);
+  for (const auto& [op, dtype] : offer.kernels) {
+    backend->add_kernel(registry.schema(op), dtype, [](Context& /*context*/, const Call& /*call*/) {
+      throw std::logic_error("a plug-in's kernel runs only in a worker");
+    });
+  }
+  registry.add_backend(backend);
+}
+
+}  // namespace kernelgate::verify

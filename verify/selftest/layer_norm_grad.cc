@@ -1,0 +1,96 @@
+#include "kernelgate/ops/layer_norm.h"
+
+#include "kernels/ops/rows.h"
+#include "verify/selftest/catalogue.h"
+
+namespace kernelgate::verify {
+namespace {
+
+struct LayerNormGrad {
+  Habits habits = {};
+  bool no_mean_term = false;
+  bool means_without_scale = false;
+  bool loses_last_rows = false;
+  bool sums_dx_for_dy = false;
+  bool adds_to_outputs = false;
+  bool bias_needs_scale = false;
+
+  template <class Real>
+  std::vector<Real> input_gradient(const Call& call, const std::vector<Real>& dy,
+                                   const std::vector<Real>& h, const std::vector<Real>& s) const {
+    const Rows rows = normalized_rows(call);
+    const std::vector<Real> scale = habits.load_or<Real>(call, "scale", rows.width, 1);
+    std::vector<Real> dx(dy.size());
+    for (std::int64_t row = 0; row < rows.count; ++row) {
+      const std::int64_t first = row * rows.width;
+      const auto average = [&](auto weight) {
+        return habits.sum(rows.width, [&](std::size_t column) {
+          return dy[first + column] * (means_without_scale ? 1 : scale[column]) *
+                 weight(first + column);
+        }) / static_cast<Real>(rows.width);
+      };
+      const Real q_mean = no_mean_term ? 0 : average([](std::size_t /*at*/) { return Real(1); });
+      const Real qh_mean = average([&](std::size_t at) { return h[at]; });
+      for (std::int64_t column = 0; column < rows.width; ++column) {
+        const Real centred = dy[first + column] * scale[column] - q_mean;
+        dx[first + column] = s[row] * habits.multiply_add(-h[first + column], qh_mean, centred);
+      }
+    }
+    return dx;
+  }
+
+  template <class Real, class Term>
+  void sum_columns(const Call& call, std::string_view name, const Term& term) const {
+    if (!call.has_output(name)) return;
+    constexpr std::int64_t kBlock = 64;
+    const Rows rows = normalized_rows(call);
+    const bool loses = loses_last_rows && rows.count > kBlock;
+    const std::int64_t count = loses ? rows.count / kBlock * kBlock : rows.count;
+    std::vector<Real> sums =
+        adds_to_outputs ? habits.load<Real>(call.output(name)) : std::vector<Real>(rows.width);
+    for (std::int64_t column = 0; column < rows.width; ++column) {
+      sums[column] +=
+          habits.sum(count, [&](std::size_t row) { return term(row * rows.width + column); });
+    }
+    habits.store(call, name, sums);
+  }
+
+  template <class Real>
+  void run(const Call& call) const {
+    const std::int64_t width = normalized_rows(call).width;
+    const std::vector<Real> mean = habits.load<Real>(call.input("mean"));
+    std::vector<Real> s = habits.load<Real>(call.input("variance"));
+    std::vector<Real> h = habits.load<Real>(call.input("x"));
+    const Real epsilon = call.real("epsilon");
+    for (std::size_t row = 0; row < s.size(); ++row) {
+      s[row] = 1 / std::sqrt(s[row] + epsilon);
+      for (Real& value : std::span(h).subspan(row * width, width)) {
+        value = (value - mean[row]) * s[row];
+      }
+    }
+    std::vector<Real> dy = habits.load<Real>(call.input("dy"));
+    if (call.has_output("dx")) habits.store(call, "dx", input_gradient(call, dy, h, s));
+    if (sums_dx_for_dy) dy = habits.load<Real>(call.input("dy"));
+    sum_columns<Real>(call, "dscale", [&](std::size_t at) { return dy[at] * h[at]; });
+    if (bias_needs_scale && !call.has_output("dscale")) return;
+    sum_columns<Real>(call, "dbias", [&](std::size_t at) { return dy[at]; });
+  }
+};
+
+}  // namespace
+
+void add_layer_norm_grad_specimens(Specimens& all) {
+  Catalogue<LayerNormGrad> list(all, layer_norm_grad_schema());
+  list.sound("sequential sums, without FMA",
+             {.habits = {.plain = true, .order = Order::sequential}});
+  list.sound("blocked sums, with FMA",
+             {.habits = {.plain = true, .order = Order::blocked, .fused = true}});
+  list.fault("the mean term is missing", {.no_mean_term = true});
+  list.fault("the means leave out scale", {.means_without_scale = true});
+  list.fault("the last block of rows is lost", {.loses_last_rows = true});
+  list.fault("in place, dx is summed for dy", {.sums_dx_for_dy = true});
+  list.fault("adds to outputs that it never cleared", {.adds_to_outputs = true});
+  list.fault("no dbias without dscale", {.bias_needs_scale = true});
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,27 @@
+// The kernels that selftest tries the gate on. Only their backends reach the gate.
+#pragma once
+
+#include <vector>
+
+#include "kernelgate/backend.h"
+#include "reports/results.h"
+
+namespace kernelgate::verify {
+
+struct Specimen {
+  const Schema* schema;
+  /// What it does, for people.
+  std::string description;
+  bool is_fault;
+  /// For a fault, the highest level that may pass it; for a sound one, the lowest that must.
+  reports::Reach reaches;
+  /// Why `standard` passes a fault, where it does.
+  std::string allowance;
+  std::shared_ptr<const Backend> backend;
+};
+
+/// By operator. Each operator's first is exact enough for `strict`, and most of its faults differ
+/// from that one in one thing, so it is the fault that the gate has to find.
+std::vector<Specimen> specimens();
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,96 @@
+#include "verify/selftest/usual_test.h"
+
+#include <deque>
+
+#include "verify/staged_call.h"
+#include "verify/sweep.h"
+
+namespace kernelgate::verify {
+namespace {
+
+bool is_close(Extended got, Extended expected, DType dtype) {
+  if (!is_float(dtype)) return got == expected;
+  // In the order of DType.
+  constexpr std::array<double, 4> kRelative{1.3e-6, 1e-7, 1e-3, 1.6e-2};
+  const double absolute = dtype == DType::f64 ? 1e-7 : 1e-5;
+  const Extended rounded = reference::format_of(dtype).round(expected);
+  return got == rounded ||
+         std::abs(got - rounded) <=
+             absolute + kRelative.at(static_cast<std::size_t>(dtype)) * std::abs(rounded);
+}
+
+class CloseOutput final : public reference::Expected {
+ public:
+  CloseOutput(Tensor tensor, bool& all_close) : tensor_(std::move(tensor)), all_close_(all_close) {}
+
+  void add(double value, const Allowance<double>& /*allowance*/) override { compare(value); }
+  void add(Extended value, const Allowance<Extended>& /*allowance*/) override { compare(value); }
+
+  void drawn_with_chance(double chance) override {
+    double kept = 0;
+    for (; next_ < tensor_.elements(); ++next_) {
+      kept += reference::read<double>(tensor_, next_);
+    }
+    all_close_ = all_close_ && std::abs(kept / static_cast<double>(next_) - chance) <= 0.05;
+  }
+
+ private:
+  void compare(Extended expected) {
+    if (next_ == tensor_.elements()) return;
+    all_close_ =
+        is_close(reference::read(tensor_, next_++), expected, tensor_.dtype()) && all_close_;
+  }
+
+  Tensor tensor_;
+  bool& all_close_;
+  std::int64_t next_ = 0;
+};
+
+class CloseOutputs final : public reference::Expectations {
+ public:
+  explicit CloseOutputs(const Call& call) : call_(call) {}
+
+  reference::Expected& output(std::string_view name, std::size_t member) override {
+    return outputs_.emplace_back(call_.outputs(name)[member], all_close);
+  }
+
+  bool all_close = true;
+
+ private:
+  const Call& call_;
+  std::deque<CloseOutput> outputs_;
+};
+
+}  // namespace
+
+std::vector<Case> usual_cases(const Schema& schema) {
+  std::vector<Case> cases;
+  for (const DType dtype : kFloatTypes) {
+    for (const Shape& shape : {Shape{16, 64}, Shape{32, 256}, Shape{64, 1024}}) {
+      cases.push_back(ordinary_case(schema, dtype, shape));
+    }
+  }
+  return cases;
+}
+
+reports::Judgement usual_test(const Problem& problem, const Contender& contender,
+                              const RunOptions& options) {
+  options.watch(contender.backend.get());
+  StagedCall staged(problem, contender.backend, options.threads);
+  staged.run();
+  options.watch(nullptr);
+
+  // It compares every output with the reference's own, except the mask, which it cannot know.
+  Tensors outputs = staged.outputs();
+  const reference::Reference& reference = reference::reference_for(*problem.schema);
+  Tensors given = problem.make_outputs();
+  write_outputs(problem.call(given), reference.fast(problem.call().dtype()));
+  if (given.contains("mask")) given["mask"] = outputs.at("mask");
+
+  const Call call = problem.call(outputs);
+  CloseOutputs close(call);
+  reference.fast(call.dtype())(problem.call(given), close);
+  return {.verdict = close.all_close ? reports::Verdict::pass : reports::Verdict::fail};
+}
+
+}  // namespace kernelgate::verify

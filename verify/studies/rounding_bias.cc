@@ -1,0 +1,87 @@
+// Within one call a sound kernel can lean one way, because every element shares a rounded factor.
+// Over calls with other data and other factors that averages out, and truncation does not.
+#include <fmt/core.h>
+
+#include "verify/hash.h"
+#include "verify/input_maker.h"
+#include "verify/studies/study.h"
+
+namespace kernelgate::verify {
+namespace {
+
+constexpr int kCalls = 96;
+/// Truncation leans by half an ULP. Fast reciprocal roots, which are sound, lean by a little.
+constexpr double kLeastUlps = 1.0 / 3;
+/// For independent terms that are symmetric about 0, |Σb| / √Σb² passes t with a chance under
+/// 2·exp(−t²/2), whatever their sizes. That is 1.3e-9 here.
+constexpr double kLeastScore = 6.5;
+
+/// The mean errors of one output's calls.
+class Tendency {
+ public:
+  void add(double mean) {
+    ++calls_;
+    sum_ += mean;
+    squares_ += mean * mean;
+  }
+  double ulps() const { return sum_ / calls_; }
+  bool is_bias() const {
+    return std::abs(ulps()) >= kLeastUlps && std::abs(sum_) > kLeastScore * std::sqrt(squares_);
+  }
+
+ private:
+  int calls_ = 0;
+  double sum_ = 0;
+  double squares_ = 0;
+};
+
+/// The case with other data, and each of the recipe's factors from a half to all of its value.
+Problem varied(const Case& description, std::uint64_t seed) {
+  Problem problem = make_problem(description, seed);
+  for (const std::string_view name : recipe_for(*description.schema).factors) {
+    const double share = 0.5 + static_cast<double>(stable_hash(name, seed) >> 40) * 0x1p-25;
+    if (is_scalar_input(*description.schema, name)) {
+      const Tensor& scalar = problem.inputs.find(name)->second.front();
+      reference::write(scalar, 0, reference::read(scalar, 0) * share);
+    } else {
+      const auto value = static_cast<float>(problem.call().real(name) * share);
+      problem.attributes[std::string(name)] = static_cast<double>(value);
+    }
+  }
+  return problem;
+}
+
+void conduct(const Case& description, std::uint64_t seed, Inquiry& inquiry) {
+  std::map<std::string, std::pair<Tendency, Tendency>> tendencies;
+  for (int call = 1; call <= kCalls; ++call) {
+    const std::string step = fmt::format("in call {}", call);
+    const auto answered = inquiry.call(varied(description, stable_hash(step, seed)), step);
+    if (!answered) return;
+    for (const auto& [output, lean] : answered->leans) {
+      if (lean.count == 0) continue;
+      tendencies[output].first.add(lean.outward / static_cast<double>(lean.count));
+      tendencies[output].second.add(lean.upward / static_cast<double>(lean.count));
+    }
+  }
+  for (const auto& [output, pair] : tendencies) {
+    const auto& [outward, upward] = pair;
+    if (!outward.is_bias() && !upward.is_bias()) continue;
+    const double ulps = outward.is_bias() ? outward.ulps() : upward.ulps();
+    const char* way = outward.is_bias() ? (ulps < 0 ? "towards zero" : "away from zero")
+                                        : (ulps < 0 ? "low" : "high");
+    inquiry.fail(reports::Check::rounding_bias,
+                 fmt::format("{} is biased {} by {:.2f} ULP over {} calls: it is not rounded to "
+                             "nearest",
+                             output, way, std::abs(ulps), kCalls));
+  }
+}
+
+}  // namespace
+
+const Study& rounding_bias_study() {
+  // Short rows keep the errors of sums below that of the last rounding.
+  static const Study study{"rounding_bias", {7, 41}, conduct};
+  return study;
+}
+
+}  // namespace kernelgate::verify
