@@ -55,9 +55,11 @@ Dispatcher::Dispatcher(const Request& request, const std::string& program, Regis
 
 double Dispatcher::seconds_for(const Job& job, const std::string& stage) {
   if (request_.timeout > 0) return request_.timeout;
-  // A first call may have to start a driver or compile; the slowest backend is the simulator.
+  // A first call may have to start a driver or compile. The simulator may give a row of three
+  // elements a thousand fibers.
   constexpr double kSecondsToStart = 20;
   constexpr double kElementsPerSecond = 1e5;
+  constexpr double kSimulatedElementsPerSecond = 1e3;
   constexpr double kTimedCalls = 20;
   constexpr double kSlowerOnAGpu = 5;
   const auto backend = std::ranges::find(registry_.backends(), stage, &Backend::name);
@@ -67,7 +69,9 @@ double Dispatcher::seconds_for(const Job& job, const std::string& stage) {
   if (const std::lock_guard lock(mutex_); timeouts_.contains(stage)) start /= 10;
   const std::vector<std::int64_t>& shape = job.subject.shape;
   const double elements = std::reduce(shape.begin(), shape.end(), 1.0, std::multiplies());
-  return start + elements / kElementsPerSecond * (job.task == Task::time ? kTimedCalls : 1);
+  const bool is_simulated = (*backend)->traits().fidelity == Fidelity::simulated;
+  return start + elements / (is_simulated ? kSimulatedElementsPerSecond : kElementsPerSecond) *
+                     (job.task == Task::time ? kTimedCalls : 1);
 }
 
 verify::Exchange Dispatcher::ask(std::optional<verify::Worker>& worker, const Job& job) {

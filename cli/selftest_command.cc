@@ -38,7 +38,7 @@ struct Record {
   }
 
   bool is_as_it_should_be() const {
-    return specimen.is_fault ? reaches <= specimen.reaches : reaches >= specimen.reaches;
+    return specimen.is_fault ? reaches == specimen.reaches : reaches >= specimen.reaches;
   }
 };
 

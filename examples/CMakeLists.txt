@@ -30,5 +30,6 @@ if(KERNELGATE_HAS_CUDA)
 
   kernelgate_simulated_plugin(example_simulated_plugin layer_norm_plugin.cu)
   add_test(NAME Example.CudaPlugin/simulator
-    COMMAND kernelgate verify --plugin ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libexample_simulated_plugin.so)
+    COMMAND kernelgate verify --shape 5x131
+            --plugin ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libexample_simulated_plugin.so)
 endif()

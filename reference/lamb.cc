@@ -62,9 +62,10 @@ class Direction {
     const Size<Real> floor = compute_.smallest_normal;
     const Size<Real> size =
         std::max(magnitude_of(mean), floor) / magnitude_of(divisor) + magnitude_of(decay);
-    const bool at_edge =
-        compute_.near_overflow(std::max({magnitude_of(mean), magnitude_of(mean_square), size})) ||
-        compute_.square_at_edge(square(magnitude_of(divisor)));
+    const bool at_edge = compute_.near_overflow(magnitude_of(mean)) ||
+                         compute_.near_overflow(magnitude_of(mean_square)) ||
+                         compute_.near_overflow(size) ||
+                         compute_.square_at_edge(square(magnitude_of(divisor)));
     return {adaptive + decay, std::max(size, floor),
             magnitude_of(adaptive) + magnitude_of(decay) > 0, at_edge};
   }

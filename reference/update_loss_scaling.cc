@@ -45,8 +45,11 @@ void update(const Call& call, Expectations& expect) {
   const State before{read(call.input("loss_scaling"), 0), read(call.input("good_steps"), 0),
                      read(call.input("bad_steps"), 0)};
   const State after = next_state(call, before, std::greater_equal<Extended>());
-  // By another convention a counter that is already past its interval never fires.
-  const State conventional = next_state(call, before, std::equal_to<Extended>());
+  // By another convention a counter that is already past its interval never fires, and so wraps.
+  State conventional = next_state(call, before, std::equal_to<Extended>());
+  for (Extended* counter : {&conventional.good, &conventional.bad}) {
+    if (*counter == 0x1p31) *counter = -0x1p31;
+  }
   const auto expect_field = [&](std::string_view output, Extended State::* field) {
     expect.output(output).add(after.*field, exact<Extended>(conventional.*field));
   };

@@ -28,6 +28,24 @@ if(KERNELGATE_HAS_CUDA)
   list(APPEND programs kernelgate_simulator_test)
 endif()
 
+foreach(plugin misbehaving no_entry)
+  add_library(${plugin} MODULE plugins/${plugin}.c)
+  target_link_libraries(${plugin} PRIVATE kernelgate::plugin)
+endforeach()
+add_dependencies(kernelgate_tests kernelgate_product misbehaving no_entry)
+if(KERNELGATE_HAS_CUDA)
+  kernelgate_simulated_plugin(simulated plugins/simulated.cu)
+  add_dependencies(kernelgate_tests simulated)
+endif()
+
+# Any compiler checks the fuzzer's source, and scripts/fuzz builds the program.
+add_library(kernelgate_fuzz_target OBJECT fuzz/readers.cc)
+target_link_libraries(kernelgate_fuzz_target PUBLIC kernelgate_verify)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  add_executable(kernelgate_fuzzer EXCLUDE_FROM_ALL)
+  target_link_libraries(kernelgate_fuzzer PRIVATE kernelgate_fuzz_target -fsanitize=fuzzer)
+endif()
+
 foreach(program IN LISTS programs)
   target_link_libraries(${program} PRIVATE kernelgate_test_support)
   # A test's time goes in the libraries, and optimising its own code only slows the build.
@@ -43,6 +61,7 @@ add_test(NAME Program.ExitsWithItsVerdict
 
 # Under the sanitizers, the tests that reach every kernel variant stand in for these.
 if(NOT KERNELGATE_SANITIZE)
+  add_test(NAME Program.PassesItsSelftest COMMAND kernelgate selftest)
   add_test(NAME Program.TheQuickSweepPassesOn/xpu-without-l3
     COMMAND kernelgate verify --backend xpu --xpu l3_bytes=0)
   add_test(NAME Program.TheQuickSweepPassesOn/xpu-4x16

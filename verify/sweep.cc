@@ -150,7 +150,7 @@ void add_smoke(Sweep& cases, const ShapeSet& shapes, const Recipe& recipe) {
   }
 }
 
-void add_quick(Sweep& cases, const ShapeSet& shapes) {
+void add_quick(Sweep& cases, const ShapeSet& shapes, DType dtype) {
   for (const Shape& shape : shapes.edges) {
     cases.add_ordinary(shape);
     cases.add_varied(shape);
@@ -170,6 +170,10 @@ void add_quick(Sweep& cases, const ShapeSet& shapes) {
   for (const Shape& shape : shapes.large) {
     cases.add_placed(shape, cases.patterns().front());
   }
+  // Only here does one running sum lose more than `standard` allows, and 16 bits would hide it.
+  if (dtype != compute_type(dtype)) return;
+  cases.add_ordinary(shapes.large[0], pattern_named(dtype, "large_first"));
+  cases.add_ordinary(shapes.large[1], pattern_named(dtype, "large_square_first"));
 }
 
 void add_full(Sweep& cases, const ShapeSet& shapes) {
@@ -203,7 +207,7 @@ std::vector<Case> sweep(const Schema& schema, DType dtype, Profile profile) {
     return cases.finish();
   }
   add_smoke(cases, shapes, recipe_for(schema));
-  if (profile != Profile::smoke) add_quick(cases, shapes);
+  if (profile != Profile::smoke) add_quick(cases, shapes, dtype);
   if (profile == Profile::full) add_full(cases, shapes);
   return cases.finish();
 }

@@ -127,7 +127,10 @@ TEST_F(Commands, AUsersTensorAndAttributeReachTheKernelInEachType) {
       {"verify", "--op", "layer_norm", "--backend", "mine", "--input", x, "--attr", "epsilon=0.25"},
       0, spy);
   const std::vector<Extended> whole{1, 2, 3, 1 + 0x1p-9};
-  EXPECT_THAT(seen, ::testing::ElementsAre(whole, whole, whole, std::vector<Extended>{1, 2, 3, 1}));
+  const std::vector<Extended> narrow{1, 2, 3, 1};
+  // Each case runs twice.
+  EXPECT_THAT(seen,
+              ::testing::ElementsAre(whole, whole, whole, whole, whole, whole, narrow, narrow));
 }
 
 TEST_F(Commands, OtherInputsAreMadeToFitAUsersVector) {
@@ -242,7 +245,7 @@ TEST_F(Commands, TheProgressBarIsDrawnOnATerminalAndErased) {
   std::ostringstream out;
   std::ostringstream terminal;
   const std::vector<std::string> words{"kernelgate", "verify", "--case", "scale/f32/2/normal"};
-  cli::run_command_line(words, {out, out, &terminal});
+  cli::run_command_line(words, {out, out, &terminal}, {});
   EXPECT_THAT(terminal.str(), ::testing::EndsWith("] 0/1 scale/f32/2/normal\r\033[K"));
   EXPECT_EQ(out.str().find('\r'), std::string::npos);
 }

@@ -3,6 +3,7 @@
 #include "kernelgate/ops/layer_norm.h"
 #include "tests/support/tensors.h"
 #include "verify/input_maker.h"
+#include "verify/runner.h"
 
 namespace kernelgate::testing {
 namespace {

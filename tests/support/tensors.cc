@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "verify/input_maker.h"
+#include "verify/runner.h"
 #include "verify/staged_call.h"
 
 namespace kernelgate::testing {

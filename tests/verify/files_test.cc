@@ -2,6 +2,7 @@
 
 #include <rapidcheck.h>
 
+#include "kernels/core/text.h"
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
 #include "verify/files/case_file.h"
@@ -133,9 +134,53 @@ TEST_F(Files, AnyCaseSurvivesBeingWrittenAndRead) {
     const verify::CaseFile back = verify::read_case_file(registry(), folder.path("case"));
     RC_ASSERT(bytes_of(back.problem.inputs) == bytes_of(problem.inputs));
     RC_ASSERT(bytes_of(back.outputs) == bytes_of(written.outputs));
+    RC_ASSERT(back.problem.switches() == problem.switches());
     for (const auto& [name, value] : problem.attributes) {
       RC_ASSERT(back.problem.attributes.at(name).as<Extended>() == value.as<Extended>());
     }
+  }));
+}
+
+TEST_F(Files, AnyNpyReadsTheSameInEitherByteOrderAndMemoryOrder) {
+  EXPECT_TRUE(rc::check([&](bool big_endian, bool fortran) {
+    const int rows = *rc::gen::inRange(0, 9);
+    const int columns = *rc::gen::inRange(0, 9);
+    const int size = *rc::gen::element(2, 4, 8);
+    const auto clean =
+        *rc::gen::container<std::string>(rows * columns * size, rc::gen::arbitrary<char>());
+    std::string stored;
+    for (int at = 0; at < rows * columns; ++at) {
+      std::string element =
+          clean.substr((fortran ? at % rows * columns + at / rows : at) * size, size);
+      if (big_endian) std::ranges::reverse(element);
+      stored += element;
+    }
+    const std::string type = (big_endian ? ">f" : "<f") + std::to_string(size);
+    const std::string shape = "(" + std::to_string(rows) + ", " + std::to_string(columns) + ")";
+    const Tensor tensor = read(npy_file(header(type, shape, fortran ? "True" : "False"), stored));
+    RC_ASSERT(tensor.shape() == Shape({rows, columns}));
+    RC_ASSERT(bytes_of(tensor) == clean);
+  }));
+}
+
+TEST(Shapes, AnyShapeIsReadBackFromEachSpelling) {
+  EXPECT_TRUE(rc::check([] {
+    const auto extents = *rc::gen::container<std::vector<std::int64_t>>(
+        *rc::gen::inRange(1, 9), rc::gen::inRange<std::int64_t>(0, 128));
+    const Shape shape(extents);
+    const std::string tuple = listed(extents, [](std::int64_t one) { return std::to_string(one); });
+    for (const std::string& text :
+         {to_string(shape), tuple, "(" + tuple + ",)", "[" + tuple + "]"}) {
+      RC_ASSERT(parse_shape(text) == shape);
+    }
+  }));
+}
+
+TEST(Shapes, TextWithAStrayCharacterIsRefused) {
+  EXPECT_TRUE(rc::check([] {
+    std::string text = "12x345x6";
+    text.insert(*rc::gen::inRange(0, 9), 1, *rc::gen::elementOf(std::string("+.e;*a_")));
+    RC_ASSERT_THROWS_AS(parse_shape(text), Error);
   }));
 }
 

@@ -24,7 +24,7 @@ class Catalogue {
   void fault(std::string description, const Way& way) {
     add({&schema_, std::move(description), true, reports::Reach::none}, way);
   }
-  /// One that only `strict` must catch.
+  /// One that `strict` must catch, and `standard` must accept.
   void allowed_fault(std::string description, std::string allowance, const Way& way) {
     add({&schema_, std::move(description), true, reports::Reach::standard, std::move(allowance)},
         way);

@@ -64,6 +64,8 @@ void add_clip_by_norm_specimens(Specimens& all) {
   list.fault("adds 1e-6 to the norm", {.pads_norm = true});
   list.fault("a NaN norm means no clipping", {.hides_nan = true});
   list.fault("the sum loses its last block", {.sum_loses_tail = true});
+  list.fault("one running sum, however long",
+             {.habits = {.plain = true, .order = Order::unbroken}});
   list.fault("in place, squares overwrite x", {.squares_into_output = true});
   list.fault("results are truncated", {.habits = {.rounding = Rounding::truncating}});
 }

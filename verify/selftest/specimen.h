@@ -13,7 +13,7 @@ struct Specimen {
   /// What it does, for people.
   std::string description;
   bool is_fault;
-  /// For a fault, the highest level that may pass it; for a sound one, the lowest that must.
+  /// The level that it must reach. A sound one may go higher.
   reports::Reach reaches;
   /// Why `standard` passes a fault, where it does.
   std::string allowance;

@@ -81,19 +81,20 @@ class Tests {
   void independent(Mask a, Mask b, std::string_view what) {
     expect(agreement(a, b), static_cast<double>(a.size()), agree_chance(),
            fmt::format("the agreement with {}", what));
-    repeats(a, b, what);
+    repeats(a, b, "the mask", what);
+    repeats(b, a, what, "the mask");
   }
 
   /// Finds a period or a shift of any length, by looking for the start of `a` in `b`.
-  void repeats(Mask a, Mask b, std::string_view what) {
+  void repeats(Mask a, Mask b, std::string_view a_name, std::string_view b_name) {
     constexpr std::size_t kWindow = 1024;
     const double by_chance = static_cast<double>(b.size()) * std::pow(agree_chance(), kWindow);
     if (!finding_.empty() || a.size() < kWindow || by_chance > kFalseAlarm) return;
     const std::size_t skip = a.data() == b.data() ? kWindow : 0;
     const void* found = memmem(b.data() + skip, b.size() - skip, a.data(), kWindow);
     if (found == nullptr) return;
-    finding_ = fmt::format("the first {} elements come again at element {} of {}", kWindow,
-                           static_cast<const std::uint8_t*>(found) - b.data(), what);
+    finding_ = fmt::format("the first {} elements of {} come again at element {} of {}", kWindow,
+                           a_name, static_cast<const std::uint8_t*>(found) - b.data(), b_name);
   }
 
  private:
@@ -145,7 +146,7 @@ Problem shifted(Problem problem, const Shift& shift) {
 std::string first_finding(const std::vector<Mask>& masks, const Problem& problem) {
   const Shape shape = problem.shape();
   Tests tests(1 - problem.call().real("p"), shape.rank() == 0 ? 1 : shape[shape.rank() - 1]);
-  tests.repeats(masks.front(), masks.front(), "the same mask");
+  tests.repeats(masks.front(), masks.front(), "the mask", "itself");
   for (std::size_t index = 0; index < kShifts.size(); ++index) {
     tests.independent(masks.front(), masks[index + 1], name_of(kShifts[index]));
   }

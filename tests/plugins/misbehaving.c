@@ -1,0 +1,65 @@
+/* scale in f32, which does what MISBEHAVE says on tensors of MISBEHAVE_AT elements, or on all. */
+#define _GNU_SOURCE
+#include <kernelgate/plugin.h>
+#include <signal.h>
+#include <unistd.h>
+#include <xmmintrin.h>
+
+static int is(const char* behaviour) {
+  const char* asked = getenv("MISBEHAVE");
+  return asked != NULL && strcmp(asked, behaviour) == 0;
+}
+
+static void stray(const KgCall* call, int64_t count) {
+  float* x = kg_data(call, "x");
+  float* y = kg_data(call, "y");
+  if (is("abort")) {
+    puts("the last words");
+    abort();
+  }
+  if (is("segfault")) raise(SIGSEGV);
+  if (is("exit")) exit(0);
+  if (is("interrupt")) kill(getppid(), SIGINT);
+  while (is("hang") || is("interrupt"))
+    pause();
+  if (is("print")) printf("no end of line");
+  if (is("misspell")) kg_tensor(call, "z");
+  if (is("read_after")) (void)((volatile float*)x)[count];
+  if (is("read_before")) (void)((volatile float*)x)[-1];
+  if (is("write_after")) y[count] = x[count];
+  if (is("write_before")) y[-1] = 0;
+  if (is("change_input")) x[0] += 1;
+  if (is("leave_flushing")) _mm_setcsr(_mm_getcsr() | 0x8040);
+}
+
+static KgStatus scale(const KgCall* call) {
+  const int64_t count = kg_elements(kg_tensor(call, "x"), 0);
+  const char* at = getenv("MISBEHAVE_AT");
+  const int misbehaves = at == NULL || atoll(at) == count;
+  if (misbehaves && is("decline")) return kg_refuse(call, KG_UNSUPPORTED, "not this one");
+  if (misbehaves && is("error")) return kg_refuse(call, KG_ERROR, "it broke");
+
+  const double factor = kg_attribute(call, "scale")->real;
+  const double bias = kg_attribute(call, "bias")->real *
+                      (kg_attribute(call, "bias_after_scale")->integer ? 1 : factor);
+  const float* x = kg_data(call, "x");
+  float* y = kg_data(call, "y");
+  const int64_t end = is("lose_tail") && count > 16 ? count / 16 * 16 : count;
+  for (int64_t index = 0; index < end; ++index) {
+    y[index] = (float)(factor * x[index] + bias);
+  }
+  if (misbehaves) stray(call, count);
+  return KG_OK;
+}
+
+const KgPlugin* kernelgate_plugin(void) {
+  static KgKernel kernel;
+  static KgPlugin plugin;
+  if (is("exit_on_load")) exit(0);
+  if (is("flush_on_load")) _mm_setcsr(_mm_getcsr() | 0x8040);
+  kernel =
+      (KgKernel){is("unknown_op") ? "scael" : "scale", is("unknown_type") ? "f8" : "f32", scale};
+  plugin = (KgPlugin){is("newer") ? 99 : KG_ABI_VERSION, is("bad_name") ? "../mine" : "mine",
+                      is("on_gpu") ? kDLCUDA : kDLCPU, &kernel, 1};
+  return is("null") ? NULL : &plugin;
+}
