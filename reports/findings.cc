@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "reports/table.h"
@@ -59,6 +60,26 @@ void print_counted(std::ostream& out, const Results& results, const ReasonOf& re
   }
 }
 
+/// Says what the two verdicts mean that neither pass nor fail, and come in numbers.
+void print_glosses(std::ostream& out, const Results& results) {
+  const auto advisory =
+      std::ranges::find(results.accuracy, Verdict::advisory,
+                        [](const AccuracyResult& one) { return one.judgement.verdict; });
+  if (advisory != results.accuracy.end()) {
+    out << "advisory: wrong only where the level does not judge, such as near overflow. The "
+           "first:\n  "
+        << advisory->replay << '\n';
+  }
+  const auto lacking = std::ranges::count_if(results.accuracy, [](const AccuracyResult& one) {
+    return one.judgement.verdict == Verdict::unsupported &&
+           !one.judgement.message.starts_with(kPassedOver);
+  });
+  if (lacking > 0) {
+    out << fmt::format("unsupported: {} cases are of an operator or type that the backend lacks\n",
+                       lacking);
+  }
+}
+
 }  // namespace
 
 void print_findings(std::ostream& out, const Results& results) {
@@ -79,6 +100,7 @@ void print_findings(std::ostream& out, const Results& results) {
                          fmt::join(result.judgement.unchecked, ", "));
     }
   }
+  if (results.accuracy.size() > kSmallRun) print_glosses(out, results);
   print_counted(out, results, [](const Judgement& one) {
     const bool is_allowed = !one.repeatable && !is_failure(one.verdict);
     return is_allowed ? "gave other bits on a second run, which standard allows" : "";

@@ -93,8 +93,8 @@ void print_accuracy_table(std::ostream& out, const Results& results) {
     }
   }
   print_table(out, table, 3);
-  out << "Under each type: the largest share of the limit used. In 16 bits, rounding alone nears "
-         "1.\n\n";
+  out << "Under each type: the largest error as a share of its limit, which includes the last "
+         "rounding.\n\n";
   print_levels(out, results);
 }
 

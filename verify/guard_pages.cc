@@ -1,10 +1,8 @@
 #include "verify/guard_pages.h"
 
-#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <array>
 #include <bit>
 #include <csignal>
 #include <list>
@@ -14,6 +12,8 @@
 
 namespace kernelgate::verify {
 namespace {
+
+using namespace std::string_view_literals;
 
 /// Wide, so that an access a whole row too far still lands in it.
 constexpr std::size_t kGuardBytes = 256 << 10;
@@ -81,12 +81,11 @@ void on_fault(int number, siginfo_t* info, void* /*context*/) {
     const auto begin = reinterpret_cast<std::uintptr_t>(region.bytes.data());
     const bool is_before = begin - 1 - address < kGuardBytes;
     if (!is_before && address - (begin + region.bytes.size()) >= kGuardBytes) continue;
-    std::array<char, 128> line;
-    const char* end =
-        fmt::format_to_n(line.data(), line.size(), "out of bounds: a read or write {} of {}\n",
-                         is_before ? "before the start" : "past the end", region.label)
-            .out;
-    if (write(STDERR_FILENO, line.data(), end - line.data()) < 0) break;
+    const std::string_view side = is_before ? "before the start of " : "past the end of ";
+    for (const std::string_view piece :
+         {"out of bounds: a read or write "sv, side, std::string_view(region.label), "\n"sv}) {
+      if (write(STDERR_FILENO, piece.data(), piece.size()) < 0) break;
+    }
   }
   raise(number);
 }

@@ -90,6 +90,7 @@ void OutputJudge::weigh(Extended got, Extended expected, Extended magnitude) {
 }
 
 void OutputJudge::drawn_with_chance(double chance) {
+  is_drawn_ = true;
   if (tensor_.elements() == 0) return;
   const auto count = static_cast<double>(tensor_.elements());
   double ones = 0;
@@ -134,6 +135,11 @@ void OutputJudge::conclude(reports::Judgement& judgement) const {
   }
   record(failing_, Verdict::fail, judgement);
   record(advisory_, Verdict::advisory, judgement);
+  if (is_drawn_ && failing_.count > 0) {
+    judgement.message = label_ +
+                        " holds 0 and 1: at strict those of the documented Philox stream, and at "
+                        "standard any sound generator's";
+  }
   if (!bad_draw_.empty()) {
     if (judgement.verdict != Verdict::fail) judgement.check = reports::Check::mask_statistics;
     judgement.verdict = Verdict::fail;

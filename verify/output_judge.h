@@ -55,6 +55,7 @@ class OutputJudge {
   double k_needed_ = 0;
   Misses failing_;
   Misses advisory_;
+  bool is_drawn_ = false;
   std::string bad_draw_;
 };
 

@@ -87,10 +87,12 @@ double cancelling(const Element& e) {
 }
 
 using E = const Element&;
-constexpr std::array<Pattern, 21> kPatterns{{
+constexpr std::array<Pattern, 22> kPatterns{{
     {"normal", [](E e) { return e.normal(); }},
     {"offset", [](E e) { return 3 + e.normal(); }},
     {"outliers", [](E e) { return e.normal() * (e.choice(64) == 0 ? 1000 : 1); }},
+    // Under the thresholds that kernels use for "nearly zero", yet far from the edge of f32.
+    {"tiny", [](E e) { return e.normal() * 0x1p-24; }},
     {"zeros", [](E /*e*/) { return 0.0; }},
     {"constant", [](E /*e*/) { return 0.7; }},
     {"cancelling", cancelling},

@@ -57,6 +57,9 @@ struct Recipe {
   std::vector<Axis> (*axes)(DType);
   /// Options that are too costly to cross with the rest. Each gets one small case.
   Axis rare = {};
+  /// Cases that no crossing would give, where a kernel may have a shortcut or a path of its own.
+  /// Each is an id from its shape on, and has the ordinary options beneath its own.
+  Axis corners = {};
   void (*make_inputs)(InputMaker&);
   /// Each gets an ordinary case in every floating-point type.
   std::vector<const Study*> studies = {};

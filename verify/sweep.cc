@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "kernels/core/text.h"
 #include "verify/hash.h"
 #include "verify/input_maker.h"
 #include "verify/recipe.h"
@@ -45,6 +46,12 @@ class Sweep {
 
   void add_ordinary(const Shape& shape, const Pattern& data, std::string_view options = {}) {
     add_options(cases_.emplace_back(ordinary(shape, data)).options, options);
+  }
+
+  void add_corner(std::string_view corner) {
+    const std::vector<std::string_view> fields = split(corner, "/");
+    add_ordinary(parse_shape(fields[0]), pattern_named(dtype_, fields[1]),
+                 corner.substr(fields[0].size() + 1 + fields[1].size()));
   }
 
   /// The ordinary variant, in some placement.
@@ -150,7 +157,10 @@ void add_smoke(Sweep& cases, const ShapeSet& shapes, const Recipe& recipe) {
   }
 }
 
-void add_quick(Sweep& cases, const ShapeSet& shapes, DType dtype) {
+void add_quick(Sweep& cases, const ShapeSet& shapes, const Recipe& recipe) {
+  for (const std::string& corner : recipe.corners) {
+    cases.add_corner(corner);
+  }
   for (const Shape& shape : shapes.edges) {
     cases.add_ordinary(shape);
     cases.add_varied(shape);
@@ -170,10 +180,6 @@ void add_quick(Sweep& cases, const ShapeSet& shapes, DType dtype) {
   for (const Shape& shape : shapes.large) {
     cases.add_placed(shape, cases.patterns().front());
   }
-  // Only here does one running sum lose more than `standard` allows, and 16 bits would hide it.
-  if (dtype != compute_type(dtype)) return;
-  cases.add_ordinary(shapes.large[0], pattern_named(dtype, "large_first"));
-  cases.add_ordinary(shapes.large[1], pattern_named(dtype, "large_square_first"));
 }
 
 void add_full(Sweep& cases, const ShapeSet& shapes) {
@@ -207,7 +213,7 @@ std::vector<Case> sweep(const Schema& schema, DType dtype, Profile profile) {
     return cases.finish();
   }
   add_smoke(cases, shapes, recipe_for(schema));
-  if (profile != Profile::smoke) add_quick(cases, shapes, dtype);
+  if (profile != Profile::smoke) add_quick(cases, shapes, recipe_for(schema));
   if (profile == Profile::full) add_full(cases, shapes);
   return cases.finish();
 }

@@ -14,6 +14,7 @@ function(kernelgate_simulated_plugin target source)
   set(compiler ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kernelgate-simcc)
   add_custom_command(OUTPUT ${library} COMMAND ${compiler} ${source} ${library} VERBATIM
     DEPENDS ${source} ${compiler} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/cuda_on_host.h
+            ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/intrinsics.h
             kernelgate_simulated_runtime)
   add_custom_target(${target} ALL DEPENDS ${library})
 endfunction()

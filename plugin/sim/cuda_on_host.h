@@ -2,12 +2,11 @@
 #pragma once
 
 #include <cuda_runtime.h>
-#include <math.h>
 #include <string.h>
 
-#include <bit>
 #include <type_traits>
 
+#include "intrinsics.h"
 #include "runtime.h"
 
 #undef __shared__
@@ -63,6 +62,18 @@ T exchange(T* address, T value) {
 
 inline void __syncthreads(const std::source_location& where = std::source_location::current()) {
   kernelgate::simulated::barrier(where);
+}
+inline int __syncthreads_count(
+    int vote, const std::source_location& where = std::source_location::current()) {
+  return kernelgate::simulated::count_in_block(vote != 0, where);
+}
+inline int __syncthreads_or(int vote,
+                            const std::source_location& where = std::source_location::current()) {
+  return __syncthreads_count(vote, where) != 0;
+}
+inline int __syncthreads_and(int vote,
+                             const std::source_location& where = std::source_location::current()) {
+  return __syncthreads_count(vote == 0, where) == 0;
 }
 inline void __threadfence() {}
 inline void __threadfence_block() {}
@@ -127,10 +138,16 @@ T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_identity_t<T
   return atomicExch(address, *address == expected ? value : *address);
 }
 
-template <class T>
-T __ldg(const T* address) {
-  return *address;
+inline unsigned atomicInc(unsigned* address, unsigned most) {
+  return atomicExch(address, *address >= most ? 0 : *address + 1);
 }
+
+// As macros, they leave a fault on the user's own line.
+#define __ldg(...) (*(__VA_ARGS__))
+#define __ldcs(...) (*(__VA_ARGS__))
+#define __ldcg(...) (*(__VA_ARGS__))
+#define __stcs(address, ...) static_cast<void>(*(address) = (__VA_ARGS__))
+
 template <class A, class B>
   requires std::is_arithmetic_v<A> && std::is_arithmetic_v<B>
 std::common_type_t<A, B> min(A a, B b) {
@@ -140,33 +157,4 @@ template <class A, class B>
   requires std::is_arithmetic_v<A> && std::is_arithmetic_v<B>
 std::common_type_t<A, B> max(A a, B b) {
   return b > a || a != a ? b : a;
-}
-
-// These are as exact as the host makes them; a GPU's estimates are not modelled.
-inline float rsqrtf(float x) noexcept {
-  return static_cast<float>(1 / sqrt(static_cast<double>(x)));
-}
-inline double rsqrt(double x) noexcept {
-  return static_cast<double>(1 / sqrtl(x));
-}
-inline float __fdividef(float a, float b) {
-  return a / b;
-}
-inline float __frcp_rn(float x) {
-  return 1 / x;
-}
-inline float __fmaf_rn(float a, float b, float c) {
-  return fmaf(a, b, c);
-}
-inline unsigned __float_as_uint(float x) {
-  return std::bit_cast<unsigned>(x);
-}
-inline float __uint_as_float(unsigned bits) {
-  return std::bit_cast<float>(bits);
-}
-inline int __popc(unsigned bits) {
-  return std::popcount(bits);
-}
-inline unsigned __umulhi(unsigned a, unsigned b) {
-  return static_cast<unsigned>(static_cast<unsigned long long>(a) * b >> 32);
 }

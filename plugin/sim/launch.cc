@@ -103,6 +103,16 @@ void barrier(const std::source_location& where) {
   Scheduler::local().barrier(where);
 }
 
+int count_in_block(bool vote, const std::source_location& where) {
+  static int votes = 0;
+  barrier(where);
+  votes = 0;
+  barrier(where);
+  votes += vote ? 1 : 0;
+  barrier(where);
+  return votes;
+}
+
 void shuffle(unsigned lanes, int from, const void* value, void* result, std::size_t bytes) {
   const bool exists = from >= 0 && from < kWarp && (present(lanes) >> from & 1) != 0;
   Scheduler::local().shuffle(present(lanes), exists ? from ^ lane() : 0, value, result, bytes);

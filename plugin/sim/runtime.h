@@ -23,6 +23,8 @@ void run_grid(dim3 grid, dim3 block, std::size_t shared_bytes, const std::functi
 
 void* dynamic_shared_memory();
 void barrier(const std::source_location& where);
+/// A barrier that also counts the threads whose `vote` is true.
+int count_in_block(bool vote, const std::source_location& where);
 /// Copies the `value` of lane `from`, or the thread's own if the block has no such lane.
 void shuffle(unsigned lanes, int from, const void* value, void* result, std::size_t bytes);
 /// The lanes among `lanes` whose `vote` is true.

@@ -9,7 +9,9 @@
 
 namespace {
 constexpr std::align_val_t kAlignment{256};
-}
+constexpr kernelgate::GpuLimits kGpu = kernelgate::cuda_sim::kSmallGpu;
+constexpr int kThreadsPerMultiprocessor = 2048;
+}  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
@@ -72,6 +74,36 @@ const char* cudaGetErrorString(cudaError_t error) {
   return error == cudaSuccess ? "no error" : "the simulator does not support this";
 }
 
+const char* cudaGetErrorName(cudaError_t error) {
+  return cudaGetErrorString(error);
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+    int* blocks, const void* /*kernel*/, int threads, size_t /*shared_bytes*/, unsigned /*flags*/) {
+  *blocks = kThreadsPerMultiprocessor / std::max(threads, 1);
+  return cudaSuccess;
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* kernel,
+                                                          int threads, size_t shared_bytes) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, kernel, threads,
+                                                                shared_bytes, 0);
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*ordinal*/) {
+  *properties = {};
+  properties->major = 8;
+  properties->warpSize = kernelgate::kWarp;
+  properties->multiProcessorCount = kGpu.multiprocessors;
+  properties->maxThreadsPerBlock = 1024;
+  properties->maxThreadsPerMultiProcessor = kThreadsPerMultiprocessor;
+  properties->sharedMemPerBlock = kernelgate::kDefaultSharedBytes;
+  properties->sharedMemPerBlockOptin = kGpu.shared_bytes;
+  properties->maxGridSize[0] = std::numeric_limits<int>::max();
+  properties->maxGridSize[1] = properties->maxGridSize[2] = 65535;
+  return cudaSuccess;
+}
+
 cudaError_t cudaFuncSetAttribute(const void* /*kernel*/, cudaFuncAttribute /*name*/,
                                  int /*value*/) {
   return cudaSuccess;
@@ -83,7 +115,6 @@ cudaError_t cudaGetDevice(int* ordinal) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr name, int /*ordinal*/) {
-  constexpr kernelgate::GpuLimits kGpu = kernelgate::cuda_sim::kSmallGpu;
   if (name == cudaDevAttrMultiProcessorCount) {
     *value = kGpu.multiprocessors;
   } else if (name == cudaDevAttrMaxSharedMemoryPerBlockOptin) {

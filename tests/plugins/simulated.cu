@@ -28,6 +28,7 @@ __global__ void __launch_bounds__(256)
     sum += __shfl_xor_sync(0xFFFFFFFF, sum, distance, kLanes);
   }
   if (__any_sync(0xFFFFFFFF, thread == 5) != (thread < 32)) sum = NAN;
+  if (__syncthreads_count(thread % 4 == 0) != kLanes * kRows / 4) sum = NAN;
   if (threadIdx.x == 0) parts[threadIdx.y + (fault == past_shared ? 1 : 0)] = sum;
   if (fault != no_barrier) __syncthreads();
   if (thread != 0) return;

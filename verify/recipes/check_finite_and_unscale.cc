@@ -24,6 +24,9 @@ Recipe check_finite_and_unscale_recipe() {
           .switches = kListSwitches,
           .axes = axes,
           .rare = {"long_list"},
+          // In the last, only the rounding to bf16 overflows.
+          .corners = {"3x40/nan_last/scale=1", "3x40/nan_last/scale=1/in_place",
+                      "3x40/nan_first/long_list", "3x40/near_overflow/scale=0.9975"},
           .make_inputs = make_inputs,
           .studies = {&rounding_bias_study(), &training_steps_study()},
           .factors = {"scale"},

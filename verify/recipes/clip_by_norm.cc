@@ -14,6 +14,9 @@ std::vector<Axis> axes(DType /*dtype*/) {
 Recipe clip_by_norm_recipe() {
   return {.op = "clip_by_norm",
           .axes = axes,
+          // The norm of the first two is 7.
+          .corners = {"100/constant/max_norm=6.999f", "100/constant/max_norm=7.001f",
+                      "2x131071/large_square_first"},
           .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
           .studies = {&rounding_bias_study(), &training_steps_study()},
           .factors = {"max_norm"},

@@ -29,7 +29,10 @@ void make_inputs(InputMaker& make) {
       return convert(inputs.find(source)->second.front(), dtype);
     });
   };
-  if (!make.problem().call().flag("multi_precision")) {
+  if (make.has("other_master")) {
+    make_weights(make, "param", make.storage());
+    make_weights(make, "master_param", make.compute());
+  } else if (!make.problem().call().flag("multi_precision")) {
     make_weights(make, "param", make.storage());
   } else if (make.has("param")) {
     make_weights(make, "param", make.storage());
@@ -58,8 +61,12 @@ void make_inputs(InputMaker& make) {
 
 Recipe lamb_recipe() {
   return {.op = "lamb",
-          .switches = {"first_step", "data_in_weights"},
+          .switches = {"first_step", "data_in_weights", "other_master"},
           .axes = axes,
+          .corners = {"3x40/normal/learning_rate=0",
+                      "3x40/normal/beta1_pow=1e-44/beta2_pow=0.004/weight_decay=0",
+                      "3x40/normal/other_master", "3x40/normal/other_master/skip_update=1",
+                      "2x131071/large_square_first/data_in_weights"},
           .make_inputs = make_inputs,
           .studies = {&rounding_bias_study(), &training_steps_study()},
           .factors = {"learning_rate", "beta1_pow", "beta2_pow"},

@@ -33,8 +33,11 @@ void make_affine(InputMaker& make, std::string_view name, double (*ordinary)(dou
   });
 }
 
-double ordinary_scale(double z) {
-  return 1 + z / 2;
+void make_scale(InputMaker& make) {
+  make_affine(
+      make, "scale",
+      make.has("zeros_in_scale") ? +[](double z) { return std::max(z, 0.0); }
+                                 : [](double z) { return 1 + z / 2; });
 }
 
 std::vector<Axis> forward_axes(DType dtype) {
@@ -44,7 +47,7 @@ std::vector<Axis> forward_axes(DType dtype) {
 
 void make_forward_inputs(InputMaker& make) {
   make.data("x", make.storage(), Runs{rows_of(make).width});
-  make_affine(make, "scale", ordinary_scale);
+  make_scale(make);
   make_affine(make, "bias", [](double z) { return z; });
 }
 
@@ -80,7 +83,12 @@ void make_gradient_inputs(InputMaker& make) {
     make.data("x", make.storage(), Runs{rows.width});
     make.random("dy", full, off_centre);
   }
-  make_affine(make, "scale", ordinary_scale);
+  make_scale(make);
+  if (make.has("other_statistics")) {
+    make.random("mean", {make.compute(), {rows.count}}, off_centre);
+    make.random("variance", {make.compute(), {rows.count}}, [](double z) { return 1 + z * z; });
+    return;
+  }
   for (const auto& [name, list] : statistics_of(make.problem())) {
     make.custom(name, make.compute(), [&own = list](std::uint64_t /*key*/) { return own.front(); });
   }
@@ -92,8 +100,10 @@ Recipe layer_norm_recipe() {
   return {.op = "layer_norm",
           .layout = Layout::rows,
           .per_column = {"scale", "bias"},
-          .switches = {"affine_in_compute", "huge_affine"},
+          .switches = {"affine_in_compute", "huge_affine", "zeros_in_scale"},
           .axes = forward_axes,
+          .corners = {"3x4x5/normal/begin_norm_axis=-2", "3x4x5x6/normal/begin_norm_axis=2",
+                      "3x40/normal/zeros_in_scale", "2x131071/large_square_first"},
           .make_inputs = make_forward_inputs,
           .studies = {&rounding_bias_study()},
           .huge = "",
@@ -104,8 +114,12 @@ Recipe layer_norm_grad_recipe() {
   return {.op = "layer_norm_grad",
           .layout = Layout::rows,
           .per_column = {"scale"},
-          .switches = {"affine_in_compute", "huge_affine", "data_along_dy", "data_down_dy"},
+          .switches = {"affine_in_compute", "huge_affine", "zeros_in_scale", "other_statistics",
+                       "data_along_dy", "data_down_dy"},
           .axes = gradient_axes,
+          .corners = {"3x4x5/normal/begin_norm_axis=-2", "3x4x5x6/normal/begin_norm_axis=2",
+                      "3x40/normal/zeros_in_scale", "3x40/normal/other_statistics",
+                      "527x521/normal", "65537x3/large_first/data_down_dy"},
           .make_inputs = make_gradient_inputs,
           .studies = {&rounding_bias_study()},
           .timed = {.traffic = {.storage = 3}}};

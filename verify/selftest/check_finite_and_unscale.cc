@@ -7,13 +7,20 @@ namespace {
 
 struct Unscale {
   enum class Inverse : std::uint8_t { none, in_compute, in_storage };
-  enum class Flag : std::uint8_t { sound, from_inputs, never_cleared, of_last_tensor };
+  enum class Flag : std::uint8_t {
+    sound,
+    from_inputs,
+    never_cleared,
+    of_last_tensor,
+    of_last_launch
+  };
 
   Habits habits = {};
   Inverse inverse = Inverse::none;
   Flag flag = Flag::sound;
   bool misses_nan = false;
   bool misses_tail = false;
+  bool skips_unit_scale = false;
 
   template <class Real>
   bool any_not_finite(std::vector<Real> values) const {
@@ -30,7 +37,11 @@ struct Unscale {
         inverse == Inverse::in_storage ? call.dtype() : compute_type(call.dtype()), 1 / scale);
     bool found = false;
     for (std::size_t member = 0; member < call.inputs("xs").size(); ++member) {
-      if (flag == Flag::of_last_tensor) found = false;
+      if (flag == Flag::of_last_tensor || (flag == Flag::of_last_launch && member % 320 == 0))
+        found = false;
+      if (skips_unit_scale && scale == 1 &&
+          call.inputs("xs")[member].data() == call.outputs("ys")[member].data())
+        continue;
       std::vector<Real> values = habits.load<Real>(call.inputs("xs")[member]);
       found = found || any_not_finite(values);
       for (Real& value : values) {
@@ -58,6 +69,8 @@ void add_unscale_specimens(Specimens& all) {
   list.fault("the reciprocal is held in T", {.inverse = Unscale::Inverse::in_storage});
   list.fault("a stale flag is never cleared", {.flag = Unscale::Flag::never_cleared});
   list.fault("each tensor resets the flag", {.flag = Unscale::Flag::of_last_tensor});
+  list.fault("each launch resets the flag", {.flag = Unscale::Flag::of_last_launch});
+  list.fault("in place, a scale of 1 tests nothing", {.skips_unit_scale = true});
   list.fault("NaN does not set the flag", {.misses_nan = true});
   list.fault("the tail is not tested", {.misses_tail = true});
   list.fault("subnormals are flushed", {.habits = {.rounding = Rounding::flushing}});

@@ -13,6 +13,7 @@ struct Clip {
   bool factor_in_storage = false;
   bool divides_by_zero = false;
   bool pads_norm = false;
+  bool dead_band = false;
   bool hides_nan = false;
   bool sum_loses_tail = false;
   bool squares_into_output = false;
@@ -37,7 +38,8 @@ struct Clip {
       values = habits.load<Real>(call.input("x"));
     }
     const Real max_norm = call.real("max_norm");
-    const bool clips = hides_nan ? norm > max_norm : !(norm <= max_norm);
+    const bool clips =
+        hides_nan ? norm > max_norm : !(norm <= max_norm * (dead_band ? Real(1.001) : 1));
     Real factor = clips ? max_norm / norm : 1;
     if (divides_by_zero && norm == 0) factor = std::min(norm, max_norm) / norm;
     if (factor_in_storage) factor = narrowed(call.dtype(), factor);
@@ -62,6 +64,7 @@ void add_clip_by_norm_specimens(Specimens& all) {
   list.fault("the factor underflows T", {.factor_in_storage = true});
   list.fault("divides by a zero norm", {.divides_by_zero = true});
   list.fault("adds 1e-6 to the norm", {.pads_norm = true});
+  list.fault("a norm just over the limit is left", {.dead_band = true});
   list.fault("a NaN norm means no clipping", {.hides_nan = true});
   list.fault("the sum loses its last block", {.sum_loses_tail = true});
   list.fault("one running sum, however long",

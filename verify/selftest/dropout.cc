@@ -48,6 +48,7 @@ struct Dropout {
   bool p_in_8_bits = false;
   bool ignores_offset = false;
   bool seed_in_32_bits = false;
+  bool adds_offset_to_seed = false;
   bool offset_shifts_index = false;
   bool repeats_each_row = false;
   /// The index that an element draws with.
@@ -71,7 +72,8 @@ struct Dropout {
     philox::Stream stream{static_cast<std::uint64_t>(call.integer("seed")),
                           static_cast<std::uint64_t>(call.integer("offset"))};
     const std::uint64_t shift = offset_shifts_index ? stream.offset : 0;
-    if (ignores_offset || offset_shifts_index) stream.offset = 0;
+    if (adds_offset_to_seed) stream.seed += stream.offset;
+    if (ignores_offset || offset_shifts_index || adds_offset_to_seed) stream.offset = 0;
     if (seed_in_32_bits) stream.seed = static_cast<std::uint32_t>(stream.seed);
     const Shape& shape = call.input("x").shape();
     const std::int64_t period =
@@ -130,6 +132,9 @@ void add_dropout_specimens(Specimens& all) {
   list.fault("the mask repeats in each row", {.repeats_each_row = true});
   list.fault("the mask repeats in each call", {.ignores_offset = true});
   list.fault("offset only shifts the mask", {.offset_shifts_index = true});
+  list.fault("the key is seed + offset", {.adds_offset_to_seed = true});
+  list.fault("the mask repeats in each pass of a grid",
+             {.counter = [](std::int64_t index) { return index % (1 << 21); }});
   list.fault("the seed is cut to 32 bits", {.seed_in_32_bits = true});
   list.fault("some neighbours share a draw",
              {.counter = [](std::int64_t index) { return index % 8 == 7 ? index - 1 : index; }});

@@ -15,9 +15,11 @@ struct Lamb {
   bool epsilon_inside_root = false;
   bool decay_in_gradient = false;
   bool freezes_zero_weights = false;
+  bool small_norm_is_zero = false;
   bool clamps_ratio = false;
   bool ignores_always_adapt = false;
   bool leaves_param = false;
+  bool skips_zero_rate = false;
   bool powers_advance_on_skip = false;
   bool powers_need_device = false;
   bool moments_twice = false;
@@ -85,6 +87,7 @@ struct Lamb {
     const Real w_norm = norm(w);
     const Real u_norm = norm(u);
     if (!(u_norm > 0) || !(w_norm > 0 || (w_norm == 0 && freezes_zero_weights))) return 1;
+    if (small_norm_is_zero && w_norm < Real(1e-6)) return 1;
     return clamps_ratio ? std::min(w_norm / u_norm, Real(10)) : w_norm / u_norm;
   }
 
@@ -93,7 +96,8 @@ struct Lamb {
     if (powers_need_device && call.input("beta1_pow").device() == Device::host) {
       throw Error("a host pointer was passed to the device");
     }
-    if (scalar_input<float>(call, "skip_update") != 0) {
+    if (scalar_input<float>(call, "skip_update") != 0 ||
+        (skips_zero_rate && scalar_input<double>(call, "learning_rate") == 0)) {
       for (const OutputSpec& spec : call.schema().outputs) {
         if (call.has_output(spec.name))
           copy_bytes(call.input(spec.replaces), call.output(spec.name));
@@ -133,6 +137,8 @@ void add_lamb_specimens(Specimens& all) {
   list.fault("decay is added to the gradient", {.decay_in_gradient = true});
   list.fault("zero weights get a ratio of 0", {.freezes_zero_weights = true});
   list.fault("the ratio is clamped to 10", {.clamps_ratio = true});
+  list.fault("a norm under 1e-6 counts as 0", {.small_norm_is_zero = true});
+  list.fault("a rate of 0 freezes the moments", {.skips_zero_rate = true});
   list.fault("always_adapt is ignored", {.ignores_always_adapt = true});
   list.fault("param_out is left behind its master", {.leaves_param = true});
   list.fault("a skipped step advances the powers", {.powers_advance_on_skip = true});

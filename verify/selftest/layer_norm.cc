@@ -28,6 +28,7 @@ struct LayerNorm {
   bool counts_padding = false;
   bool variance_in_compute = false;
   bool mean_in_storage = false;
+  bool negative_axis_is_last = false;
   bool rereads_for_statistics = false;
 
   template <class Real>
@@ -92,6 +93,11 @@ struct LayerNorm {
   void run(const Call& call) const {
     const DType dtype = call.dtype();
     const Rows rows = normalized_rows(call);
+    if (negative_axis_is_last && call.integer("begin_norm_axis") < -1) {
+      // It then writes statistics for more rows than there are.
+      run<Real>(Call(call).set_attribute("begin_norm_axis", -1));
+      return;
+    }
     const std::vector<Real> scale = habits.load_or<Real>(call, "scale", rows.width, 1);
     const std::vector<Real> bias = habits.load_or<Real>(call, "bias", rows.width, 0);
     std::vector<Real> values = habits.load<Real>(call.input("x"));
@@ -149,6 +155,7 @@ void add_layer_norm_specimens(Specimens& all) {
   list.fault("the mean is held in T", {.mean_in_storage = true});
   list.allowed_fault("y is lost when the variance overflows", "the edge of C's range",
                      {.variance_in_compute = true});
+  list.fault("any negative axis is the last", {.negative_axis_is_last = true});
   list.fault("in place, the statistics are of y", {.rereads_for_statistics = true});
   list.fault("results are truncated", {.habits = {.rounding = Rounding::truncating}});
 }

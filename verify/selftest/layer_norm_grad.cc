@@ -10,6 +10,7 @@ struct LayerNormGrad {
   Habits habits = {};
   bool no_mean_term = false;
   bool means_without_scale = false;
+  bool h_from_output = false;
   bool loses_last_rows = false;
   bool sums_dx_for_dy = false;
   bool adds_to_outputs = false;
@@ -68,6 +69,10 @@ struct LayerNormGrad {
         value = (value - mean[row]) * s[row];
       }
     }
+    const std::vector<Real> scale = habits.load_or<Real>(call, "scale", width, 1);
+    for (std::size_t at = 0; h_from_output && at < h.size(); ++at) {
+      h[at] = h[at] * scale[at % width] / scale[at % width];
+    }
     std::vector<Real> dy = habits.load<Real>(call.input("dy"));
     if (call.has_output("dx")) habits.store(call, "dx", input_gradient(call, dy, h, s));
     if (sums_dx_for_dy) dy = habits.load<Real>(call.input("dy"));
@@ -87,6 +92,7 @@ void add_layer_norm_grad_specimens(Specimens& all) {
              {.habits = {.plain = true, .order = Order::blocked, .fused = true}});
   list.fault("the mean term is missing", {.no_mean_term = true});
   list.fault("the means leave out scale", {.means_without_scale = true});
+  list.fault("h is recovered by dividing by scale", {.h_from_output = true});
   list.fault("the last block of rows is lost", {.loses_last_rows = true});
   list.fault("in place, dx is summed for dy", {.sums_dx_for_dy = true});
   list.fault("adds to outputs that it never cleared", {.adds_to_outputs = true});

@@ -78,11 +78,11 @@ class Tests {
     }
   }
 
-  void independent(Mask a, Mask b, std::string_view what) {
+  void independent(Mask a, Mask b, std::string_view a_name, std::string_view b_name) {
     expect(agreement(a, b), static_cast<double>(a.size()), agree_chance(),
-           fmt::format("the agreement with {}", what));
-    repeats(a, b, "the mask", what);
-    repeats(b, a, what, "the mask");
+           fmt::format("the agreement of {} with {}", a_name, b_name));
+    repeats(a, b, a_name, b_name);
+    repeats(b, a, b_name, a_name);
   }
 
   /// Finds a period or a shift of any length, by looking for the start of `a` in `b`.
@@ -136,6 +136,10 @@ std::string name_of(const Shift& shift) {
   return fmt::format("the mask of {} + {}", shift.attribute, shift.by);
 }
 
+Mask mask_in(const Tensors& outputs) {
+  return outputs.at("mask").front().values<const std::uint8_t>();
+}
+
 Problem shifted(Problem problem, const Shift& shift) {
   const auto value = static_cast<std::uint64_t>(problem.call().integer(shift.attribute));
   problem.attributes[std::string(shift.attribute)] = value + shift.by;
@@ -143,12 +147,18 @@ Problem shifted(Problem problem, const Shift& shift) {
 }
 
 /// `masks` are the case's own, then one for each of kShifts.
-std::string first_finding(const std::vector<Mask>& masks, const Problem& problem) {
+std::string first_finding(const std::vector<Mask>& masks, Mask longer, const Problem& problem) {
   const Shape shape = problem.shape();
   Tests tests(1 - problem.call().real("p"), shape.rank() == 0 ? 1 : shape[shape.rank() - 1]);
-  tests.repeats(masks.front(), masks.front(), "the mask", "itself");
-  for (std::size_t index = 0; index < kShifts.size(); ++index) {
-    tests.independent(masks.front(), masks[index + 1], name_of(kShifts[index]));
+  tests.repeats(longer, longer, "a long mask", "itself");
+  for (std::size_t one = 0; one < kShifts.size(); ++one) {
+    tests.independent(masks.front(), masks[one + 1], "the mask", name_of(kShifts[one]));
+    // Ranks take successive seeds, and steps successive offsets, so a key may not just add the two.
+    for (std::size_t other = 0; other < one; ++other) {
+      if (kShifts[other].by != kShifts[one].by) continue;
+      tests.independent(masks[other + 1], masks[one + 1], name_of(kShifts[other]),
+                        name_of(kShifts[one]));
+    }
   }
   tests.keep_rate(masks);
   tests.lags(masks.front());
@@ -161,23 +171,25 @@ void conduct(const Case& description, std::uint64_t seed, Inquiry& inquiry) {
   const Problem own = shifted(make_problem(description, seed), {"seed", seed});
   const auto first = inquiry.call(own, "in the first call");
   if (!first || !first->outputs.contains("mask") || own.elements() == 0) return;
-  std::vector<Tensor> drawn = first->outputs.at("mask");
+  std::vector<Tensors> drawn{first->outputs};
   for (const Shift& shift : kShifts) {
     const auto other = inquiry.call_unjudged(shifted(own, shift), "for " + name_of(shift));
     if (!other) return;
-    drawn.push_back(other->outputs.at("mask").front());
+    drawn.push_back(other->outputs);
   }
   const auto replay = inquiry.call_unjudged(own, "in the replay");
   if (!replay) return;
+  // Longer than a pass of all the threads of a large GPU.
+  Case long_case = description;
+  long_case.shape = {4099, 1031};
+  long_case.data = &pattern_named(description.dtype, "zeros");
+  const auto longer = inquiry.call_unjudged(make_problem(long_case, seed), "for a long mask");
+  if (!longer) return;
 
-  std::vector<Mask> masks;
-  masks.reserve(drawn.size());
-  for (const Tensor& mask : drawn) {
-    masks.push_back(mask.values<const std::uint8_t>());
-  }
-  const Mask again = replay->outputs.at("mask").front().values<const std::uint8_t>();
-  const std::string finding = std::ranges::equal(masks.front(), again)
-                                  ? first_finding(masks, own)
+  std::vector<Mask> masks(drawn.size());
+  std::ranges::transform(drawn, masks.begin(), mask_in);
+  const std::string finding = std::ranges::equal(masks.front(), mask_in(replay->outputs))
+                                  ? first_finding(masks, mask_in(longer->outputs), own)
                                   : "the same seed and offset gave another mask";
   if (!finding.empty()) inquiry.fail(reports::Check::mask_statistics, finding);
 }
