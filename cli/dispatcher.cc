@@ -54,7 +54,6 @@ Dispatcher::Dispatcher(const Request& request, const std::string& program, Regis
 }
 
 double Dispatcher::seconds_for(const Job& job, const std::string& stage) {
-  if (request_.timeout > 0) return request_.timeout;
   // A first call may have to start a driver or compile. The simulator may give a row of three
   // elements a thousand fibers.
   constexpr double kSecondsToStart = 20;
@@ -63,7 +62,9 @@ double Dispatcher::seconds_for(const Job& job, const std::string& stage) {
   constexpr double kTimedCalls = 20;
   constexpr double kSlowerOnAGpu = 5;
   const auto backend = std::ranges::find(registry_.backends(), stage, &Backend::name);
-  if (backend == registry_.backends().end()) return kSlowerOnAGpu * kSecondsToStart;
+  const bool is_loading = backend == registry_.backends().end();
+  if (is_loading) return std::max(request_.timeout, kSlowerOnAGpu * kSecondsToStart);
+  if (request_.timeout > 0) return request_.timeout;
   double start = kSecondsToStart * ((*backend)->hardware().empty() ? 1 : kSlowerOnAGpu);
   // The run has failed by now, so a false timeout costs less than waiting does.
   if (const std::lock_guard lock(mutex_); timeouts_.contains(stage)) start /= 10;

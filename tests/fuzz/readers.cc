@@ -51,8 +51,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
           .second;
   try {
     read({reinterpret_cast<const char*>(data), size});
-  } catch (
-      const kernelgate::Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer.
+  } catch (const kernelgate::Error&) {
+    // A refusal is a right answer.
+    return 0;
   }
   return 0;
 }

@@ -1,5 +1,4 @@
 /* scale in f32, which does what MISBEHAVE says on tensors of MISBEHAVE_AT elements, or on all. */
-#define _GNU_SOURCE
 #include <kernelgate/plugin.h>
 #include <signal.h>
 #include <unistd.h>
@@ -19,7 +18,10 @@ static void stray(const KgCall* call, int64_t count) {
   }
   if (is("segfault")) raise(SIGSEGV);
   if (is("exit")) exit(0);
-  if (is("interrupt")) kill(getppid(), SIGINT);
+  for (int twice = 0; twice < 2 && is("interrupt"); ++twice) {
+    kill(getppid(), SIGINT);
+    usleep(1000);
+  }
   while (is("hang") || is("interrupt"))
     pause();
   if (is("print")) printf("no end of line");

@@ -27,8 +27,12 @@ class ScopedEnvironment {
   std::fenv_t before_;
 };
 
-/// A call's arguments and attributes as C has them. A schema's names are literals, and so end in a
-/// 0.
+/// A schema's names are literals, and so end in a 0.
+const char* c_name(std::string_view name) {
+  return name.data();  // NOLINT(bugprone-suspicious-stringview-data-usage)
+}
+
+/// A call's arguments and attributes as C has them.
 class Marshalled {
  public:
   Marshalled(const Call& call, bool simulated) : simulated_(simulated) {
@@ -40,7 +44,7 @@ class Marshalled {
       add(spec.name, call.outputs(spec.name));
     }
     for (const AttributeSpec& spec : schema.attributes) {
-      KgAttribute& attribute = attributes.emplace_back(KgAttribute{spec.name.data(), 0, 0});
+      KgAttribute& attribute = attributes.emplace_back(KgAttribute{c_name(spec.name), 0, 0});
       if (is_real(spec, call.dtype())) {
         attribute.real = call.real(spec.name);
       } else {
@@ -72,7 +76,7 @@ class Marshalled {
                            strides.data(),
                            0});
     }
-    arguments.push_back({name.data(), described.data(), std::ssize(described)});
+    arguments.push_back({c_name(name), described.data(), std::ssize(described)});
   }
 
   bool simulated_;

@@ -15,7 +15,7 @@ Recipe column_sum_recipe() {
   return {.op = "column_sum",
           .layout = Layout::columns,
           .axes = [](DType /*dtype*/) { return std::vector<Axis>(); },
-          .corners = {"527x521/normal", "65537x3/large_first"},
+          .corners = {"527x521/normal", "2051x67/normal", "65537x3/large_first"},
           .make_inputs = make_inputs,
           .studies = {&rounding_bias_study()},
           .timed = {.traffic = {.storage = 1}, .probe = Probe::read}};

@@ -50,7 +50,8 @@ template <class Visit>
 auto visit_float(DType dtype, const Visit& visit) {
   if (dtype == DType::f16) return visit(Float16());
   if (dtype == DType::bf16) return visit(BFloat16());
-  return dtype == DType::f32 ? visit(float()) : visit(double());
+  if (dtype == DType::f32) return visit(0.0F);
+  return visit(0.0);
 }
 
 }  // namespace

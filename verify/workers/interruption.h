@@ -11,7 +11,8 @@ class Interrupted : public std::runtime_error {
   Interrupted() : std::runtime_error("interrupted") {}
 };
 
-/// While one lives, the first SIGINT or SIGTERM only asks for a stop. A second ends the process.
+/// While one lives, the first SIGINT or SIGTERM only asks for a stop. One that comes 2 s later ends
+/// the process.
 class InterruptionScope {
  public:
   InterruptionScope();
