@@ -21,7 +21,7 @@ struct MoveWords {
         [&](auto at) {
           return kProbe == Probe::fill ? Pack<Word, kLanes<Word>>{} : load(from, at);
         },
-        [&](auto at, const auto& pack) {
+        [&]([[maybe_unused]] auto at, const auto& pack) {
           if constexpr (kProbe == Probe::read) {
             seen |= pack[0] | pack[1] | pack[2] | pack[3];
           } else {
