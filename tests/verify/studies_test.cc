@@ -62,6 +62,12 @@ TEST(Studies, TheBandForAFairCoinIsSevenAndAHalfDeviationsWide) {
   EXPECT_FALSE(verify::fits_chance(0.5 - 7.6 * 0.0005, 1e6, 0.5));
 }
 
+TEST(Studies, OnlyAPairOfDrawsGetsTwiceTheContractsSlack) {
+  const double rate = 0.5 + 1.5 * 0x1p-23;
+  EXPECT_FALSE(verify::fits_chance(rate, 1e17, 0.5));
+  EXPECT_TRUE(verify::fits_chance(rate, 1e17, 0.5, 2));
+}
+
 TEST(Studies, AFaultThatComesLateInTrainingIsFoundAtItsStep) {
   const std::string id = "lamb/f64/7x41/normal";
   const std::string fault = "no bias correction once a power is small";

@@ -80,7 +80,7 @@ class Tests {
 
   void independent(Mask a, Mask b, std::string_view a_name, std::string_view b_name) {
     expect(agreement(a, b), static_cast<double>(a.size()), agree_chance(),
-           fmt::format("the agreement of {} with {}", a_name, b_name));
+           fmt::format("the agreement of {} with {}", a_name, b_name), kPair);
     repeats(a, b, a_name, b_name);
     repeats(b, a, b_name, a_name);
   }
@@ -98,6 +98,8 @@ class Tests {
   }
 
  private:
+  static constexpr int kPair = 2;
+
   static double count_kept(Mask mask) {
     return static_cast<double>(std::reduce(mask.begin(), mask.end(), std::int64_t{0}));
   }
@@ -118,11 +120,12 @@ class Tests {
     if (lag > mask.size() / 4) return;
     const std::size_t trials = (mask.size() - 2 * lag) / 2;
     expect(agreement(mask.first(mask.size() - lag), mask.subspan(lag)), static_cast<double>(trials),
-           agree_chance(), fmt::format("the agreement of {}", what));
+           agree_chance(), fmt::format("the agreement of {}", what), kPair);
   }
 
-  void expect(double rate, double trials, double chance, std::string_view what) {
-    if (!finding_.empty() || fits_chance(rate, trials, chance)) return;
+  void expect(double rate, double trials, double chance, std::string_view what,
+              int draws_per_trial = 1) {
+    if (!finding_.empty() || fits_chance(rate, trials, chance, draws_per_trial)) return;
     finding_ = fmt::format("{} is {:.5f}, too far from {:.5f} for {:.0f} draws", what, rate, chance,
                            trials);
   }
