@@ -18,8 +18,6 @@ enum class Task : std::uint8_t {
 
 /// The entrant that stands for the precise reference, when a case is saved.
 inline constexpr std::string_view kReference = "reference";
-/// Starts the id of a case file, whose path follows.
-inline constexpr std::string_view kFilePrefix = "file:";
 
 struct Entrant {
   std::string backend;

@@ -143,9 +143,9 @@ std::vector<verify::Case> Session::named_cases() const {
 
 std::string Session::replay(const std::string& id, const verify::Contender& contender) const {
   std::vector<std::string> source{request_.words.front(), "verify"};
-  const bool is_file = id.starts_with(kFilePrefix);
+  const bool is_file = id.starts_with(reports::kFilePrefix);
   if (!is_file) source.emplace_back("--case");
-  source.push_back(id.substr(is_file ? kFilePrefix.size() : 0));
+  source.push_back(id.substr(is_file ? reports::kFilePrefix.size() : 0));
   if (!is_file || request_.seed != 0) {
     source.insert(source.end(), {"--seed", std::to_string(request_.seed)});
   }
@@ -202,7 +202,7 @@ reports::Subject subject_of(const verify::Case& description) {
 }
 
 reports::Subject subject_of(const std::string& path, const verify::Problem& problem) {
-  return describe(std::string(kFilePrefix) + path, *problem.schema, problem.call().dtype(),
+  return describe(std::string(reports::kFilePrefix) + path, *problem.schema, problem.call().dtype(),
                   problem.shape());
 }
 

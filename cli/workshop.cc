@@ -61,8 +61,8 @@ Workshop::Workshop(const Request& request, Registry registry, verify::Announce a
 
 verify::Problem Workshop::problem_of(const Job& job, Reply& reply) const {
   const std::string& id = job.subject.id;
-  if (id.starts_with(kFilePrefix)) {
-    return verify::read_case_file(registry_, id.substr(kFilePrefix.size())).problem;
+  if (id.starts_with(reports::kFilePrefix)) {
+    return verify::read_case_file(registry_, id.substr(reports::kFilePrefix.size())).problem;
   }
   verify::Problem problem =
       make_problem(verify::parse_case(registry_, id), request_.seed, supplied_);
@@ -81,7 +81,7 @@ std::vector<verify::Contender> Workshop::contenders_of(const Job& job) const {
 
 void Workshop::check(const Job& job, const verify::Problem& problem, Reply& reply) const {
   const std::vector<verify::Contender> contenders = contenders_of(job);
-  if (!job.subject.id.starts_with(kFilePrefix)) {
+  if (!job.subject.id.starts_with(reports::kFilePrefix)) {
     const verify::Case description = verify::parse_case(registry_, job.subject.id);
     if (const verify::Study* study = study_of(description)) {
       if (!supplied_.empty()) throw Error("a case of many calls cannot take --input");

@@ -56,6 +56,9 @@ constexpr std::string_view name_of(Reach reach) {
   return kNames[static_cast<std::size_t>(reach)];
 }
 
+/// Starts the id of a case file, whose path follows.
+inline constexpr std::string_view kFilePrefix = "file:";
+
 /// One case on one backend.
 struct Subject {
   std::string id;

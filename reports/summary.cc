@@ -25,7 +25,7 @@ struct Traits {
   Names options;
 
   explicit Traits(const std::string& id) {
-    if (id.starts_with("file:")) return;
+    if (id.starts_with(kFilePrefix)) return;
     constexpr int kDataField = 3;
     std::istringstream fields(id);
     std::string field;

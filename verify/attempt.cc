@@ -99,7 +99,7 @@ void judge_values(const Problem& problem, std::span<Attempt> attempts) {
     const Level level = one.contender.level;
     answers.push_back({*one.outputs, level, one.leans ? &*one.leans : nullptr});
     if (!is_outside(*one.contender.backend)) continue;
-    answers.push_back({*one.outputs, level == Level::strict ? Level::standard : Level::strict});
+    answers.push_back({*one.outputs, other_level(level)});
   }
   std::vector<Judgement> judged = judge(problem, answers);
   auto next = judged.begin();
@@ -107,9 +107,7 @@ void judge_values(const Problem& problem, std::span<Attempt> attempts) {
     if (!one.outputs) continue;
     one.judgement = std::move(*next++);
     if (!is_outside(*one.contender.backend)) continue;
-    const Judgement& other = *next++;
-    one.judgement.reaches = one.contender.level == Level::strict ? reach_of(one.judgement, other)
-                                                                 : reach_of(other, one.judgement);
+    one.judgement.reaches = reach_of(one.contender.level, one.judgement, *next++);
   }
 }
 

@@ -118,7 +118,9 @@ std::vector<Judgement> judge(const Problem& problem, std::span<const Answer> ans
   return judgements;
 }
 
-reports::Reach reach_of(const Judgement& strict, const Judgement& standard) {
+reports::Reach reach_of(Level level, const Judgement& own, const Judgement& other) {
+  const Judgement& strict = level == Level::strict ? own : other;
+  const Judgement& standard = level == Level::strict ? other : own;
   if (is_failure(standard.verdict)) return reports::Reach::none;
   return is_failure(strict.verdict) ? reports::Reach::standard : reports::Reach::strict;
 }
@@ -152,11 +154,10 @@ Judgement judge_stored(const Problem& problem, const Answer& answer) {
 
   Trial trial(problem);
   trial.admit(present, judgement);
-  const bool is_strict = answer.level == Level::strict;
   Judgement other;
-  trial.admit({present.outputs, is_strict ? Level::standard : Level::strict}, other);
+  trial.admit({present.outputs, other_level(answer.level)}, other);
   trial.hold(complete);
-  judgement.reaches = is_strict ? reach_of(judgement, other) : reach_of(other, judgement);
+  judgement.reaches = reach_of(answer.level, judgement, other);
   if (judgement.verdict == reports::Verdict::fail && !stand_ins.empty()) {
     judgement.message = "This was judged from the reference's " + listed(stand_ins) +
                         ". If the kernel's own may differ, store them too.";

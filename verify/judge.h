@@ -24,8 +24,13 @@ struct Answer {
 /// the reference.
 std::vector<reports::Judgement> judge(const Problem& problem, std::span<const Answer> answers);
 
-/// From the judgements of the same outputs at each level.
-reports::Reach reach_of(const reports::Judgement& strict, const reports::Judgement& standard);
+constexpr Level other_level(Level level) {
+  return level == Level::strict ? Level::standard : Level::strict;
+}
+
+/// From the judgements of the same outputs at `level`, and at the other level.
+reports::Reach reach_of(Level level, const reports::Judgement& own,
+                        const reports::Judgement& other);
 
 /// Judges outputs made anywhere. Absent ones are listed as unchecked, and where they are given, the
 /// reference's own stand in. Throws Error if one has the wrong type or shape, or there is none.

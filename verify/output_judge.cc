@@ -66,9 +66,10 @@ void OutputJudge::add(Number expected, const Allowance<Number>& allowance) {
   misses.pattern.add(tensor_, index, expected);
   const auto used = static_cast<double>(deviation.error / deviation.limit);
   if (used > misses.limit_used) {
-    misses = {
-        misses.count,  index, expected, used, static_cast<double>(deviation.error / deviation.ulp),
-        misses.pattern};
+    misses.index = index;
+    misses.expected = expected;
+    misses.limit_used = used;
+    misses.ulps = static_cast<double>(deviation.error / deviation.ulp);
   }
 }
 

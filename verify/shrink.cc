@@ -43,12 +43,12 @@ std::vector<Case> simpler_cases(const Case& current) {
 
 }  // namespace
 
-Case shrink(Case start, const std::function<bool(const Case&)>& still_fails) {
+void shrink(Case start, const std::function<bool(const Case&)>& still_fails) {
   for (int tries = 0;;) {
     const std::vector<Case> cases = simpler_cases(start);
     const auto found = std::ranges::find_if(
         cases, [&](const Case& one) { return ++tries <= kMostTries && still_fails(one); });
-    if (found == cases.end()) return start;
+    if (found == cases.end()) return;
     start = *found;
   }
 }

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "kernels/core/float_kernels.h"
+#include "kernels/core/to_nearest.h"
 
 namespace kernelgate::cpu {
 
@@ -25,16 +26,9 @@ Wide<T> widen(T value) {
   }
 }
 
-/// Rounds to C, and from there to T.
 template <class T>
 T narrow(Wide<T> value) {
-  if constexpr (std::is_same_v<T, Float16>) {
-    return to_float16(static_cast<float>(value));
-  } else if constexpr (std::is_same_v<T, BFloat16>) {
-    return to_bfloat16(static_cast<float>(value));
-  } else {
-    return static_cast<T>(value);
-  }
+  return to_nearest<T>(value);
 }
 
 /// Whether C holds `value` with its full precision.

@@ -2,6 +2,7 @@
 #include "tests/support/tensors.h"
 #include "verify/files/case_file.h"
 #include "verify/runner.h"
+#include "verify/selftest/specimen.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -102,17 +103,9 @@ TEST_F(Plugins, TwoBuildsOfOursGetTwoNamesAndShareNoSymbol) {
 }
 
 TEST_F(Plugins, ACudaOneGetsTheMemoryOfTheCudaBackendAndItsGuardBands) {
-  // Host memory under another label, which this host kernel can reach.
-  struct Relabelled : Backend {
-    using Backend::Backend;
-    Tensor allocate(const TensorType& type) const override {
-      const auto memory = std::make_shared<Tensor>(type.dtype, type.shape);
-      return {memory->data(), type, Device::cuda, memory};
-    }
-  };
   Registry own;
   own.add_operator(registry().schema("scale"));
-  own.add_backend(std::make_shared<Relabelled>(Backend::Traits{"cuda", Device::cuda}));
+  own.add_backend(std::make_shared<verify::PretendDevice>(Backend::Traits{"cuda", Device::cuda}));
   setenv("MISBEHAVE", "on_gpu", 1);
   verify::load_plugin(library, own);
   const std::vector contenders{verify::contender(own.backend("mine"))};

@@ -1,19 +1,6 @@
 #include "verify/selftest/catalogue.h"
 
 namespace kernelgate::verify {
-namespace {
-
-class PretendDevice final : public Backend {
- public:
-  using Backend::Backend;
-
-  Tensor allocate(const TensorType& type) const override {
-    const auto memory = std::make_shared<Tensor>(type.dtype, type.shape);
-    return {memory->data(), type, traits().device, memory};
-  }
-};
-
-}  // namespace
 
 void add_specimen(Specimens& all, Specimen specimen, const Kernel& kernel, bool on_device) {
   const Backend::Traits traits{.name = "specimen-" + std::to_string(all.size()),

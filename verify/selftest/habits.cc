@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "kernels/core/to_nearest.h"
+
 namespace kernelgate::verify {
 namespace {
 
@@ -9,17 +11,6 @@ constexpr std::int64_t kVector = 8;
 
 std::int64_t whole_vectors(std::int64_t count) {
   return (count + kVector - 1) / kVector * kVector;
-}
-
-template <class T, class Real>
-T to_nearest(Real value) {
-  if constexpr (std::is_same_v<T, Float16>) {
-    return to_float16(static_cast<float>(value));
-  } else if constexpr (std::is_same_v<T, BFloat16>) {
-    return to_bfloat16(static_cast<float>(value));
-  } else {
-    return static_cast<T>(value);
-  }
 }
 
 template <class T>

@@ -8,6 +8,17 @@
 
 namespace kernelgate::verify {
 
+/// Host memory under another label, which a host kernel can still reach.
+class PretendDevice final : public Backend {
+ public:
+  using Backend::Backend;
+
+  Tensor allocate(const TensorType& type) const override {
+    const auto memory = std::make_shared<Tensor>(type.dtype, type.shape);
+    return {memory->data(), type, traits().device, memory};
+  }
+};
+
 struct Specimen {
   const Schema* schema;
   /// What it does, for people.
