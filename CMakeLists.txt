@@ -8,6 +8,7 @@ option(KERNELGATE_CUDA "Build the CUDA kernels and their simulator, if the toolk
 
 include(cmake/BuildSettings.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/KernelgateTest.cmake)
 
 add_subdirectory(kernels)
 if(KERNELGATE_HARNESS)

@@ -2,6 +2,7 @@
 
 #include "bench/sampler.h"
 #include "kernelgate/ops/scale.h"
+#include "reports/statistics.h"
 
 namespace kernelgate::bench {
 namespace {
@@ -74,7 +75,7 @@ std::vector<reports::CallCost> measure_call_costs(const Registry& registry) {
   };
   const std::vector<Samples> samples = sample_interleaved("call_cost", timers, 0.2);
   for (std::size_t path = 0; path < costs.size(); ++path) {
-    costs[path].seconds = median(samples[path]);
+    costs[path].seconds = reports::median(samples[path]);
   }
   return costs;
 }

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <random>
+
+#include "reports/statistics.h"
 
 namespace kernelgate::bench {
 namespace {
@@ -28,17 +31,19 @@ double time_one_round(std::span<const Timer> contenders) {
 }  // namespace
 
 std::vector<Samples> sample_interleaved(const std::string& name, std::span<const Timer> contenders,
-                                        double seconds) {
+                                        double seconds, Order order) {
   // The first round faults pages in and grows workspaces; the second says what a round costs.
   time_one_round(contenders);
   const double rounds =
       std::clamp(seconds / time_one_round(contenders), kFewestRounds, kMostRounds);
 
   std::vector<Samples> samples(contenders.size());
+  std::mt19937 chance(std::random_device{}());
   const auto iterate = [&](benchmark::State& state) {
-    for (std::size_t round = 0; state.KeepRunning(); ++round) {
+    for (std::size_t round = 0, first = 0; state.KeepRunning(); ++round) {
+      if (order == Order::drawn && round % contenders.size() == 0) first = chance();
       for (std::size_t turn = 0; turn < contenders.size(); ++turn) {
-        const std::size_t next = (round + turn) % contenders.size();
+        const std::size_t next = (first + round + turn) % contenders.size();
         samples[next].push_back(contenders[next]());
       }
       state.SetIterationTime(samples.front().back());
@@ -53,15 +58,10 @@ std::vector<Samples> sample_interleaved(const std::string& name, std::span<const
   return samples;
 }
 
-double median(Samples samples) {
-  std::ranges::sort(samples);
-  return (samples.at((samples.size() - 1) / 2) + samples.at(samples.size() / 2)) / 2;
-}
-
 double median_ratio(const Samples& a, const Samples& b) {
   Samples ratios(a.size());
   std::ranges::transform(a, b, ratios.begin(), std::divides());
-  return median(ratios);
+  return reports::median(ratios);
 }
 
 }  // namespace kernelgate::bench

@@ -3,38 +3,17 @@
 #include <algorithm>
 #include <deque>
 
-#include "bench/roofline.h"
 #include "kernelgate/error.h"
+#include "reports/statistics.h"
 #include "verify/staged_call.h"
 
 namespace kernelgate::bench {
 namespace {
 
+using reports::median;
 using reports::Verdict;
 
 constexpr double kSecondsPerCase = 0.6;
-
-/// Below this, much of a working set can stay in the caches between calls.
-constexpr std::int64_t kCacheable = std::int64_t{64} << 20;
-
-/// Each contender has its own buffers, which the others push out of the cache. An untimed call
-/// first brings them back, so that no one's time depends on who ran before.
-Timer warmed(const Timer& timer) {
-  return [timer] {
-    timer();
-    return timer();
-  };
-}
-
-/// Over twice the L2 of any GPU. Reading it leaves no dirty line for the timed call to write back.
-constexpr std::int64_t kEvictingBytes = std::int64_t{256} << 20;
-
-Timer chilled(const Timer& timer, Roofline& evictor) {
-  return [timer, &evictor] {
-    evictor.run();
-    return timer();
-  };
-}
 
 bool ran(Verdict verdict) {
   return verdict == Verdict::pass || verdict == Verdict::fail || verdict == Verdict::advisory;
@@ -59,21 +38,13 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
   // A fill touches only the outputs, which are half of what an out-of-place call holds.
   const std::int64_t working_set =
       calls.front().working_set() / (timed.probe == verify::Probe::fill ? 2 : 1);
-  // The probes are this project's kernels, and on a GPU they need its own backend.
-  const std::shared_ptr<const Backend> backend =
-      contenders.front().backend->traits().device == Device::cuda ? make_cuda_backend()
-                                                                  : contenders.front().backend;
-  Roofline roofline(backend, timed.probe, working_set, threads);
+  const std::shared_ptr<const Backend>& backend = contenders.front().backend;
+  Roofline roofline(backend_for_probes(backend), timed.probe, working_set, threads);
   std::ranges::move(roofline.timers(), std::back_inserter(timers));
-  timing.cold_cache = backend->traits().device != Device::host && !options.warm_cache;
-  std::optional<Roofline> evictor;
-  if (timing.cold_cache) evictor.emplace(backend, verify::Probe::read, kEvictingBytes, threads);
+  Conditions conditions(backend, working_set, options);
+  timing.cold_cache = conditions.is_cold();
   for (Timer& timer : timers) {
-    if (evictor) {
-      timer = chilled(timer, *evictor);
-    } else if (working_set < kCacheable) {
-      timer = warmed(timer);
-    }
+    timer = conditions.applied_to(timer);
   }
 
   const std::vector<Samples> samples =

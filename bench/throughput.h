@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "bench/conditions.h"
 #include "verify/runner.h"
 #include "verify/selection.h"
 
@@ -22,12 +23,6 @@ struct Measurement {
   std::vector<reports::Judgement> judgements;
   /// Absent unless the first contender passed. The caller fills in the subject.
   std::optional<reports::TimingResult> timing;
-};
-
-struct TimingOptions {
-  verify::RunOptions run;
-  /// Whether a GPU's L2 is left as the last call left it. The CPU's caches always are.
-  bool warm_cache = false;
 };
 
 /// Checks the first contender and, if it passes, times it beside the roofline and the others. An

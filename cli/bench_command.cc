@@ -2,9 +2,12 @@
 #include <map>
 
 #include "bench/call_cost.h"
+#include "bench/google_json.h"
 #include "bench/throughput.h"
 #include "cli/commands.h"
+#include "cli/sharding.h"
 #include "kernelgate/error.h"
+#include "reports/atomic_file.h"
 #include "reports/progress.h"
 #include "reports/terminal.h"
 #include "verify/memory_limit.h"
@@ -52,9 +55,6 @@ struct Group {
 };
 
 std::map<Fidelity, Group> plan(Session& session) {
-  if (session.selection().profile == verify::Profile::huge) {
-    throw Error("--profile huge is for verify; to time a large tensor, give its --shape");
-  }
   std::map<Fidelity, Group> groups;
   for (const auto& subject : session.contenders(std::span(&session.registry().backend("cpu"), 1))) {
     const Fidelity fidelity = subject.backend->traits().fidelity;
@@ -64,21 +64,20 @@ std::map<Fidelity, Group> plan(Session& session) {
     groups[fidelity].subjects.push_back(subject);
   }
   for (auto& [fidelity, group] : groups) {
-    group.cases = session.request().cases.empty()
-                      ? bench::select_timed_cases(session.registry(),
-                                                  session.selection_for(group.subjects), fidelity)
-                      : session.named_cases();
-    // Each contender's, and the roofline's.
-    const std::size_t copies = with_peers(session, group.subjects.back()).size() + 1;
-    for (const verify::Case& description : group.cases) {
-      verify::require_memory(description, copies);
+    group.cases = session.timed_cases(group.subjects, fidelity);
+    for (const verify::Contender& subject : group.subjects) {
+      // Each contender's, and the roofline's.
+      const std::size_t copies = with_peers(session, subject).size() + 1;
+      for (const verify::Case& description : group.cases) {
+        verify::require_memory(description, copies);
+      }
     }
+    keep_own_shard(session, group.cases, group.subjects);
   }
   return groups;
 }
 
 bool time_group(Session& session, const Group& group) {
-  const bool named = !session.request().operators.empty() || !session.request().cases.empty();
   reports::Progress progress(session.console().terminal, group.cases.size());
   return session.dispatcher().share(
       group.cases.size(), 1, [&](std::size_t index, const Dispatcher::Submit& submit) {
@@ -86,8 +85,7 @@ bool time_group(Session& session, const Group& group) {
         for (const verify::Contender& subject : group.subjects) {
           const std::string refusal = time_case(session, group.cases[index], subject, submit);
           if (refusal.empty()) continue;
-          if (named) throw Error(refusal);
-          session.console().errors << "not timed: " << refusal << '\n';
+          session.pass_over(refusal);
           return;
         }
       });
@@ -106,6 +104,9 @@ ExitStatus bench_command(Session& session) {
     session.results().call_costs = bench::measure_call_costs(session.registry());
   }
   print_timing_tables(session.console().out, session.results());
+  if (const std::string& path = session.request().benchmark_out; !path.empty()) {
+    reports::write_atomically(path, bench::google_benchmark_json(session.results()));
+  }
   return session.conclude();
 }
 

@@ -27,8 +27,16 @@ Registry make_harness_registry(const Request& request) {
 ExitStatus run_command_line(std::span<const std::string> words, const Console& console,
                             const Means& means) {
   const std::map<std::string, ExitStatus (*)(Session&)> commands{
-      {"list", list_command},   {"verify", verify_command}, {"run", run_command},
-      {"check", check_command}, {"bench", bench_command},   {"selftest", selftest_command},
+      {"list", list_command},
+      {"verify", verify_command},
+      {"run", run_command},
+      {"check", check_command},
+      {"bench", bench_command},
+      {"selftest", selftest_command},
+      {"compare", compare_command},
+      {"report", report_command},
+      {"history add", history_add_command},
+      {"history show", history_show_command},
   };
   try {
     const std::optional<Request> request = parse_request(words, console.out);

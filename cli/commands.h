@@ -29,5 +29,9 @@ ExitStatus run_command(Session& session);
 ExitStatus check_command(Session& session);
 ExitStatus bench_command(Session& session);
 ExitStatus selftest_command(Session& session);
+ExitStatus compare_command(Session& session);
+ExitStatus report_command(Session& session);
+ExitStatus history_add_command(Session& session);
+ExitStatus history_show_command(Session& session);
 
 }  // namespace kernelgate::cli

@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "kernelgate/error.h"
+#include "reports/hash.h"
 #include "reports/summary.h"
-#include "verify/hash.h"
 #include "verify/shrink.h"
 #include "verify/studies/study.h"
 
@@ -35,7 +35,7 @@ std::string save_example(const Session& session, const verify::Contender& conten
   const reports::Subject& subject = example.subject;
   const std::filesystem::path folder = session.request().failures;
   std::filesystem::create_directories(folder);
-  const std::uint64_t hash = verify::stable_hash(subject.id, session.request().seed);
+  const std::uint64_t hash = reports::stable_hash(subject.id, session.request().seed);
   Job job{.task = Task::save,
           .subject = subject,
           .path = folder /

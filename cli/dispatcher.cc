@@ -1,11 +1,11 @@
 #include "cli/dispatcher.h"
 
 #include <atomic>
-#include <numeric>
 #include <thread>
 
 #include "kernelgate/context.h"
 #include "kernels/core/text.h"
+#include "reports/summary.h"
 #include "verify/workers/interruption.h"
 
 namespace kernelgate::cli {
@@ -39,10 +39,11 @@ int default_workers() {
 
 Dispatcher::Dispatcher(const Request& request, const std::string& program, Registry& registry,
                        std::ostream& errors)
-    : request_(request), registry_(registry), errors_(errors), command_{program, request.words} {
+    : request_(request),
+      registry_(registry),
+      errors_(errors),
+      command_{program, request.words, request.idle_threads} {
   command_.words.insert(command_.words.begin() + 1, std::string(kWorkerFlag));
-  // Workers share the cores, so idle threads must not spin. One that times kernels runs alone.
-  if (request.command != "bench") command_.defaults = {"OMP_WAIT_POLICY=passive"};
   if (request.in_process || program.empty()) {
     in_process_.emplace(request, registry, [](std::string_view /*stage*/) {});
   }
@@ -61,15 +62,20 @@ double Dispatcher::seconds_for(const Job& job, const std::string& stage) {
   constexpr double kSimulatedElementsPerSecond = 1e3;
   constexpr double kTimedCalls = 20;
   constexpr double kSlowerOnAGpu = 5;
+  const double elements = reports::elements_of(job.subject);
+  if (stage == kBothKernels) {
+    return kSecondsToStart +
+           kTimedCalls * std::max(request_.timeout, elements / kElementsPerSecond);
+  }
   const auto backend = std::ranges::find(registry_.backends(), stage, &Backend::name);
   const bool is_loading = backend == registry_.backends().end();
   if (is_loading) return std::max(request_.timeout, kSlowerOnAGpu * kSecondsToStart);
   if (request_.timeout > 0) return request_.timeout;
   double start = kSecondsToStart * ((*backend)->hardware().empty() ? 1 : kSlowerOnAGpu);
-  // The run has failed by now, so a false timeout costs less than waiting does.
-  if (const std::lock_guard lock(mutex_); timeouts_.contains(stage)) start /= 10;
-  const std::vector<std::int64_t>& shape = job.subject.shape;
-  const double elements = std::reduce(shape.begin(), shape.end(), 1.0, std::multiplies());
+  // Without a baseline the run has failed by now, so a false timeout costs less than waiting does.
+  if (const std::lock_guard lock(mutex_); timeouts_.contains(stage) && request_.baseline.empty()) {
+    start /= 10;
+  }
   const bool is_simulated = (*backend)->traits().fidelity == Fidelity::simulated;
   return start + elements / (is_simulated ? kSimulatedElementsPerSecond : kElementsPerSecond) *
                      (job.task == Task::time ? kTimedCalls : 1);
@@ -94,10 +100,11 @@ Judgement Dispatcher::death_of(const Job& job, const Entrant& entrant,
     const std::lock_guard lock(mutex_);
     ++timeouts_[entrant.backend][kernel_of(job)];
   }
-  const std::string who =
-      exchange.stage.empty()
-          ? "outside any kernel, perhaps after one had damaged its memory, the worker "
-          : "the kernel ";
+  std::string who =
+      exchange.stage == kBothKernels ? "while two were timed in turn, one kernel " : "the kernel ";
+  if (exchange.stage.empty()) {
+    who = "outside any kernel, perhaps after one had damaged its memory, the worker ";
+  }
   return verify::without_outputs(*registry_.backend(entrant.backend),
                                  exchange.timed_out ? Verdict::timeout : Verdict::crash,
                                  who + account_of(exchange));
@@ -146,9 +153,12 @@ Reply Dispatcher::submit_to(std::optional<verify::Worker>& worker, Job job) {
   if (culprit != job.entrants.end()) {
     return without(culprit - job.entrants.begin(), death_of(job, *culprit, exchange));
   }
-  if (!exchange.stage.empty()) throw Error(exchange.stage + ": loading it " + account_of(exchange));
-  if (job.task != Task::check && job.task != Task::time)
+  if (!exchange.stage.empty() && exchange.stage != kBothKernels) {
+    throw Error(exchange.stage + ": loading it " + account_of(exchange));
+  }
+  if (job.task != Task::check && job.task != Task::time && job.task != Task::duel) {
     throw Error("a worker " + account_of(exchange));
+  }
   Reply reply;
   for (const Entrant& entrant : job.entrants) {
     reply.judgements.push_back(death_of(job, entrant, exchange));

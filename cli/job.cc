@@ -25,7 +25,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceCosts, dma_bytes, launches, peak_l3_byt
                                    peak_global_scratch_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimingResult, subject, samples, seconds, bytes,
                                    roofline_fraction, emulated, cold_cache, peers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Estimate, ratio, low, high)
 }  // namespace reports
+
+namespace bench {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DuelRules, width, risk)
+}  // namespace bench
 
 namespace verify {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PluginOffer, name, path, target, kernels)
@@ -33,8 +38,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PluginOffer, name, path, target, kernels)
 
 namespace cli {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entrant, backend, level)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, task, subject, entrants, path)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, judgements, refusal, notes, timing, plugins)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, task, subject, entrants, path, rules)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, judgements, refusal, notes, timing, ratio, plugins)
 
 namespace {
 

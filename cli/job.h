@@ -1,6 +1,7 @@
 // All that crosses between the program and its workers: descriptions one way, results the other.
 #pragma once
 
+#include "bench/duel.h"
 #include "reports/results.h"
 #include "verify/limit.h"
 #include "verify/plugins/plugin.h"
@@ -13,11 +14,16 @@ enum class Task : std::uint8_t {
   /// Saves the case with the outputs of the entrant, or with none if there is no entrant.
   save,
   time,
+  /// Checks two entrants and, if both pass, times them against each other.
+  duel,
   usual_test,
 };
 
 /// The entrant that stands for the precise reference, when a case is saved.
 inline constexpr std::string_view kReference = "reference";
+
+/// The stage of a duel's timing. To announce each call would disturb it.
+inline constexpr std::string_view kBothKernels = "both kernels";
 
 struct Entrant {
   std::string backend;
@@ -31,6 +37,7 @@ struct Job {
   std::vector<Entrant> entrants = {};
   /// Where to save.
   std::string path = {};
+  bench::DuelRules rules = {};
 };
 
 struct Reply {
@@ -41,6 +48,8 @@ struct Reply {
   /// For the user, about the inputs.
   std::vector<std::string> notes = {};
   std::optional<reports::TimingResult> timing = {};
+  /// The second entrant's time over the first's.
+  std::optional<reports::Estimate> ratio = {};
   std::vector<verify::PluginOffer> plugins = {};
 };
 

@@ -1,10 +1,13 @@
 #include "cli/request.h"
 
 #include <CLI/CLI.hpp>
+#include <cstring>
+#include <fstream>
 
 #include "kernels/core/text.h"
 #include "kernels/xpu/emulator/options.h"
 #include "reports/provenance.h"
+#include "reports/shards.h"
 
 namespace kernelgate::cli {
 namespace {
@@ -52,13 +55,17 @@ void add_filters(CLI::App& command, Request& request) {
       ->delimiter(',');
 }
 
+void add_threads(CLI::App& command, Request& request) {
+  command.add_option("--threads", request.threads, "Threads for a kernel; by default all cores")
+      ->check(CLI::Range(1, kMostThreads));
+}
+
 void add_backends(CLI::App& command, Request& request, const std::string& help) {
   add_repeatable(command, "--backend", "LIST", request.backends, help)->delimiter(',');
   add_repeatable(command, "--plugin", "LIBRARY", request.plugins,
                  "A shared library of kernels; then the default is its backend alone");
   command.add_option("--simd", request.simd, "The cpu backend's target: avx512, avx2 or portable");
-  command.add_option("--threads", request.threads, "Threads for a kernel; by default all cores")
-      ->check(CLI::Range(1, kMostThreads));
+  add_threads(command, request);
   command
       .add_option_function<std::vector<std::string>>(
           "--xpu", [&request](const auto& list) { set_xpu_options(list, request.xpu); },
@@ -97,6 +104,30 @@ void add_judging(CLI::App& command, Request& request, const std::string& default
   command.add_option("--json", request.json, "Write the results to this file")->type_name("FILE");
 }
 
+reports::Shard parse_shard(const std::string& text) {
+  if (const std::optional<reports::Shard> shard = reports::parse_shard(text)) return *shard;
+  throw Error("--shard takes I/N, with I from 1 to N and N up to " +
+              std::to_string(reports::kMostShards) + ", not " + in_quotes(text));
+}
+
+void add_effect(CLI::App& command, Request& request) {
+  const auto set = [&request](const std::string& text) {
+    const std::optional<double> percent = parse_number<double>(trimmed(text, " %"));
+    if (!percent || !(*percent >= 0.5 && *percent <= 1000)) {
+      throw Error("--min-effect takes a percentage from 0.5 to 1000, not " + in_quotes(text));
+    }
+    request.effect = *percent / 100;
+  };
+  command
+      .add_option_function<std::string>("--min-effect", set,
+                                        "The smallest change of time that counts; by default 5")
+      ->type_name("PERCENT");
+}
+
+void add_warm_cache(CLI::App& command, Request& request) {
+  command.add_flag("--warm-cache", request.warm_cache, "Do not empty a GPU's L2 before each call");
+}
+
 void add_generation(CLI::App& command, Request& request, const std::string& default_profile) {
   add_filters(command, request);
   add_judging(command, request, "the backend's own");
@@ -108,9 +139,14 @@ void add_generation(CLI::App& command, Request& request, const std::string& defa
                      "smoke, quick, full or huge; by default " + default_profile);
   add_seed(command, request);
   add_isolation(command, request);
+  command
+      .add_option_function<std::string>(
+          "--shard", [&request](const std::string& text) { request.shard = parse_shard(text); },
+          "Just this part of the cases, counted from 1; report merges the parts")
+      ->type_name("I/N");
 }
 
-void add_commands(CLI::App& app, Request& request) {
+void add_kernel_commands(CLI::App& app, Request& request) {
   CLI::App& list = *app.add_subcommand("list", "Show operators, types and backends");
   add_filters(list, request);
   add_backends(list, request, "Backends; by default all");
@@ -126,6 +162,8 @@ void add_commands(CLI::App& app, Request& request) {
       .add_option("--failures", request.failures,
                   "Save failing cases here; by default " + request.failures)
       ->type_name("FOLDER");
+  verify.add_option("--baseline", request.baseline, "Fail only where this result file does not")
+      ->type_name("FILE");
   add_repeatable(verify, "--input", "NAME=FILE[:TENSOR]", request.inputs,
                  "A tensor from a .npy or safetensors file");
   add_repeatable(verify, "--attr", "NAME=VALUE", request.attributes, "An attribute for every case")
@@ -150,7 +188,13 @@ void add_commands(CLI::App& app, Request& request) {
   CLI::App& bench = *app.add_subcommand("bench", "Time kernels against the roofline and eigen");
   add_backends(bench, request, "Backends to time; by default cpu");
   add_generation(bench, request, "full");
-  bench.add_flag("--warm-cache", request.warm_cache, "Do not empty a GPU's L2 before each call");
+  add_warm_cache(bench, request);
+  bench.add_option("--benchmark-out", request.benchmark_out, "Also write Google Benchmark's JSON")
+      ->type_name("FILE");
+  bench.preparse_callback([&request](std::size_t /*words*/) {
+    request.profile = "full";
+    request.idle_threads.clear();
+  });
 
   CLI::App& selftest =
       *app.add_subcommand("selftest", "Try the gate on planted faults and sound kernels");
@@ -158,6 +202,81 @@ void add_commands(CLI::App& app, Request& request) {
       ->delimiter(',');
   add_seed(selftest, request);
   add_jobs(selftest, request);
+}
+
+bool is_library(const std::string& path) {
+  // To look into a pipe would take from it.
+  if (std::filesystem::is_other(path)) return false;
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw Error(path + ": " + std::strerror(errno));
+  std::string magic(4, '\0');
+  file.read(magic.data(), std::ssize(magic));
+  return magic == "\177ELF";
+}
+
+void add_compare(CLI::App& app, Request& request) {
+  CLI::App& compare =
+      *app.add_subcommand("compare", "Find regressions from BASE to HEAD, and time libraries");
+  compare.add_option("FILES", request.files, "Two plug-in libraries, or two result files")
+      ->type_name("BASE HEAD")
+      ->required()
+      ->expected(2);
+  add_effect(compare, request);
+  add_generation(compare, request, "quick");
+  add_threads(compare, request);
+  add_warm_cache(compare, request);
+  compare.callback([&compare, &request] {
+    // Long enough to last from one call to the next. With OpenMP's own milliseconds, a busy process
+    // leaves one thread spinning on the core that the other needs.
+    request.idle_threads = {"GOMP_SPINCOUNT=1000"};
+    const bool libraries = is_library(request.files[0]);
+    if (libraries != is_library(request.files[1])) {
+      throw Error("compare takes two libraries or two result files, and only " +
+                  request.files[libraries ? 0 : 1] + " is a library");
+    }
+    if (libraries) request.plugins = request.files;
+    for (const CLI::Option* given : compare.parse_order()) {
+      const std::string name = given->get_name();
+      if (libraries || name == "FILES" || name == "--min-effect" || name == "--json") continue;
+      throw Error(name + " is for two libraries, and not for result files");
+    }
+  });
+}
+
+void add_trends(CLI::App& command, Request& request) {
+  command.add_option("--last", request.history.last, "The commits to look at; by default 500")
+      ->check(CLI::Range(1, 5000));
+  add_effect(command, request);
+}
+
+void add_result_commands(CLI::App& app, Request& request) {
+  Request::History& given = request.history;
+  CLI::App& report = *app.add_subcommand("report", "Merge result files, and write every report");
+  report.add_option("RESULT", request.files, "Whole runs, or all the shards of one")->required();
+  report.add_option("--out", request.out, "Where to write")->type_name("FOLDER")->required();
+  report.add_option("--history", given.file, "Show this history too")->type_name("FILE");
+  add_trends(report, request);
+
+  CLI::App& history = *app.add_subcommand("history", "Keep results over commits, and find steps");
+  history.require_subcommand(1);
+  CLI::App& add = *history.add_subcommand("add", "Add the results of one commit");
+  add.add_option("RESULT", request.files, "Whole runs, or all the shards of one")->required();
+  add.add_option("--commit", given.commit, "Its name; by default the commit of kernelgate itself");
+  add.add_option("--commit-time", given.commit_time, "Orders the commits; by default now")
+      ->type_name("UNIX_SECONDS");
+  add.add_option("--machine", given.machine, "Its name; by default its CPU, threads and GPU");
+
+  CLI::App& show = *history.add_subcommand("show", "Show trends, and the commits where they step");
+  add_filters(show, request);
+  add_repeatable(show, "--backend", "LIST", request.backends, "Backends; by default all")
+      ->delimiter(',');
+  add_repeatable(show, "--case", "ID", request.cases, "This timed case, commit by commit");
+  show.add_option("--machine", given.machine, "Just the machines with this in their name");
+  add_trends(show, request);
+  for (CLI::App* command : {&add, &show}) {
+    command->add_option("--history", given.file, "By default " + std::string(kHistoryFile))
+        ->type_name("FILE");
+  }
 }
 
 }  // namespace
@@ -177,11 +296,14 @@ std::optional<Request> parse_request(std::span<const std::string> words, std::os
   Request request{.words = {words.begin(), words.end()}};
   CLI::App app("Verifies and benchmarks mixed-precision training kernels.", "kernelgate");
   app.footer(
-      "Exit status: 0 passed, 1 a kernel failed, 2 bad usage or input, or nothing checked; 130 "
+      "Exit status: 0 passed, 1 a failure or a regression, 2 bad usage or input, or nothing "
+      "checked; 130 "
       "interrupted.");
-  app.set_version_flag("--version", "kernelgate " + std::string(reports::this_build().version));
+  app.set_version_flag("--version", "kernelgate " + reports::this_build().version);
   app.require_subcommand(0, 1)->ignore_case();
-  add_commands(app, request);
+  add_kernel_commands(app, request);
+  add_compare(app, request);
+  add_result_commands(app, request);
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend() - 1));
   } catch (const CLI::Success& help) {
@@ -192,6 +314,9 @@ std::optional<Request> parse_request(std::span<const std::string> words, std::os
   }
   if (app.get_subcommands().empty()) throw Error("name a command\n\n" + app.help());
   request.command = app.get_subcommands().front()->get_name();
+  for (const CLI::App* inner : app.get_subcommands().front()->get_subcommands()) {
+    request.command += " " + inner->get_name();
+  }
   request.xpu.seed = request.seed;
   return request;
 }

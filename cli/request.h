@@ -8,17 +8,24 @@
 #include <vector>
 
 #include "kernelgate/xpu.h"
+#include "reports/statistics.h"
 
 namespace kernelgate::cli {
 
 /// As the first argument, it makes the program a worker for the command that follows.
 inline constexpr std::string_view kWorkerFlag = "--worker";
 
+inline constexpr std::string_view kHistoryFile = "kernelgate-history.db";
+
 /// A command line, split into its parts. No name in it has been looked up yet.
 struct Request {
   /// All of it, from the program's name on.
   std::vector<std::string> words;
+  /// Such as `verify` or `history add`.
   std::string command;
+  /// How its workers' idle OpenMP threads wait, as settings of the environment. Workers that share
+  /// the cores must not spin.
+  std::vector<std::string> idle_threads = {"OMP_WAIT_POLICY=passive"};
   std::vector<std::string> files;
   std::vector<std::string> operators;
   std::vector<std::string> dtypes;
@@ -27,8 +34,9 @@ struct Request {
   std::vector<std::string> cases;
   std::vector<std::string> inputs;
   std::vector<std::string> attributes;
+  /// For `compare`, BASE and HEAD if they are libraries.
   std::vector<std::string> plugins;
-  std::string profile;
+  std::string profile = "quick";
   std::string level;
   std::string simd;
   std::uint64_t seed = 0;
@@ -44,6 +52,19 @@ struct Request {
   std::string out;
   bool show_arguments = false;
   bool warm_cache = false;
+  reports::Shard shard;
+  std::string baseline;
+  std::string benchmark_out;
+  /// The smallest change of time that counts, as a fraction.
+  double effect = reports::kMinimumEffect;
+
+  struct History {
+    std::string file;
+    std::string commit;
+    std::string machine;
+    std::optional<std::int64_t> commit_time;
+    int last = 500;
+  } history;
 };
 
 /// The name, in lower case, and the value of `NAME=VALUE`. Throws Error, showing `form`.

@@ -1,14 +1,18 @@
 #include "cli/session.h"
 
+#include "bench/throughput.h"
+#include "cli/libraries.h"
 #include "kernelgate/context.h"
 #include "kernels/core/text.h"
 #include "kernels/xpu/emulator/options.h"
 #include "reports/atomic_file.h"
 #include "reports/provenance.h"
 #include "reports/result_file.h"
+#include "reports/standing.h"
 #include "reports/summary.h"
 #include "reports/terminal.h"
 #include "verify/files/tensor_file.h"
+#include "verify/workers/interruption.h"
 
 namespace kernelgate::cli {
 namespace {
@@ -33,6 +37,27 @@ verify::Selection make_selection(const Request& request, const Registry& registr
   return selection;
 }
 
+void require_harmless_outputs(const Request& request) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> others = request.files;
+  others.insert(others.end(), request.plugins.begin(), request.plugins.end());
+  others.push_back(request.baseline);
+  for (const auto& [flag, path] :
+       {std::pair("--json", request.json), {"--benchmark-out", request.benchmark_out}}) {
+    if (path.empty()) continue;
+    reports::require_writable(path);
+    if (verify::holds_tensors(path))
+      throw Error(flag + (" would overwrite the tensors in " + path));
+    for (const std::string& other : others) {
+      if (other.empty() || fs::is_other(path) || fs::is_other(other)) continue;
+      if (fs::weakly_canonical(fs::absolute(other)) != fs::weakly_canonical(fs::absolute(path)))
+        continue;
+      throw Error(flag + (" would overwrite " + other + ", which this command also uses"));
+    }
+    others.push_back(path);
+  }
+}
+
 reports::Subject describe(std::string id, const Schema& schema, DType dtype, const Shape& shape) {
   return {.id = std::move(id),
           .op = std::string(schema.name),
@@ -51,28 +76,24 @@ Session::Session(const Request& request, Registry registry, const Console& conso
   constexpr std::array kProfiles{verify::Profile::smoke, verify::Profile::quick,
                                  verify::Profile::full, verify::Profile::huge};
   constexpr std::array kLevels{verify::Level::strict, verify::Level::standard};
-  verify::Profile profile =
-      request.command == "bench" ? verify::Profile::full : verify::Profile::quick;
-  if (!request.profile.empty()) {
-    profile = find_named(kProfiles, "profile", request.profile,
-                         [](verify::Profile one) { return name_of(one); });
-  }
-  results_.profile = name_of(profile);
+  const verify::Profile profile = find_named(kProfiles, "profile", request.profile,
+                                             [](verify::Profile one) { return name_of(one); });
+  results_.origin().profile = name_of(profile);
   if (!request.level.empty()) {
     level_ =
         find_named(kLevels, "level", request.level, [](verify::Level one) { return name_of(one); });
   }
-  results_.seed = request.seed;
+  results_.origin().seed = request.seed;
 
   const std::vector<std::string> targets = simd_targets();
-  results_.machine = {
+  results_.origin().machine = {
       reports::cpu_name(),
       request.simd.empty() ? targets.front() : find_named(targets, "SIMD target", request.simd),
       request.threads > 0 ? request.threads : default_context().options().threads};
-  if (!request.json.empty()) reports::require_writable(request.json);
-  if (verify::holds_tensors(request.json)) {
-    throw Error("--json would overwrite the tensors in " + request.json);
-  }
+  results_.origin().build = reports::this_build();
+  results_.shard = request.shard;
+  require_harmless_outputs(request);
+  require_compatible(request.plugins);
   selection_ = make_selection(request, registry_);
   selection_.profile = profile;
 }
@@ -99,9 +120,9 @@ std::vector<verify::Contender> Session::contenders(
   std::vector<verify::Contender> result;
   for (const auto& backend : backends.empty() ? fallback : backends) {
     result.push_back(verify::contender(backend, level_));
-    if (!backend->hardware().empty()) results_.machine.gpu = backend->hardware();
+    if (!backend->hardware().empty()) results_.origin().machine.gpu = backend->hardware();
     if (backend->traits().device == Device::xpu)
-      results_.machine.xpu = xpu::to_string(request_.xpu);
+      results_.origin().machine.xpu = xpu::to_string(request_.xpu);
   }
   return result;
 }
@@ -141,6 +162,16 @@ std::vector<verify::Case> Session::named_cases() const {
   return cases;
 }
 
+std::vector<verify::Case> Session::timed_cases(std::span<const verify::Contender> contenders,
+                                               Fidelity fidelity) const {
+  if (selection_.profile == verify::Profile::huge) {
+    throw Error("--profile huge is for verify; to time a large tensor, give its --shape");
+  }
+  return request_.cases.empty()
+             ? bench::select_timed_cases(registry_, selection_for(contenders), fidelity)
+             : named_cases();
+}
+
 std::string Session::replay(const std::string& id, const verify::Contender& contender) const {
   std::vector<std::string> source{request_.words.front(), "verify"};
   const bool is_file = id.starts_with(reports::kFilePrefix);
@@ -160,10 +191,11 @@ std::string Session::replay(const std::string& id, const verify::Contender& cont
                                std::string(name_of(contender.level))});
   if (request_.timeout > 0) source.insert(source.end(), {"--timeout", shortest(request_.timeout)});
   if (contender.backend->traits().device == Device::xpu &&
-      results_.machine.xpu != xpu::to_string({})) {
-    source.insert(source.end(), {"--xpu", results_.machine.xpu});
+      results_.origin().machine.xpu != xpu::to_string({})) {
+    source.insert(source.end(), {"--xpu", results_.origin().machine.xpu});
   }
-  if (!request_.simd.empty()) source.insert(source.end(), {"--simd", results_.machine.simd});
+  if (!request_.simd.empty())
+    source.insert(source.end(), {"--simd", results_.origin().machine.simd});
   if (request_.threads > 0)
     source.insert(source.end(), {"--threads", std::to_string(request_.threads)});
   return shell_command(source);
@@ -178,23 +210,34 @@ reports::AccuracyResult Session::result_of(reports::Subject subject,
           std::move(command)};
 }
 
+void Session::pass_over(const std::string& refusal) const {
+  if (!request_.operators.empty() || !request_.cases.empty()) throw Error(refusal);
+  console_.errors << "not timed: " << refusal << '\n';
+}
+
 ExitStatus Session::conclude() {
-  const auto any = [this](auto test) {
-    return std::ranges::any_of(results_.accuracy, [&](const reports::AccuracyResult& result) {
-      return test(result.judgement.verdict);
-    });
-  };
-  if (results_.accuracy.empty() && results_.complete) {
+  // A shard with no case still writes its file, which the merge needs.
+  if (results_.accuracy.empty() && results_.complete && results_.shard.count == 1 &&
+      results_.changes.empty() && results_.comparisons.empty()) {
     throw Error("nothing was checked: no case fits the request");
   }
   if (results_.failures.empty()) results_.failures = group_failures(results_.accuracy);
   reports::print_verdicts(console_.out, results_);
-  if (!request_.json.empty()) reports::write_result_file(results_, request_.json);
-  if (!results_.complete) return kInterrupted;
-  if (any(reports::is_failure)) return kFailed;
-  if (any([](reports::Verdict verdict) { return verdict == reports::Verdict::pass; }))
-    return kPassed;
-  throw Error("nothing was checked: no case passed or failed");
+  if (!request_.json.empty()) reports::write_atomically(request_.json, result_json(results_));
+  if (!results_.complete && verify::is_interrupted()) return kInterrupted;
+  return status_of(results_);
+}
+
+ExitStatus status_of(const reports::Results& results) {
+  const reports::Standing standing = standing_of(results);
+  if (standing == reports::Standing::incomplete) {
+    throw Error("nothing failed, but an interrupted run is no pass");
+  }
+  if (standing == reports::Standing::nothing_checked) {
+    throw Error(std::string("nothing was checked: no case passed or failed") +
+                (results.origins.size() > 1 ? " in one of the runs" : ""));
+  }
+  return standing == reports::Standing::passed ? kPassed : kFailed;
 }
 
 reports::Subject subject_of(const verify::Case& description) {

@@ -45,6 +45,11 @@ class Session {
   bool wants(const Schema& schema, DType dtype, std::string_view source) const;
   /// The cases that --case names.
   std::vector<verify::Case> named_cases() const;
+  /// Those, or else the ones that are usually timed.
+  std::vector<verify::Case> timed_cases(std::span<const verify::Contender> contenders,
+                                        Fidelity fidelity) const;
+  /// Says that an operator has refused a case to time. Throws Error if the user named it.
+  void pass_over(const std::string& refusal) const;
 
   /// The result of a case, with the command that repeats it.
   reports::AccuracyResult result_of(reports::Subject subject, const verify::Contender& contender,
@@ -64,6 +69,9 @@ class Session {
   std::optional<verify::Level> level_;
   reports::Results results_;
 };
+
+/// Throws Error where the results neither pass nor fail.
+ExitStatus status_of(const reports::Results& results);
 
 /// Each is without a backend.
 reports::Subject subject_of(const verify::Case& description);

@@ -2,8 +2,11 @@
 
 #include "cli/commands.h"
 #include "cli/diagnosis.h"
+#include "cli/sharding.h"
 #include "kernelgate/error.h"
+#include "reports/changes.h"
 #include "reports/progress.h"
+#include "reports/result_file.h"
 #include "reports/terminal.h"
 #include "verify/files/case_file.h"
 #include "verify/input_maker.h"
@@ -18,10 +21,7 @@ using verify::Contender;
 
 struct Plan {
   struct Item {
-    reports::Subject subject;
-    /// Where it holds something of the user's, the position of its group. The operator may then
-    /// refuse it, and a variant that does not fit the user's shape or tensors is not a case at all.
-    std::optional<std::size_t> group = {};
+    Planned planned;
     std::optional<Reply> reply = {};
   };
   std::vector<Item> items;
@@ -47,7 +47,7 @@ Plan plan_files(const Session& session, std::span<const Contender> contenders) {
   for (const std::string& path : session.request().files) {
     const verify::Problem problem = verify::read_case_file(session.registry(), path).problem;
     if (!session.wants(*problem.schema, problem.call().dtype(), path)) continue;
-    plan.add({subject_of(path, problem)},
+    plan.add({{subject_of(path, problem)}},
              verify::require_memory(problem, copies_for(contenders), path));
   }
   return plan;
@@ -79,8 +79,8 @@ Plan plan_generated(const Session& session, std::span<const Contender> contender
   const std::vector<CaseGroup> groups = case_groups(session, contenders);
   for (std::size_t group = 0; group < groups.size(); ++group) {
     for (const Case& description : groups[group].cases) {
-      plan.add({subject_of(description),
-                groups[group].may_be_refused ? std::optional(group) : std::nullopt},
+      plan.add({planned(description,
+                        groups[group].may_be_refused ? std::optional(group) : std::nullopt)},
                verify::require_memory(description, copies_for(contenders)));
     }
   }
@@ -93,17 +93,19 @@ void carry_out(Session& session, Plan& plan, std::span<const Contender> contende
       plan.items.size(), plan.most_at_once,
       [&](std::size_t index, const Dispatcher::Submit& submit) {
         Plan::Item& item = plan.items[index];
-        progress.step(item.subject.id);
-        const Reply& reply =
-            item.reply.emplace(submit({Task::check, item.subject, entrants_of(contenders)}));
-        if (!reply.refusal.empty() && !item.group) throw Error(reply.refusal);
+        progress.step(item.planned.subject.id);
+        const Reply& reply = item.reply.emplace(
+            submit({Task::check, item.planned.subject, entrants_of(contenders)}));
+        if (!reply.refusal.empty() && !item.planned.group) throw Error(reply.refusal);
       });
 }
 
 /// Whether the user asked by name for what the operator refused in this type.
 bool was_asked_for(Session& session, const reports::Subject& refused) {
   if (session.request().operators.empty() || !session.results().complete) return false;
-  return !session.request().dtypes.empty() ||
+  if (!session.request().dtypes.empty()) return true;
+  // Another shard may have a type that the operator takes.
+  return session.request().shard.count == 1 &&
          std::ranges::none_of(session.results().accuracy,
                               [&](const reports::AccuracyResult& result) {
                                 return result.subject.op == refused.op;
@@ -115,7 +117,9 @@ void gather(Session& session, Plan& plan, std::span<const Contender> contenders)
   std::set<std::string> notes;
   std::set<std::optional<std::size_t>> accepted;
   std::map<std::optional<std::size_t>, std::pair<reports::Subject, std::string>> refused;
-  for (auto& [subject, group, reply] : plan.items) {
+  for (auto& [planned, reply] : plan.items) {
+    const reports::Subject& subject = planned.subject;
+    const std::optional<std::size_t> group = planned.group;
     if (!reply) continue;
     if (!reply->refusal.empty()) {
       refused.try_emplace(group, subject, reply->refusal);
@@ -147,8 +151,13 @@ ExitStatus verify_command(Session& session) {
   const std::vector<Contender> contenders =
       session.contenders(is_huge ? std::span(&registry.backend("cpu"), 1) : registry.backends());
   Plan plan = (session.request().files.empty() ? plan_generated : plan_files)(session, contenders);
+  keep_own_shard(session, plan.items, contenders, &Plan::Item::planned);
+  const std::string& path = session.request().baseline;
+  const reports::Results baseline =
+      path.empty() ? reports::Results() : reports::read_result_file(path);
   carry_out(session, plan, contenders);
   gather(session, plan, contenders);
+  apply_baseline(baseline, session.results());
   diagnose(session, contenders);
   print_accuracy_table(session.console().out, session.results());
   return session.conclude();

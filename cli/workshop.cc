@@ -48,14 +48,17 @@ verify::Tensors read_inputs(const Request& request) {
 }
 
 Workshop::Workshop(const Request& request, Registry registry, verify::Announce announce)
-    : request_(request), registry_(std::move(registry)), supplied_(read_inputs(request)) {
+    : request_(request),
+      announce_(std::move(announce)),
+      registry_(std::move(registry)),
+      supplied_(read_inputs(request)) {
   for (const std::string& path : request.plugins) {
-    announce("plug-in " + path);
+    announce_("plug-in " + path);
     plugins_.push_back(verify::load_plugin(path, registry_));
-    announce("");
+    announce_("");
   }
-  options_ = {request.threads, [announce = std::move(announce)](const Backend* running) {
-                announce(running != nullptr ? running->name() : "");
+  options_ = {request.threads, [tell = announce_](const Backend* running) {
+                tell(running != nullptr ? running->name() : "");
               }};
 }
 
@@ -122,6 +125,17 @@ void Workshop::time(const Job& job, const verify::Problem& problem, Reply& reply
   reply.timing = std::move(measured.timing);
 }
 
+void Workshop::duel(const Job& job, const verify::Problem& problem, Reply& reply) const {
+  const std::vector<verify::Contender> pair = contenders_of(job);
+  reply.judgements = run_and_judge(problem, pair, options_);
+  const auto passed =
+      std::ranges::count(reply.judgements, reports::Verdict::pass, &reports::Judgement::verdict);
+  if (passed != 2) return;
+  announce_(kBothKernels);
+  reply.ratio = bench::duel(problem, pair, job.rules, {options_, request_.warm_cache});
+  announce_("");
+}
+
 Reply Workshop::perform(const Job& job) const {
   if (job.task == Task::list_plugins) return {.plugins = plugins_};
   Reply reply;
@@ -134,6 +148,7 @@ Reply Workshop::perform(const Job& job) const {
   if (job.task == Task::check) check(job, problem, reply);
   if (job.task == Task::save) save(job, problem, reply);
   if (job.task == Task::time) time(job, problem, reply);
+  if (job.task == Task::duel) duel(job, problem, reply);
   if (job.task == Task::usual_test) {
     for (const verify::Contender& contender : contenders_of(job)) {
       reply.judgements.push_back(verify::usual_test(problem, contender, options_));

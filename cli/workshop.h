@@ -26,8 +26,10 @@ class Workshop {
   void check(const Job& job, const verify::Problem& problem, Reply& reply) const;
   void save(const Job& job, const verify::Problem& problem, Reply& reply) const;
   void time(const Job& job, const verify::Problem& problem, Reply& reply) const;
+  void duel(const Job& job, const verify::Problem& problem, Reply& reply) const;
 
   const Request& request_;
+  verify::Announce announce_;
   Registry registry_;
   verify::Tensors supplied_;
   verify::RunOptions options_;

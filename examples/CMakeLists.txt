@@ -17,7 +17,7 @@ endforeach()
 
 add_library(example_plugin MODULE layer_norm_plugin.c)
 target_link_libraries(example_plugin PRIVATE kernelgate::plugin m)
-add_test(NAME Example.Plugin COMMAND kernelgate verify --plugin $<TARGET_FILE:example_plugin>)
+kernelgate_add_test(NAME Example.Plugin PLUGIN example_plugin SHARDS 2)
 
 if(KERNELGATE_HAS_CUDA)
   add_library(example_cuda_plugin MODULE)

@@ -1,6 +1,31 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
-add_library(kernelgate_reports STATIC ${sources})
-target_link_libraries(kernelgate_reports PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+find_package(Boost REQUIRED CONFIG)
+find_package(pugixml REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
+find_file(KERNELGATE_CHART_JS share/javascript/chart.js/chart.min.js
+          PATHS ${CMAKE_SYSTEM_PREFIX_PATH} DOC "Chart.js 3, for the report's page" REQUIRED)
+find_file(KERNELGATE_CHART_JS_LICENCE share/doc/libjs-chart.js/copyright
+          PATHS ${CMAKE_SYSTEM_PREFIX_PATH} DOC "The licence of Chart.js" REQUIRED)
+
+macro(embed variable path)
+  file(READ ${path} ${variable})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+endmacro()
+embed(template page/page.mustache)
+embed(table page/table.mustache)
+embed(style page/page.css)
+embed(script page/page.js)
+embed(chart_js ${KERNELGATE_CHART_JS})
+embed(chart_js_licence ${KERNELGATE_CHART_JS_LICENCE})
+configure_file(page/assets.cc.in assets.cc @ONLY)
+set(assets ${CMAKE_CURRENT_BINARY_DIR}/assets.cc)
+set_property(SOURCE ${assets} PROPERTY COMPILE_OPTIONS -Wno-overlength-strings)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_library(kernelgate_reports STATIC ${sources} ${assets})
+target_include_directories(kernelgate_reports SYSTEM PRIVATE ${MUSTACHE_INCLUDE_DIR})
+target_link_libraries(kernelgate_reports
+  PRIVATE Boost::headers fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml SQLite::SQLite3)
 
 set(commit "")
 if(EXISTS ${PROJECT_SOURCE_DIR}/.git)

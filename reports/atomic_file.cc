@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <deque>
 #include <string>
 #include <system_error>
 
@@ -34,6 +36,32 @@ int write_all(const fs::path& path, std::span<const std::string_view> pieces) {
   return error;
 }
 
+/// A file's next contents, on the disk under another name until commit().
+class Replacement {
+ public:
+  Replacement(fs::path path, std::span<const std::string_view> pieces)
+      : path_(std::move(path)),
+        target_(fs::weakly_canonical(path_)),
+        temporary_(target_.string() + ".tmp" + std::to_string(getpid())) {
+    if (const int error = write_all(temporary_, pieces)) {
+      unlink(temporary_.c_str());
+      refuse(path_, error);
+    }
+  }
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement() { unlink(temporary_.c_str()); }
+
+  void commit() const {
+    if (rename(temporary_.c_str(), target_.c_str()) != 0) refuse(path_, errno);
+  }
+
+ private:
+  fs::path path_;
+  fs::path target_;
+  fs::path temporary_;
+};
+
 }  // namespace
 
 void require_writable(const fs::path& path) {
@@ -48,13 +76,21 @@ void write_atomically(const fs::path& path, std::span<const std::string_view> pi
     if (const int error = write_all(path, pieces)) refuse(path, error);
     return;
   }
-  const fs::path target = fs::weakly_canonical(path);
-  const fs::path temporary = target.string() + ".tmp" + std::to_string(getpid());
-  int error = write_all(temporary, pieces);
-  if (error == 0 && rename(temporary.c_str(), target.c_str()) != 0) error = errno;
-  if (error != 0) {
-    unlink(temporary.c_str());
-    refuse(path, error);
+  Replacement(path, pieces).commit();
+}
+
+void write_atomically(const fs::path& path, std::string_view text) {
+  write_atomically(path, std::span(&text, 1));
+}
+
+void write_together(const fs::path& folder, const std::map<std::string, std::string>& files) {
+  std::deque<Replacement> replacements;
+  for (const auto& [name, text] : files) {
+    require_writable(folder / name);
+    replacements.emplace_back(folder / name, std::array<std::string_view, 1>{text});
+  }
+  for (const Replacement& replacement : replacements) {
+    replacement.commit();
   }
 }
 

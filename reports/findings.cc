@@ -1,47 +1,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
 
-#include "reports/table.h"
+#include "reports/standing.h"
 #include "reports/terminal.h"
 
 namespace kernelgate::reports {
 namespace {
 
-void print_details(std::ostream& out, const AccuracyResult& result) {
-  const Judgement& judgement = result.judgement;
-  if (const auto& worst = judgement.worst) {
-    out << fmt::format("  {}[{}] is {}, expected {}\n", worst->output,
-                       fmt::join(worst->index, ", "), worst->got, worst->expected)
-        << fmt::format("  off by {:.4g} ULP, {} times its limit; wrong elements: {}\n", worst->ulps,
-                       share(worst->limit_used), judgement.wrong_elements)
-        << "  pattern: " << worst->pattern << '\n';
-  }
-  std::istringstream message(judgement.message);
-  for (std::string line; std::getline(message, line);) {
+void print_finding(std::ostream& out, const Finding& finding) {
+  out << finding.title << '\n';
+  for (const std::string& line : finding.details) {
     out << "  " << line << '\n';
   }
-  out << "  replay: " << result.replay << '\n';
-}
-
-void print_heading(std::ostream& out, const AccuracyResult& result, std::string_view what) {
-  out << fmt::format("{}: {} on {}, at {}\n", name_of(result.judgement.verdict), what,
-                     result.subject.backend, result.level);
-}
-
-void print_group(std::ostream& out, const FailureGroup& group) {
-  const AccuracyResult& example = group.example;
-  if (group.cases == 1) {
-    print_heading(out, example, example.subject.id);
-  } else {
-    print_heading(out, example, fmt::format("{} cases of {}", group.cases, example.subject.op));
-    if (!group.in_common.empty()) out << "  all have: " << group.in_common << '\n';
-    if (!group.patterns.empty()) out << "  commonest: " << group.patterns << '\n';
-    out << "  example: " << example.subject.id << '\n';
-  }
-  print_details(out, example);
-  if (!group.case_file.empty()) out << "  saved: " << group.case_file << '\n';
+  if (!finding.replay.empty()) out << "  replay: " << finding.replay << '\n';
   out << '\n';
 }
 
@@ -83,17 +55,15 @@ void print_glosses(std::ostream& out, const Results& results) {
 }  // namespace
 
 void print_findings(std::ostream& out, const Results& results) {
-  for (const FailureGroup& group : results.failures) {
-    print_group(out, group);
+  for (const Finding& finding : findings_of(results)) {
+    print_finding(out, finding);
   }
   // The other verdicts are spelled out only in a small run, such as their own replay.
   constexpr std::size_t kSmallRun = 10;
   for (const AccuracyResult& result : results.accuracy) {
     const Verdict verdict = result.judgement.verdict;
     if (results.accuracy.size() <= kSmallRun && verdict != Verdict::pass && !is_failure(verdict)) {
-      print_heading(out, result, result.subject.id);
-      print_details(out, result);
-      out << '\n';
+      print_finding(out, finding_of({.cases = 1, .example = result}));
     }
     if (!result.judgement.unchecked.empty()) {
       out << fmt::format("unchecked in {}: {}\n", result.subject.id,

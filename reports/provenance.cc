@@ -2,6 +2,8 @@
 
 #include <fstream>
 
+#include "reports/table.h"
+
 namespace kernelgate::reports {
 
 Build this_build() {
@@ -15,6 +17,11 @@ std::string cpu_name() {
     if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
   }
   return "unknown";
+}
+
+std::string to_string(const Machine& machine) {
+  return machine.cpu + ", " + machine.simd + ", " + counted(machine.threads, "thread") +
+         (machine.gpu.empty() ? "" : ", " + machine.gpu);
 }
 
 }  // namespace kernelgate::reports

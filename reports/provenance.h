@@ -1,20 +1,16 @@
 // Where and by what a result was made.
 #pragma once
 
-#include <string>
-#include <string_view>
+#include "reports/results.h"
 
 namespace kernelgate::reports {
-
-struct Build {
-  std::string_view version;
-  std::string_view commit;
-  std::string_view compiler;
-};
 
 Build this_build();
 
 /// The processor's model name, or `unknown`.
 std::string cpu_name();
+
+/// All that a time depends on, in a few words: `AMD EPYC 7B13, avx2, 2 threads`.
+std::string to_string(const Machine& machine);
 
 }  // namespace kernelgate::reports

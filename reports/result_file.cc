@@ -3,8 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "reports/atomic_file.h"
-#include "reports/provenance.h"
+#include "reports/shards.h"
 #include "reports/summary.h"
 
 namespace kernelgate::reports {
@@ -24,11 +23,28 @@ Json text_or_null(const std::string& text) {
 }
 
 Json describe(const Subject& subject) {
-  return {{"id", subject.id},
-          {"op", subject.op},
-          {"backend", subject.backend},
-          {"dtype", subject.dtype},
-          {"shape", subject.shape}};
+  Json json{{"id", subject.id},
+            {"op", subject.op},
+            {"backend", subject.backend},
+            {"dtype", subject.dtype},
+            {"shape", subject.shape}};
+  if (subject.origin != 0) json["origin"] = subject.origin;
+  return json;
+}
+
+Json describe(const Origin& origin) {
+  const auto& [seed, profile, sweep, machine, build] = origin;
+  return {{"seed", seed},
+          {"profile", profile},
+          {"sweep", sweep},
+          {"machine",
+           {{"cpu", machine.cpu},
+            {"simd", machine.simd},
+            {"threads", machine.threads},
+            {"gpu", text_or_null(machine.gpu)},
+            {"xpu", text_or_null(machine.xpu)}}},
+          {"build",
+           {{"version", build.version}, {"commit", build.commit}, {"compiler", build.compiler}}}};
 }
 
 Json describe(const AccuracyResult& result) {
@@ -40,6 +56,7 @@ Json describe(const AccuracyResult& result) {
   json["max_ulp"] = number(judgement.max_ulp);
   json["replay"] = result.replay;
   if (judgement.verdict == Verdict::fail) json["check"] = name_of(judgement.check);
+  if (result.known) json["known"] = true;
   if (judgement.reaches) json["reaches"] = name_of(*judgement.reaches);
   if (!judgement.repeatable) json["repeatable"] = false;
   for (const auto& [output, k] : judgement.k_needed) {
@@ -80,10 +97,9 @@ Json describe(const TimingResult& result) {
   json["roofline_fraction"] = result.emulated ? Json() : number(result.roofline_fraction);
   json["emulated"] = result.emulated.has_value();
   if (const auto& costs = result.emulated) {
-    json["costs"] = {{"dma_bytes", costs->dma_bytes},
-                     {"launches", costs->launches},
-                     {"peak_l3_bytes", costs->peak_l3_bytes},
-                     {"peak_global_scratch_bytes", costs->peak_global_scratch_bytes}};
+    for (const auto& [name, cost] : kCostNames) {
+      json["costs"][name] = *costs.*cost;
+    }
   }
   json["cold_cache"] = result.cold_cache;
   json["peers"] = Json::object();
@@ -98,6 +114,27 @@ Json describe(const CallCost& cost) {
   return {{"path", cost.path}, {"seconds", number(cost.seconds)}};
 }
 
+Json describe(const Comparison& comparison) {
+  Json json = describe(comparison.subject);
+  json["verdict"] = name_of(comparison.pace);
+  if (const auto& time = comparison.time) {
+    json["ratio"] = number(time->ratio);
+    json["low"] = number(time->low);
+    json["high"] = number(time->high);
+  }
+  if (!comparison.reason.empty()) json["reason"] = comparison.reason;
+  if (!comparison.replay.empty()) json["replay"] = comparison.replay;
+  return json;
+}
+
+Json describe(const Change& change) {
+  Json json = describe(change.subject);
+  json["kind"] = name_of(change.kind);
+  json["detail"] = change.detail;
+  if (!change.replay.empty()) json["replay"] = change.replay;
+  return json;
+}
+
 template <class Item>
 Json describe(const std::vector<Item>& items) {
   Json list = Json::array();
@@ -109,31 +146,21 @@ Json describe(const std::vector<Item>& items) {
 
 }  // namespace
 
-void write_result_file(const Results& results, const std::filesystem::path& path) {
-  const Build build = this_build();
-  const Json json{
-      {"format", 1},
-      {"seed", results.seed},
-      {"profile", results.profile},
-      {"shard", "1/1"},
-      {"complete", results.complete},
-      {"machine",
-       {{"cpu", results.machine.cpu},
-        {"simd", results.machine.simd},
-        {"threads", results.machine.threads},
-        {"gpu", text_or_null(results.machine.gpu)},
-        {"xpu", text_or_null(results.machine.xpu)}}},
-      {"build",
-       {{"version", build.version}, {"commit", build.commit}, {"compiler", build.compiler}}},
-      {"accuracy", describe(results.accuracy)},
-      {"failures", describe(results.failures)},
-      {"levels", describe(kernel_levels(results.accuracy))},
-      {"timing", describe(results.timing)},
-      {"call_costs", describe(results.call_costs)},
-  };
+std::string result_json(const Results& results) {
+  Json json{{"format", kResultFormat}};
+  json.update(describe(results.origin()));
+  json["other_origins"] = describe(std::vector(results.origins.begin() + 1, results.origins.end()));
+  json["shard"] = to_string(results.shard);
+  json["complete"] = results.complete;
+  json["accuracy"] = describe(results.accuracy);
+  json["failures"] = describe(results.failures);
+  json["levels"] = describe(kernel_levels(results.accuracy));
+  json["timing"] = describe(results.timing);
+  json["call_costs"] = describe(results.call_costs);
+  json["comparisons"] = describe(results.comparisons);
+  json["changes"] = describe(results.changes);
   // A file's name need not be UTF-8, and that is no reason to lose a run.
-  const std::string text = json.dump(1, ' ', false, Json::error_handler_t::replace);
-  write_atomically(path, std::array<std::string_view, 2>{text, "\n"});
+  return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace kernelgate::reports

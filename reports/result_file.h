@@ -6,7 +6,10 @@
 
 namespace kernelgate::reports {
 
-/// Writes a result file of format 1, atomically.
-void write_result_file(const Results& results, const std::filesystem::path& path);
+/// The text of a result file.
+std::string result_json(const Results& results);
+
+/// Throws std::runtime_error, naming the file and the cause.
+Results read_result_file(const std::filesystem::path& path);
 
 }  // namespace kernelgate::reports

@@ -11,6 +11,9 @@
 
 namespace kernelgate::reports {
 
+/// The version of the result file that this program writes, and the newest that it reads.
+inline constexpr int kResultFormat = 1;
+
 enum class Verdict : std::uint8_t {
   pass,
   fail,
@@ -42,18 +45,20 @@ inline constexpr std::string_view kPassedOver = "passed over: ";
 /// Which check gave the verdict `fail`.
 enum class Check : std::uint8_t { values, bounds, inputs, repeat, rounding_bias, mask_statistics };
 
+inline constexpr std::array<std::string_view, 6> kCheckNames{
+    "values", "bounds", "inputs", "repeat", "rounding_bias", "mask_statistics"};
+
 constexpr std::string_view name_of(Check check) {
-  constexpr std::array<std::string_view, 6> kNames{"values", "bounds",        "inputs",
-                                                   "repeat", "rounding_bias", "mask_statistics"};
-  return kNames[static_cast<std::size_t>(check)];
+  return kCheckNames[static_cast<std::size_t>(check)];
 }
 
 /// The highest level that nothing fails at.
 enum class Reach : std::uint8_t { none, standard, strict };
 
+inline constexpr std::array<std::string_view, 3> kReachNames{"none", "standard", "strict"};
+
 constexpr std::string_view name_of(Reach reach) {
-  constexpr std::array<std::string_view, 3> kNames{"none", "standard", "strict"};
-  return kNames[static_cast<std::size_t>(reach)];
+  return kReachNames[static_cast<std::size_t>(reach)];
 }
 
 /// Starts the id of a case file, whose path follows.
@@ -66,6 +71,8 @@ struct Subject {
   std::string backend;
   std::string dtype;
   std::vector<std::int64_t> shape;
+  /// Its position in Results::origins.
+  std::size_t origin = 0;
 };
 
 /// The element that is furthest outside its limit. The values are text, which holds any exactly.
@@ -103,6 +110,10 @@ struct AccuracyResult {
   std::string level;
   Judgement judgement;
   std::string replay;
+  /// Whether a baseline fails it in the same way.
+  bool known = false;
+
+  bool is_new_failure() const { return is_failure(judgement.verdict) && !known; }
 };
 
 /// The failures of one operator on one backend that have the same verdict and check.
@@ -132,6 +143,12 @@ struct DeviceCosts {
   std::int64_t peak_global_scratch_bytes = 0;
 };
 
+inline constexpr std::array<std::pair<std::string_view, std::int64_t DeviceCosts::*>, 4> kCostNames{
+    {{"dma_bytes", &DeviceCosts::dma_bytes},
+     {"launches", &DeviceCosts::launches},
+     {"peak_l3_bytes", &DeviceCosts::peak_l3_bytes},
+     {"peak_global_scratch_bytes", &DeviceCosts::peak_global_scratch_bytes}}};
+
 struct TimingResult {
   Subject subject;
   std::vector<double> samples;
@@ -143,11 +160,61 @@ struct TimingResult {
   /// Whether the cache was emptied before each call.
   bool cold_cache = false;
   std::vector<Peer> peers = {};
+
+  double gigabytes_per_second() const { return static_cast<double>(bytes) / seconds / 1e9; }
 };
 
 struct CallCost {
   std::string path;
   double seconds = 0;
+};
+
+enum class Pace : std::uint8_t { slower, inconclusive, faster, same };
+
+inline constexpr std::array<std::string_view, 4> kPaceNames{"slower", "inconclusive", "faster",
+                                                            "same"};
+
+constexpr std::string_view name_of(Pace pace) {
+  return kPaceNames[static_cast<std::size_t>(pace)];
+}
+
+/// A ratio of two times, and its confidence interval.
+struct Estimate {
+  double ratio = 1;
+  double low = 1;
+  double high = 1;
+};
+
+/// The speed of one case in HEAD, against that in BASE.
+struct Comparison {
+  Subject subject;
+  Pace pace = Pace::inconclusive;
+  /// HEAD's time over BASE's. Absent if the two cannot be set side by side.
+  std::optional<Estimate> time = {};
+  /// Why it is inconclusive.
+  std::string reason = {};
+  std::string replay = {};
+};
+
+enum class ChangeKind : std::uint8_t { vanished, less_accurate, costlier, inconclusive, fixed };
+
+inline constexpr std::array<std::string_view, 5> kChangeNames{"vanished", "less_accurate",
+                                                              "costlier", "inconclusive", "fixed"};
+
+constexpr std::string_view name_of(ChangeKind kind) {
+  return kChangeNames[static_cast<std::size_t>(kind)];
+}
+
+constexpr bool is_regression(ChangeKind kind) {
+  return kind < ChangeKind::inconclusive;
+}
+
+/// How one case differs from BASE, other than in its speed or by a new failure.
+struct Change {
+  Subject subject;
+  ChangeKind kind = ChangeKind::inconclusive;
+  std::string detail = {};
+  std::string replay = {};
 };
 
 struct Machine {
@@ -157,18 +224,52 @@ struct Machine {
   /// The GPU's name and the emulator's options, each empty unless the run used it.
   std::string gpu = {};
   std::string xpu = {};
+
+  bool operator==(const Machine&) const = default;
+};
+
+struct Build {
+  std::string version;
+  std::string commit;
+  std::string compiler;
+
+  bool operator==(const Build&) const = default;
+};
+
+/// The circumstances of one run.
+struct Origin {
+  std::uint64_t seed = 0;
+  std::string profile;
+  /// A digest of all that the run was asked to do, which its shards share.
+  std::string sweep;
+  Machine machine;
+  Build build;
+
+  bool operator==(const Origin&) const = default;
+};
+
+struct Shard {
+  /// From 1.
+  int index = 1;
+  int count = 1;
 };
 
 struct Results {
-  std::uint64_t seed = 0;
-  std::string profile;
-  Machine machine;
+  /// One, unless several runs are merged.
+  std::vector<Origin> origins = std::vector<Origin>(1);
+  Shard shard = {};
   /// False if the run was interrupted.
   bool complete = true;
   std::vector<AccuracyResult> accuracy = {};
   std::vector<FailureGroup> failures = {};
   std::vector<TimingResult> timing = {};
   std::vector<CallCost> call_costs = {};
+  std::vector<Comparison> comparisons = {};
+  std::vector<Change> changes = {};
+
+  Origin& origin() { return origins.front(); }
+  const Origin& origin() const { return origins.front(); }
+  const Origin& origin_of(const Subject& subject) const { return origins.at(subject.origin); }
 };
 
 }  // namespace kernelgate::reports

@@ -87,13 +87,14 @@ std::string commonest_patterns(const Members& failed) {
 /// Least for a case that is easy to reason about: ordinary numbers, and few of them.
 auto awkwardness(const AccuracyResult* result) {
   const Traits traits(result->subject.id);
-  const std::vector<std::int64_t>& shape = result->subject.shape;
-  return std::tuple(traits.data != "normal",
-                    std::reduce(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies()),
-                    traits.options.size());
+  return std::tuple(traits.data != "normal", elements_of(result->subject), traits.options.size());
 }
 
 }  // namespace
+
+double elements_of(const Subject& subject) {
+  return std::accumulate(subject.shape.begin(), subject.shape.end(), 1.0, std::multiplies());
+}
 
 bool fail_alike(const Judgement& a, const Judgement& b) {
   return a.verdict == b.verdict && a.check == b.check;
@@ -102,7 +103,7 @@ bool fail_alike(const Judgement& a, const Judgement& b) {
 std::vector<FailureGroup> group_failures(const std::vector<AccuracyResult>& results) {
   std::vector<Members> groups;
   for (const AccuracyResult& result : results) {
-    if (!is_failure(result.judgement.verdict)) continue;
+    if (!result.is_new_failure()) continue;
     const auto group = std::ranges::find_if(groups, [&](const Members& members) {
       return same_kernel(members.front()->subject, result.subject) &&
              fail_alike(members.front()->judgement, result.judgement);
@@ -120,6 +121,24 @@ std::vector<FailureGroup> group_failures(const std::vector<AccuracyResult>& resu
                          *std::ranges::min(failed, {}, awkwardness)});
   }
   return described;
+}
+
+void regroup_failures(Results& results) {
+  std::vector<FailureGroup> groups = group_failures(results.accuracy);
+  for (FailureGroup& group : groups) {
+    const auto is_like = [&group](const AccuracyResult& other) {
+      return same_kernel(other.subject, group.example.subject) &&
+             fail_alike(other.judgement, group.example.judgement);
+    };
+    const auto earlier = std::ranges::find_if(results.failures, is_like, &FailureGroup::example);
+    // An example may have been shrunk from a failure that has since turned out to be known.
+    const auto is_known = [&](const AccuracyResult& one) { return one.known && is_like(one); };
+    if (earlier == results.failures.end() || std::ranges::any_of(results.accuracy, is_known))
+      continue;
+    group.example = earlier->example;
+    group.case_file = earlier->case_file;
+  }
+  results.failures = std::move(groups);
 }
 
 std::vector<KernelLevel> kernel_levels(const std::vector<AccuracyResult>& results) {

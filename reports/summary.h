@@ -5,8 +5,14 @@
 
 namespace kernelgate::reports {
 
-/// In the order of their first failures. Each example is the group's plainest small case.
+double elements_of(const Subject& subject);
+
+/// The new failures, in the order of each group's first. Each example is the group's plainest small
+/// case.
 std::vector<FailureGroup> group_failures(const std::vector<AccuracyResult>& results);
+
+/// Groups them afresh, and keeps the shrunk and saved examples that still belong to a group.
+void regroup_failures(Results& results);
 
 /// Whether two results of one operator on one backend belong in one group.
 bool fail_alike(const Judgement& a, const Judgement& b);

@@ -13,7 +13,10 @@ void print_accuracy_table(std::ostream& out, const Results& results);
 /// Throughput, then the cost of a call.
 void print_timing_tables(std::ostream& out, const Results& results);
 
-/// A paragraph for each group of failures, then what was not run, not checked or not repeatable.
+/// HEAD's time over BASE's in each case.
+void print_comparisons(std::ostream& out, const Results& results);
+
+/// A paragraph for each finding, then what was not run, not checked or not repeatable.
 void print_findings(std::ostream& out, const Results& results);
 
 /// The findings, and the count of each verdict.

@@ -31,5 +31,6 @@ install_packages() {
 install_dependencies() {
   install_packages g++ cmake ninja-build ccache libhwy-dev libboost-dev libboost-context-dev \
     libeigen3-dev libcli11-dev nlohmann-json3-dev libfmt-dev libbenchmark-dev libgtest-dev \
-    libgmock-dev librapidcheck-dev libdlpack-dev
+    libgmock-dev librapidcheck-dev libdlpack-dev libsqlite3-dev libpugixml-dev \
+    libkainjow-mustache-dev libjs-chart.js
 }

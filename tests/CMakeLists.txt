@@ -1,11 +1,13 @@
 find_package(GTest REQUIRED CONFIG)
+find_package(pugixml REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-add_library(kernelgate_test_support STATIC support/program.cc support/tensors.cc)
+add_library(kernelgate_test_support STATIC support/program.cc support/results.cc support/tensors.cc)
 target_link_libraries(kernelgate_test_support PUBLIC kernelgate_cli GTest::gmock_main)
 target_compile_definitions(kernelgate_test_support
   PUBLIC KERNELGATE_FIELD_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases"
+         KERNELGATE_SOURCES="${PROJECT_SOURCE_DIR}"
   PRIVATE KERNELGATE_PROGRAM="$<TARGET_FILE:kernelgate>"
           KERNELGATE_LIBRARIES="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 
@@ -15,7 +17,7 @@ if(NOT KERNELGATE_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX "/cuda/[^/]*$")
 endif()
 add_executable(kernelgate_tests ${sources})
-target_link_libraries(kernelgate_tests PRIVATE rapidcheck nlohmann_json::nlohmann_json)
+target_link_libraries(kernelgate_tests PRIVATE rapidcheck nlohmann_json::nlohmann_json pugixml::pugixml)
 add_executable(kernelgate_allocation_test allocation_test.cc)
 set(programs kernelgate_tests kernelgate_allocation_test)
 
@@ -32,7 +34,11 @@ foreach(plugin misbehaving no_entry)
   add_library(${plugin} MODULE plugins/${plugin}.c)
   target_link_libraries(${plugin} PRIVATE kernelgate::plugin)
 endforeach()
-add_dependencies(kernelgate_tests kernelgate_product misbehaving no_entry)
+add_library(slowed MODULE plugins/slowed.cc ../plugin/own_kernels.cc)
+set_property(SOURCE ../plugin/own_kernels.cc PROPERTY COMPILE_DEFINITIONS
+  KERNELGATE_BACKEND="cpu" kernelgate_plugin=own_kernels)
+link_as_own_plugin(slowed)
+add_dependencies(kernelgate_tests kernelgate_product misbehaving no_entry slowed)
 if(KERNELGATE_HAS_CUDA)
   kernelgate_simulated_plugin(simulated plugins/simulated.cu)
   add_dependencies(kernelgate_tests simulated)

@@ -4,7 +4,7 @@
 
 #include "kernels/core/text.h"
 #include "reference/formats.h"
-#include "verify/hash.h"
+#include "reports/hash.h"
 #include "verify/studies/study.h"
 
 namespace kernelgate::verify {
@@ -69,8 +69,10 @@ bool is_scalar_input(const Schema& schema, std::string_view name) {
 std::string fingerprint(std::span<const Tensor> tensors) {
   std::uint64_t hash = 0;
   for (const Tensor& tensor : tensors) {
-    hash = stable_hash(std::string(name_of(tensor.dtype())) + to_string(tensor.shape()), hash);
-    hash = stable_hash({tensor.data<char>(), static_cast<std::size_t>(tensor.bytes())}, hash);
+    hash = reports::stable_hash(std::string(name_of(tensor.dtype())) + to_string(tensor.shape()),
+                                hash);
+    hash =
+        reports::stable_hash({tensor.data<char>(), static_cast<std::size_t>(tensor.bytes())}, hash);
   }
   return fmt::format("@{:08x}", hash >> 32);
 }
@@ -102,7 +104,7 @@ void InputMaker::custom(std::string_view name, DType dtype,
   std::vector<Tensor>& list = problem_.inputs[std::string(name)];
   const auto option = case_.options.find(name);
   if (option == case_.options.end() || !option->second.starts_with('@')) {
-    list.push_back(make(stable_hash(case_.stem(), stable_hash(name, seed_))));
+    list.push_back(make(reports::stable_hash(case_.stem(), reports::stable_hash(name, seed_))));
     return;
   }
   const auto own = supplied_.find(name);
@@ -134,7 +136,7 @@ void InputMaker::data_list(std::string_view name) {
   for (std::int64_t other = 0; other < others; ++other) {
     const Tensor tensor = generate(
         {storage(), {other * 7 % 37}}, [](double z) { return z; },
-        stable_hash(std::to_string(other), seed_));
+        reports::stable_hash(std::to_string(other), seed_));
     list.insert(other % 2 == 0 ? list.end() : list.begin(), tensor);
   }
 }

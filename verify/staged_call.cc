@@ -97,8 +97,8 @@ std::string StagedCall::changed_input(const Problem& problem) const {
   return {};
 }
 
-double StagedCall::time() {
-  return context_.backend().time(context_, [this] { run(); });
+double StagedCall::time(Context& context) {
+  return context.backend().time(context, [&] { context.run(call_); });
 }
 
 Tensors StagedCall::outputs() {

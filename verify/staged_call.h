@@ -15,7 +15,10 @@ class StagedCall {
 
   void run() { context_.run(call_); }
   /// Runs once, and returns the seconds that it took on the device.
-  double time();
+  double time() { return time(context_); }
+  /// The same buffers, with the kernel of another context on the same device.
+  double time(Context& context);
+  const ContextOptions& options() const { return context_.options(); }
   /// Waits, and gives the outputs on the host. They are valid until the next run.
   Tensors outputs();
   /// The size of all the distinct buffers.

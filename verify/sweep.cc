@@ -4,7 +4,7 @@
 #include <set>
 
 #include "kernels/core/text.h"
-#include "verify/hash.h"
+#include "reports/hash.h"
 #include "verify/input_maker.h"
 #include "verify/recipe.h"
 #include "verify/shapes.h"
@@ -67,14 +67,15 @@ class Sweep {
     Case result{&schema_, dtype_, shape, &data};
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
       add_options(result.options,
-                  pick(axes_[axis], stable_hash(result.stem(), 64 * draw + axis + 1)));
+                  pick(axes_[axis], reports::stable_hash(result.stem(), 64 * draw + axis + 1)));
     }
     place(result);
   }
 
   /// The same, with some data.
   void add_varied(const Shape& shape) {
-    add_varied(shape, pick(patterns(), stable_hash(ordinary(shape, patterns().front()).stem())));
+    add_varied(shape,
+               pick(patterns(), reports::stable_hash(ordinary(shape, patterns().front()).stem())));
   }
 
   void add_each_placement(const Shape& shape) {
@@ -131,7 +132,7 @@ class Sweep {
 
  private:
   void place(Case result) {
-    add_options(result.options, pick(placements_, stable_hash(result.id())));
+    add_options(result.options, pick(placements_, reports::stable_hash(result.id())));
     cases_.push_back(std::move(result));
   }
 
@@ -166,7 +167,7 @@ void add_quick(Sweep& cases, const ShapeSet& shapes, const Recipe& recipe) {
     cases.add_varied(shape);
   }
   for (const Pattern& data : cases.patterns()) {
-    const std::uint64_t hash = stable_hash(data.name);
+    const std::uint64_t hash = reports::stable_hash(data.name);
     cases.add_placed(shapes.threaded, data);
     cases.add_placed(pick(shapes.ragged, hash), data);
     cases.add_varied(pick(shapes.ragged, hash + 1), data);
@@ -189,7 +190,7 @@ void add_full(Sweep& cases, const ShapeSet& shapes) {
     }
     cases.add_each_variant({3, 19}, data);
     cases.add_varied(shapes.threaded, data, 1);
-    cases.add_placed(pick(shapes.large, stable_hash(data.name)), data);
+    cases.add_placed(pick(shapes.large, reports::stable_hash(data.name)), data);
   }
   for (const Shape& shape : shapes.larger) {
     cases.add_placed(shape, cases.patterns().front());

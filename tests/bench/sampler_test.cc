@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "bench/duel.h"
 #include "bench/throughput.h"
+#include "reports/statistics.h"
 #include "tests/support/tensors.h"
 
 namespace kernelgate::testing {
@@ -26,9 +28,25 @@ TEST(Sampler, CallsEachContenderOnceARoundInRotatingOrder) {
   EXPECT_EQ(samples[1], bench::Samples(9, 2));
 }
 
+TEST(Duel, IsFooledNeitherByGoingFirstNorByARhythmOfTheMachine) {
+  // Every first call of a round takes 30% longer, and so does every fourth call.
+  int calls = 0;
+  const auto taking = [&calls](double seconds) {
+    return [&calls, seconds] {
+      ++calls;
+      return seconds * (calls % 2 == 1 ? 1.3 : 1) * (calls % 4 == 0 ? 1.3 : 1);
+    };
+  };
+  const reports::Estimate same = bench::duel({taking(1), taking(1)}, {0.01, 1e-12}, 0);
+  EXPECT_LE(same.low, 1);
+  EXPECT_GE(same.high, 1);
+  const reports::Estimate twice = bench::duel({taking(1), taking(2)}, {0.01, 1e-12}, 0);
+  EXPECT_NEAR(twice.low * twice.high, 4, 1e-9);
+}
+
 TEST(Sampler, ARatioIsTheMedianOfPairsAndNotOfMedians) {
   EXPECT_EQ(bench::median_ratio({2, 20, 9}, {1, 10, 1}), 2);
-  EXPECT_EQ(bench::median({4, 1, 3, 2}), 2.5);
+  EXPECT_EQ(reports::median({4, 1, 3, 2}), 2.5);
 }
 
 TEST(TimedCases, TheQuickProfileTimesSixAtTheLargeSize) {

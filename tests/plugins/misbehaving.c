@@ -24,6 +24,8 @@ static void stray(const KgCall* call, int64_t count) {
   }
   while (is("hang") || is("interrupt"))
     pause();
+  static int calls;
+  if (is("abort_late") && ++calls > 10) abort();
   if (is("print")) printf("no end of line");
   if (is("misspell")) kg_tensor(call, "z");
   if (is("read_after")) (void)((volatile float*)x)[count];

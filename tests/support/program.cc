@@ -38,6 +38,14 @@ Outcome kernelgate_with_workers(std::vector<std::string> arguments) {
   return outcome_of(std::move(arguments), {KERNELGATE_PROGRAM});
 }
 
+Outcome run_program(const std::vector<std::string>& words) {
+  const ScratchFolder folder;
+  const int status = std::system(
+      (cli::shell_command(words) + " >" + folder.path("out") + " 2>" + folder.path("errors"))
+          .c_str());
+  return {WEXITSTATUS(status), contents_of(folder.path("out")), contents_of(folder.path("errors"))};
+}
+
 std::string plugin(const std::string& target) {
   return KERNELGATE_LIBRARIES "/lib" + target + ".so";
 }

@@ -22,6 +22,9 @@ Outcome kernelgate_with(std::vector<std::string> arguments,
 /// Kernels run in workers, as they do for a user.
 Outcome kernelgate_with_workers(std::vector<std::string> arguments);
 
+/// Another program. The status is 127 if there is none of that name.
+Outcome run_program(const std::vector<std::string>& words);
+
 /// The path of a library that this build makes.
 std::string plugin(const std::string& target);
 

@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "reports/hash.h"
 #include "tests/support/tensors.h"
-#include "verify/hash.h"
 #include "verify/input_maker.h"
 
 namespace kernelgate::testing {
@@ -79,7 +79,7 @@ TEST(Case, ItsInputsNeverChange) {
         "layer_norm_grad/f32/3x5/offset", "column_sum/f64/5x3/large_first"}) {
     bytes += bytes_of(problem_of(id, 1).inputs);
   }
-  EXPECT_EQ(verify::stable_hash(bytes), 9315745227600074227U);
+  EXPECT_EQ(reports::stable_hash(bytes), 9315745227600074227U);
 }
 
 TEST(Case, ItsAttributesAreOnesThatF32Holds) {

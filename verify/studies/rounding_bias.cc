@@ -2,7 +2,7 @@
 // Over calls with other data and other factors that averages out, and truncation does not.
 #include <fmt/core.h>
 
-#include "verify/hash.h"
+#include "reports/hash.h"
 #include "verify/input_maker.h"
 #include "verify/studies/study.h"
 
@@ -39,7 +39,8 @@ class Tendency {
 Problem varied(const Case& description, std::uint64_t seed) {
   Problem problem = make_problem(description, seed);
   for (const std::string_view name : recipe_for(*description.schema).factors) {
-    const double share = 0.5 + static_cast<double>(stable_hash(name, seed) >> 40) * 0x1p-25;
+    const double share =
+        0.5 + static_cast<double>(reports::stable_hash(name, seed) >> 40) * 0x1p-25;
     if (is_scalar_input(*description.schema, name)) {
       const Tensor& scalar = problem.inputs.find(name)->second.front();
       reference::write(scalar, 0, reference::read(scalar, 0) * share);
@@ -55,7 +56,7 @@ void conduct(const Case& description, std::uint64_t seed, Inquiry& inquiry) {
   std::map<std::string, std::pair<Tendency, Tendency>> tendencies;
   for (int call = 1; call <= kCalls; ++call) {
     const std::string step = fmt::format("in call {}", call);
-    const auto answered = inquiry.call(varied(description, stable_hash(step, seed)), step);
+    const auto answered = inquiry.call(varied(description, reports::stable_hash(step, seed)), step);
     if (!answered) return;
     for (const auto& [output, lean] : answered->leans) {
       if (lean.count == 0) continue;

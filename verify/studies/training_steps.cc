@@ -7,7 +7,7 @@
 #include "kernelgate/ops/clip_by_norm.h"
 #include "kernelgate/ops/lamb.h"
 #include "kernelgate/ops/update_loss_scaling.h"
-#include "verify/hash.h"
+#include "reports/hash.h"
 #include "verify/input_maker.h"
 #include "verify/studies/study.h"
 #include "verify/sweep.h"
@@ -66,7 +66,7 @@ class Loop {
 
   /// Its norm is above max_norm at some steps, and below at others.
   Tensor scaled_gradient(int number) const {
-    const std::uint64_t key = stable_hash(step_, seed_);
+    const std::uint64_t key = reports::stable_hash(step_, seed_);
     const Tensor noise = generate({DType::f64, case_.shape}, [](double z) { return z; }, key);
     const double size = reference::read<double>(update_.inputs.at("loss_scaling").front(), 0) *
                         (number % 3 == 0 ? 0.01 : 0.2);

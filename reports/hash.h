@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace kernelgate::verify {
+namespace kernelgate::reports {
 
 /// FNV-1a with a final mix, so that every bit is usable. Case ids and generated inputs depend on
 /// it, so it can never change.
@@ -16,4 +16,4 @@ constexpr std::uint64_t stable_hash(std::string_view bytes, std::uint64_t seed =
   return hash ^ (hash >> 32);
 }
 
-}  // namespace kernelgate::verify
+}  // namespace kernelgate::reports

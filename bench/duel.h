@@ -1,0 +1,23 @@
+// Two kernels on one case, timed against each other.
+#pragma once
+
+#include "bench/conditions.h"
+
+namespace kernelgate::bench {
+
+struct DuelRules {
+  /// How much the interval's high end may exceed its low one, as a fraction.
+  double width = 0;
+  /// The chance that the interval may miss the ratio.
+  double risk = 0;
+};
+
+/// The second timer's time over the first's. It samples until the interval is narrow enough, or for
+/// about `seconds` but at least until there is an interval.
+reports::Estimate duel(const std::array<Timer, 2>& timers, const DuelRules& rules, double seconds);
+
+/// The same for two backends of one device, whose kernels get the very same buffers.
+reports::Estimate duel(const verify::Problem& problem, std::span<const verify::Contender> pair,
+                       const DuelRules& rules, const TimingOptions& options);
+
+}  // namespace kernelgate::bench
