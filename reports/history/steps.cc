@@ -29,8 +29,14 @@ std::vector<double> without_spikes(const std::vector<double>& logs, double noise
   for (std::size_t index = 0; index < logs.size(); ++index) {
     const auto first =
         logs.begin() + std::min(index - std::min(index, kWindow / 2), logs.size() - kWindow);
-    const double usual = median({first, first + kWindow});
-    if (std::abs(logs[index] - usual) > 3 * noise) cleaned[index] = usual;
+    std::vector<double> window(first, first + kWindow);
+    const auto is_spike = [noise, usual = median(window)](double log) {
+      return std::abs(log - usual) > 3 * noise;
+    };
+    if (!is_spike(logs[index])) continue;
+    // With the spikes in it, the median would lean their way.
+    std::erase_if(window, is_spike);
+    cleaned[index] = median(window);
   }
   return cleaned;
 }
