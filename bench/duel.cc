@@ -10,6 +10,8 @@ namespace kernelgate::bench {
 namespace {
 
 constexpr double kSecondsPerCase = 3;
+/// With fewer, the interval reaches out to the outliers.
+constexpr std::size_t kFewestBlocksToGiveUp = 40;
 constexpr double kSecondsPerBatch = 0.05;
 
 }  // namespace
@@ -31,7 +33,8 @@ reports::Estimate duel(const std::array<Timer, 2>& timers, const DuelRules& rule
     const std::optional<reports::Estimate> time = reports::estimate_median(ratios, rules.risk);
     if (!time) continue;
     const bool is_narrow = time->high / time->low <= 1 + rules.width;
-    if (is_narrow || Clock::now() >= deadline) return *time;
+    if (is_narrow || (Clock::now() >= deadline && ratios.size() >= kFewestBlocksToGiveUp))
+      return *time;
   }
 }
 

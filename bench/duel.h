@@ -13,7 +13,7 @@ struct DuelRules {
 };
 
 /// The second timer's time over the first's. It samples until the interval is narrow enough, or for
-/// about `seconds` but at least until there is an interval.
+/// about `seconds` and some dozens of calls.
 reports::Estimate duel(const std::array<Timer, 2>& timers, const DuelRules& rules, double seconds);
 
 /// The same for two backends of one device, whose kernels get the very same buffers.

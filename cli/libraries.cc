@@ -16,6 +16,7 @@ namespace {
 /// By name, the files that the loader would take for this library alone.
 std::map<std::string, std::string> dependencies_of(const std::string& path) {
   const std::string command = shell_command({"ldd", std::filesystem::absolute(path)});
+  // NOLINTNEXTLINE(bugprone-command-processor): each word is quoted.
   const std::unique_ptr<FILE, int (*)(FILE*)> listing(popen(command.c_str(), "re"), pclose);
   if (!listing) throw Error("cannot run " + command);
   std::map<std::string, std::string> files;

@@ -117,19 +117,19 @@ void gather(Session& session, Plan& plan, std::span<const Contender> contenders)
   std::set<std::string> notes;
   std::set<std::optional<std::size_t>> accepted;
   std::map<std::optional<std::size_t>, std::pair<reports::Subject, std::string>> refused;
-  for (auto& [planned, reply] : plan.items) {
-    const reports::Subject& subject = planned.subject;
-    const std::optional<std::size_t> group = planned.group;
-    if (!reply) continue;
-    if (!reply->refusal.empty()) {
-      refused.try_emplace(group, subject, reply->refusal);
+  for (Plan::Item& item : plan.items) {
+    if (!item.reply) continue;
+    Reply& reply = *item.reply;
+    const auto& [subject, group, is_study] = item.planned;
+    if (!reply.refusal.empty()) {
+      refused.try_emplace(group, subject, reply.refusal);
       continue;
     }
     accepted.insert(group);
-    notes.insert(reply->notes.begin(), reply->notes.end());
+    notes.insert(reply.notes.begin(), reply.notes.end());
     for (std::size_t index = 0; index < contenders.size(); ++index) {
       session.results().accuracy.push_back(
-          session.result_of(subject, contenders[index], std::move(reply->judgements[index])));
+          session.result_of(subject, contenders[index], std::move(reply.judgements[index])));
     }
   }
   for (const auto& [group, first] : refused) {

@@ -197,7 +197,7 @@ struct Entries {
 };
 
 Results read_results(const Json& document) {
-  if (!document.contains("format") || !document["format"].is_number_unsigned()) {
+  if (!document.contains("format")) {
     throw std::runtime_error("it is not a result file, such as --json writes");
   }
   const Field json(document, "");

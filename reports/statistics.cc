@@ -65,7 +65,8 @@ bool limit_used_has_grown(double before, double after) {
 }
 
 bool k_has_grown(double before, double after) {
-  return after > 2 * before + 2;
+  // Sound kernels need up to this much on ordinary data.
+  return after > 2 * before + 4;
 }
 
 }  // namespace kernelgate::reports

@@ -2,7 +2,7 @@
 // cut that noise alone seldom pays.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <numbers>
 
 #include "reports/history/trend.h"
 #include "reports/statistics.h"
@@ -22,36 +22,29 @@ double noise_of(const std::vector<double>& logs) {
   return std::max(spread(differences) / std::numbers::sqrt2, kLeast);
 }
 
-/// A running median keeps the edge of a step and drops a spike. Only values far from it move.
-std::vector<double> without_spikes(const std::vector<double>& logs, double noise) {
+/// A running median keeps the edge of a step, and a spike lies far from it.
+bool is_spike(const std::vector<double>& logs, std::size_t index, double noise) {
   constexpr std::size_t kWindow = 2 * kShortestLevel - 1;
-  std::vector<double> cleaned = logs;
-  for (std::size_t index = 0; index < logs.size(); ++index) {
-    const auto first =
-        logs.begin() + std::min(index - std::min(index, kWindow / 2), logs.size() - kWindow);
-    std::vector<double> window(first, first + kWindow);
-    const auto is_spike = [noise, usual = median(window)](double log) {
-      return std::abs(log - usual) > 3 * noise;
-    };
-    if (!is_spike(logs[index])) continue;
-    // With the spikes in it, the median would lean their way.
-    std::erase_if(window, is_spike);
-    cleaned[index] = median(window);
-  }
-  return cleaned;
+  const auto first =
+      logs.begin() + std::min(index - std::min(index, kWindow / 2), logs.size() - kWindow);
+  return std::abs(logs[index] - median({first, first + kWindow})) > 4 * noise;
 }
 
+/// Spikes count for nothing in it.
 class Levels {
  public:
-  Levels(const std::vector<double>& logs, double noise) : sums_(logs.size() + 1) {
-    std::transform_inclusive_scan(logs.begin(), logs.end(), sums_.begin() + 1, std::plus(),
-                                  [&](double log) { return (log - logs.front()) / noise; });
+  Levels(const std::vector<double>& logs, double noise) {
+    for (std::size_t index = 0; index < logs.size(); ++index) {
+      const double weight = is_spike(logs, index, noise) ? 0 : 1;
+      sums_.push_back(sums_.back() + weight * (logs[index] - logs.front()) / noise);
+      counts_.push_back(counts_.back() + weight);
+    }
   }
 
   /// The squared error, in variances, that one level for points [from, to) takes away.
   double gain(std::size_t from, std::size_t to) const {
     const double sum = sums_[to] - sums_[from];
-    return sum * sum / static_cast<double>(to - from);
+    return sum * sum / std::max(counts_[to] - counts_[from], 1.0);
   }
 
   /// The start of each level, and the end of the last.
@@ -73,7 +66,8 @@ class Levels {
   }
 
  private:
-  std::vector<double> sums_;
+  std::vector<double> sums_{0};
+  std::vector<double> counts_{0};
 };
 
 Point level_of(std::span<const Point> points) {
@@ -108,7 +102,7 @@ std::vector<Step> noisy_steps(const std::vector<Point>& points, double effect, d
   std::ranges::transform(points, logs.begin(),
                          [](const Point& one) { return std::log(one.value); });
   const double noise = noise_of(logs);
-  const Levels levels(without_spikes(logs, noise), noise);
+  const Levels levels(logs, noise);
   const double deviations = deviations_for(risk / static_cast<double>(logs.size()), logs.size());
   std::vector<std::size_t> cuts = levels.best_cuts(deviations * deviations);
   for (;;) {

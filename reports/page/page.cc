@@ -100,7 +100,9 @@ Json heat_view(const HeatMap& map) {
       }
       if (has_any) rows.push_back({{"op", op}, {"cells", std::move(cells)}});
     }
-    return Json{{"backend", backend}, {"dtypes", dtypes}, {"rows", std::move(rows)}};
+    return Json{{"backend", backend == "xpu" ? "xpu (emulated)" : backend},
+                {"dtypes", dtypes},
+                {"rows", std::move(rows)}};
   });
 }
 

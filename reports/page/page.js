@@ -9,7 +9,8 @@ const PACE_COLOURS = { slower: RED, inconclusive: "#d9822b", faster: "#17703c", 
 
 Chart.defaults.animation = false;
 Chart.defaults.maintainAspectRatio = false;
-Chart.defaults.plugins.legend.labels.boxWidth = 6;
+Chart.defaults.plugins.legend.labels.boxWidth = 7;
+Chart.defaults.plugins.legend.labels.boxHeight = 7;
 Chart.defaults.plugins.legend.labels.usePointStyle = true;
 
 function append(parent, tag, text = "", className = "") {

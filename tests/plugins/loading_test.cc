@@ -94,12 +94,7 @@ TEST_F(Plugins, TwoBuildsOfOursGetTwoNamesAndShareNoSymbol) {
   const std::string copy = folder.write("copy.so", contents_of(library));
   EXPECT_THAT(run("", {"verify", "--case", kOneCase, "--plugin", copy}).each("backend"),
               ElementsAre("kernelgate-cpu", "kernelgate-cpu-2"));
-  const std::string symbols = folder.path("symbols");
-  ASSERT_EQ(std::system(cli::shell_command({"nm", "-D", "--defined-only", "-j", library})
-                            .append(" >" + symbols)
-                            .c_str()),
-            0);
-  EXPECT_EQ(contents_of(symbols), "kernelgate_plugin\n");
+  EXPECT_EQ(run_program({"nm", "-D", "--defined-only", "-j", library}).out, "kernelgate_plugin\n");
 }
 
 TEST_F(Plugins, ACudaOneGetsTheMemoryOfTheCudaBackendAndItsGuardBands) {

@@ -39,7 +39,7 @@ static void stray(const KgCall* call, int64_t count) {
 static KgStatus scale(const KgCall* call) {
   const int64_t count = kg_elements(kg_tensor(call, "x"), 0);
   const char* at = getenv("MISBEHAVE_AT");
-  const int misbehaves = at == NULL || atoll(at) == count;
+  const int misbehaves = at == NULL || strtoll(at, NULL, 10) == count;
   if (misbehaves && is("decline")) return kg_refuse(call, KG_UNSUPPORTED, "not this one");
   if (misbehaves && is("error")) return kg_refuse(call, KG_ERROR, "it broke");
 

@@ -98,10 +98,10 @@ TEST_F(TwoRuns, AFailureIsKnownOnlyIfItIsOfTheSameKindAndLevel) {
 TEST_F(TwoRuns, AnErrorThatGrowsWithinItsLimitFails) {
   head.accuracy[0].judgement.limit_used = 0.3;
   head.accuracy[1].judgement.limit_used = 0.9;
-  head.accuracy[2].judgement.k_needed["y"] = 3;
+  head.accuracy[2].judgement.k_needed["y"] = 5;
   head.accuracy[3].judgement.verdict = Verdict::advisory;
   EXPECT_THAT(changes(), ElementsAre("less_accurate: the share of the limit went from 0.10 to 0.90",
-                                     "less_accurate: the K that y needs went from 0.00 to 3.00",
+                                     "less_accurate: the K that y needs went from 0.00 to 5.00",
                                      "less_accurate: it passed, and is now advisory"));
   EXPECT_EQ(standing_of(compared()), Standing::failed);
 }

@@ -40,6 +40,7 @@ Outcome kernelgate_with_workers(std::vector<std::string> arguments) {
 
 Outcome run_program(const std::vector<std::string>& words) {
   const ScratchFolder folder;
+  // NOLINTNEXTLINE(bugprone-command-processor): each word is quoted.
   const int status = std::system(
       (cli::shell_command(words) + " >" + folder.path("out") + " 2>" + folder.path("errors"))
           .c_str());
