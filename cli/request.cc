@@ -263,7 +263,8 @@ void add_result_commands(CLI::App& app, Request& request) {
   add.add_option("RESULT", request.files, "Whole runs, or all the shards of one")->required();
   add.add_option("--commit", given.commit, "Its name; by default the commit of kernelgate itself");
   add.add_option("--commit-time", given.commit_time, "Orders the commits; by default now")
-      ->type_name("UNIX_SECONDS");
+      ->type_name("UNIX_SECONDS")
+      ->check(CLI::Range(std::int64_t{0}, std::int64_t{99'999'999'999}));
   add.add_option("--machine", given.machine, "Its name; by default its CPU, threads and GPU");
 
   CLI::App& show = *history.add_subcommand("show", "Show trends, and the commits where they step");

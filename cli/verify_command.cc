@@ -142,6 +142,24 @@ void gather(Session& session, Plan& plan, std::span<const Contender> contenders)
   }
 }
 
+/// No failure is known without a path.
+reports::Results read_baseline(const Session& session, std::span<const Contender> contenders) {
+  const std::string& path = session.request().baseline;
+  if (path.empty()) return {};
+  reports::Results baseline = reports::read_result_file(path);
+  const auto is_of_this_run = [&](const reports::AccuracyResult& result) {
+    return std::ranges::any_of(contenders, [&](const Contender& one) {
+      return one.backend->name() == result.subject.backend && name_of(one.level) == result.level;
+    });
+  };
+  if (!baseline.accuracy.empty() && std::ranges::none_of(baseline.accuracy, is_of_this_run)) {
+    session.console().errors << "note: the baseline excuses nothing here. It is of "
+                             << baseline.accuracy[0].subject.backend << " at "
+                             << baseline.accuracy[0].level << '\n';
+  }
+  return baseline;
+}
+
 }  // namespace
 
 ExitStatus verify_command(Session& session) {
@@ -152,9 +170,7 @@ ExitStatus verify_command(Session& session) {
       session.contenders(is_huge ? std::span(&registry.backend("cpu"), 1) : registry.backends());
   Plan plan = (session.request().files.empty() ? plan_generated : plan_files)(session, contenders);
   keep_own_shard(session, plan.items, contenders, &Plan::Item::planned);
-  const std::string& path = session.request().baseline;
-  const reports::Results baseline =
-      path.empty() ? reports::Results() : reports::read_result_file(path);
+  const reports::Results baseline = read_baseline(session, contenders);
   carry_out(session, plan, contenders);
   gather(session, plan, contenders);
   apply_baseline(baseline, session.results());

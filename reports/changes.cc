@@ -94,7 +94,9 @@ void find_less_accurate(const Results& base, Results& head) {
     };
     const std::vector<const AccuracyResult*> passed = earlier.like(now, passes);
     if (passed.empty()) continue;
-    const AccuracyResult* then = std::ranges::min(passed, {}, cause_in);
+    const AccuracyResult* then = std::ranges::min(passed, {}, [&](const AccuracyResult* one) {
+      return std::pair(cause_in(one), -one->judgement.limit_used);
+    });
     const std::string grown = growth(then->judgement, now.judgement);
     if (grown.empty()) continue;
     const std::string cause = cause_in(then);
@@ -110,8 +112,8 @@ void find_vanished(const Results& base, Results& head) {
     const auto ran = [](const Judgement& one) { return has_run(one.verdict); };
     if (!ran(then.judgement) || !later.like(then, ran).empty()) continue;
     const std::vector<const AccuracyResult*> now = later.like(then, std::not_fn(ran));
-    Change& change =
-        head.changes.emplace_back(Change{then.subject, ChangeKind::vanished, {}, then.replay});
+    Change& change = head.changes.emplace_back(
+        Change{then.subject, ChangeKind::vanished, {}, now.empty() ? then.replay : now[0]->replay});
     change.subject.origin = 0;
     change.detail = now.empty() ? "HEAD does not have it at " + then.level
                                 : fmt::format("it is now {}", name_of(now[0]->judgement.verdict));
@@ -138,8 +140,9 @@ void apply_baseline(const Results& base, Results& head) {
 }
 
 Results compare_results(const Results& base, Results head, double effect) {
-  head.changes.clear();
-  head.comparisons.clear();
+  // A regression that HEAD already holds, from another comparison, still stands.
+  std::erase_if(head.changes, [](const Change& one) { return !is_regression(one.kind); });
+  std::erase_if(head.comparisons, [](const Comparison& one) { return one.pace != Pace::slower; });
   apply_baseline(base, head);
   regroup_failures(head);
   find_less_accurate(base, head);

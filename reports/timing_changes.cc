@@ -128,7 +128,9 @@ void compare_timings(const Results& base, Results& head, double effect) {
     const auto obstacle_to = [&](const TimingResult* then) {
       return obstacle({*then, now}, base.origin_of(then->subject).machine, machine);
     };
-    const TimingResult* then = std::ranges::min(found->second, {}, obstacle_to);
+    const TimingResult* then = std::ranges::min(found->second, {}, [&](const TimingResult* one) {
+      return std::pair(obstacle_to(one), one->roofline_fraction);
+    });
     if (then->emulated && now.emulated) {
       compare_costs(*then->emulated, *now.emulated, now.subject,
                     base.origin_of(then->subject).machine.xpu == machine.xpu, head);

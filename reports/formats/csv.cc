@@ -25,13 +25,15 @@ class Sheet {
   /// The mark at the start tells Excel that it is UTF-8.
   explicit Sheet(std::string_view columns)
       : text_(fmt::format("\xEF\xBB\xBF"
-                          "id,op,backend,dtype,shape,{}\r\n",
+                          "id,op,backend,dtype,shape,origin,{}\r\n",
                           columns)) {}
 
   template <class... Cells>
   void add(const Subject& subject, const Cells&... cells) {
-    const std::array row{cell(subject.id),    cell(subject.op),        cell(subject.backend),
-                         cell(subject.dtype), cell(shape_of(subject)), cell(cells)...};
+    const std::array row{cell(subject.id),        cell(subject.op),
+                         cell(subject.backend),   cell(subject.dtype),
+                         cell(shape_of(subject)), cell(static_cast<double>(subject.origin)),
+                         cell(cells)...};
     text_ += fmt::format("{}\r\n", fmt::join(row, ","));
   }
 

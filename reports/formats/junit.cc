@@ -41,7 +41,10 @@ class Document {
     if (!suite) suite = start(all_, "testsuite", test.suite);
     pugi::xml_node node = suite.append_child("testcase");
     node.append_attribute("classname") = legal(test.suite).c_str();
-    node.append_attribute("name") = legal(test.name).c_str();
+    // Readers of JUnit keep one test of each name, and merged runs can share a case.
+    const int copy = ++copies_[{test.suite, test.name}];
+    node.append_attribute("name") =
+        legal(copy == 1 ? test.name : fmt::format("{} ({})", test.name, copy)).c_str();
     count(suite, "tests");
     if (test.outcome == Outcome::passed) return;
     const auto& [tag, counter] = kOutcomes[static_cast<std::size_t>(test.outcome)];
@@ -81,6 +84,7 @@ class Document {
   pugi::xml_document document_;
   pugi::xml_node all_;
   std::map<std::string, pugi::xml_node> suites_;
+  std::map<std::pair<std::string, std::string>, int> copies_;
 };
 
 Outcome outcome_of(const AccuracyResult& result) {

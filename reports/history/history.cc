@@ -146,6 +146,7 @@ std::vector<Point> read_points(const Database& database, std::int64_t series) {
 std::int64_t add_to_history(const std::filesystem::path& path, const Entry& entry,
                             const Results& results) {
   const Figures figures = figures_of(results, entry.machine);
+  if (figures.empty()) throw std::runtime_error("no case ran, so there is nothing to add");
   const Database database(path, /*may_create=*/true);
   // The lock comes first: a reader that goes on to write cannot wait for another writer.
   database.run("BEGIN IMMEDIATE");

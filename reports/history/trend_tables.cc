@@ -83,7 +83,10 @@ void print_trends(std::ostream& out, const std::vector<Trend>& trends, bool in_f
     const auto& [series, points, steps] = trend;
     if (in_full) print_points(out, trend);
     // While nothing happens, one figure is enough for a kernel's accuracy.
-    if (!is_of_one_case(series) && series.metric != Metric::k_needed && steps.empty()) continue;
+    const bool is_failing = series.metric == Metric::failures && points.back().value > 0;
+    if (!is_of_one_case(series) && series.metric != Metric::k_needed && steps.empty() &&
+        !is_failing)
+      continue;
     const Table head{{"what", "figure", "commits", "latest", "trend"}};
     by_machine.try_emplace(series.machine, head)
         .first->second.push_back({name_of(series), std::string(name_of(series.metric)),

@@ -71,6 +71,10 @@ TEST_F(Regressions, ABaselineExcusesOnlyItsOwnFailures) {
   EXPECT_EQ(run("segfault", again).status, 1);
   EXPECT_EQ(kernelgate_with({"compare", baseline, folder.path("results.json")}).status, 1);
   EXPECT_EQ(run("lose_tail", {"verify", "--shape", "1000x1003", "--baseline", baseline}).status, 1);
+  EXPECT_THAT(
+      run("", {"verify", "--shape", "1000x1001", "--baseline", baseline, "--level", "strict"})
+          .errors,
+      HasSubstr("excuses nothing here. It is of mine at standard"));
   EXPECT_THAT(run("", again).out, HasSubstr("Changes: 1 fixed"));
 }
 

@@ -158,7 +158,18 @@ TEST_F(TwoRuns, ASlowdownOfEveryCaseIsNotTakenForNoise) {
   EXPECT_THAT(compared().comparisons[0].reason, HasSubstr("machines differ: Another CPU"));
 }
 
-TEST_F(TwoRuns, NorIsASlowdownOfHalfOfThem) {
+TEST_F(TwoRuns, ARegressionThatHeadAlreadyHoldsStands) {
+  head.comparisons = {{a_subject(99), Pace::slower}};
+  EXPECT_EQ(standing_of(compared()), Standing::failed);
+}
+
+TEST_F(TwoRuns, OfTwoResultsInBaseTheWorseCounts) {
+  base.timing.push_back(head.timing[0] = a_timing(0, 2e-3, 0.4));
+  base.accuracy.push_back(head.accuracy[0] = a_result(0, Verdict::pass, 0.9));
+  EXPECT_EQ(standing_of(compared()), Standing::passed);
+}
+
+TEST_F(TwoRuns, ASlowdownOfHalfTheCasesIsNotTakenForNoise) {
   for (int number = 0; number < 10; ++number) {
     head.timing[number] = a_timing(number, 2e-3, 0.4);
   }

@@ -113,6 +113,14 @@ TEST_F(History, NamesTheCommitWhereTimeOrErrorStepped) {
   EXPECT_EQ(show({"--op", "lamb"}).status, 2);
 }
 
+TEST_F(History, ShowsAKernelThatHasAlwaysFailed) {
+  reports::Results results = a_run();
+  EXPECT_THAT(add(results, {}).errors, HasSubstr("nothing to add"));
+  results.accuracy = {a_result(1, reports::Verdict::crash)};
+  add(results, {});
+  EXPECT_THAT(show().out, ContainsRegex("failures +1 +1 "));
+}
+
 TEST_F(History, AddingTwiceChangesNoByte) {
   EXPECT_THAT(add(timed(1), {}).out, HasSubstr("Added 1 new figure for abc"));
   const std::string before = contents_of(file);

@@ -124,6 +124,11 @@ TEST_F(Report, JUnitCountsEachOutcomeAndKeepsText) {
             legal.replace(legal.find('\x1b'), 1, "\uFFFD"));
 }
 
+TEST_F(Report, JUnitNamesACaseOfTwoRunsTwice) {
+  results.accuracy = {a_result(1), a_result(1, Verdict::fail)};
+  EXPECT_THAT(junit_xml(results), HasSubstr(R"x(name="scale/f32/1/normal (2)")x"));
+}
+
 TEST_F(Report, CsvHasARowForEachCaseAndNoFormula) {
   use_awkward_text();
   report();
@@ -134,7 +139,7 @@ TEST_F(Report, CsvHasARowForEachCaseAndNoFormula) {
   EXPECT_THAT(
       csv,
       HasSubstr(
-          R"("scale/f32/80/normal","scale","cpu","f32","80","strict","pass","false",0.1,0,,"kernelgate)"));
+          R"("scale/f32/80/normal","scale","cpu","f32","80",0,"strict","pass","false",0.1,0,,"kernelgate)"));
   EXPECT_THAT(file("comparisons.csv"), HasSubstr(R"("slower",1.2,1.1,1.3,,)"));
 }
 
