@@ -35,8 +35,7 @@ class Match {
   void play() {
     std::vector<verify::Case> cases = session_.timed_cases(pair_, Fidelity::hardware);
     std::erase_if(cases, [this](const verify::Case& one) {
-      return !pair_[0].backend->supports(*one.schema, one.dtype) &&
-             !pair_[1].backend->supports(*one.schema, one.dtype);
+      return !any_supports(pair_, *one.schema, one.dtype);
     });
     // All the shards together keep to the risk.
     risk_ = reports::kRisk / static_cast<double>(cases.size());

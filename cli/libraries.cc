@@ -34,6 +34,12 @@ std::map<std::string, std::string> dependencies_of(const std::string& path) {
 
 }  // namespace
 
+bool is_library(const std::string& path) {
+  // To look into a pipe would take from it.
+  if (std::filesystem::is_other(path) || std::filesystem::is_directory(path)) return false;
+  return verify::about_file(path, [&] { return verify::BinaryFile(path).starts_with("\177ELF"); });
+}
+
 std::uint64_t digest_of_library(const std::string& path) {
   return verify::about_file(path, [&] {
     verify::BinaryFile file(path);

@@ -7,6 +7,9 @@
 
 namespace kernelgate::cli {
 
+/// Throws Error for a file that is missing, empty or unreadable.
+bool is_library(const std::string& path);
+
 /// Of all its bytes.
 std::uint64_t digest_of_library(const std::string& path);
 

@@ -1,9 +1,8 @@
 #include "cli/request.h"
 
 #include <CLI/CLI.hpp>
-#include <cstring>
-#include <fstream>
 
+#include "cli/libraries.h"
 #include "kernels/core/text.h"
 #include "kernels/xpu/emulator/options.h"
 #include "reports/provenance.h"
@@ -204,16 +203,6 @@ void add_kernel_commands(CLI::App& app, Request& request) {
   add_jobs(selftest, request);
 }
 
-bool is_library(const std::string& path) {
-  // To look into a pipe would take from it.
-  if (std::filesystem::is_other(path)) return false;
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw Error(path + ": " + std::strerror(errno));
-  std::string magic(4, '\0');
-  file.read(magic.data(), std::ssize(magic));
-  return magic == "\177ELF";
-}
-
 void add_compare(CLI::App& app, Request& request) {
   CLI::App& compare =
       *app.add_subcommand("compare", "Find regressions from BASE to HEAD, and time libraries");
@@ -298,8 +287,7 @@ std::optional<Request> parse_request(std::span<const std::string> words, std::os
   CLI::App app("Verifies and benchmarks mixed-precision training kernels.", "kernelgate");
   app.footer(
       "Exit status: 0 passed, 1 a failure or a regression, 2 bad usage or input, or nothing "
-      "checked; 130 "
-      "interrupted.");
+      "checked; 130 interrupted.");
   app.set_version_flag("--version", "kernelgate " + reports::this_build().version);
   app.require_subcommand(0, 1)->ignore_case();
   add_kernel_commands(app, request);

@@ -136,9 +136,7 @@ verify::Selection Session::selection_for(std::span<const verify::Contender> cont
   if (!narrowed.operators.empty()) return narrowed;
   narrowed.offered = [offering = std::vector(contenders.begin(), contenders.end())](
                          const Schema& schema, DType dtype) {
-    return std::ranges::any_of(offering, [&](const verify::Contender& contender) {
-      return contender.backend->supports(schema, dtype);
-    });
+    return any_supports(offering, schema, dtype);
   };
   return narrowed;
 }
@@ -247,6 +245,13 @@ reports::Subject subject_of(const verify::Case& description) {
 reports::Subject subject_of(const std::string& path, const verify::Problem& problem) {
   return describe(std::string(reports::kFilePrefix) + path, *problem.schema, problem.call().dtype(),
                   problem.shape());
+}
+
+bool any_supports(std::span<const verify::Contender> contenders, const Schema& schema,
+                  DType dtype) {
+  return std::ranges::any_of(contenders, [&](const verify::Contender& contender) {
+    return contender.backend->supports(schema, dtype);
+  });
 }
 
 std::vector<Entrant> entrants_of(std::span<const verify::Contender> contenders) {

@@ -77,6 +77,8 @@ ExitStatus status_of(const reports::Results& results);
 reports::Subject subject_of(const verify::Case& description);
 reports::Subject subject_of(const std::string& path, const verify::Problem& problem);
 
+bool any_supports(std::span<const verify::Contender> contenders, const Schema& schema, DType dtype);
+
 std::vector<Entrant> entrants_of(std::span<const verify::Contender> contenders);
 
 /// The words as one line that a POSIX shell reads back unchanged.

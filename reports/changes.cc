@@ -112,13 +112,15 @@ void find_vanished(const Results& base, Results& head) {
     const auto ran = [](const Judgement& one) { return has_run(one.verdict); };
     if (!ran(then.judgement) || !later.like(then, ran).empty()) continue;
     const std::vector<const AccuracyResult*> now = later.like(then, std::not_fn(ran));
-    Change& change = head.changes.emplace_back(
-        Change{then.subject, ChangeKind::vanished, {}, now.empty() ? then.replay : now[0]->replay});
+    Change& change = head.changes.emplace_back(Change{
+        then.subject, ChangeKind::vanished, "HEAD does not have it at " + then.level, then.replay});
     change.subject.origin = 0;
-    change.detail = now.empty() ? "HEAD does not have it at " + then.level
-                                : fmt::format("it is now {}", name_of(now[0]->judgement.verdict));
-    if (!now.empty() && now[0]->judgement.verdict == Verdict::unavailable &&
-        head.origin_of(now[0]->subject).machine.gpu != base.origin_of(then.subject).machine.gpu) {
+    if (now.empty()) continue;
+    const AccuracyResult& skipped = *now.front();
+    change.detail = fmt::format("it is now {}", name_of(skipped.judgement.verdict));
+    change.replay = skipped.replay;
+    if (skipped.judgement.verdict == Verdict::unavailable &&
+        head.origin_of(skipped.subject).machine.gpu != base.origin_of(then.subject).machine.gpu) {
       change.kind = ChangeKind::inconclusive;
       change.detail += ", but the GPUs differ";
     }

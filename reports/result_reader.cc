@@ -8,7 +8,6 @@
 
 #include "reports/result_file.h"
 #include "reports/shards.h"
-#include "reports/summary.h"
 
 namespace kernelgate::reports {
 namespace {
@@ -218,9 +217,7 @@ Results read_results(const Json& document) {
 
   const Entries entries{results.origins.size()};
   results.accuracy = json["accuracy"].each(std::bind_front(&Entries::accuracy, entries));
-  results.failures = json["failures"]
-                         ? json["failures"].each(std::bind_front(&Entries::failures, entries))
-                         : group_failures(results.accuracy);
+  results.failures = json["failures"].each(std::bind_front(&Entries::failures, entries));
   results.timing = json["timing"].each(std::bind_front(&Entries::timing, entries));
   results.call_costs = json["call_costs"].each(
       [](const Field& cost) { return CallCost{cost["path"].text(), cost["seconds"].number()}; });

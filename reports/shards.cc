@@ -13,6 +13,11 @@
 namespace kernelgate::reports {
 namespace {
 
+struct NamedResults {
+  std::string file;
+  Results results;
+};
+
 /// How the runs of two shards differ; empty if they are of one run. Their machines may differ.
 std::string mismatch(const Results& a, const Results& b) {
   const auto differ = [](std::string_view what, const auto& left, const auto& right) {
@@ -120,7 +125,11 @@ std::vector<bool> members_of(const Shard& shard, std::span<const double> costs) 
   return members;
 }
 
-Results merge(std::vector<NamedResults> parts) {
+Results read_merged(std::span<const std::string> files) {
+  std::vector<NamedResults> parts;
+  for (const std::string& file : files) {
+    parts.push_back({file, read_result_file(file)});
+  }
   for (const NamedResults& part : parts) {
     if (part.results.shard.count > 1) require_all_shards(part, parts);
     for (const NamedResults& earlier : std::span(parts).first(&part - parts.data())) {
@@ -133,14 +142,6 @@ Results merge(std::vector<NamedResults> parts) {
   }
   regroup_failures(whole);
   return whole;
-}
-
-Results read_merged(std::span<const std::string> files) {
-  std::vector<NamedResults> parts;
-  for (const std::string& file : files) {
-    parts.push_back({file, read_result_file(file)});
-  }
-  return merge(std::move(parts));
 }
 
 }  // namespace kernelgate::reports

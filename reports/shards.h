@@ -17,16 +17,8 @@ std::string to_string(const Shard& shard);
 /// Whether each item belongs to `shard`. The shards get nearly equal costs, and each item once.
 std::vector<bool> members_of(const Shard& shard, std::span<const double> costs);
 
-struct NamedResults {
-  std::string file;
-  Results results;
-};
-
-/// One whole from any runs and shards. Throws std::runtime_error, naming the files, for a shard
-/// that is missing or from another run, and for results that are there twice.
-Results merge(std::vector<NamedResults> parts);
-
-/// Reads result files, and merges them.
+/// One whole from the result files of any runs and shards. Throws std::runtime_error, naming the
+/// files, for a shard that is missing or from another run, and for results that are there twice.
 Results read_merged(std::span<const std::string> files);
 
 }  // namespace kernelgate::reports

@@ -27,6 +27,13 @@ void add_tally(std::vector<std::string>& lines, std::string_view label, const It
   }
 }
 
+/// `fail: 3 cases of scale on cpu`, or with the id if `example` is the only one.
+std::string heading(std::string_view kind, std::int64_t cases, const Subject& example) {
+  return fmt::format("{}: {} on {}", kind,
+                     cases == 1 ? example.id : fmt::format("{} cases of {}", cases, example.op),
+                     example.backend);
+}
+
 }  // namespace
 
 Standing standing_of(const Results& results) {
@@ -70,6 +77,10 @@ std::vector<std::string> tallies(const Results& results) {
   return lines;
 }
 
+std::string verdict_label(const AccuracyResult& result) {
+  return fmt::format("{}{}", result.known ? "known " : "", name_of(result.judgement.verdict));
+}
+
 std::vector<std::string> details_of(const Judgement& judgement) {
   std::vector<std::string> lines;
   if (const auto& worst = judgement.worst) {
@@ -89,12 +100,9 @@ std::vector<std::string> details_of(const Judgement& judgement) {
 Finding finding_of(const FailureGroup& group) {
   const AccuracyResult& example = group.example;
   const Subject& subject = example.subject;
-  Finding finding{
-      .title = fmt::format(
-          "{}: {} on {}, at {}", name_of(example.judgement.verdict),
-          group.cases == 1 ? subject.id : fmt::format("{} cases of {}", group.cases, subject.op),
-          subject.backend, example.level),
-      .replay = example.replay};
+  Finding finding{.title = heading(name_of(example.judgement.verdict), group.cases, subject) +
+                           ", at " + example.level,
+                  .replay = example.replay};
   if (!group.in_common.empty()) finding.details.push_back("all have: " + group.in_common);
   if (!group.patterns.empty()) finding.details.push_back("commonest: " + group.patterns);
   if (group.cases != 1) finding.details.push_back("example: " + subject.id);
@@ -108,7 +116,7 @@ std::vector<Finding> findings_of(const Results& results) {
   std::ranges::transform(results.failures, findings.begin(), finding_of);
   for (const auto& [subject, pace, time, reason, replay] : results.comparisons) {
     if (pace != Pace::slower || !time) continue;
-    findings.push_back({.title = fmt::format("slower: {} on {}", subject.id, subject.backend),
+    findings.push_back({.title = heading(name_of(pace), 1, subject),
                         .details = {slowdown(*time)},
                         .replay = replay});
   }
@@ -118,14 +126,10 @@ std::vector<Finding> findings_of(const Results& results) {
   }
   for (const auto& [key, members] : groups) {
     const auto& [subject, kind, detail, replay] = *members.front();
-    const bool is_alone = members.size() == 1;
-    findings.push_back(
-        {is_regression(kind),
-         fmt::format(
-             "{}: {} on {}", name_of(kind),
-             is_alone ? subject.id : fmt::format("{} cases of {}", members.size(), subject.op),
-             subject.backend),
-         is_alone ? std::vector{detail} : std::vector{"example: " + subject.id, detail}, replay});
+    std::vector details{detail};
+    if (members.size() > 1) details.insert(details.begin(), "example: " + subject.id);
+    findings.push_back({is_regression(kind), heading(name_of(kind), std::ssize(members), subject),
+                        details, replay});
   }
   return findings;
 }

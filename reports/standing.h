@@ -26,6 +26,9 @@ struct Finding {
   std::string replay = {};
 };
 
+/// `fail`, or `known fail`.
+std::string verdict_label(const AccuracyResult& result);
+
 /// What is wrong with one case, a line at a time.
 std::vector<std::string> details_of(const Judgement& judgement);
 

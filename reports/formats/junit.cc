@@ -103,8 +103,7 @@ std::string junit_xml(const Results& results) {
   Document document;
   for (const AccuracyResult& result : results.accuracy) {
     std::vector<std::string> lines = details_of(result.judgement);
-    lines.insert(lines.begin(), fmt::format("{}{} at {}", result.known ? "known " : "",
-                                            name_of(result.judgement.verdict), result.level));
+    lines.insert(lines.begin(), verdict_label(result) + " at " + result.level);
     document.add({suite_of("accuracy", result.subject), result.subject.id, outcome_of(result),
                   fmt::format("{}", fmt::join(lines, "\n")), result.replay});
   }

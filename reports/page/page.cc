@@ -130,12 +130,13 @@ Json failure_list(const Results& results) {
   }
   std::ranges::sort(failures);
   return listing(failures, kForFailures, [](const auto& failure) {
-    const auto& [subject, level, judgement, replay, known] = *std::get<2>(failure);
+    const AccuracyResult& result = *std::get<2>(failure);
+    const auto& [subject, level, judgement, replay, known] = result;
     return Json{{"id", subject.id},
                 {"op", subject.op},
                 {"backend", subject.backend},
                 {"dtype", subject.dtype},
-                {"verdict", fmt::format("{}{}", known ? "known " : "", name_of(judgement.verdict))},
+                {"verdict", verdict_label(result)},
                 {"details",
                  shortened(fmt::format("{}", fmt::join(details_of(judgement), "\n")), kForDetails)},
                 {"replay", replay}};
