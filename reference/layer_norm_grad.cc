@@ -40,7 +40,9 @@ class Row {
 
   const Real& s() const { return s_; }
   Size<Real> floored(Size<Real> size) const { return std::max(size, compute_.smallest_normal); }
-  bool at_edge() const { return compute_.square_at_edge(approximate(divisor_)); }
+  bool at_edge() const {
+    return std::isinf(approximate(divisor_)) || compute_.square_at_edge(approximate(divisor_));
+  }
 
   Terms<Real> terms(std::int64_t column) const {
     const Real x = x_[first_ + column];
@@ -80,6 +82,7 @@ struct SizedSum {
   Sum<Real> sum;
   Size<Real> size = 0;
   Size<Real> expanded = 0;
+  bool has_h = false;
   bool overflows = false;
   bool may_turn_nan = false;
 
@@ -90,11 +93,18 @@ struct SizedSum {
   void add_times_h(const Real& factor, Size<Real> factor_size, const Terms<Real>& terms,
                    const Row<Real>& row) {
     add(factor * terms.h, row.floored(factor_size * terms.h_size));
+    has_h = true;
     expanded += factor_size * terms.expanded_h;
     overflows = overflows || terms.overflows;
     may_turn_nan = may_turn_nan || (terms.vanishes && std::isinf(magnitude_of(factor * terms.h)));
   }
 };
+
+/// Multiplied out, an infinite term comes with both signs, and makes a NaN.
+template <class Real>
+Rule standard_rule(const Real& value, bool advisory) {
+  return advisory || std::isfinite(approximate(value)) ? advisory_if(advisory) : Rule::not_finite;
+}
 
 template <class Real>
 void expect_dx(const Row<Real>& row, const SizedSum<Real>& q, const SizedSum<Real>& qh,
@@ -108,18 +118,21 @@ void expect_dx(const Row<Real>& row, const SizedSum<Real>& q, const SizedSum<Rea
   const Size<Real> s = magnitude_of(row.s());
   const Size<Real> roundings = sum_roundings(width);
   const bool overflows = qh.overflows || compute.near_overflow(std::max(q.size, qh.size));
-  const bool at_edge = row.at_edge() || compute.near_overflow(qh.expanded);
+  const bool at_edge =
+      row.at_edge() || compute.near_overflow(std::max(qh.expanded, qh.expanded / s));
+  // Multiplied out, h's roundings meet a mean of q·h that has its own error.
+  const Size<Real> qh_computed = qh_size + compute.unit_roundoff * roundings * qh_expanded;
 
   for (std::int64_t column = 0; column < width; ++column) {
     const Terms<Real> terms = row.terms(column);
     const Size<Real> bracket = terms.q_size + q_size + terms.h_size * qh_size;
     const Size<Real> slack = roundings * (q_size + terms.h_size * qh_expanded) +
-                             kExpansionRoundings * terms.expanded_h * qh_size;
+                             kExpansionRoundings * terms.expanded_h * qh_computed;
     const Real value = row.s() * (terms.q - q_mean - terms.h * qh_mean);
     const bool advisory = overflows || compute.near_overflow(std::max(bracket, s * bracket)) ||
                           ((qh.may_turn_nan || terms.vanishes) && std::isinf(magnitude_of(value)));
-    dx.add(value,
-           {s * bracket, s * slack, advisory_if(advisory), advisory_if(advisory || at_edge)});
+    dx.add(value, {s * bracket, s * slack, advisory_if(advisory),
+                   standard_rule(value, advisory || at_edge)});
   }
 }
 
@@ -129,10 +142,12 @@ void expect_columns(const std::vector<SizedSum<Real>>& columns, std::int64_t row
   for (const SizedSum<Real>& column : columns) {
     const bool advisory = column.overflows || compute.near_overflow(column.size) ||
                           (column.may_turn_nan && std::isinf(magnitude_of(column.sum.value())));
+    const bool at_edge = advisory || compute.near_overflow(column.expanded);
     output.add(
         column.sum.value(),
         {column.size, sum_roundings(rows) * column.size + kExpansionRoundings * column.expanded,
-         advisory_if(advisory), advisory_if(advisory || compute.near_overflow(column.expanded))});
+         advisory_if(advisory),
+         column.has_h ? standard_rule(column.sum.value(), at_edge) : advisory_if(at_edge)});
   }
 }
 

@@ -111,19 +111,19 @@ Recipe layer_norm_recipe() {
 }
 
 Recipe layer_norm_grad_recipe() {
-  return {
-      .op = "layer_norm_grad",
-      .layout = Layout::rows,
-      .per_column = {"scale"},
-      .switches = {"affine_in_compute", "huge_affine", "zeros_in_scale", "other_statistics",
-                   "data_along_dy", "data_down_dy"},
-      .axes = gradient_axes,
-      .corners = {"3x4x5/normal/begin_norm_axis=-2", "3x4x5x6/normal/begin_norm_axis=2",
-                  "3x40/normal/zeros_in_scale", "3x40/normal/other_statistics", "527x521/normal",
-                  "2051x37/normal/no_scale", "65537x3/large_first/data_down_dy"},
-      .make_inputs = make_gradient_inputs,
-      .studies = {&rounding_bias_study()},
-      .timed = {.traffic = {.storage = 3}}};
+  return {.op = "layer_norm_grad",
+          .layout = Layout::rows,
+          .per_column = {"scale"},
+          .switches = {"affine_in_compute", "huge_affine", "zeros_in_scale", "other_statistics",
+                       "data_along_dy", "data_down_dy"},
+          .axes = gradient_axes,
+          .corners = {"3x4x5/normal/begin_norm_axis=-2", "3x4x5x6/normal/begin_norm_axis=2",
+                      "3x40/normal/zeros_in_scale", "3x40/normal/other_statistics",
+                      "527x521/normal", "2051x37/normal/no_scale",
+                      "65537x3/large_first/data_down_dy", "16384x8/normal/no_dx/no_dscale"},
+          .make_inputs = make_gradient_inputs,
+          .studies = {&rounding_bias_study()},
+          .timed = {.traffic = {.storage = 3}}};
 }
 
 }  // namespace kernelgate::verify

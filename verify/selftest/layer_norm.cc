@@ -22,6 +22,7 @@ struct LayerNorm {
   Method method = Method::two_passes;
   Epsilon epsilon = Epsilon::inside;
   bool divides = false;
+  bool times_inverse_n = false;
   bool rounds_h_to_storage = false;
   bool over_n_minus_1 = false;
   bool inverse_n_in_f32 = false;
@@ -59,6 +60,7 @@ struct LayerNorm {
     const auto count = static_cast<Real>(x.size());
     const auto average = [&](auto term) {
       const Real sum = habits.sum(x.size(), [&](std::size_t index) { return term(x[index]); });
+      if (times_inverse_n) return sum * (1 / count);
       return inverse_n_in_f32 ? sum * static_cast<float>(1 / count) : sum / count;
     };
     Moments<Real> row{average([](Real value) { return value; })};
@@ -144,6 +146,8 @@ void add_layer_norm_specimens(Specimens& all) {
   list.sound("blocked sums, and h rounded to T",
              {.habits = {.plain = true, .order = Order::blocked}, .rounds_h_to_storage = true});
   list.sound("Welford's method", {.habits = {.plain = true}, .method = Method::welford});
+  list.sound("sums times 1/N",
+             {.habits = {.plain = true, .order = Order::blocked}, .times_inverse_n = true});
   list.fault("mean of squares minus squared mean",
              {.habits = {.plain = true}, .method = Method::mean_of_squares});
   list.fault("variance over N - 1", {.over_n_minus_1 = true});

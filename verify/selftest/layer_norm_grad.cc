@@ -8,6 +8,7 @@ namespace {
 
 struct LayerNormGrad {
   Habits habits = {};
+  bool multiplies_out = false;
   bool no_mean_term = false;
   bool means_without_scale = false;
   bool h_from_output = false;
@@ -35,6 +36,30 @@ struct LayerNormGrad {
       for (std::int64_t column = 0; column < rows.width; ++column) {
         const Real centred = dy[first + column] * scale[column] - q_mean;
         dx[first + column] = s[row] * habits.multiply_add(-h[first + column], qh_mean, centred);
+      }
+    }
+    return dx;
+  }
+
+  /// dx as s·q + slope·x + intercept, from sums of q and q·x.
+  template <class Real>
+  std::vector<Real> linear_input_gradient(const Call& call, const std::vector<Real>& s) const {
+    const std::int64_t width = normalized_rows(call).width;
+    const std::vector<Real> scale = habits.load_or<Real>(call, "scale", width, 1);
+    const std::vector<Real> mean = habits.load<Real>(call.input("mean"));
+    const std::vector<Real> all_x = habits.load<Real>(call.input("x"));
+    std::vector<Real> dx = habits.load<Real>(call.input("dy"));
+    for (std::size_t row = 0; row < s.size(); ++row) {
+      const std::span x = std::span(all_x).subspan(row * width, width);
+      const std::span q = std::span(dx).subspan(row * width, width);
+      std::ranges::transform(q, scale, q.begin(), std::multiplies());
+      const Real q_sum = habits.sum(width, [&](std::size_t at) { return q[at]; });
+      const Real qx_sum = habits.sum(width, [&](std::size_t at) { return q[at] * x[at]; });
+      const Real share = s[row] / static_cast<Real>(width);
+      const Real slope = (q_sum * mean[row] - qx_sum) * s[row] * s[row] * share;
+      const Real intercept = -slope * mean[row] - q_sum * share;
+      for (std::int64_t at = 0; at < width; ++at) {
+        q[at] = s[row] * q[at] + slope * x[at] + intercept;
       }
     }
     return dx;
@@ -74,7 +99,11 @@ struct LayerNormGrad {
       h[at] = h[at] * scale[at % width] / scale[at % width];
     }
     std::vector<Real> dy = habits.load<Real>(call.input("dy"));
-    if (call.has_output("dx")) habits.store(call, "dx", input_gradient(call, dy, h, s));
+    if (call.has_output("dx")) {
+      habits.store(
+          call, "dx",
+          multiplies_out ? linear_input_gradient(call, s) : input_gradient(call, dy, h, s));
+    }
     if (sums_dx_for_dy) dy = habits.load<Real>(call.input("dy"));
     sum_columns<Real>(call, "dscale", [&](std::size_t at) { return dy[at] * h[at]; });
     if (bias_needs_scale && !call.has_output("dscale")) return;
@@ -90,6 +119,8 @@ void add_layer_norm_grad_specimens(Specimens& all) {
              {.habits = {.plain = true, .order = Order::sequential}});
   list.sound("blocked sums, with FMA",
              {.habits = {.plain = true, .order = Order::blocked, .fused = true}});
+  list.sound("x - mean multiplied out",
+             {.habits = {.plain = true, .order = Order::blocked}, .multiplies_out = true});
   list.fault("the mean term is missing", {.no_mean_term = true});
   list.fault("the means leave out scale", {.means_without_scale = true});
   list.fault("h is recovered by dividing by scale", {.h_from_output = true});

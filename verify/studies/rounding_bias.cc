@@ -35,8 +35,13 @@ class Tendency {
   double squares_ = 0;
 };
 
-/// The case with other data, and each of the recipe's factors from a half to all of its value.
-Problem varied(const Case& description, std::uint64_t seed) {
+/// The case with other data, and each of the recipe's factors from a half to all of its value. Its
+/// rows are up to 31 longer, because 1/N is a rounded factor too.
+Problem varied(Case description, std::uint64_t seed) {
+  std::vector extents(description.shape.extents().begin(), description.shape.extents().end());
+  if (!extents.empty())
+    extents.back() += static_cast<std::int64_t>(reports::stable_hash("width", seed) >> 59);
+  description.shape = Shape(extents);
   Problem problem = make_problem(description, seed);
   for (const std::string_view name : recipe_for(*description.schema).factors) {
     const double share =
