@@ -1,5 +1,3 @@
-find_package(benchmark REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(kernelgate_bench STATIC ${sources})
 target_link_libraries(kernelgate_bench

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <deque>
 
+#include "bench/handover.h"
 #include "kernelgate/error.h"
 #include "reports/statistics.h"
+#include "verify/plugins/lodger.h"
 #include "verify/staged_call.h"
 
 namespace kernelgate::bench {
@@ -27,12 +29,15 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
   reports::TimingResult timing;
   std::deque<verify::StagedCall> calls;
   std::vector<Timer> timers;
+  std::vector<const Backend*> owners;
   for (std::size_t index = 0; index < contenders.size(); ++index) {
     if (!ran(judgements[index].verdict)) continue;
     verify::StagedCall& call = calls.emplace_back(problem, contenders[index].backend, threads);
     timers.emplace_back([&call] { return call.time(); });
-    if (index > 0)
-      timing.peers.push_back({contenders[index].backend->name(), 0, judgements[index].verdict});
+    const Backend& own = *contenders[index].backend;
+    owners.push_back(verify::is_lodger(own) && own.traits().device == Device::host ? &own
+                                                                                   : nullptr);
+    if (index > 0) timing.peers.push_back({own.name(), 0, judgements[index].verdict});
   }
   const verify::Timed& timed = verify::recipe_for(*problem.schema).timed;
   // A fill touches only the outputs, which are half of what an out-of-place call holds.
@@ -43,8 +48,10 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
   std::ranges::move(roofline.timers(), std::back_inserter(timers));
   Conditions conditions(backend, working_set, options);
   timing.cold_cache = conditions.is_cold();
-  for (Timer& timer : timers) {
-    timer = conditions.applied_to(timer);
+  owners.resize(timers.size());
+  Handover handover;
+  for (std::size_t index = 0; index < timers.size(); ++index) {
+    timers[index] = handover.before(conditions.applied_to(timers[index]), owners[index]);
   }
 
   const std::vector<Samples> samples =

@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
 add_library(kernelgate_cli STATIC ${sources})
@@ -11,6 +9,7 @@ target_link_libraries(kernelgate_cli
 set_property(SOURCE request.cc PROPERTY COMPILE_OPTIONS -O0)
 
 add_executable(kernelgate main.cc)
+add_executable(kernelgate::program ALIAS kernelgate)
 target_link_libraries(kernelgate PRIVATE kernelgate_cli)
 add_dependencies(kernelgate_product kernelgate)
 # Where a bundle keeps the libraries.

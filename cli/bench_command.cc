@@ -11,19 +11,20 @@
 #include "reports/progress.h"
 #include "reports/terminal.h"
 #include "verify/memory_limit.h"
+#include "verify/plugins/lodger.h"
 
 namespace kernelgate::cli {
 namespace {
 
-/// The subject, then those that it is timed beside: the baseline and, for a plug-in, our own
-/// kernels.
+/// The subject, then those that it is timed beside: the baseline and, for a user's kernels,
+/// our own.
 std::vector<verify::Contender> with_peers(const Session& session,
                                           const verify::Contender& subject) {
   const Device device = subject.backend->traits().device;
   std::vector<verify::Contender> contenders{subject};
-  if (session.is_plugin(*subject.backend)) {
+  if (verify::is_lodger(*subject.backend)) {
     contenders.push_back(
-        verify::contender(session.registry().backend(device == Device::host ? "cpu" : "cuda")));
+        verify::contender(session.registry().backend(verify::own_backend_for(device))));
   }
   const auto& baseline = session.registry().backend("eigen");
   if (subject.backend != baseline && device == Device::host) {

@@ -24,8 +24,7 @@ Registry make_harness_registry(const Request& request) {
   return registry;
 }
 
-ExitStatus run_command_line(std::span<const std::string> words, const Console& console,
-                            const Means& means) {
+ExitStatus perform_command(Session& session) {
   const std::map<std::string, ExitStatus (*)(Session&)> commands{
       {"list", list_command},
       {"verify", verify_command},
@@ -38,12 +37,17 @@ ExitStatus run_command_line(std::span<const std::string> words, const Console& c
       {"history add", history_add_command},
       {"history show", history_show_command},
   };
+  return commands.at(session.request().command)(session);
+}
+
+ExitStatus run_command_line(std::span<const std::string> words, const Console& console,
+                            const Means& means) {
   try {
     const std::optional<Request> request = parse_request(words, console.out);
     if (!request) return kPassed;
     const verify::InterruptionScope interruption;
-    Session session(*request, means.make_registry(*request), console, means.worker);
-    return commands.at(request->command)(session);
+    Session session(*request, console, means);
+    return perform_command(session);
   } catch (const verify::Interrupted&) {
     console.errors << "kernelgate: interrupted\n";
     return kInterrupted;

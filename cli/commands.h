@@ -1,20 +1,12 @@
 #pragma once
 
-#include <functional>
-
+#include "cli/means.h"
 #include "cli/session.h"
 
 namespace kernelgate::cli {
 
-/// The library's registry with the backends that only the harness has.
-Registry make_harness_registry(const Request& request);
-
-/// What a command runs its kernels with.
-struct Means {
-  /// This program, to start as a worker. If it is empty, kernels run in this process.
-  std::string worker;
-  std::function<Registry(const Request&)> make_registry = make_harness_registry;
-};
+/// Throws Error.
+ExitStatus perform_command(Session& session);
 
 /// Runs one command line, whose first word is the program, and reports any error on the console.
 ExitStatus run_command_line(std::span<const std::string> words, const Console& console,

@@ -67,6 +67,7 @@ void diagnose(Session& session, std::span<const verify::Contender> contenders) {
     if (may_shrink && group.example.judgement.verdict != Verdict::timeout) {
       shrink_example(session, contender, start, group.example, submit);
     }
+    if (session.request().failures.empty()) return;
     group.case_file = save_example(session, contender, group.example, submit);
   };
   try {

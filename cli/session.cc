@@ -45,9 +45,7 @@ void require_harmless_outputs(const Request& request) {
   for (const auto& [flag, path] :
        {std::pair("--json", request.json), {"--benchmark-out", request.benchmark_out}}) {
     if (path.empty()) continue;
-    reports::require_writable(path);
-    if (verify::holds_tensors(path))
-      throw Error(flag + (" would overwrite the tensors in " + path));
+    require_free_for_results(flag, path);
     for (const std::string& other : others) {
       if (other.empty() || fs::is_other(path) || fs::is_other(other)) continue;
       if (fs::weakly_canonical(fs::absolute(other)) != fs::weakly_canonical(fs::absolute(path)))
@@ -67,12 +65,12 @@ reports::Subject describe(std::string id, const Schema& schema, DType dtype, con
 
 }  // namespace
 
-Session::Session(const Request& request, Registry registry, const Console& console,
-                 const std::string& worker)
+Session::Session(const Request& request, const Console& console, const Means& means)
     : request_(request),
-      registry_(std::move(registry)),
+      means_(means),
+      registry_(means.make_registry(request)),
       console_(console),
-      dispatcher_(request, worker, registry_, console.errors) {
+      dispatcher_(request, means.worker, registry_, console.errors) {
   constexpr std::array kProfiles{verify::Profile::smoke, verify::Profile::quick,
                                  verify::Profile::full, verify::Profile::huge};
   constexpr std::array kLevels{verify::Level::strict, verify::Level::standard};
@@ -171,7 +169,7 @@ std::vector<verify::Case> Session::timed_cases(std::span<const verify::Contender
 }
 
 std::string Session::replay(const std::string& id, const verify::Contender& contender) const {
-  std::vector<std::string> source{request_.words.front(), "verify"};
+  std::vector<std::string> source;
   const bool is_file = id.starts_with(reports::kFilePrefix);
   if (!is_file) source.emplace_back("--case");
   source.push_back(id.substr(is_file ? reports::kFilePrefix.size() : 0));
@@ -196,6 +194,8 @@ std::string Session::replay(const std::string& id, const verify::Contender& cont
     source.insert(source.end(), {"--simd", results_.origin().machine.simd});
   if (request_.threads > 0)
     source.insert(source.end(), {"--threads", std::to_string(request_.threads)});
+  if (means_.spell_replay) return means_.spell_replay(source);
+  source.insert(source.begin(), {request_.words.front(), "verify"});
   return shell_command(source);
 }
 
@@ -224,6 +224,11 @@ ExitStatus Session::conclude() {
   if (!request_.json.empty()) reports::write_atomically(request_.json, result_json(results_));
   if (!results_.complete && verify::is_interrupted()) return kInterrupted;
   return status_of(results_);
+}
+
+void require_free_for_results(const std::string& writer, const std::string& path) {
+  reports::require_writable(path);
+  if (verify::holds_tensors(path)) throw Error(writer + " would overwrite the tensors in " + path);
 }
 
 ExitStatus status_of(const reports::Results& results) {

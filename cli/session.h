@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "cli/dispatcher.h"
+#include "cli/means.h"
 #include "verify/selection.h"
 
 namespace kernelgate::cli {
@@ -20,10 +21,8 @@ struct Console {
 /// What the commands share: a request with its names looked up, and the results so far.
 class Session {
  public:
-  /// `worker` is the program that runs the kernels; if it is empty, this process does. Throws Error
-  /// for an unknown name.
-  Session(const Request& request, Registry registry, const Console& console,
-          const std::string& worker);
+  /// Its arguments must outlive it. Throws Error for an unknown name.
+  Session(const Request& request, const Console& console, const Means& means);
 
   const Request& request() const { return request_; }
   const Registry& registry() const { return registry_; }
@@ -37,7 +36,6 @@ class Session {
   /// one plug-in is named, the others are left out. A device among them is entered in the results.
   std::vector<verify::Contender> contenders(
       std::span<const std::shared_ptr<const Backend>> fallback);
-  bool is_plugin(const Backend& backend) const;
   /// The selection, without the operators that none of `contenders` has, unless the user named
   /// some.
   verify::Selection selection_for(std::span<const verify::Contender> contenders) const;
@@ -59,9 +57,11 @@ class Session {
   ExitStatus conclude();
 
  private:
+  bool is_plugin(const Backend& backend) const;
   std::string replay(const std::string& id, const verify::Contender& contender) const;
 
   const Request& request_;
+  const Means& means_;
   Registry registry_;
   const Console& console_;
   Dispatcher dispatcher_;
@@ -69,6 +69,9 @@ class Session {
   std::optional<verify::Level> level_;
   reports::Results results_;
 };
+
+/// Throws, naming `writer`, unless results can be written to `path` without a loss of tensors.
+void require_free_for_results(const std::string& writer, const std::string& path);
 
 /// Throws Error where the results neither pass nor fail.
 ExitStatus status_of(const reports::Results& results);

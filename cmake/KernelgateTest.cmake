@@ -2,7 +2,7 @@
 #                     [ARGS <more flags for verify>...])
 #
 # Registers the gate with CTest: a test for each shard, and one that merges their results and writes
-# the reports to <build folder>/<name>/. The program is the target `kernelgate` if there is one, and
+# the reports to <build folder>/<name>/. The program is kernelgate::program if there is one, and
 # otherwise KERNELGATE_PROGRAM, which is looked for on the PATH.
 function(kernelgate_add_test)
   cmake_parse_arguments(PARSE_ARGV 0 gate "" "NAME;PLUGIN;BASELINE;SHARDS" ARGS)
@@ -16,8 +16,9 @@ function(kernelgate_add_test)
                         "[BASELINE <file>] [SHARDS <count>] [ARGS <flag>...], and not: ${given}")
   endif()
 
-  set(program kernelgate)
-  if(NOT TARGET kernelgate)
+  if(TARGET kernelgate::program)
+    set(program $<TARGET_FILE:kernelgate::program>)
+  else()
     find_program(KERNELGATE_PROGRAM kernelgate REQUIRED)
     set(program ${KERNELGATE_PROGRAM})
   endif()

@@ -1,6 +1,3 @@
-find_package(hwy REQUIRED)
-find_package(OpenMP REQUIRED)
-
 # For sources that Highway compiles once per target: AVX-512, AVX2 and the portable fallback.
 add_library(kernelgate_simd INTERFACE)
 target_link_libraries(kernelgate_simd INTERFACE hwy::hwy OpenMP::OpenMP_CXX)
@@ -11,9 +8,10 @@ target_compile_definitions(kernelgate_simd INTERFACE
 file(GLOB sources CONFIGURE_DEPENDS core/*.cc ops/*.cc cpu/*.cc)
 add_library(kernelgate_kernels STATIC ${sources})
 add_library(kernelgate::kernels ALIAS kernelgate_kernels)
-target_include_directories(kernelgate_kernels PUBLIC include)
+target_include_directories(kernelgate_kernels PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_features(kernelgate_kernels PUBLIC cxx_std_20)
-target_link_libraries(kernelgate_kernels PRIVATE kernelgate_simd)
+target_link_libraries(kernelgate_kernels
+  PRIVATE $<BUILD_INTERFACE:kernelgate_simd> $<INSTALL_INTERFACE:hwy::hwy> $<INSTALL_INTERFACE:OpenMP::OpenMP_CXX>)
 
 if(KERNELGATE_HAS_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu cuda/gpu/*.cu)

@@ -1,8 +1,6 @@
-find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
-
 add_library(kernelgate_plugin INTERFACE)
 add_library(kernelgate::plugin ALIAS kernelgate_plugin)
-target_include_directories(kernelgate_plugin INTERFACE include)
+target_include_directories(kernelgate_plugin INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_include_directories(kernelgate_plugin SYSTEM INTERFACE ${DLPACK_INCLUDE_DIR})
 
 # With any other symbol exported, two builds that are loaded together could run the same code.

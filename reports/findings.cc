@@ -17,18 +17,26 @@ void print_finding(std::ostream& out, const Finding& finding) {
   out << '\n';
 }
 
-/// One line for each operator and backend that `reason_of` has something to say about.
+/// For each operator and backend, a line for each of the commonest things that `reason_of` says.
 template <class ReasonOf>
 void print_counted(std::ostream& out, const Results& results, const ReasonOf& reason_of) {
-  std::map<std::string, std::pair<int, std::string>> lines;
+  constexpr std::size_t kMostLines = 5;
+  std::map<std::string, std::map<std::string, int>> kernels;
   for (const AccuracyResult& result : results.accuracy) {
-    std::string reason = reason_of(result.judgement);
-    if (reason.empty()) continue;
-    const std::string kernel = result.subject.op + " on " + result.subject.backend;
-    ++lines.try_emplace(kernel, 0, std::move(reason)).first->second.first;
+    const std::string reason = reason_of(result.judgement);
+    if (!reason.empty()) ++kernels[result.subject.op + " on " + result.subject.backend][reason];
   }
-  for (const auto& [kernel, line] : lines) {
-    out << fmt::format("{} cases of {} {}\n", line.first, kernel, line.second);
+  for (const auto& [kernel, counts] : kernels) {
+    std::vector<std::pair<std::string, int>> lines(counts.begin(), counts.end());
+    std::ranges::sort(lines, {},
+                      [](const auto& line) { return std::pair(-line.second, line.first); });
+    for (; lines.size() > kMostLines; lines.pop_back()) {
+      lines[kMostLines - 1].first = "were passed over for other reasons";
+      lines[kMostLines - 1].second += lines.back().second;
+    }
+    for (const auto& [reason, count] : lines) {
+      out << fmt::format("{} cases of {} {}\n", count, kernel, reason);
+    }
   }
 }
 
@@ -65,7 +73,7 @@ void print_findings(std::ostream& out, const Results& results) {
     if (results.accuracy.size() <= kSmallRun && verdict != Verdict::pass && !is_failure(verdict)) {
       print_finding(out, finding_of({.cases = 1, .example = result}));
     }
-    if (!result.judgement.unchecked.empty()) {
+    if (!result.judgement.unchecked.empty() && result.subject.id.starts_with(kFilePrefix)) {
       out << fmt::format("unchecked in {}: {}\n", result.subject.id,
                          fmt::join(result.judgement.unchecked, ", "));
     }

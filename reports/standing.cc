@@ -1,12 +1,14 @@
 #include "reports/standing.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>
 #include <set>
 #include <sstream>
 
+#include "reports/summary.h"
 #include "reports/table.h"
 
 namespace kernelgate::reports {
@@ -71,6 +73,15 @@ std::vector<std::string> tallies(const Results& results) {
         fmt::format("Failures: {} known from the baseline, {} new", known,
                     std::ranges::count_if(results.accuracy, &AccuracyResult::is_new_failure)));
   }
+  std::map<std::string, std::set<std::string>> unchecked;
+  for (const AccuracyResult& result : results.accuracy) {
+    for (const std::string& output : result.judgement.unchecked) {
+      unchecked[result.subject.op + " on " + result.subject.backend].insert(output);
+    }
+  }
+  for (const auto& [kernel, outputs] : unchecked) {
+    lines.push_back(fmt::format("Unchecked outputs of {}: {}", kernel, fmt::join(outputs, ", ")));
+  }
   add_tally(lines, "Changes", results.changes, &Change::kind);
   add_tally(lines, "Speed", results.comparisons, &Comparison::pace);
   if (!results.complete) lines.emplace_back("Interrupted: these results are incomplete.");
@@ -112,8 +123,14 @@ Finding finding_of(const FailureGroup& group) {
 }
 
 std::vector<Finding> findings_of(const Results& results) {
-  std::vector<Finding> findings(results.failures.size());
-  std::ranges::transform(results.failures, findings.begin(), finding_of);
+  std::vector<Finding> findings;
+  for (const FailureGroup& group : results.failures) {
+    Finding& finding = findings.emplace_back(finding_of(group));
+    for (const AccuracyResult* other : other_wrong_outputs(group.example, results.accuracy)) {
+      finding.details.push_back(
+          fmt::format("also: {}, in {}", details_of(other->judgement).front(), other->subject.id));
+    }
+  }
   for (const auto& [subject, pace, time, reason, replay] : results.comparisons) {
     if (pace != Pace::slower || !time) continue;
     findings.push_back({.title = heading(name_of(pace), 1, subject),

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <set>
 #include <sstream>
@@ -90,10 +91,43 @@ auto awkwardness(const AccuracyResult* result) {
   return std::tuple(traits.data != "normal", elements_of(result->subject), traits.options.size());
 }
 
+/// Without a member's position in a list.
+std::string worst_output(const AccuracyResult& result) {
+  const std::string output = result.judgement.worst.value_or(WorstElement()).output;
+  return output.substr(0, output.find('.'));
+}
+
+/// Greatest for a large error on ordinary numbers.
+auto starkness(const AccuracyResult* result) {
+  const WorstElement worst = result->judgement.worst.value_or(WorstElement());
+  const double error = std::abs(std::strtod(worst.got.c_str(), nullptr) -
+                                std::strtod(worst.expected.c_str(), nullptr));
+  return std::pair(Traits(result->subject.id).data == "normal", std::isnan(error) ? 0 : error);
+}
+
 }  // namespace
 
 double elements_of(const Subject& subject) {
   return std::accumulate(subject.shape.begin(), subject.shape.end(), 1.0, std::multiplies());
+}
+
+std::vector<const AccuracyResult*> other_wrong_outputs(const AccuracyResult& example,
+                                                       const std::vector<AccuracyResult>& results) {
+  if (!example.judgement.worst) return {};
+  std::map<std::string, Members> by_output;
+  for (const AccuracyResult& result : results) {
+    if (result.is_new_failure() && result.judgement.worst &&
+        same_kernel(result.subject, example.subject) &&
+        fail_alike(result.judgement, example.judgement)) {
+      by_output[worst_output(result)].push_back(&result);
+    }
+  }
+  by_output.erase(worst_output(example));
+  Members chosen;
+  for (const auto& [output, members] : by_output) {
+    chosen.push_back(std::ranges::max(members, {}, starkness));
+  }
+  return chosen;
 }
 
 bool fail_alike(const Judgement& a, const Judgement& b) {

@@ -14,6 +14,11 @@ std::vector<FailureGroup> group_failures(const std::vector<AccuracyResult>& resu
 /// Groups them afresh, and keeps the shrunk and saved examples that still belong to a group.
 void regroup_failures(Results& results);
 
+/// In the example's group, a telling case for each other output that is the worst in some. It may
+/// have a fault of its own.
+std::vector<const AccuracyResult*> other_wrong_outputs(const AccuracyResult& example,
+                                                       const std::vector<AccuracyResult>& results);
+
 /// Whether two results of one operator on one backend belong in one group.
 bool fail_alike(const Judgement& a, const Judgement& b);
 

@@ -1,6 +1,3 @@
-find_package(GTest REQUIRED CONFIG)
-find_package(pugixml REQUIRED)
-find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 add_library(kernelgate_test_support STATIC support/program.cc support/results.cc support/tensors.cc)
@@ -19,6 +16,8 @@ endif()
 add_executable(kernelgate_tests ${sources})
 target_link_libraries(kernelgate_tests PRIVATE rapidcheck nlohmann_json::nlohmann_json pugixml::pugixml)
 add_executable(kernelgate_allocation_test allocation_test.cc)
+set_property(SOURCE reports/report_test.cc PROPERTY COMPILE_DEFINITIONS
+  KERNELGATE_PAGE=$<BOOL:${KERNELGATE_PAGE}>)
 set(programs kernelgate_tests kernelgate_allocation_test)
 
 if(KERNELGATE_HAS_CUDA)
@@ -64,6 +63,17 @@ endforeach()
 
 add_test(NAME Program.ExitsWithItsVerdict
   COMMAND kernelgate check ${CMAKE_CURRENT_SOURCE_DIR}/cases/clip-zero.safetensors)
+
+add_test(NAME Install.NamesEveryMissingPackage
+  COMMAND ${CMAKE_COMMAND} -S ${PROJECT_SOURCE_DIR} -B missing-packages -G ${CMAKE_GENERATOR} --fresh
+          -DCMAKE_DISABLE_FIND_PACKAGE_hwy=ON -DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON)
+set_tests_properties(Install.NamesEveryMissingPackage PROPERTIES
+  PASS_REGULAR_EXPRESSION "apt-get install libhwy-dev libfmt-dev.*conda-forge libhwy fmt")
+if(PROJECT_IS_TOP_LEVEL AND NOT KERNELGATE_SANITIZE)
+  add_test(NAME Install.ServesAnotherProject
+    COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)
+endif()
 
 # Under the sanitizers, the tests that reach every kernel variant stand in for these.
 if(NOT KERNELGATE_SANITIZE)

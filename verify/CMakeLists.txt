@@ -1,5 +1,3 @@
-find_package(OpenMP REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cc */*.cc)
 add_library(kernelgate_verify STATIC ${sources})
 target_link_libraries(kernelgate_verify

@@ -4,6 +4,7 @@
 
 #include "kernelgate/error.h"
 #include "verify/staged_call.h"
+#include "verify/workers/interruption.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -37,6 +38,7 @@ void run_staged(const Problem& problem, Guard guard, const RunOptions& options, 
     result.fault(Check::inputs, std::move(change));
   } else {
     result.outputs = std::move(outputs);
+    result.judgement.unchecked = staged.omitted();
   }
 }
 
@@ -82,6 +84,8 @@ Attempt attempt(const Problem& problem, const Contender& contender, Guard guard,
     run_staged(problem, guard, options, result);
   } catch (const std::bad_alloc&) {
     throw;
+  } catch (const Interrupted&) {
+    throw;
   } catch (const UnsupportedError& error) {
     result.judgement = without_outputs(backend, Verdict::unsupported, error.what());
   } catch (const std::exception& error) {
@@ -105,6 +109,7 @@ void judge_values(const Problem& problem, std::span<Attempt> attempts) {
   auto next = judged.begin();
   for (Attempt& one : attempts) {
     if (!one.outputs) continue;
+    next->unchecked = std::move(one.judgement.unchecked);
     one.judgement = std::move(*next++);
     if (!is_outside(*one.contender.backend)) continue;
     one.judgement.reaches = reach_of(one.contender.level, one.judgement, *next++);
@@ -116,6 +121,7 @@ void merge(Judgement& all, Judgement next) {
   all.limit_used = std::max(all.limit_used, next.limit_used);
   all.max_ulp = std::max(all.max_ulp, next.max_ulp);
   all.repeatable = all.repeatable && next.repeatable;
+  if (all.unchecked.empty()) all.unchecked = std::move(next.unchecked);
   if (next.reaches) all.reaches = std::min(*next.reaches, all.reaches.value_or(Reach::strict));
   for (const auto& [output, k] : next.k_needed) {
     all.k_needed[output] = std::max(all.k_needed[output], k);

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <bit>
 #include <csignal>
 #include <list>
@@ -75,6 +76,10 @@ Regions& regions() {
   return all;
 }
 
+std::atomic<int> explaining = 0;
+/// It gets the fault next. Python's faulthandler then adds a traceback.
+struct sigaction handler_before;
+
 void on_fault(int number, siginfo_t* info, void* /*context*/) {
   const auto address = reinterpret_cast<std::uintptr_t>(info->si_addr);
   for (const Region& region : regions().used()) {
@@ -87,6 +92,7 @@ void on_fault(int number, siginfo_t* info, void* /*context*/) {
       if (write(STDERR_FILENO, piece.data(), piece.size()) < 0) break;
     }
   }
+  sigaction(number, &handler_before, nullptr);
   raise(number);
 }
 
@@ -101,11 +107,16 @@ FencedPages fenced_pages(std::int64_t bytes, std::string_view label) {
   return {region->bytes, {nullptr, [region](void* /*unused*/) { regions().give_back(region); }}};
 }
 
-void explain_guard_faults() {
+ExplainedGuardFaults::ExplainedGuardFaults() {
+  if (explaining++ != 0) return;
   struct sigaction action{};
   action.sa_sigaction = on_fault;
-  action.sa_flags = SA_SIGINFO | SA_RESETHAND;
-  sigaction(SIGSEGV, &action, nullptr);
+  action.sa_flags = SA_SIGINFO;
+  sigaction(SIGSEGV, &action, &handler_before);
+}
+
+ExplainedGuardFaults::~ExplainedGuardFaults() {
+  if (--explaining == 0) sigaction(SIGSEGV, &handler_before, nullptr);
 }
 
 }  // namespace kernelgate::verify

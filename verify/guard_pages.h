@@ -17,8 +17,14 @@ struct FencedPages {
 /// `label` is what they will hold. Throws std::bad_alloc.
 FencedPages fenced_pages(std::int64_t bytes, std::string_view label);
 
-/// From now on, a fault on a guard page says on standard error which tensor it is beside, before it
-/// ends the process.
-void explain_guard_faults();
+/// While one lives, a fault on a guard page says on standard error which tensor it is beside,
+/// before it ends the process.
+class ExplainedGuardFaults {
+ public:
+  ExplainedGuardFaults();
+  ExplainedGuardFaults(const ExplainedGuardFaults&) = delete;
+  ExplainedGuardFaults& operator=(const ExplainedGuardFaults&) = delete;
+  ~ExplainedGuardFaults();
+};
 
 }  // namespace kernelgate::verify

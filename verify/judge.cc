@@ -68,8 +68,13 @@ class Trial final : public reference::Expectations {
     }
   }
 
-  /// `outputs` supplies the given ones.
-  void hold(Tensors outputs) {
+  /// `known` supplies the given outputs. The formula needs only the types of the others.
+  void hold(const Tensors& known) {
+    Tensors outputs = problem_.make_outputs(
+        [&](const OutputSpec& spec, std::size_t member, const TensorType& type) {
+          const auto own = known.find(spec.name);
+          return own != known.end() ? own->second[member] : Tensor(type.dtype, type.shape);
+        });
     formula_for(problem_)(problem_.call(outputs), *this);
     for (const auto& [judge, judgement] : seats_) {
       judge.conclude(*judgement);

@@ -101,9 +101,18 @@ double StagedCall::time(Context& context) {
   return context.backend().time(context, [&] { context.run(call_); });
 }
 
+std::vector<std::string> StagedCall::omitted() const {
+  std::vector<std::string> names;
+  for (const auto& [name, list] : outputs_) {
+    if (!list.front().defined()) names.push_back(name);
+  }
+  return names;
+}
+
 Tensors StagedCall::outputs() {
   context_.backend().synchronize(context_);
   Tensors on_host = outputs_;
+  std::erase_if(on_host, [](const auto& output) { return !output.second.front().defined(); });
   for (auto& [name, list] : on_host) {
     for (Tensor& tensor : list) {
       if (tensor.device() == Device::host) continue;

@@ -19,8 +19,11 @@ class StagedCall {
   /// The same buffers, with the kernel of another context on the same device.
   double time(Context& context);
   const ContextOptions& options() const { return context_.options(); }
-  /// Waits, and gives the outputs on the host. They are valid until the next run.
+  /// Waits, and gives the outputs on the host. They are valid until the next run. One that
+  /// the kernel has made undefined, to say that it does not produce it, is left out.
   Tensors outputs();
+  /// The names of those left out.
+  std::vector<std::string> omitted() const;
   /// The size of all the distinct buffers.
   std::int64_t working_set() const;
 

@@ -1,5 +1,3 @@
-find_package(Eigen3 REQUIRED NO_MODULE)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(kernelgate_eigen STATIC ${sources})
 add_library(kernelgate::eigen ALIAS kernelgate_eigen)

@@ -21,6 +21,8 @@ using ::testing::Not;
 /// Markup in each of the formats.
 const std::string kAwkward = "=1+1 </script><i id=\"markup\"> {{verdict}} ``` | @all ]]> & \x1b é";
 
+constexpr bool kHasPage = KERNELGATE_PAGE != 0;
+
 class Report : public ::testing::Test {
  protected:
   Report() {
@@ -103,7 +105,8 @@ TEST_F(Report, OfAnInterruptedOrEmptyRunIsNoPassInAnyFormat) {
   results.accuracy = {a_result(1)};
   results.complete = false;
   EXPECT_EQ(report().status, 2);
-  EXPECT_THAT(file("index.html"), HasSubstr("<title>kernelgate: Incomplete"));
+  EXPECT_THAT(file("index.html"),
+              HasSubstr(kHasPage ? "<title>kernelgate: Incomplete" : "built without"));
   EXPECT_THAT(file("junit.xml"), HasSubstr(R"(<error message="Incomplete")"));
 }
 
@@ -122,6 +125,19 @@ TEST_F(Report, JUnitCountsEachOutcomeAndKeepsText) {
   std::string legal = kAwkward;
   EXPECT_EQ(document.select_node("//testcase").node().attribute("name").value(),
             legal.replace(legal.find('\x1b'), 1, "\uFFFD"));
+}
+
+TEST_F(Report, AFindingNamesEachOtherOutputThatIsWrong) {
+  results = a_run();
+  for (const auto& [output, got] : {std::pair("dx", "2"), {"dbias", "3"}, {"dbias", "256"}}) {
+    auto& result =
+        results.accuracy.emplace_back(a_result(1 + std::ssize(results.accuracy), Verdict::fail));
+    result.judgement.worst = {.output = output, .index = {0}, .got = got, .expected = "1"};
+  }
+  results.failures = group_failures(results.accuracy);
+  const std::string markdown = markdown_summary(results, {});
+  EXPECT_THAT(markdown, HasSubstr("also: dbias[0] is 256, expected 1, in scale/f32/3/normal"));
+  EXPECT_THAT(markdown, Not(HasSubstr("also: dx")));
 }
 
 TEST_F(Report, JUnitNamesACaseOfTwoRunsTwice) {
@@ -153,6 +169,7 @@ TEST_F(Report, MarkdownHasUsersTextOnlyAsCode) {
 }
 
 TEST_F(Report, AHundredThousandFailuresFitThePageAndAComment) {
+  if (!kHasPage) GTEST_SKIP() << "built without the page";
   results.accuracy.clear();
   for (int number = 0; number < 100'000; ++number) {
     reports::AccuracyResult& result =
@@ -168,6 +185,7 @@ TEST_F(Report, AHundredThousandFailuresFitThePageAndAComment) {
 }
 
 TEST_F(Report, AFullDiskLeavesEveryFileOfTheLastOne) {
+  if (!kHasPage) GTEST_SKIP() << "built without the page";
   report();
   const auto snapshot = [this] {
     std::map<std::string, std::string> files;
@@ -193,6 +211,7 @@ TEST_F(Report, AFullDiskLeavesEveryFileOfTheLastOne) {
 }
 
 TEST_F(Report, ThePageDrawsItsChartsAndFiltersItsFailuresInChromium) {
+  if (!kHasPage) GTEST_SKIP() << "built without the page";
   use_awkward_text();
   add_to_history(folder.path("history.db"), {kAwkward}, results);
   report({"--history", folder.path("history.db")});

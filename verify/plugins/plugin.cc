@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
-#include "kernelgate/context.h"
 #include "kernels/core/text.h"
 #include "verify/files/binary_file.h"
+#include "verify/plugins/lodger.h"
 #include "verify/plugins/plugin_kernel.h"
 
 namespace kernelgate::verify {
@@ -13,61 +13,14 @@ namespace {
 
 using Target = PluginOffer::Target;
 
-/// Kernels of its own, in another backend's memory.
-class Lodger final : public Backend {
- public:
-  Lodger(Traits traits, std::shared_ptr<const Backend> owner)
-      : Backend(std::move(traits)), owner_(std::move(owner)) {}
-
-  std::string unavailable_reason() const override { return owner_->unavailable_reason(); }
-  std::string hardware() const override { return owner_->hardware(); }
-  Tensor allocate(const TensorType& type) const override { return owner_->allocate(type); }
-  void copy(const Tensor& from, const Tensor& to) const override { owner_->copy(from, to); }
-  void synchronize(Context& context) const override {
-    Context own(owner_, context.options());
-    owner_->synchronize(own);
-  }
-  double time(Context& context, const std::function<void()>& work) const override {
-    Context own(owner_, context.options());
-    return owner_->time(own, work);
-  }
-
- private:
-  std::shared_ptr<const Backend> owner_;
-};
-
 std::shared_ptr<Backend> empty_backend(const PluginOffer& offer, const Registry& registry) {
   Backend::Traits traits{.name = offer.name, .description = "plug-in " + offer.path};
-  if (offer.target == Target::cuda) {
-    traits.device = Device::cuda;
-    return std::make_shared<Lodger>(traits, registry.backend("cuda"));
-  }
+  if (offer.target == Target::cuda) traits.device = Device::cuda;
   if (offer.target == Target::simulator) {
     traits.fidelity = Fidelity::simulated;
     traits.description += ", on a simulated GPU; never timed";
   }
-  return std::make_shared<Backend>(traits);
-}
-
-/// `wanted`, or with a number after it if it is taken, as it is by another build of one library.
-std::string free_name(const char* wanted, const Registry& registry) {
-  constexpr std::size_t kLongest = 64;
-  const std::string name = wanted != nullptr ? wanted : "";
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_';
-  };
-  if (name.empty() || name.size() > kLongest || name.starts_with('-') ||
-      !std::ranges::all_of(name, is_plain)) {
-    throw Error(fmt::format("its name must be 1 to {} letters, digits, '-' and '_', not {}",
-                            kLongest, in_quotes(name)));
-  }
-  for (int copy = 1;; ++copy) {
-    std::string candidate = copy == 1 ? name : fmt::format("{}-{}", name, copy);
-    const auto has_it = [&](const auto& backend) { return same_name(backend->name(), candidate); };
-    if (!same_name(candidate, "reference") && std::ranges::none_of(registry.backends(), has_it)) {
-      return candidate;
-    }
-  }
+  return std::make_shared<Lodger>(traits, registry.backend(own_backend_for(traits.device)));
 }
 
 void* open_library(const std::string& path) {
@@ -108,7 +61,7 @@ PluginOffer load(const std::string& path, Registry& registry) {
   std::fesetenv(FE_DFL_ENV);
 
   function.simulated = dlsym(library, "kernelgate_is_simulated") != nullptr;
-  PluginOffer offer{free_name(plugin.name, registry), path};
+  PluginOffer offer{free_name(plugin.name != nullptr ? plugin.name : "", registry), path};
   if (plugin.device == kDLCUDA) offer.target = Target::cuda;
   if (function.simulated) offer.target = Target::simulator;
   const std::shared_ptr<Backend> backend = empty_backend(offer, registry);
@@ -132,6 +85,25 @@ PluginOffer load(const std::string& path, Registry& registry) {
 }
 
 }  // namespace
+
+std::string free_name(const std::string& name, const Registry& registry) {
+  constexpr std::size_t kLongest = 64;
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_';
+  };
+  if (name.empty() || name.size() > kLongest || name.starts_with('-') ||
+      !std::ranges::all_of(name, is_plain)) {
+    throw Error(fmt::format("its name must be 1 to {} letters, digits, '-' and '_', not {}",
+                            kLongest, in_quotes(name)));
+  }
+  for (int copy = 1;; ++copy) {
+    std::string candidate = copy == 1 ? name : fmt::format("{}-{}", name, copy);
+    const auto has_it = [&](const auto& backend) { return same_name(backend->name(), candidate); };
+    if (!same_name(candidate, "reference") && std::ranges::none_of(registry.backends(), has_it)) {
+      return candidate;
+    }
+  }
+}
 
 PluginOffer load_plugin(const std::string& path, Registry& registry) {
   return about_file("plug-in " + path, [&] { return load(path, registry); });

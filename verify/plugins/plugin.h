@@ -18,6 +18,10 @@ struct PluginOffer {
   std::vector<std::pair<std::string, DType>> kernels = {};
 };
 
+/// `name`, or with a number after it if it is taken, as it is by another build of one library.
+/// Throws Error unless it can stand in a command line and a file's name.
+std::string free_name(const std::string& name, const Registry& registry);
+
 /// Loads a library for good, and adds its backend. A CUDA one has the memory of backend `cuda`.
 /// Throws Error, naming the file and the cause.
 PluginOffer load_plugin(const std::string& path, Registry& registry);

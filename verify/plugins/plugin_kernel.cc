@@ -7,25 +7,12 @@
 #include "kernelgate/context.h"
 #include "plugin/dlpack_types.h"
 #include "reports/results.h"
+#include "verify/scoped_environment.h"
 
 namespace kernelgate::verify {
 namespace {
 
 using Extents = std::array<std::int64_t, Shape::kMaxRank>;
-
-class ScopedEnvironment {
- public:
-  explicit ScopedEnvironment(const std::fenv_t& environment) {
-    std::fegetenv(&before_);
-    std::fesetenv(&environment);
-  }
-  ScopedEnvironment(const ScopedEnvironment&) = delete;
-  ScopedEnvironment& operator=(const ScopedEnvironment&) = delete;
-  ~ScopedEnvironment() { std::fesetenv(&before_); }
-
- private:
-  std::fenv_t before_;
-};
 
 /// A schema's names are literals, and so end in a 0.
 const char* c_name(std::string_view name) {
@@ -99,7 +86,7 @@ Kernel plugin_kernel(const Schema& schema, const PluginFunction& function) {
                        context.options().stream,
                        context.options().threads,
                        message.data()};
-    const ScopedEnvironment environment(function.environment);
+    const ScopedEnvironment environment(&function.environment);
     const auto status = static_cast<int>(function.run(&given));
     if (status == KG_OK) return;
     const std::string reason = message.front() != 0 ? message.data() : "it gave no reason";

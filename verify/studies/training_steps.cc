@@ -81,14 +81,19 @@ class Loop {
 
   /// Leaves each output in place of the input that it replaces.
   bool run(Problem& problem) {
+    outputs_.clear();
+    bool lacks_outputs = true;
     if (problem.schema == case_.schema) {
       std::optional<Inquiry::Answered> answered = inquiry_.call(problem, step_);
       if (!answered) return false;
       outputs_ = std::move(answered->outputs);
-    } else {
-      outputs_ = problem.make_outputs();
-      write_outputs(problem.call(outputs_),
+      lacks_outputs = !inquiry_.judgement().unchecked.empty();
+    }
+    if (lacks_outputs) {
+      Tensors exact = problem.make_outputs();
+      write_outputs(problem.call(exact),
                     reference::reference_for(*problem.schema).fast(case_.dtype));
+      outputs_.merge(exact);
     }
     for (const auto& [name, list] : outputs_) {
       const std::string_view input =

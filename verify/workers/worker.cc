@@ -157,7 +157,7 @@ void serve(const std::function<std::string(const std::string&, const Announce&)>
   const rlimit no_core_files{};
   setrlimit(RLIMIT_CORE, &no_core_files);
   setvbuf(stdout, nullptr, _IOLBF, 0);
-  explain_guard_faults();
+  const ExplainedGuardFaults explained;
 
   const Announce announce = [](std::string_view stage) {
     send_message(kWorkerChannel, {Message::Kind::stage, std::string(stage)});

@@ -1,0 +1,20 @@
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS core/*.cc)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+target_compile_options(nanobind-static PRIVATE -w)
+target_link_libraries(_core PRIVATE kernelgate_cli kernelgate::plugin)
+# A framework in the same process has its own copies of the CUDA runtime, fmt and more.
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+
+set(stub ${CMAKE_CURRENT_BINARY_DIR}/ops.pyi)
+add_custom_command(OUTPUT ${stub} VERBATIM
+  COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/write_ops_stub.py $<TARGET_FILE:_core> ${stub}
+  DEPENDS _core write_ops_stub.py kernelgate/_signatures.py)
+add_custom_target(kernelgate_python ALL DEPENDS ${stub} kernelgate)
+
+install(TARGETS _core DESTINATION kernelgate COMPONENT python)
+install(FILES ${stub} DESTINATION kernelgate COMPONENT python)
+install(TARGETS kernelgate DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+install(FILES ../plugin/include/kernelgate/plugin.h
+        DESTINATION ${SKBUILD_DATA_DIR}/include/kernelgate COMPONENT python)

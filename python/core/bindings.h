@@ -1,0 +1,28 @@
+// The parts of kernelgate._core. python/kernelgate/_core.pyi describes them for Python.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "kernelgate/registry.h"
+
+namespace kernelgate::python {
+
+namespace nb = nanobind;
+
+const Registry& library();
+
+/// An attribute as a float, an int, a bool, or the name of a choice.
+nb::object to_python(const AttributeSpec& spec, Scalar value);
+
+void bind_tensors(nb::module_& module);
+void bind_schemas(nb::module_& module);
+void bind_problems(nb::module_& module);
+void bind_commands(nb::module_& module);
+
+}  // namespace kernelgate::python

@@ -1,0 +1,42 @@
+#include <system_error>
+
+#include "kernelgate/error.h"
+#include "python/core/bindings.h"
+#include "reports/provenance.h"
+
+namespace kernelgate::python {
+
+const Registry& library() {
+  static const Registry all = make_registry();
+  return all;
+}
+
+namespace {
+
+void translate_system_error(const std::exception_ptr& thrown, void* /*unused*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::system_error& error) {
+    PyErr_SetString(PyExc_OSError, error.what());
+  }
+}
+
+void bind(nb::module_& module) {
+  // Frameworks still hold tensors and functions when the interpreter ends.
+  nb::set_leak_warnings(false);
+  module.attr("version") = reports::this_build().version;
+  const nb::exception<Error> error(module, "Error");
+  error.attr("__module__") = "kernelgate";
+  nb::register_exception_translator(translate_system_error);
+  bind_tensors(module);
+  bind_schemas(module);
+  bind_problems(module);
+  bind_commands(module);
+}
+
+}  // namespace
+}  // namespace kernelgate::python
+
+NB_MODULE(_core, module) {
+  kernelgate::python::bind(module);
+}

@@ -1,0 +1,81 @@
+// One call on a user's tensors, to run on our kernels or to save.
+#include "kernelgate/context.h"
+#include "kernels/core/validator.h"
+#include "python/core/bindings.h"
+#include "verify/files/case_file.h"
+
+namespace kernelgate::python {
+namespace {
+
+using verify::Problem;
+using verify::Tensors;
+
+struct NewOutput {
+  std::string_view dtype;
+  std::vector<std::int64_t> shape;
+  bool on_host;
+};
+
+Problem make_problem(const Schema& schema, Tensors inputs,
+                     const std::map<std::string, std::string>& attributes) {
+  Problem problem{&schema, std::move(inputs)};
+  for (const auto& [name, text] : attributes) {
+    problem.attributes[name] = schema.parse_attribute(name, text);
+  }
+  problem.call().check_inputs();
+  return problem;
+}
+
+/// One for each tensor of the output; none if this call does not make it.
+std::vector<NewOutput> infer(const Problem& problem, const OutputSpec& spec) {
+  const Call call = problem.call();
+  const Validator validator(call);
+  const std::span<const Tensor> replaced =
+      spec.replaces.empty() ? std::span<const Tensor>() : call.inputs(spec.replaces);
+  std::vector<NewOutput> list;
+  for (std::size_t member = 0; member < std::max<std::size_t>(replaced.size(), 1); ++member) {
+    const auto type = validator.output_type(problem.schema->output_index(spec.name), member);
+    if (!type) continue;
+    const std::span<const std::int64_t> extents = type->shape.extents();
+    list.push_back({name_of(type->dtype),
+                    {extents.begin(), extents.end()},
+                    !replaced.empty() && replaced[member].device() == Device::host});
+  }
+  return list;
+}
+
+/// It lasts, so that its scratch memory does until the stream has finished with it.
+Context& context_on(int gpu, std::uintptr_t stream) {
+  thread_local std::map<std::pair<int, std::uintptr_t>, Context> contexts;
+  if (const auto known = contexts.find({gpu, stream}); known != contexts.end())
+    return known->second;
+  const ContextOptions options{.stream = std::bit_cast<void*>(stream)};
+  return contexts.try_emplace({gpu, stream}, make_cuda_backend(gpu), options).first->second;
+}
+
+void run_on(const Problem& problem, Tensors outputs,
+            std::optional<std::pair<int, std::uintptr_t>> stream) {
+  const nb::gil_scoped_release others_may_run;
+  Context& context = stream ? context_on(stream->first, stream->second) : default_context();
+  context.run(problem.call(outputs));
+}
+
+void save(const Problem& problem, Tensors outputs, const nb::bytes& path) {
+  verify::write_case_file({problem, std::move(outputs)}, std::string(path.c_str(), path.size()));
+}
+
+}  // namespace
+
+void bind_problems(nb::module_& module) {
+  nb::class_<NewOutput>(module, "NewOutput")
+      .def_ro("dtype", &NewOutput::dtype)
+      .def_ro("shape", &NewOutput::shape)
+      .def_ro("on_host", &NewOutput::on_host);
+  nb::class_<Problem>(module, "Problem")
+      .def_static("of", make_problem)
+      .def("infer", infer)
+      .def("run", run_on, nb::arg("outputs"), nb::arg("stream").none())
+      .def("save", save);
+}
+
+}  // namespace kernelgate::python

@@ -1,0 +1,67 @@
+#include "python/core/bindings.h"
+#include "reference/reference.h"
+
+namespace kernelgate::python {
+namespace {
+
+template <class Spec>
+nb::class_<Spec> bind_argument(nb::module_& module, const char* name) {
+  return nb::class_<Spec>(module, name)
+      .def_ro("name", &Spec::name)
+      .def_prop_ro("is_list", [](const Spec& self) { return self.presence == Presence::list; })
+      .def_prop_ro("is_optional",
+                   [](const Spec& self) { return self.presence == Presence::optional; });
+}
+
+nb::object default_of(const AttributeSpec& spec) {
+  return spec.default_value ? to_python(spec, *spec.default_value) : nb::none();
+}
+
+nb::object type_of(const AttributeSpec& spec) {
+  const bool is_real = spec.kind == AttributeKind::real || spec.kind == AttributeKind::real_f32;
+  return nb::borrow(to_python(spec, is_real ? Scalar(0.0) : Scalar(0)).type());
+}
+
+std::vector<std::string_view> dtypes_of(const Schema& schema) {
+  std::vector<std::string_view> names(schema.dtypes.size());
+  std::ranges::transform(schema.dtypes, names.begin(), [](DType dtype) { return name_of(dtype); });
+  return names;
+}
+
+}  // namespace
+
+nb::object to_python(const AttributeSpec& spec, Scalar value) {
+  if (spec.kind == AttributeKind::boolean) return nb::cast(value.as<bool>());
+  if (spec.kind == AttributeKind::choice) return nb::cast(spec.choices.at(value.as<std::size_t>()));
+  if (spec.kind == AttributeKind::bits64) return nb::cast(value.as<std::uint64_t>());
+  return value.is_integer() ? nb::cast(value.as<std::int64_t>()) : nb::cast(value.as<double>());
+}
+
+void bind_schemas(nb::module_& module) {
+  bind_argument<InputSpec>(module, "Input");
+  bind_argument<OutputSpec>(module, "Output").def_ro("replaces", &OutputSpec::replaces);
+  nb::class_<AttributeSpec>(module, "Attribute")
+      .def_ro("name", &AttributeSpec::name)
+      .def_prop_ro("default", default_of)
+      .def_prop_ro("type", type_of);
+  nb::class_<Schema>(module, "Schema")
+      .def_ro("name", &Schema::name)
+      .def_prop_ro("dtypes", dtypes_of)
+      .def_ro("inputs", &Schema::inputs, nb::rv_policy::reference)
+      .def_ro("attributes", &Schema::attributes, nb::rv_policy::reference)
+      .def_ro("outputs", &Schema::outputs, nb::rv_policy::reference)
+      .def_prop_ro("given",
+                   [](const Schema& self) { return reference::reference_for(self).given; });
+  module.def("operators", [] {
+    std::vector<std::string_view> names;
+    for (const Schema* schema : library().operators()) {
+      names.push_back(schema->name);
+    }
+    return names;
+  });
+  module.def(
+      "schema", [](std::string_view op) { return &library().schema(op); },
+      nb::rv_policy::reference);
+}
+
+}  // namespace kernelgate::python

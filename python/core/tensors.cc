@@ -1,0 +1,85 @@
+// Tensors to and from DLPack. Neither way copies.
+#include <nanobind/ndarray.h>
+
+#include "kernelgate/context.h"
+#include "plugin/dlpack_types.h"
+#include "python/core/bindings.h"
+
+namespace kernelgate::python {
+namespace {
+
+using Array = nb::ndarray<nb::ro>;
+
+/// An axis of one element may have any stride, and so may an empty tensor.
+bool is_dense(const Array& array) {
+  std::int64_t stride = 1;
+  for (std::size_t axis = array.ndim(); axis-- > 0;) {
+    if (array.shape(axis) != 1 && array.stride(axis) != stride) return array.size() == 0;
+    stride *= static_cast<std::int64_t>(array.shape(axis));
+  }
+  return true;
+}
+
+Device device_of(const Array& array) {
+  const int type = array.device_type();
+  if (type == nb::device::cpu::value || type == nb::device::cuda_host::value) return Device::host;
+  if (type == nb::device::cuda::value) return Device::cuda;
+  throw Error("it is on neither the CPU nor a CUDA GPU");
+}
+
+Tensor view_of(nb::handle source, bool to_write, bool is_bf16) {
+  Array array;
+  if (!nb::try_cast(source, array, /*convert=*/false)) {
+    throw Error("DLPack cannot describe its type, byte order or strides");
+  }
+  if (nb::ndarray<> writable; to_write && !nb::try_cast(source, writable, /*convert=*/false)) {
+    throw Error("it is read-only");
+  }
+  if (!is_dense(array)) throw Error("it is strided; make it contiguous first");
+  const nb::dlpack::dtype given = array.dtype();
+  const TensorType type{is_bf16 ? DType::bf16 : from_dlpack({given.code, given.bits, given.lanes}),
+                        Shape(std::span(array.shape_ptr(), array.ndim()))};
+  return {const_cast<void*>(array.data()), type, device_of(array), std::make_shared<Array>(array)};
+}
+
+nb::ndarray<nb::array_api> to_array(const nb::pointer_and_handle<Tensor>& self, bool as_bits) {
+  const Tensor& tensor = *self.p;
+  const std::span<const std::int64_t> extents = tensor.shape().extents();
+  const std::vector<std::size_t> shape(extents.begin(), extents.end());
+  const DLDataType type = to_dlpack(as_bits ? DType::i16 : tensor.dtype());
+  return {tensor.data(),
+          shape.size(),
+          shape.data(),
+          self.h,
+          nullptr,
+          {type.code, type.bits, type.lanes},
+          tensor.device() == Device::host ? nb::device::cpu::value : nb::device::cuda::value};
+}
+
+/// The bytes alone: the caller has compared the types and shapes.
+void copy_bytes(const Tensor& to, const Tensor& from) {
+  if (from.data() == to.data() || from.bytes() == 0) return;
+  const auto bytes_of = [](const Tensor& tensor) {
+    return Tensor(tensor.data(), {DType::u8, {tensor.bytes()}}, tensor.device());
+  };
+  const Device device = from.device() == Device::host ? to.device() : from.device();
+  default_context(device).backend().copy(bytes_of(from), bytes_of(to));
+}
+
+}  // namespace
+
+void bind_tensors(nb::module_& module) {
+  nb::class_<Tensor>(module, "Tensor")
+      .def_static("view", view_of, nb::arg("source"), nb::arg("to_write"),
+                  nb::arg("is_bf16") = false)
+      .def_prop_ro("dtype", [](const Tensor& self) { return name_of(self.dtype()); })
+      .def_prop_ro("shape",
+                   [](const Tensor& self) {
+                     const std::span<const std::int64_t> extents = self.shape().extents();
+                     return std::vector(extents.begin(), extents.end());
+                   })
+      .def("dlpack", to_array, nb::arg("as_bits") = false)
+      .def("copy_from", copy_bytes);
+}
+
+}  // namespace kernelgate::python

@@ -1,0 +1,21 @@
+"""Kernels for mixed-precision training, and the gate that checks them."""
+
+from . import ops
+from ._case_files import save_case
+from ._core import Error
+from ._core import version as __version__
+from ._gate import assert_correct, bench, verify
+from ._results import Case, Results, Timing
+
+__all__ = [
+    "Case",
+    "Error",
+    "Results",
+    "Timing",
+    "__version__",
+    "assert_correct",
+    "bench",
+    "ops",
+    "save_case",
+    "verify",
+]

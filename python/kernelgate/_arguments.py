@@ -1,0 +1,66 @@
+"""A user's tensors and attributes, as the core takes them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ._core import Error, Input, Output, Problem, Schema, Tensor
+from ._frameworks import framework_of
+
+Tensors = dict[str, list[Tensor]]
+
+
+def members(schema: Schema, spec: Input | Output, value: object) -> list[Any]:
+    """The argument as a list of tensors, which is empty for None."""
+    if value is None:
+        return []
+    if not spec.is_list:
+        return [value]
+    if not isinstance(value, list | tuple):
+        raise Error(f"{schema.name}: {spec.name} takes a list of tensors")
+    return list(value)
+
+
+def view_of(tensor: object) -> Tensor:
+    return framework_of(tensor).view(tensor)
+
+
+def writable_view_of(tensor: object) -> Tensor:
+    return framework_of(tensor).view(tensor, to_write=True)
+
+
+def dense_view_of(tensor: object) -> Tensor:
+    return view_of(framework_of(tensor).dense(tensor))
+
+
+def views(
+    schema: Schema,
+    specs: Sequence[Input | Output],
+    arguments: Mapping[str, object],
+    view: Callable[[object], Tensor],
+) -> Tensors:
+    """Those of `specs` that are among the arguments."""
+    tensors: Tensors = {}
+    for spec in specs:
+        for index, member in enumerate(members(schema, spec, arguments.get(spec.name))):
+            try:
+                tensors.setdefault(spec.name, []).append(view(member))
+            except Error as error:
+                name = f"{spec.name}.{index}" if spec.is_list else spec.name
+                raise Error(f"{schema.name}: {name}: {error}") from None
+    return tensors
+
+
+def attribute_text(value: Any) -> str:
+    """Without a loss: NumPy would print float32(0.1) as 0.1."""
+    return str(value.item() if hasattr(value, "item") else value)
+
+
+def problem_of(
+    schema: Schema, arguments: Mapping[str, object], view: Callable[[object], Tensor]
+) -> Problem:
+    attributes = {
+        spec.name: attribute_text(arguments[spec.name])
+        for spec in schema.attributes
+        if spec.name in arguments
+    }
+    return Problem.of(schema, views(schema, schema.inputs, arguments, view), attributes)

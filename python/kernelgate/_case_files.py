@@ -1,0 +1,24 @@
+import os
+from typing import Any
+
+from . import _core
+from ._arguments import dense_view_of, problem_of, views
+from ._frameworks import framework_of
+
+
+def _host_view_of(tensor: Any) -> _core.Tensor:
+    return dense_view_of(tensor if framework_of(tensor).gpu_of(tensor) is None else tensor.cpu())
+
+
+def save_case(path: str | os.PathLike[str], op: str, /, **arguments: Any) -> None:
+    """Writes a case file from an operator's inputs, attributes and any of its outputs, by name.
+
+    `verify` takes it among its `files`, and the program's `check` judges the outputs in it.
+    """
+    schema = _core.schema(op)
+    names = [spec.name for spec in schema.inputs + schema.attributes + schema.outputs]
+    for name in arguments:
+        if name not in names:
+            raise _core.Error(f"{schema.name} has no {name}; it has {', '.join(names)}")
+    outputs = views(schema, schema.outputs, arguments, _host_view_of)
+    problem_of(schema, arguments, _host_view_of).save(outputs, os.fsencode(path))

@@ -1,0 +1,159 @@
+"""What differs between NumPy, PyTorch and PaddlePaddle. Each is imported when first used."""
+
+import functools
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from ._core import Error, Tensor
+
+_LONG_NAMES = {
+    "f32": "float32",
+    "f64": "float64",
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "i8": "int8",
+    "u8": "uint8",
+    "i16": "int16",
+    "i32": "int32",
+    "i64": "int64",
+    "bool": "bool",
+}
+
+
+class Framework(ABC):
+    name: str
+
+    def __init__(self) -> None:
+        self.module: Any = importlib.import_module(self.name)
+
+    def wrap(self, tensor: Tensor) -> Any:
+        """The framework's own tensor on the same memory."""
+        return self.module.from_dlpack(tensor.dlpack())
+
+    @abstractmethod
+    def view(self, tensor: Any, to_write: bool = False) -> Tensor:
+        """Our tensor on the same memory. Raises Error unless that is dense and row-major."""
+
+    @abstractmethod
+    def dense(self, tensor: Any) -> Any:
+        """The tensor, or a copy that `view` takes."""
+
+    @abstractmethod
+    def empty(self, dtype: str, shape: Sequence[int], gpu: int | None) -> Any: ...
+
+    @abstractmethod
+    def gpu_of(self, tensor: Any) -> int | None: ...
+
+    def stream_of(self, gpu: int) -> int:
+        raise Error(f"{self.name} has no tensors on a GPU")
+
+    def synchronize(self) -> None:
+        """Waits for all work on the current GPU."""
+        raise Error(f"{self.name} has no tensors on a GPU")
+
+
+class _NumPy(Framework):
+    """Its DLPack has no bf16, which crosses as 16-bit integers."""
+
+    name = "numpy"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._bf16 = importlib.import_module("ml_dtypes").bfloat16
+
+    def wrap(self, tensor: Tensor) -> Any:
+        if tensor.dtype == "bf16":
+            return self.module.from_dlpack(tensor.dlpack(as_bits=True)).view(self._bf16)
+        return super().wrap(tensor)
+
+    def view(self, tensor: Any, to_write: bool = False) -> Tensor:
+        if isinstance(tensor, self.module.ma.MaskedArray):
+            raise Error("it is a masked array")
+        if to_write and not isinstance(tensor, self.module.ndarray):
+            raise Error("it is read-only")
+        array = self.module.asarray(tensor)
+        is_bf16 = array.dtype == self._bf16
+        return Tensor.view(array.view("int16") if is_bf16 else array, to_write, is_bf16)
+
+    def dense(self, tensor: Any) -> Any:
+        return self.module.require(tensor, requirements=["C", "ALIGNED"])
+
+    def empty(self, dtype: str, shape: Sequence[int], gpu: int | None) -> Any:
+        return self.module.empty(shape, self._bf16 if dtype == "bf16" else _LONG_NAMES[dtype])
+
+    def gpu_of(self, tensor: Any) -> int | None:
+        return None
+
+
+class _Torch(Framework):
+    name = "torch"
+
+    def view(self, tensor: Any, to_write: bool = False) -> Tensor:
+        if tensor.is_neg():
+            raise Error("its memory holds its negation; call resolve_neg() first")
+        return Tensor.view(tensor.detach(), to_write)
+
+    def dense(self, tensor: Any) -> Any:
+        return tensor.resolve_neg().contiguous()
+
+    def empty(self, dtype: str, shape: Sequence[int], gpu: int | None) -> Any:
+        device = "cpu" if gpu is None else f"cuda:{gpu}"
+        return self.module.empty(
+            shape, dtype=getattr(self.module, _LONG_NAMES[dtype]), device=device
+        )
+
+    def gpu_of(self, tensor: Any) -> int | None:
+        return int(tensor.device.index) if tensor.is_cuda else None
+
+    def stream_of(self, gpu: int) -> int:
+        return int(self.module.cuda.current_stream(gpu).cuda_stream)
+
+    def synchronize(self) -> None:
+        self.module.cuda.synchronize()
+
+
+class _Paddle(Framework):
+    name = "paddle"
+
+    def view(self, tensor: Any, to_write: bool = False) -> Tensor:
+        return Tensor.view(tensor.detach(), to_write)
+
+    def dense(self, tensor: Any) -> Any:
+        return tensor.contiguous()
+
+    def empty(self, dtype: str, shape: Sequence[int], gpu: int | None) -> Any:
+        device = "cpu" if gpu is None else f"gpu:{gpu}"
+        return self.module.empty(shape, _LONG_NAMES[dtype], device=device)
+
+    def gpu_of(self, tensor: Any) -> int | None:
+        return int(tensor.place.gpu_device_id()) if tensor.place.is_gpu_place() else None
+
+    def stream_of(self, gpu: int) -> int:
+        return int(self.module.device.current_stream(f"gpu:{gpu}").stream_base.cuda_stream)
+
+    def synchronize(self) -> None:
+        self.module.device.synchronize()
+
+
+_KINDS: dict[str, type[Framework]] = {"numpy": _NumPy, "torch": _Torch, "paddle": _Paddle}
+NAMES = tuple(_KINDS)
+
+
+@functools.cache
+def named(name: str) -> Framework:
+    if name not in _KINDS:
+        raise Error(f"unknown framework {name!r}; choose from {', '.join(NAMES)}")
+    try:
+        return _KINDS[name]()
+    except ModuleNotFoundError as error:
+        raise Error(f"{error}; install kernelgate's extra [{name}]") from error
+
+
+def framework_of(tensor: object) -> Framework:
+    for kind in type(tensor).__mro__:
+        package = kind.__module__.partition(".")[0]
+        if package in _KINDS and kind.__name__ in ("ndarray", "generic", "Tensor"):
+            return named(package)
+    raise Error(f"it is a {type(tensor).__name__}, and not a tensor of {', '.join(NAMES)}")

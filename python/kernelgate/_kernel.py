@@ -1,0 +1,183 @@
+"""A Python function as one operator's kernel: what it is passed, and what it may return."""
+
+import ctypes
+import functools
+import inspect
+import math
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import _core
+from ._arguments import Tensors, dense_view_of, views
+from ._core import Error, Tensor
+from ._frameworks import Framework, named
+
+
+def describe(error: Exception) -> str:
+    """The message of a case's verdict."""
+    text = str(error).strip()
+    if isinstance(error, NotImplementedError):
+        text = text.partition("\n")[0] or "it raised NotImplementedError"
+    elif not isinstance(error, Error):
+        frames = traceback.extract_tb(error.__traceback__)
+        where = f"\nat {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+        text = f"{type(error).__name__}: {text[:600]}{where}"
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _parameters_of(function: Callable[..., object], schema: _core.Schema) -> set[str]:
+    """The names of the operator's that the function takes."""
+    passed = [spec.name for spec in schema.inputs + schema.attributes]
+    known = passed + [spec.name for spec in schema.outputs]
+    advice = f"{schema.name} passes these by name: {', '.join(passed)}"
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:
+        raise Error(f"the function has no signature, so wrap it. {advice}") from None
+    taken = set()
+    for parameter in parameters:
+        if parameter.kind == parameter.VAR_KEYWORD:
+            taken.update(passed)
+        elif parameter.kind == parameter.VAR_POSITIONAL:
+            continue
+        elif parameter.name in known and parameter.kind != parameter.POSITIONAL_ONLY:
+            taken.add(parameter.name)
+        elif parameter.default is parameter.empty:
+            raise Error(f"nothing can be passed as the function's {parameter.name!r}. {advice}")
+    for spec in schema.inputs:
+        if not spec.is_optional and spec.name not in taken:
+            raise Error(f"the function does not take {spec.name}. {advice}")
+    return taken
+
+
+def _is_assumed(spec: _core.Attribute, value: object, main: Sequence[Tensor]) -> bool:
+    """Whether a function that does not take this attribute can be expected to use this value."""
+    if spec.name == "begin_norm_axis":
+        return value in (-1, len(main[0].shape) - 1)
+    if isinstance(spec.default, float) and main and main[0].dtype != "f64":
+        return value == ctypes.c_float(spec.default).value
+    return value == spec.default
+
+
+def _fits(returned: Tensor, output: Tensor) -> bool:
+    """Axes of one element do not count, and a vector may have the axes that it stands for."""
+    if len(output.shape) <= 1:
+        return math.prod(returned.shape) == math.prod(output.shape)
+    return [n for n in returned.shape if n != 1] == [n for n in output.shape if n != 1]
+
+
+class Kernel:
+    def __init__(
+        self,
+        function: Callable[..., object],
+        op: str,
+        framework: Framework,
+        dtypes: Sequence[str] | None = None,
+        *,
+        in_place: bool = False,
+        on_gpu: bool = False,
+    ) -> None:
+        self.function = function
+        self.schema = _core.schema(op)
+        self.framework = framework
+        self.dtypes = self.schema.dtypes if dtypes is None else dtypes
+        self.in_place = in_place
+        self.on_gpu = on_gpu
+        self.parameters = _parameters_of(function, self.schema)
+
+    def bind(self, tensors: Tensors, attributes: Mapping[str, object]) -> "BoundCall":
+        """Gets one call ready. `tensors` has a list, which may be empty, for each argument."""
+        self._require_taken(tensors, attributes)
+        schema = self.schema
+        passed = dict(tensors)
+        written = {spec.name for spec in schema.outputs} & self.parameters
+        for output in schema.outputs:
+            if self.in_place and output.replaces and tensors[output.name]:
+                for buffer, given in zip(
+                    tensors[output.name], passed[output.replaces], strict=True
+                ):
+                    buffer.copy_from(given)
+                passed[output.replaces] = tensors[output.name]
+                written.add(output.name)
+
+        arguments = {name: value for name, value in attributes.items() if name in self.parameters}
+        for spec in schema.inputs + schema.outputs:
+            if spec.name in self.parameters:
+                wrapped = [self.framework.wrap(tensor) for tensor in passed[spec.name]]
+                arguments[spec.name] = wrapped if spec.is_list else next(iter(wrapped), None)
+        return BoundCall(self, functools.partial(self.function, **arguments), tensors, written)
+
+    def _require_taken(self, tensors: Tensors, attributes: Mapping[str, object]) -> None:
+        schema = self.schema
+        needed = [spec.name for spec in schema.inputs if tensors[spec.name]]
+        needed += [
+            spec.name
+            for spec in schema.attributes
+            if not _is_assumed(spec, attributes[spec.name], tensors[schema.inputs[0].name])
+        ]
+        for name in needed:
+            if name not in self.parameters:
+                raise NotImplementedError(f"the function does not take {name}")
+
+
+@dataclass
+class BoundCall:
+    kernel: Kernel
+    # All that a benchmark times.
+    invoke: Callable[[], object]
+    tensors: Tensors
+    # The outputs whose buffers the function has.
+    written: set[str]
+
+    def store(self, returned: object) -> list[str]:
+        """Copies what the function returned to the outputs, and names those that it left out."""
+        schema = self.kernel.schema
+        values = views(schema, schema.outputs, self._by_name(returned), _view_of_result)
+        if self.kernel.on_gpu:
+            self.kernel.framework.synchronize()
+        # A result may be a view of an input, which an output in place would overwrite.
+        for spec in sorted(schema.outputs, key=lambda spec: bool(spec.replaces)):
+            if spec.name in values and self.tensors[spec.name]:
+                _copy(spec.name, values[spec.name], self.tensors[spec.name])
+
+        wanted = [spec.name for spec in schema.outputs if self.tensors[spec.name]]
+        omitted = [name for name in wanted if name not in values and name not in self.written]
+        for name in omitted:
+            if name in schema.given:
+                raise Error(f"the function must return {name}, from which the rest is judged")
+        if not values and not self.written and wanted:
+            raise Error(f"the function returned none of {', '.join(wanted)}")
+        if omitted and omitted == wanted:
+            raise NotImplementedError(f"the function does not return {', '.join(wanted)}")
+        return omitted
+
+    def _by_name(self, returned: object) -> Mapping[str, object]:
+        names = [spec.name for spec in self.kernel.schema.outputs]
+        if isinstance(returned, Mapping):
+            if unknown := [name for name in returned if name not in names]:
+                raise Error(f"the function returned {unknown[0]!r}, not one of {', '.join(names)}")
+            return returned
+        first_is_list = self.kernel.schema.outputs[0].is_list
+        is_several = isinstance(returned, tuple if first_is_list else tuple | list)
+        values: Any = returned if is_several else (returned,)
+        if len(values) > len(names):
+            raise Error(f"the function returned {len(values)} values for {', '.join(names)}")
+        return dict(zip(names, values, strict=False))
+
+
+def _view_of_result(value: object) -> Tensor:
+    return dense_view_of(named("numpy").module.bool(value) if isinstance(value, bool) else value)
+
+
+def _copy(name: str, results: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+    if len(results) != len(outputs):
+        raise Error(f"the function returned {len(results)} tensors as {name}, not {len(outputs)}")
+    for result, output in zip(results, outputs, strict=True):
+        if result.dtype != output.dtype and (result.dtype, output.dtype) != ("bool", "u8"):
+            raise Error(f"the function returned {name} in {result.dtype}, not {output.dtype}")
+        if not _fits(result, output):
+            raise Error(f"the function returned {name} of shape {result.shape}, not {output.shape}")
+        output.copy_from(result)

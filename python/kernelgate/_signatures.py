@@ -1,0 +1,46 @@
+"""The signatures of kernelgate.ops, which follow from the operators' schemas."""
+
+from inspect import Parameter, Signature
+from typing import Any
+
+from ._core import Input, Output, Schema
+
+
+def _type_of(spec: Input | Output) -> Any:
+    return list[Any] if spec.is_list else Any
+
+
+def signature_of(schema: Schema) -> Signature:
+    """The inputs, optional ones last; then by keyword the attributes, and tensors to write to."""
+    inputs = [
+        Parameter(
+            spec.name,
+            Parameter.POSITIONAL_OR_KEYWORD,
+            default=None if spec.is_optional else Parameter.empty,
+            annotation=_type_of(spec),
+        )
+        for spec in sorted(schema.inputs, key=lambda spec: spec.is_optional)
+    ]
+    attributes = [
+        Parameter(
+            spec.name,
+            Parameter.KEYWORD_ONLY,
+            default=Parameter.empty if spec.default is None else spec.default,
+            annotation=spec.type,
+        )
+        for spec in schema.attributes
+    ]
+    outputs = [
+        Parameter(
+            spec.name,
+            Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=_type_of(spec) | None if spec.is_list else Any,
+        )
+        for spec in schema.outputs
+    ]
+    returned = tuple(_type_of(spec) for spec in schema.outputs)
+    return Signature(
+        inputs + attributes + outputs,
+        return_annotation=tuple.__class_getitem__(returned) if len(returned) > 1 else returned[0],
+    )

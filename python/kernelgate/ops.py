@@ -1,0 +1,58 @@
+"""Our kernels, on the memory of NumPy, PyTorch or Paddle tensors: a function for each operator."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from . import _core
+from ._arguments import members, problem_of, view_of, views, writable_view_of
+from ._frameworks import framework_of
+from ._signatures import signature_of
+
+
+def _run(schema: _core.Schema, arguments: dict[str, Any]) -> Any:
+    problem = problem_of(schema, arguments, view_of)
+    tensors = [
+        tensor
+        for spec in schema.inputs
+        for tensor in members(schema, spec, arguments.get(spec.name))
+    ]
+    framework = framework_of(tensors[0])
+    gpu = framework.gpu_of(tensors[0])
+    for spec in schema.outputs:
+        made = problem.infer(spec)
+        if arguments.get(spec.name) is not None and (made or spec.is_list):
+            continue
+        new = [framework.empty(one.dtype, one.shape, None if one.on_host else gpu) for one in made]
+        arguments[spec.name] = new if spec.is_list else next(iter(new), None)
+    outputs = views(schema, schema.outputs, arguments, writable_view_of)
+
+    if gpu is None:
+        problem.run(outputs, None)
+    else:
+        for spec in schema.outputs:
+            tensors += members(schema, spec, arguments[spec.name])
+        if not {framework_of(tensor).gpu_of(tensor) for tensor in tensors} <= {gpu, None}:
+            raise _core.Error(f"{schema.name}: the tensors are on different GPUs")
+        problem.run(outputs, (gpu, framework.stream_of(gpu)))
+    results = tuple(arguments[spec.name] for spec in schema.outputs)
+    return results if len(results) > 1 else results[0]
+
+
+def _function_for(schema: _core.Schema) -> Callable[..., Any]:
+    signature = signature_of(schema)
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        return _run(schema, signature.bind(*args, **kwargs).arguments)
+
+    function.__name__ = function.__qualname__ = schema.name
+    function.__doc__ = f"Returns {', '.join(spec.name for spec in schema.outputs)}."
+    vars(function)["__signature__"] = signature
+    return function
+
+
+__all__ = _core.operators()
+globals().update({op: _function_for(_core.schema(op)) for op in __all__})
+
+if TYPE_CHECKING:
+    # An installed package has ops.pyi, with each function's own signature.
+    def __getattr__(op: str) -> Callable[..., Any]: ...

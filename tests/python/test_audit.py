@@ -1,0 +1,48 @@
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+from kernelgate import ops
+
+
+@pytest.fixture
+def audit(run):
+    def audit(*words):
+        done = run("python", "-m", "kernelgate.audit", *words, "--json", "audit.json")
+        assert done.returncode in (0, 1), done.stderr
+        return json.loads(Path("audit.json").read_text())["accuracy"]
+
+    return audit
+
+
+def test_paddle_agrees_with_every_contract_on_ordinary_data(paddle, audit):
+    cases = audit("paddle", "--profile", "smoke", "--dtype", "f32", "--shape", "33x67")
+    assert {case["op"] for case in cases if case["verdict"] == "pass"} >= set(ops.__all__)
+
+
+def test_torch_agrees_on_ordinary_data_in_all_that_it_has(torch, audit):
+    cases = audit("torch", "--profile", "smoke", "--dtype", "f32", "--shape", "33x67")
+    passed = {case["op"] for case in cases if case["verdict"] == "pass"}
+    assert passed >= set(ops.__all__) - {"lamb"}
+
+
+def test_torchs_verdict_on_the_bias_gradient_is_that_of_torch_alone(torch, audit, run):
+    layer = torch.nn.LayerNorm(8, dtype=torch.bfloat16)
+    layer(torch.randn(16384, 8).bfloat16()).backward(torch.full((16384, 8), 0.5).bfloat16())
+    is_right = layer.bias.grad[0] == 8192
+
+    (case,) = audit("torch", "--case", "layer_norm_grad/bf16/16384x8/normal/no_dx/no_dscale")
+    assert case["verdict"] == ("pass" if is_right else "fail")
+    assert run(*shlex.split(case["replay"])).returncode == (0 if is_right else 1)
+
+
+def test_a_missing_framework_names_the_extra(run):
+    hide = """
+import runpy, sys
+sys.modules["torch"] = None
+runpy.run_module("kernelgate.audit", run_name="__main__")
+"""
+    done = run("python", "-c", hide, "torch")
+    assert done.returncode == 2
+    assert "extra [torch]" in done.stderr

@@ -1,0 +1,281 @@
+import functools
+import json
+import re
+from pathlib import Path
+
+import kernelgate
+import numpy as np
+import pytest
+from kernelgate import Error, ops
+
+verify = functools.partial(kernelgate.verify, framework="numpy")
+smoke = functools.partial(verify, profile="smoke")
+ONE_SCALE = "scale/f32/3x40/normal/scale=2"
+README = Path(__file__).parents[2] / "README.md"
+
+
+def affine(x, scale, bias, bias_after_scale):
+    wide = x.astype(np.longdouble)
+    return (wide * scale + bias if bias_after_scale else (wide + bias) * scale).astype(x.dtype)
+
+
+def column_sum(x):
+    return x.astype(np.float64).sum(axis=0).astype(x.dtype)
+
+
+def only_case(function, op="scale", case=ONE_SCALE, **options):
+    (one,) = verify(function, op, case=case, **options).cases
+    return one
+
+
+@pytest.mark.parametrize("op", ops.__all__)
+def test_our_kernels_are_strict_through_every_framework(op, framework):
+    results = smoke(getattr(ops, op), op, framework=framework, level="strict")
+    assert {case.verdict for case in results.cases} == {"pass"}, results
+    assert {case.dtype for case in results.cases} == {"f32", "f64", "f16", "bf16"}
+
+
+def test_the_readmes_example_passes_in_ten_lines(run):
+    example = re.search(r"```python\n(.*?)```", README.read_text(), re.DOTALL)[1]
+    assert len(example.splitlines()) <= 10
+    done = run("python", "-c", example)
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"Accuracy: \d+ pass(, \d+ (advisory|unsupported))*\n", done.stdout)
+
+
+def test_a_wrong_function_fails_with_a_replay_that_repeats_it():
+    def loses_a_row(x):
+        return column_sum(x[:-1])
+
+    results = smoke(loses_a_row, "column_sum", seed=5)
+    assert not results
+    assert "fail:" in repr(results)
+    first = results.failures[0]
+    (again,) = eval(first.replay, {"kernelgate": kernelgate, "loses_a_row": loses_a_row}).cases
+    assert again == first
+    assert list(Path().iterdir()) == []
+    with pytest.raises(AssertionError, match=r"(?s)column_sum failed the gate.*replay: "):
+        kernelgate.assert_correct(loses_a_row, "column_sum", framework="numpy", profile="smoke")
+
+
+def test_an_exception_is_the_verdict_of_its_case_alone():
+    def fussy(x):
+        if x.dtype == np.float16:
+            raise KeyError("no halves")
+        if x.dtype == np.float64:
+            raise NotImplementedError("no doubles")
+        return column_sum(x)
+
+    results = smoke(fussy, "column_sum")
+    verdicts = {(case.dtype, case.verdict) for case in results.cases}
+    assert verdicts == {("f32", "pass"), ("bf16", "pass"), ("f16", "crash"), ("f64", "unsupported")}
+    assert results.failures[0].message.startswith("KeyError: 'no halves'\nat test_verify.py:")
+    assert "passed over: no doubles" in repr(results)
+
+
+@pytest.mark.parametrize("command", [kernelgate.verify, kernelgate.bench])
+@pytest.mark.parametrize("calls", [0, 4])
+def test_an_interrupt_ends_the_run(command, calls):
+    seen = []
+
+    def impatient(x):
+        seen.append(x)
+        if len(seen) > calls:
+            raise KeyboardInterrupt
+        return column_sum(x)
+
+    with pytest.raises(KeyboardInterrupt):
+        command(impatient, "column_sum", framework="numpy", shape=(8, 8))
+    assert len(seen) == calls + 1
+
+
+def test_declining_everything_is_no_pass():
+    with pytest.raises(Error, match=r"(?s)nothing was checked.*does not take scale"):
+        verify(lambda x: x, "scale", case=ONE_SCALE)
+
+
+def test_cases_that_need_an_argument_the_function_lacks_are_passed_over():
+    def last_axis(x, scale, bias):
+        return ops.layer_norm(x, scale, bias, begin_norm_axis=-1)[0]
+
+    results = smoke(last_axis, "layer_norm", dtype="f32")
+    assert results
+    skipped = {case.message for case in results.cases if case.verdict == "unsupported"}
+    assert skipped == {
+        f"passed over: the function does not take {name}" for name in ("epsilon", "begin_norm_axis")
+    }
+    assert "Unchecked outputs of layer_norm on last_axis: mean, variance" in repr(results)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        np.asfortranarray,
+        lambda y: y[::-1].copy()[::-1],
+        lambda y: np.repeat(y, 2, axis=1)[:, ::2],
+        lambda y: np.rec.fromarrays([np.zeros(y.shape, "u1"), y]).f1,
+    ],
+)
+def test_a_strided_result_is_read_in_its_logical_order(layout):
+    assert only_case(lambda x, scale: layout(x * scale)).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda y: y.T, "y of shape [40, 3], not [3, 40]"),
+        (lambda y: y.astype(np.float64), "y in f64, not f32"),
+        (lambda y: y.astype(">f4"), "byte order"),
+        (lambda y: y.tolist(), "3 values for y"),
+        (lambda y: {"z": y}, "'z', not one of y"),
+        (lambda y: 1.5, "it is a float"),
+        (lambda y: None, "returned none of y"),
+    ],
+)
+def test_a_result_of_the_wrong_form_is_named(spoil, message):
+    case = only_case(lambda x, scale: spoil(x * scale))
+    assert case.verdict == "crash"
+    assert message in case.message
+
+
+def test_an_output_that_the_rest_is_judged_from_must_be_returned():
+    case = only_case(lambda x: 2 * x, "dropout", "dropout/f32/3x40/normal")
+    assert (case.verdict, case.message[:29]) == ("crash", "the function must return mask")
+
+
+def test_a_function_may_change_its_input_only_in_place():
+    def doubling(x, scale):
+        x *= scale
+        return x
+
+    assert only_case(doubling).message == "the kernel changed its input x"
+    assert only_case(doubling, in_place=True).verdict == "pass"
+
+
+def test_an_output_buffer_is_judged_even_if_it_is_never_written():
+    assert only_case(lambda x, scale, y: np.multiply(x, scale, out=y)).verdict == "pass"
+    assert only_case(lambda x, scale, y: None).verdict == "fail"
+
+
+def test_a_result_that_views_an_input_survives_a_call_in_place():
+    def one_row(x, scale, mean, variance, dy):
+        return *ops.layer_norm_grad(x, mean, variance, dy, scale)[:2], dy[0]
+
+    case = "layer_norm_grad/f32/1x40/normal/in_place"
+    assert only_case(one_row, "layer_norm_grad", case).verdict == "pass"
+
+
+def test_a_training_loop_goes_on_without_the_outputs_that_are_left_out():
+    def without_powers(**given):
+        return ops.lamb(**given)[:3]
+
+    assert (
+        only_case(without_powers, "lamb", "lamb/f32/7x41/normal/training_steps").verdict == "pass"
+    )
+
+
+def test_an_input_that_the_function_keeps_stays_valid():
+    kept = []
+    smoke(lambda x: kept.append((x, x.copy())) or column_sum(x), "column_sum", dtype="f32")
+    assert len(kept) > 2
+    assert all(np.array_equal(view, copy) for view, copy in kept)
+
+
+def test_a_read_out_of_bounds_names_the_tensor_as_the_process_ends(run):
+    script = """
+import ctypes, kernelgate
+kernelgate.verify(lambda x: ctypes.string_at(x.ctypes.data - 1, 1), "column_sum", shape=(2, 2))
+"""
+    done = run("python", "-c", script)
+    assert done.returncode < 0
+    assert "before the start of x" in done.stderr
+
+
+def test_results_are_saved_for_report_and_as_a_baseline(run):
+    def zeros(x):
+        return np.zeros(x.shape[1], x.dtype)
+
+    results = smoke(zeros, "column_sum", failures="saved")
+    results.save("-results é.json")
+    assert run("kernelgate", "report", "./-results é.json", "--out", "out").returncode == 1
+    assert len(json.loads(Path("out/report.json").read_text())["accuracy"]) == len(results.cases)
+    assert smoke(zeros, "column_sum", baseline="-results é.json")
+
+    (example,) = Path("saved").iterdir()
+    assert not verify(zeros, "column_sum", files=example)
+    with pytest.raises(Error, match="would overwrite the tensors"):
+        results.save(example)
+    with pytest.raises(OSError, match="cannot write"):
+        results.save("no/such/folder.json")
+
+
+def test_options_take_their_usual_forms():
+    results = smoke(
+        affine, "SCALE", dtype=[np.float32, "half", np.dtype("int8")], shape=[(2, 3), [4]]
+    )
+    assert {(case.dtype, case.shape) for case in results.cases} == {
+        (dtype, shape) for dtype in ("f32", "f16", "i8") for shape in ((2, 3), (4,))
+    }
+    (case,) = smoke(affine, "scale", dtype=np.float32, shape=7, attributes={"bias": 0.5}).cases
+    assert "/7/normal/bias=0.5/" in case.id
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "message"),
+    [
+        (lambda values: values, {}, "'values'. scale passes these by name: x, scale, bias"),
+        (lambda scale: scale, {}, "does not take x"),
+        (affine, {"op": "scael"}, "unknown operator 'scael'"),
+        (affine, {"dtype": "f8"}, "'f8'"),
+        (affine, {"files": []}, "files is empty"),
+        (affine, {"device": "cuda"}, "numpy has no tensors on a GPU"),
+        (affine, {"framework": "jax"}, "unknown framework 'jax'"),
+        (affine, {"name": "../x"}, "its name must be"),
+    ],
+)
+def test_a_bad_request_names_its_cause(function, options, message):
+    with pytest.raises(Error, match=re.escape(message)):
+        smoke(function, **{"op": "scale"} | options)
+
+
+def test_a_mistyped_option_is_refused():
+    with pytest.raises(TypeError, match="unknown option 'dtypes'"):
+        verify(affine, "scale", dtypes="f32")
+
+
+def test_bench_times_a_function_beside_our_kernel():
+    results = kernelgate.bench(
+        column_sum, "column_sum", framework="numpy", shape=(64, 64), dtype="f32"
+    )
+    (timing,) = results.timings
+    assert timing.seconds > 0
+    assert set(timing.peers) == {"cpu", "eigen"}
+
+
+def test_bench_does_not_time_a_wrong_function():
+    results = kernelgate.bench(lambda x: x[0], "column_sum", framework="numpy", shape=(8, 8))
+    assert not results
+    assert results.timings == ()
+
+
+def test_the_framework_is_inferred_or_asked_for(torch):
+    def annotated(x: torch.Tensor):
+        return x.double().sum(0).to(x.dtype)
+
+    for function in (annotated, lambda x: torch.sum(x, 0), column_sum):
+        assert kernelgate.verify(function, "column_sum", profile="smoke", dtype="f32")
+    with pytest.raises(Error, match="framework='torch'"):
+        kernelgate.verify(ops.column_sum, "column_sum")
+
+
+def test_flush_to_zero_reaches_the_function_and_not_the_reference(torch):
+    case = "scale/f32/3x40/subnormal/scale=2"
+    torch.set_flush_denormal(True)
+    try:
+        flushed = only_case(
+            lambda x, scale: x * scale, case=case, framework="torch", level="strict"
+        )
+        assert torch.tensor(1e-30) * 1e-10 == 0
+    finally:
+        torch.set_flush_denormal(False)
+    assert flushed.verdict == "fail"
