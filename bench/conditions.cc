@@ -12,7 +12,7 @@ constexpr std::int64_t kEvictingBytes = std::int64_t{256} << 20;
 }  // namespace
 
 std::shared_ptr<const Backend> backend_for_probes(const std::shared_ptr<const Backend>& timed) {
-  return timed->traits().device == Device::cuda ? make_cuda_backend() : timed;
+  return timed->traits().device == Device::cuda ? make_cuda_backend() : make_cpu_backend();
 }
 
 Conditions::Conditions(const std::shared_ptr<const Backend>& backend, std::int64_t working_set,

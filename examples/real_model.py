@@ -26,7 +26,9 @@ def save_layer(
     stem: Path, layer: torch.nn.LayerNorm, inputs: tuple[torch.Tensor], y: torch.Tensor
 ) -> None:
     """A forward hook. It saves the gradient's case once the backward pass reaches the layer."""
-    shared = {"x": inputs[0], "scale": layer.weight, "epsilon": layer.eps, "begin_norm_axis": -1}
+    # Weights that are mapped from a checkpoint may be misaligned, which our kernels refuse.
+    scale = layer.weight.clone()
+    shared = {"x": inputs[0], "scale": scale, "epsilon": layer.eps, "begin_norm_axis": -1}
     kernelgate.save_case(f"{stem}.safetensors", "layer_norm", bias=layer.bias, **shared)
     _, mean, variance = kernelgate.ops.layer_norm(**shared)
     save_gradient = functools.partial(

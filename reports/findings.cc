@@ -66,14 +66,15 @@ void print_findings(std::ostream& out, const Results& results) {
   for (const Finding& finding : findings_of(results)) {
     print_finding(out, finding);
   }
-  // The other verdicts are spelled out only in a small run, such as their own replay.
+  // The other verdicts, and unchecked outputs, are spelled out only in a small run, such as their
+  // own replay.
   constexpr std::size_t kSmallRun = 10;
   for (const AccuracyResult& result : results.accuracy) {
     const Verdict verdict = result.judgement.verdict;
     if (results.accuracy.size() <= kSmallRun && verdict != Verdict::pass && !is_failure(verdict)) {
       print_finding(out, finding_of({.cases = 1, .example = result}));
     }
-    if (!result.judgement.unchecked.empty() && result.subject.id.starts_with(kFilePrefix)) {
+    if (results.accuracy.size() <= kSmallRun && !result.judgement.unchecked.empty()) {
       out << fmt::format("unchecked in {}: {}\n", result.subject.id,
                          fmt::join(result.judgement.unchecked, ", "));
     }

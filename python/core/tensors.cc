@@ -39,6 +39,9 @@ Tensor view_of(nb::handle source, bool to_write, bool is_bf16) {
   const nb::dlpack::dtype given = array.dtype();
   const TensorType type{is_bf16 ? DType::bf16 : from_dlpack({given.code, given.bits, given.lanes}),
                         Shape(std::span(array.shape_ptr(), array.ndim()))};
+  if (reinterpret_cast<std::uintptr_t>(array.data()) % size_of(type.dtype) != 0) {
+    throw Error("its elements are misaligned; copy it first");
+  }
   return {const_cast<void*>(array.data()), type, device_of(array), std::make_shared<Array>(array)};
 }
 

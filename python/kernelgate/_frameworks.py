@@ -96,7 +96,9 @@ class _Torch(Framework):
         return Tensor.view(tensor.detach(), to_write)
 
     def dense(self, tensor: Any) -> Any:
-        return tensor.resolve_neg().contiguous()
+        dense = tensor.resolve_neg().contiguous()
+        # Weights that are mapped from a checkpoint may lie at any address.
+        return dense.clone() if dense.data_ptr() % dense.element_size() else dense
 
     def empty(self, dtype: str, shape: Sequence[int], gpu: int | None) -> Any:
         device = "cpu" if gpu is None else f"cuda:{gpu}"

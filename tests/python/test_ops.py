@@ -57,7 +57,7 @@ READ_ONLY = np.frombuffer(X.tobytes(), np.float32).reshape(2, 4)
         ({"x": np.broadcast_to(X[0], (2, 4))}, "x: it is strided"),
         ({"x": np.zeros(4, "f4,u1")["f0"]}, "x: DLPack cannot describe"),
         ({"x": X.astype(">f4")}, "x: DLPack cannot describe"),
-        ({"x": np.frombuffer(bytes(9), np.float32, 2, 1)}, "x: a tensor of f32 needs an address"),
+        ({"x": np.frombuffer(bytes(9), np.float32, 2, 1)}, "x: its elements are misaligned"),
         ({"x": X.astype(np.complex64)}, "x: no type has"),
         ({"x": np.ma.array(X)}, "x: it is a masked array"),
         ({"x": [1.0]}, "x: it is a list"),
@@ -89,3 +89,9 @@ def test_a_saved_case_is_judged_by_the_program(run):
         assert run("kernelgate", "check", "case.safetensors").returncode == status
     with pytest.raises(Error, match="scale has no weight"):
         kernelgate.save_case("case.safetensors", "scale", x=x, weight=2)
+
+
+def test_weights_at_an_odd_address_can_be_saved(torch):
+    x = torch.frombuffer(bytearray(9), dtype=torch.float32, offset=1)
+    kernelgate.save_case("case.safetensors", "scale", x=x)
+    assert kernelgate.verify(ops.scale, "scale", framework="torch", files="case.safetensors")

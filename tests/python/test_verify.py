@@ -249,6 +249,7 @@ def test_bench_times_a_function_beside_our_kernel():
     )
     (timing,) = results.timings
     assert timing.seconds > 0
+    assert timing.roofline_fraction > 0
     assert set(timing.peers) == {"cpu", "eigen"}
 
 

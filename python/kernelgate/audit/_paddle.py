@@ -91,6 +91,8 @@ def layer_norm(
     if epsilon > 0.001:
         raise NotImplementedError("Paddle refuses an epsilon over 0.001")
     axis = begin_norm_axis % x.ndim
+    if axis == 0:
+        raise NotImplementedError("Paddle refuses a begin_norm_axis of 0")
     y, *_, mean, variance = _with_saved(_C_ops.layer_norm, x, scale, bias, epsilon, axis)
     return y, mean, variance
 
