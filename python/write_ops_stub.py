@@ -13,7 +13,7 @@ def main(extension: str, stub: str) -> None:
     spec.loader.exec_module(core)
     from kernelgate._signatures import signature_of
 
-    lines = ["import typing", "from typing import Any", ""]
+    lines = ["import collections.abc", "import typing", "from typing import Any", ""]
     lines += [f"def {op}{signature_of(core.schema(op))}: ..." for op in core.operators()]
     Path(stub).write_text("\n".join(lines) + "\n")
 

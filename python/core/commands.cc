@@ -108,12 +108,12 @@ void bind_commands(nb::module_& module) {
   nb::class_<Outcome>(module, "Outcome")
       .def_ro("passed", &Outcome::passed)
       .def_prop_ro("text", [](const Outcome& self) { return bytes_of(self.text); })
-      .def_ro("json", &Outcome::json)
-      .def("save", [](const Outcome& self, const nb::bytes& path) {
-        const std::string file(path.c_str(), path.size());
-        cli::require_free_for_results("saving", file);
-        reports::write_atomically(file, self.json);
-      });
+      .def_ro("json", &Outcome::json);
+  module.def("save_results", [](std::string_view json, const nb::bytes& path) {
+    const std::string file(path.c_str(), path.size());
+    cli::require_free_for_results("saving", file);
+    reports::write_atomically(file, json);
+  });
   module.def("perform", perform);
 }
 

@@ -42,6 +42,8 @@ void bind_schemas(nb::module_& module) {
   bind_argument<OutputSpec>(module, "Output").def_ro("replaces", &OutputSpec::replaces);
   nb::class_<AttributeSpec>(module, "Attribute")
       .def_ro("name", &AttributeSpec::name)
+      .def_prop_ro("is_key",
+                   [](const AttributeSpec& self) { return self.kind == AttributeKind::bits64; })
       .def_prop_ro("default", default_of)
       .def_prop_ro("type", type_of);
   nb::class_<Schema>(module, "Schema")

@@ -29,6 +29,7 @@ class Output:
 
 class Attribute:
     name: str
+    is_key: bool
     default: float | str | None
     type: type
 
@@ -61,8 +62,8 @@ class Outcome:
     passed: bool
     text: bytes
     json: str
-    def save(self, path: bytes, /) -> None: ...
 
+def save_results(json: str, path: bytes, /) -> None: ...
 def perform(
     words: Sequence[bytes],
     name: str,

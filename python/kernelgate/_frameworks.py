@@ -93,6 +93,9 @@ class _Torch(Framework):
     def view(self, tensor: Any, to_write: bool = False) -> Tensor:
         if tensor.is_neg():
             raise Error("its memory holds its negation; call resolve_neg() first")
+        if to_write and not tensor.is_inference():
+            # Autograd then refuses a gradient that needs the old values.
+            self.module.autograd.graph.increment_version(tensor)
         return Tensor.view(tensor.detach(), to_write)
 
     def dense(self, tensor: Any) -> Any:
@@ -120,6 +123,8 @@ class _Paddle(Framework):
     name = "paddle"
 
     def view(self, tensor: Any, to_write: bool = False) -> Tensor:
+        if to_write:
+            tensor._bump_inplace_version()
         return Tensor.view(tensor.detach(), to_write)
 
     def dense(self, tensor: Any) -> Any:

@@ -3,6 +3,8 @@
 import os
 import re
 import sys
+import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
@@ -17,27 +19,27 @@ Path = str | os.PathLike[str]
 
 
 class SharedOptions(TypedDict, total=False):
-    framework: Literal["numpy", "torch", "paddle"]
-    device: Literal["cpu", "cuda"]
+    framework: Literal["numpy", "torch", "paddle"] | None
+    device: Literal["cpu", "cuda"] | None
     in_place: bool
-    name: str
+    name: str | None
     dtype: object
-    shape: int | Sequence[int] | Sequence[Sequence[int]]
-    case: str | Sequence[str]
-    profile: Literal["smoke", "quick", "full", "huge"]
-    level: Literal["strict", "standard"]
-    seed: int
+    shape: int | Sequence[int] | Sequence[Sequence[int]] | None
+    case: str | Sequence[str] | None
+    profile: Literal["smoke", "quick", "full", "huge"] | None
+    level: Literal["strict", "standard"] | None
+    seed: int | None
 
 
 class VerifyOptions(SharedOptions, total=False):
-    attributes: Mapping[str, float | str]
-    files: Path | Iterable[Path]
-    baseline: Path
-    failures: Path
+    attributes: Mapping[str, float | str] | None
+    files: Path | Iterable[Path] | None
+    baseline: Path | None
+    failures: Path | None
 
 
 class BenchOptions(SharedOptions, total=False):
-    threads: int
+    threads: int | None
 
 
 def verify(function: Callable[..., object], op: str, **options: Unpack[VerifyOptions]) -> Results:
@@ -103,15 +105,20 @@ def _each(options: Mapping[str, Any], name: str) -> list[Any]:
 
 def _dtype_text(dtype: object) -> str:
     """A framework's own object for a type will do, such as numpy.float16 or torch.float16."""
+    if dtype is float:
+        return "f64"
     return getattr(dtype, "__name__", str(dtype)).rpartition(".")[2]
 
 
-def _shape_texts(shape: Any) -> list[str]:
-    if isinstance(shape, str | int):
-        return [str(shape)]
-    if all(hasattr(extent, "__index__") for extent in shape):
-        return ["x".join(map(str, shape)) or "scalar"]
-    return [text for one in shape for text in _shape_texts(one)]
+def _shape_texts(options: Mapping[str, Any]) -> list[str]:
+    """The option is one shape or several. The program reads each, and names a bad one."""
+    given = _each(options, "shape")
+    if given and not any(isinstance(item, Iterable) for item in given):
+        given = [given]
+    return [
+        one if isinstance(one, str) else "x".join(map(str, _each({"shape": one}, "shape")))
+        for one in given
+    ]
 
 
 def _flags(command: str, op: str, options: Mapping[str, Any]) -> list[Path]:
@@ -121,8 +128,7 @@ def _flags(command: str, op: str, options: Mapping[str, Any]) -> list[Path]:
     )
     pairs = [("op", op), *(("dtype", _dtype_text(dtype)) for dtype in dtypes)]
     pairs += [("case", case) for case in _each(options, "case")]
-    if "shape" in options:
-        pairs += [("shape", text) for text in _shape_texts(options["shape"])]
+    pairs += [("shape", text) for text in _shape_texts(options)]
     for name, value in options.get("attributes", {}).items():
         pairs.append(("attr", f"{name}={attribute_text(value)}"))
     for name in ("profile", "level", "seed", "threads", "baseline"):
@@ -139,6 +145,8 @@ def _perform(
 ) -> Results:
     if not callable(function):
         raise TypeError(f"the first argument is the function to check, not {function!r}")
+    if not isinstance(op, str):
+        raise TypeError(f"op is one operator's name, not {op!r}")
     device = options.get("device", "cpu")
     if device not in ("cpu", "cuda"):
         raise _core.Error(f"device must be 'cpu' or 'cuda', not {device!r}")
@@ -161,4 +169,28 @@ def _perform(
         return f"kernelgate.verify({own_name}, op={kernel.schema.name!r}, {listed})"
 
     name = options.get("name", re.sub(r"\W", "_", own_name, flags=re.ASCII)[:64])
-    return perform([command, *_flags(command, op, options)], name, [kernel], spell_replay)
+    results = perform([command, *_flags(command, op, options)], name, [kernel], spell_replay)
+    verdicts = Counter(case.verdict for case in results.cases)
+    if results:
+        _doubt_a_thin_pass(results, verdicts["unsupported"], "dtype" in options)
+    elif verdicts.keys() <= {"crash", "unsupported"} and "framework" not in options:
+        warnings.warn(
+            f"every call raised, on tensors of {framework.name}; framework= chooses another",
+            stacklevel=3,
+        )
+    return results
+
+
+def _doubt_a_thin_pass(results: Results, unsupported: int, dtypes_are_named: bool) -> None:
+    """A passing test shows no report, so what it would have said must get through."""
+    checked = {case.dtype for case in results.cases if case.verdict != "unsupported"}
+    for case in results.cases:
+        if dtypes_are_named and case.dtype not in checked:
+            raise _core.Error(f"nothing was checked in {case.dtype}: {case.message}")
+    if 2 * unsupported > len(results.cases):
+        reasons = Counter(case.message for case in results.cases if case.verdict == "unsupported")
+        reason = reasons.most_common(1)[0][0]
+        warnings.warn(
+            f"{unsupported} of {len(results.cases)} cases did not run; most were {reason}",
+            stacklevel=4,
+        )

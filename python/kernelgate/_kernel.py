@@ -47,9 +47,11 @@ def _parameters_of(function: Callable[..., object], schema: _core.Schema) -> set
             taken.add(parameter.name)
         elif parameter.default is parameter.empty:
             raise Error(f"nothing can be passed as the function's {parameter.name!r}. {advice}")
-    for spec in schema.inputs:
-        if not spec.is_optional and spec.name not in taken:
-            raise Error(f"the function does not take {spec.name}. {advice}")
+    # Without all of a generator's keys, the cases that test its masks would be passed over.
+    required = [spec.name for spec in schema.inputs if not spec.is_optional]
+    for name in required + [spec.name for spec in schema.attributes if spec.is_key]:
+        if name not in taken:
+            raise Error(f"the function does not take {name}. {advice}")
     return taken
 
 
@@ -135,13 +137,26 @@ class BoundCall:
     def store(self, returned: object) -> list[str]:
         """Copies what the function returned to the outputs, and names those that it left out."""
         schema = self.kernel.schema
-        values = views(schema, schema.outputs, self._by_name(returned), _view_of_result)
+        try:
+            values = views(schema, schema.outputs, self._by_name(returned), _view_of_result)
+            pairs = {
+                name: _paired(name, own, self.tensors[name])
+                for name, own in values.items()
+                if self.tensors[name]
+            }
+        except Error as error:
+            order = ", ".join(spec.name for spec in schema.outputs)
+            raise Error(
+                f"{error}\nreturn {order} in that order, or None for any, or a dict"
+            ) from None
         if self.kernel.on_gpu:
             self.kernel.framework.synchronize()
         # A result may be a view of an input, which an output in place would overwrite.
         for spec in sorted(schema.outputs, key=lambda spec: bool(spec.replaces)):
-            if spec.name in values and self.tensors[spec.name]:
-                _copy(spec.name, values[spec.name], self.tensors[spec.name])
+            # A buffer that the function had is judged as it left it, whatever it returned.
+            if spec.name not in self.written:
+                for result, output in pairs.get(spec.name, []):
+                    output.copy_from(result)
 
         wanted = [spec.name for spec in schema.outputs if self.tensors[spec.name]]
         omitted = [name for name in wanted if name not in values and name not in self.written]
@@ -172,12 +187,15 @@ def _view_of_result(value: object) -> Tensor:
     return dense_view_of(named("numpy").module.bool(value) if isinstance(value, bool) else value)
 
 
-def _copy(name: str, results: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+def _paired(
+    name: str, results: Sequence[Tensor], outputs: Sequence[Tensor]
+) -> list[tuple[Tensor, Tensor]]:
     if len(results) != len(outputs):
         raise Error(f"the function returned {len(results)} tensors as {name}, not {len(outputs)}")
-    for result, output in zip(results, outputs, strict=True):
+    pairs = list(zip(results, outputs, strict=True))
+    for result, output in pairs:
         if result.dtype != output.dtype and (result.dtype, output.dtype) != ("bool", "u8"):
             raise Error(f"the function returned {name} in {result.dtype}, not {output.dtype}")
         if not _fits(result, output):
             raise Error(f"the function returned {name} of shape {result.shape}, not {output.shape}")
-        output.copy_from(result)
+    return pairs

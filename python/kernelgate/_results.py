@@ -3,7 +3,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from . import _core
 
@@ -17,9 +17,10 @@ class Case:
     dtype: str
     shape: tuple[int, ...]
     level: str
-    verdict: str
+    verdict: Literal["pass", "fail", "crash", "advisory", "unsupported"]
     limit_used: float
     max_ulp: float
+    unchecked: tuple[str, ...]
     message: str
     replay: str
 
@@ -41,16 +42,25 @@ def _subject(entry: Mapping[str, Any]) -> dict[str, Any]:
     return {key: entry[key] for key in ("id", "op", "dtype")} | {"shape": tuple(entry["shape"])}
 
 
+def _message(entry: Mapping[str, Any]) -> str:
+    lines = [entry["message"]] if "message" in entry else []
+    if "worst" in entry:
+        lines.append("{output}{index} is {got}, expected {expected}".format(**entry["worst"]))
+    return "\n".join(lines)
+
+
 class Results:
     """What `verify` or `bench` found. It prints as the program does, and is true if it passed."""
 
     def __init__(self, outcome: _core.Outcome) -> None:
-        self._outcome = outcome
+        self._passed = outcome.passed
+        self._text = outcome.text.decode(errors="replace").rstrip()
+        self._json = outcome.json
 
     @property
     def passed(self) -> bool:
         """Whether something passed, and nothing failed that a baseline does not excuse."""
-        return self._outcome.passed
+        return self._passed
 
     @cached_property
     def cases(self) -> tuple[Case, ...]:
@@ -61,10 +71,11 @@ class Results:
                 verdict=entry["verdict"],
                 limit_used=float(entry["limit_used"]),
                 max_ulp=float(entry["max_ulp"]),
-                message=entry.get("message", ""),
+                unchecked=tuple(entry.get("unchecked", ())),
+                message=_message(entry),
                 replay=entry["replay"],
             )
-            for entry in json.loads(self._outcome.json)["accuracy"]
+            for entry in json.loads(self._json)["accuracy"]
         )
 
     @property
@@ -81,15 +92,15 @@ class Results:
                 roofline_fraction=entry["roofline_fraction"],
                 peers=entry["peers"],
             )
-            for entry in json.loads(self._outcome.json)["timing"]
+            for entry in json.loads(self._json)["timing"]
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a result file, for `kernelgate report`, `compare` or `history`, or a baseline."""
-        self._outcome.save(os.fsencode(path))
+        _core.save_results(self._json, os.fsencode(path))
 
     def __bool__(self) -> bool:
         return self.passed
 
     def __repr__(self) -> str:
-        return self._outcome.text.decode(errors="replace").rstrip()
+        return self._text

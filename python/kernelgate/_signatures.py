@@ -1,13 +1,10 @@
 """The signatures of kernelgate.ops, which follow from the operators' schemas."""
 
+from collections.abc import Sequence
 from inspect import Parameter, Signature
 from typing import Any
 
-from ._core import Input, Output, Schema
-
-
-def _type_of(spec: Input | Output) -> Any:
-    return list[Any] if spec.is_list else Any
+from ._core import Schema
 
 
 def signature_of(schema: Schema) -> Signature:
@@ -17,7 +14,7 @@ def signature_of(schema: Schema) -> Signature:
             spec.name,
             Parameter.POSITIONAL_OR_KEYWORD,
             default=None if spec.is_optional else Parameter.empty,
-            annotation=_type_of(spec),
+            annotation=Sequence[Any] if spec.is_list else Any,
         )
         for spec in sorted(schema.inputs, key=lambda spec: spec.is_optional)
     ]
@@ -35,11 +32,11 @@ def signature_of(schema: Schema) -> Signature:
             spec.name,
             Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=_type_of(spec) | None if spec.is_list else Any,
+            annotation=Sequence[Any] | None if spec.is_list else Any,
         )
         for spec in schema.outputs
     ]
-    returned = tuple(_type_of(spec) for spec in schema.outputs)
+    returned = tuple(list[Any] if spec.is_list else Any for spec in schema.outputs)
     return Signature(
         inputs + attributes + outputs,
         return_annotation=tuple.__class_getitem__(returned) if len(returned) > 1 else returned[0],

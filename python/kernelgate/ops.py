@@ -42,7 +42,11 @@ def _function_for(schema: _core.Schema) -> Callable[..., Any]:
     signature = signature_of(schema)
 
     def function(*args: Any, **kwargs: Any) -> Any:
-        return _run(schema, signature.bind(*args, **kwargs).arguments)
+        try:
+            bound = signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise TypeError(f"{error}, in a call of {schema.name}{signature}") from None
+        return _run(schema, bound.arguments)
 
     function.__name__ = function.__qualname__ = schema.name
     function.__doc__ = f"Returns {', '.join(spec.name for spec in schema.outputs)}."

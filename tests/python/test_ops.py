@@ -95,3 +95,11 @@ def test_weights_at_an_odd_address_can_be_saved(torch):
     x = torch.frombuffer(bytearray(9), dtype=torch.float32, offset=1)
     kernelgate.save_case("case.safetensors", "scale", x=x)
     assert kernelgate.verify(ops.scale, "scale", framework="torch", files="case.safetensors")
+
+
+def test_autograd_notices_a_write_in_place(torch):
+    weights, x = torch.ones(3, requires_grad=True), torch.ones(3)
+    loss = (weights * x).sum()
+    ops.scale(x, scale=5, y=x)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()

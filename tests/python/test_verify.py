@@ -1,5 +1,6 @@
 import functools
 import json
+import pickle
 import re
 from pathlib import Path
 
@@ -89,6 +90,18 @@ def test_an_interrupt_ends_the_run(command, calls):
     assert len(seen) == calls + 1
 
 
+def test_a_pass_on_little_of_what_was_asked_does_not_go_unseen():
+    def f32_only(x):
+        if x.dtype != np.float32:
+            raise NotImplementedError("just f32")
+        return column_sum(x)
+
+    with pytest.raises(Error, match="nothing was checked in bf16: passed over: just f32"):
+        smoke(f32_only, "column_sum", dtype=["f32", "bf16"])
+    with pytest.warns(UserWarning, match="did not run; most were passed over: just f32"):
+        assert smoke(f32_only, "column_sum")
+
+
 def test_declining_everything_is_no_pass():
     with pytest.raises(Error, match=r"(?s)nothing was checked.*does not take scale"):
         verify(lambda x: x, "scale", case=ONE_SCALE)
@@ -104,6 +117,8 @@ def test_cases_that_need_an_argument_the_function_lacks_are_passed_over():
     assert skipped == {
         f"passed over: the function does not take {name}" for name in ("epsilon", "begin_norm_axis")
     }
+    assert results.cases[0].unchecked == ("mean", "variance")
+    assert pickle.loads(pickle.dumps(results)).cases == results.cases
     assert "Unchecked outputs of layer_norm on last_axis: mean, variance" in repr(results)
 
 
@@ -139,7 +154,7 @@ def test_a_result_of_the_wrong_form_is_named(spoil, message):
 
 
 def test_an_output_that_the_rest_is_judged_from_must_be_returned():
-    case = only_case(lambda x: 2 * x, "dropout", "dropout/f32/3x40/normal")
+    case = only_case(lambda x, seed, offset: 2 * x, "dropout", "dropout/f32/3x40/normal")
     assert (case.verdict, case.message[:29]) == ("crash", "the function must return mask")
 
 
@@ -150,6 +165,9 @@ def test_a_function_may_change_its_input_only_in_place():
 
     assert only_case(doubling).message == "the kernel changed its input x"
     assert only_case(doubling, in_place=True).verdict == "pass"
+    forgetful = only_case(lambda x, scale: x * scale, in_place=True)
+    assert forgetful.verdict == "fail"
+    assert re.fullmatch(r"y\[\d+, \d+\] is \S+, expected \S+", forgetful.message)
 
 
 def test_an_output_buffer_is_judged_even_if_it_is_never_written():
@@ -216,8 +234,8 @@ def test_options_take_their_usual_forms():
     assert {(case.dtype, case.shape) for case in results.cases} == {
         (dtype, shape) for dtype in ("f32", "f16", "i8") for shape in ((2, 3), (4,))
     }
-    (case,) = smoke(affine, "scale", dtype=np.float32, shape=7, attributes={"bias": 0.5}).cases
-    assert "/7/normal/bias=0.5/" in case.id
+    (case,) = smoke(affine, "scale", dtype=float, shape=iter([7]), attributes={"bias": 0.5}).cases
+    assert "f64/7/normal/bias=0.5/" in case.id
 
 
 @pytest.mark.parametrize(
@@ -230,7 +248,10 @@ def test_options_take_their_usual_forms():
         (affine, {"files": []}, "files is empty"),
         (affine, {"device": "cuda"}, "numpy has no tensors on a GPU"),
         (affine, {"framework": "jax"}, "unknown framework 'jax'"),
-        (affine, {"name": "../x"}, "its name must be"),
+        (affine, {"name": "../x"}, "a backend's name must be"),
+        (lambda x, p, seed: x, {"op": "dropout"}, "does not take offset"),
+        (affine, {"shape": []}, "shape is empty"),
+        (affine, {"shape": (3.5, 4)}, "3.5x4"),
     ],
 )
 def test_a_bad_request_names_its_cause(function, options, message):

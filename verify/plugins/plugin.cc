@@ -1,7 +1,7 @@
 #include "verify/plugins/plugin.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/core/text.h"
 #include "verify/files/binary_file.h"
@@ -93,7 +93,7 @@ std::string free_name(const std::string& name, const Registry& registry) {
   };
   if (name.empty() || name.size() > kLongest || name.starts_with('-') ||
       !std::ranges::all_of(name, is_plain)) {
-    throw Error(fmt::format("its name must be 1 to {} letters, digits, '-' and '_', not {}",
+    throw Error(fmt::format("a backend's name must be 1 to {} letters, digits, '-' and '_', not {}",
                             kLongest, in_quotes(name)));
   }
   for (int copy = 1;; ++copy) {

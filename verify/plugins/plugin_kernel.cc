@@ -1,6 +1,6 @@
 #include "verify/plugins/plugin_kernel.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 
