@@ -1,6 +1,6 @@
 #include "cli/diagnosis.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

@@ -1,6 +1,6 @@
 #include "cli/libraries.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <filesystem>

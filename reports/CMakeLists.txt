@@ -1,7 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc formats/*.cc history/*.cc)
 add_library(kernelgate_reports STATIC ${sources} page/heat_map.cc)
 target_link_libraries(kernelgate_reports
-  PRIVATE Boost::headers fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml SQLite::SQLite3)
+  PRIVATE Boost::headers fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml
+          $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>)
 
 macro(embed variable path)
   file(READ ${path} ${variable})

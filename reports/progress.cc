@@ -1,6 +1,6 @@
 #include "reports/progress.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 

@@ -1,6 +1,7 @@
 // Two runs never saw the same machine, so each time is taken against its own run's roofline, and an
 // interval covers the noise between runs as well as that within each.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "verify/input_maker.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/core/text.h"
 #include "reference/formats.h"

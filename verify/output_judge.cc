@@ -1,6 +1,6 @@
 #include "verify/output_judge.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <utility>

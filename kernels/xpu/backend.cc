@@ -1,6 +1,6 @@
 #include "kernels/xpu/backend.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/core/copy.h"
 #include "kernels/xpu/operators.h"

@@ -1,6 +1,6 @@
 #include "kernels/xpu/driver.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernelgate/error.h"
 

@@ -3,6 +3,7 @@
 #include "reports/page/page.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "verify/files/binary_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "verify/files/safetensors.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

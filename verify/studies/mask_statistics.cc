@@ -1,6 +1,6 @@
 // Whether masks from any generator look like independent draws. Each test counts something that is
 // binomial for a sound one, so its band follows from the size of the sample.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <numeric>

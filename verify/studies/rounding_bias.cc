@@ -1,6 +1,6 @@
 // Within one call a sound kernel can lean one way, because every element shares a rounded factor.
 // Over calls with other data and other factors that averages out, and truncation does not.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reports/hash.h"
 #include "verify/input_maker.h"

@@ -1,7 +1,7 @@
 // An optimiser's loop, in place: unscale, update the loss scale, clip, LAMB. The case's operator
 // runs on the backend and the references stand in for the others, so each of its steps starts from
 // the state that it left itself, and a failure is its own.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernelgate/ops/check_finite_and_unscale.h"
 #include "kernelgate/ops/clip_by_norm.h"

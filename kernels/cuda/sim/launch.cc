@@ -1,6 +1,6 @@
 #include "kernels/cuda/sim/launch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

@@ -1,6 +1,6 @@
 #include "kernels/cuda/sim/scheduler.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cstring>

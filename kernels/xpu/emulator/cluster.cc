@@ -1,6 +1,6 @@
 #include "kernels/xpu/emulator/cluster.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

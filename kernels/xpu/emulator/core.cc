@@ -1,6 +1,6 @@
 #include "kernels/xpu/emulator/core.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

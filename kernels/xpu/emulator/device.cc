@@ -1,6 +1,6 @@
 #include "kernels/xpu/emulator/device.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
