@@ -1,5 +1,12 @@
 # Finds all that this build needs, and names every missing package in one message.
 
+# conda's compiler must get conda's libraries, even where the system has its own.
+set(conda "$ENV{CONDA_PREFIX}")
+cmake_path(IS_PREFIX conda "${CMAKE_CXX_COMPILER}" has_conda_compiler)
+if(conda AND has_conda_compiler)
+  list(APPEND CMAKE_PREFIX_PATH ${conda})
+endif()
+
 set(missing_from_apt "")
 set(missing_from_conda "")
 
