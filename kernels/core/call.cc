@@ -13,9 +13,8 @@ Call::Call(const Schema& schema) : schema_(&schema) {
   }
 }
 
-DType Call::dtype() const {
-  if (!inputs_[0].empty()) return inputs_[0].front().dtype();
-  // An empty list has no type of its own, so the first input of the compute type stands in.
+DType Call::dtype_of_empty_list() const {
+  // It has no type of its own, so the first input of the compute type stands in.
   for (std::size_t index = 1; index < schema_->inputs.size(); ++index) {
     if (schema_->inputs[index].type == TypeRule::compute && !inputs_[index].empty()) {
       return compute_type(inputs_[index].front().dtype());
@@ -24,16 +23,8 @@ DType Call::dtype() const {
   return DType::f32;
 }
 
-Scalar Call::attribute(std::size_t index) const {
-  const AttributeSpec& spec = schema_->attributes[index];
-  const std::optional<Scalar>& value = attributes_[index] ? attributes_[index] : spec.default_value;
-  if (!value) throw ArgumentError(schema_->name, spec.name, "is required");
-  return *value;
-}
-
-double Call::rounded(std::size_t index) const {
-  const bool wide = dtype() == DType::f64 && schema_->attributes[index].kind == AttributeKind::real;
-  return wide ? attribute(index).as<double>() : attribute(index).as<float>();
+void Call::refuse_missing(std::size_t attribute) const {
+  throw ArgumentError(schema_->name, schema_->attributes[attribute].name, "is required");
 }
 
 void Call::check_inputs() const {

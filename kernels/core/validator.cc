@@ -8,10 +8,6 @@
 namespace kernelgate {
 namespace {
 
-std::string must_be(std::string_view expected, std::string_view actual) {
-  return "must be " + std::string(expected) + ", not " + std::string(actual);
-}
-
 std::string must_have_shape(const Shape& expected, const Shape& actual) {
   return "must have shape " + to_string(expected) + ", not " + to_string(actual);
 }
@@ -35,29 +31,6 @@ Range range_of(const AttributeSpec& spec) {
   if (spec.kind == AttributeKind::boolean) return {0, true, 1, true};
   if (spec.kind != AttributeKind::choice) return spec.range;
   return {0, true, static_cast<double>(spec.choices.size() - 1), true};
-}
-
-/// The bytes of one tensor argument.
-struct Extent {
-  std::uintptr_t begin = 0;
-  std::uintptr_t end = 0;
-  bool is_output = false;
-  std::size_t argument = 0;
-  std::size_t member = 0;
-};
-
-/// Two extents that share a byte, the first being an output. Sorting keeps long lists cheap.
-std::optional<std::pair<Extent, Extent>> find_overlap(std::vector<Extent>& extents) {
-  std::ranges::sort(extents, {}, &Extent::begin);
-  Extent furthest;
-  Extent furthest_output;
-  for (const Extent& extent : extents) {
-    if (extent.begin < furthest_output.end) return std::pair(furthest_output, extent);
-    if (extent.is_output && extent.begin < furthest.end) return std::pair(extent, furthest);
-    if (extent.end > furthest.end) furthest = extent;
-    if (extent.is_output) furthest_output = extent;
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -84,11 +57,6 @@ void require_shape(const Call& call, std::string_view input, const Shape& shape)
   }
 }
 
-template <class Spec>
-void Validator::refuse(const Spec& spec, std::size_t member, const std::string& problem) const {
-  throw ArgumentError(schema_.name, member_name(spec, member), problem);
-}
-
 void Validator::check_inputs() const {
   for (std::size_t input = 0; input < schema_.inputs.size(); ++input) {
     const InputSpec& spec = schema_.inputs[input];
@@ -100,7 +68,9 @@ void Validator::check_inputs() const {
     }
   }
   for (std::size_t attribute = 0; attribute < schema_.attributes.size(); ++attribute) {
-    check_attribute(attribute);
+    const bool is_default =
+        !call_.attributes_.has(attribute) && schema_.attributes[attribute].default_value;
+    if (!is_default) check_attribute(attribute);
   }
   if (schema_.check != nullptr) schema_.check(call_);
 }
@@ -181,7 +151,13 @@ void Validator::check_outputs() const {
     } else if (count == 0 && spec.presence == Presence::required && output_type(output, 0)) {
       refuse(spec, 0, "is required");
     }
+    const std::span<const Tensor> replaced =
+        spec.infer == nullptr ? call_.inputs(spec.replaces) : std::span<const Tensor>();
     for (std::size_t member = 0; member < count; ++member) {
+      const Tensor& tensor = call_.outputs_[output][member];
+      // The usual case, at a fraction of the cost.
+      if (member < replaced.size() && tensor.writable() && tensor.type() == replaced[member].type())
+        continue;
       if (const auto type = output_type(output, member)) check_output(output, member, *type);
     }
   }
@@ -200,83 +176,6 @@ void Validator::check_output(std::size_t output, std::size_t member,
   if (tensor.shape() != expected.shape &&
       !(is_scalar(tensor.shape()) && is_scalar(expected.shape))) {
     refuse(spec, member, must_have_shape(expected.shape, tensor.shape()));
-  }
-}
-
-bool Validator::stays_on_host(const InputSpec& spec) const {
-  return spec.may_be_on_host && call_.has_input(spec.name) &&
-         call_.input(spec.name).device() == Device::host;
-}
-
-bool Validator::stays_on_host(const OutputSpec& spec) const {
-  return !spec.replaces.empty() &&
-         stays_on_host(schema_.inputs[schema_.input_index(spec.replaces)]);
-}
-
-void Validator::check_memory(Device device) const {
-  thread_local std::vector<Extent> storage;
-  std::vector<Extent>& extents = storage;
-  extents.clear();
-  const auto add = [&](const auto& spec, const Tensor& tensor, Extent extent) {
-    const Device expected = device == Device::host || stays_on_host(spec) ? Device::host : device;
-    if (tensor.device() != expected) {
-      refuse(spec, extent.member,
-             must_be("on " + std::string(name_of(expected)),
-                     "on " + std::string(name_of(tensor.device()))));
-    }
-    extent.begin = reinterpret_cast<std::uintptr_t>(tensor.data());
-    extent.end = extent.begin + static_cast<std::uintptr_t>(tensor.bytes());
-    if (extent.begin != extent.end) extents.push_back(extent);
-  };
-
-  std::array<std::span<const Tensor>, Call::kMaxArguments> replacements;
-  for (std::size_t output = 0; output < schema_.outputs.size(); ++output) {
-    const OutputSpec& spec = schema_.outputs[output];
-    const std::span<const Tensor> list = call_.outputs_[output];
-    if (!spec.replaces.empty()) replacements[schema_.input_index(spec.replaces)] = list;
-    for (std::size_t member = 0; member < list.size(); ++member) {
-      if (!list[member].defined()) continue;
-      add(spec, list[member], {.is_output = true, .argument = output, .member = member});
-    }
-  }
-  for (std::size_t input = 0; input < schema_.inputs.size(); ++input) {
-    const std::span<const Tensor> list = call_.inputs_[input];
-    for (std::size_t member = 0; member < list.size(); ++member) {
-      // An input that is replaced in place is already there as its output.
-      if (member < replacements[input].size() &&
-          replacements[input][member].data() == list[member].data()) {
-        continue;
-      }
-      add(schema_.inputs[input], list[member], {.argument = input, .member = member});
-    }
-  }
-
-  if (const auto overlap = find_overlap(extents)) {
-    const auto& [output, other] = *overlap;
-    const std::string name = other.is_output
-                                 ? member_name(schema_.outputs[other.argument], other.member)
-                                 : member_name(schema_.inputs[other.argument], other.member);
-    refuse(schema_.outputs[output.argument], output.member, "overlaps " + name);
-  }
-}
-
-void Validator::allocate_undefined_outputs(const Backend& backend) const {
-  std::vector<std::pair<Tensor*, Tensor>> fresh;
-  for (std::size_t output = 0; output < schema_.outputs.size(); ++output) {
-    for (std::size_t member = 0; member < call_.outputs_[output].size(); ++member) {
-      Tensor& tensor = call_.outputs_[output][member];
-      if (tensor.defined()) continue;
-      if (const auto type = output_type(output, member)) {
-        fresh.emplace_back(&tensor, stays_on_host(schema_.outputs[output])
-                                        ? Tensor(type->dtype, type->shape)
-                                        : backend.allocate(*type));
-      }
-    }
-  }
-  for (auto& [slot, tensor] : fresh) {
-    // Only now can one undefined Tensor that stands for two outputs be told from two.
-    if (slot->defined()) throw Error(std::string(schema_.name) + ": two outputs are one Tensor");
-    *slot = std::move(tensor);
   }
 }
 

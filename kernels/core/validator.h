@@ -6,8 +6,20 @@
 
 #include "kernelgate/backend.h"
 #include "kernelgate/call.h"
+#include "kernelgate/error.h"
 
 namespace kernelgate {
+
+/// An argument's name, with the member's position if it is a list: `xs.2`.
+template <class Spec>
+std::string member_name(const Spec& spec, std::size_t member) {
+  const std::string name(spec.name);
+  return spec.presence == Presence::list ? name + "." + std::to_string(member) : name;
+}
+
+inline std::string must_be(std::string_view expected, std::string_view actual) {
+  return "must be " + std::string(expected) + ", not " + std::string(actual);
+}
 
 /// Holds a Call to its schema. Each check throws ArgumentError, and writes nothing.
 class Validator {
@@ -35,19 +47,14 @@ class Validator {
   void check_output(std::size_t output, std::size_t member, const TensorType& expected) const;
 
   template <class Spec>
-  [[noreturn]] void refuse(const Spec& spec, std::size_t member, const std::string& problem) const;
+  [[noreturn]] void refuse(const Spec& spec, std::size_t member, const std::string& problem) const {
+    throw ArgumentError(schema_.name, member_name(spec, member), problem);
+  }
 
   const Call& call_;
   const Schema& schema_;
   DType dtype_;
 };
-
-/// An argument's name, with the member's position if it is a list: `xs.2`.
-template <class Spec>
-std::string member_name(const Spec& spec, std::size_t member) {
-  const std::string name(spec.name);
-  return spec.presence == Presence::list ? name + "." + std::to_string(member) : name;
-}
 
 /// The type that `rule` asks for when the storage type is `storage`.
 DType type_under(TypeRule rule, DType storage);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <array>
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -18,7 +18,7 @@ class Call {
   explicit Call(const Schema& schema);
 
   Call& set_input(std::string_view name, std::span<const Tensor> list) {
-    inputs_[schema_->input_index(name)] = list;
+    inputs_.set(schema_->input_index(name), list);
     return *this;
   }
   /// A null pointer leaves an optional input out.
@@ -29,7 +29,7 @@ class Call {
   Call& set_input(std::string_view name, Tensor&& temporary) = delete;
 
   Call& set_output(std::string_view name, std::span<Tensor> list) {
-    outputs_[schema_->output_index(name)] = list;
+    outputs_.set(schema_->output_index(name), list);
     return *this;
   }
   /// A null pointer leaves an optional output out.
@@ -39,7 +39,7 @@ class Call {
   Call& set_output(std::string_view name, Tensor& tensor) { return set_output(name, &tensor); }
 
   Call& set_attribute(std::string_view name, Scalar value) {
-    attributes_[schema_->attribute_index(name)] = value;
+    attributes_.set(schema_->attribute_index(name), value);
     return *this;
   }
   /// Sets an attribute from its text, such as a choice's name. Being a template, it does not take
@@ -60,7 +60,9 @@ class Call {
 
   const Schema& schema() const { return *schema_; }
   /// The storage type T.
-  DType dtype() const;
+  DType dtype() const {
+    return inputs_[0].empty() ? dtype_of_empty_list() : inputs_[0].front().dtype();
+  }
 
   std::span<const Tensor> inputs(std::string_view name) const {
     return inputs_[schema_->input_index(name)];
@@ -84,13 +86,45 @@ class Call {
   friend class Validator;
   static constexpr std::size_t kMaxArguments = 12;
 
-  Scalar attribute(std::size_t index) const;
-  double rounded(std::size_t index) const;
+  /// An array that is not cleared, which would take a sixth of a small call's time.
+  template <class Value>
+  class Slots {
+   public:
+    Slots() {}  // NOLINT(modernize-use-equals-default): the union would make that deleted.
+
+    bool has(std::size_t index) const { return (present_ >> index & 1) != 0; }
+    Value operator[](std::size_t index) const { return has(index) ? values_[index] : Value(); }
+    void set(std::size_t index, Value value) {
+      std::construct_at(values_ + index, value);
+      present_ |= 1U << index;
+    }
+
+   private:
+    unsigned present_ = 0;
+    union {
+      Value values_[kMaxArguments];  // NOLINT(readability-identifier-naming): it is private.
+    };
+  };
+
+  DType dtype_of_empty_list() const;
+  [[noreturn]] void refuse_missing(std::size_t attribute) const;
+
+  Scalar attribute(std::size_t index) const {
+    if (attributes_.has(index)) return attributes_[index];
+    const std::optional<Scalar>& value = schema_->attributes[index].default_value;
+    if (!value) refuse_missing(index);
+    return *value;
+  }
+  double rounded(std::size_t index) const {
+    const bool wide =
+        dtype() == DType::f64 && schema_->attributes[index].kind == AttributeKind::real;
+    return wide ? attribute(index).as<double>() : double{attribute(index).as<float>()};
+  }
 
   const Schema* schema_;
-  std::array<std::span<const Tensor>, kMaxArguments> inputs_;
-  std::array<std::span<Tensor>, kMaxArguments> outputs_;
-  std::array<std::optional<Scalar>, kMaxArguments> attributes_;
+  Slots<std::span<const Tensor>> inputs_;
+  Slots<std::span<Tensor>> outputs_;
+  Slots<Scalar> attributes_;
 };
 
 }  // namespace kernelgate

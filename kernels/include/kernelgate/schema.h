@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <optional>
 #include <string>
@@ -74,11 +75,18 @@ template <class Spec>
 [[noreturn]] void throw_unknown(std::string_view op, const std::vector<Spec>& specs,
                                 std::string_view name, std::string_view role);
 
+/// Inlined, it compares with a literal's characters directly.
 template <class Spec>
-std::size_t index_of(std::string_view op, const std::vector<Spec>& specs, std::string_view name,
-                     std::string_view role) {
-  for (std::size_t index = 0; index < specs.size(); ++index) {
-    if (specs[index].name == name) return index;
+[[gnu::always_inline]] inline std::size_t index_of(std::string_view op,
+                                                   const std::vector<Spec>& specs,
+                                                   std::string_view name, std::string_view role) {
+  std::size_t index = 0;
+  for (const Spec& spec : specs) {
+    if (spec.name.size() == name.size() &&
+        (spec.name.data() == name.data() ||
+         std::memcmp(spec.name.data(), name.data(), name.size()) == 0))
+      return index;
+    ++index;
   }
   throw_unknown(op, specs, name, role);
 }
