@@ -1,5 +1,5 @@
-#include "kernelgate/ops/dropout.h"
-#include "reference/formula.h"
+#include "reference/dropout.h"
+
 #include "reference/philox.h"
 #include "reference/reference.h"
 
@@ -11,27 +11,32 @@ template <class Real>
 void apply(const Call& call, const Tensor& input, std::span<const Tensor> mask, Expected& output,
            std::optional<Size<Real>> dropped_nan) {
   const Values<Real> v(input);
-  const bool training = !call.flag("is_test");
-  const Values<double> kept(training ? mask : std::span<const Tensor>(), 1);
-  const bool upscales =
-      static_cast<DropoutMode>(call.integer("mode")) == DropoutMode::upscale_in_train;
-  const bool drops_all = training && call.real("p") == 1;
-  const Real keep_chance = Real(1) - call.real("p");
-  Real factor = 1;
-  if (training && upscales) factor = Real(1) / keep_chance;
-  if (!training && !upscales) factor = keep_chance;
-
+  const Dropping<Real> dropping(call, mask);
   for (std::int64_t i = 0; i < v.size(); ++i) {
-    if (drops_all || kept[i] == 0) {
+    if (dropping.drops(i)) {
       auto zero = exact<Size<Real>>();
       if (!std::isfinite(read<double>(input, i))) zero.convention = dropped_nan;
       output.add(Size<Real>{0}, zero);
     } else {
-      const Real result = v[i] * factor;
+      const Real result = v[i] * dropping.factor();
       output.add(result, {.magnitude = magnitude_of(result)});
     }
   }
 }
+
+template <class Real>
+void dropout(const Call& call, Expectations& expect) {
+  if (!call.flag("is_test")) draw_mask(call, expect.output("mask"));
+  apply<Real>(call, call.input("x"), call.outputs("mask"), expect.output("y"), std::nullopt);
+}
+
+template <class Real>
+void dropout_grad(const Call& call, Expectations& expect) {
+  apply<Real>(call, call.input("dy"), call.inputs("mask"), expect.output("dx"),
+              std::numeric_limits<Size<Real>>::quiet_NaN());
+}
+
+}  // namespace
 
 void draw_mask(const Call& call, Expected& mask) {
   const double p = call.real("p");
@@ -57,20 +62,6 @@ void draw_mask(const Call& call, Expected& mask) {
     mask.add(kept, allowance);
   }
 }
-
-template <class Real>
-void dropout(const Call& call, Expectations& expect) {
-  if (!call.flag("is_test")) draw_mask(call, expect.output("mask"));
-  apply<Real>(call, call.input("x"), call.outputs("mask"), expect.output("y"), std::nullopt);
-}
-
-template <class Real>
-void dropout_grad(const Call& call, Expectations& expect) {
-  apply<Real>(call, call.input("dy"), call.inputs("mask"), expect.output("dx"),
-              std::numeric_limits<Size<Real>>::quiet_NaN());
-}
-
-}  // namespace
 
 Reference dropout_reference() {
   return {.op = "dropout",

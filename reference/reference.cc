@@ -55,6 +55,8 @@ const Reference& reference_for(const Schema& schema) {
       layer_norm_reference(),
       layer_norm_grad_reference(),
       column_sum_reference(),
+      fused_dropout_add_layer_norm_reference(),
+      fused_dropout_add_layer_norm_grad_reference(),
   };
   return find_named(references, "reference", schema.name, &Reference::op);
 }

@@ -30,6 +30,11 @@ struct Reference {
   std::array<Formula, 3> instances;
 
   Formula precise() const { return instances[0]; }
+  template <class Real>
+  Formula in() const {
+    return std::is_same_v<Real, Precise> ? precise()
+                                         : instances[std::is_same_v<Real, double> ? 2 : 1];
+  }
   /// For large cases: at least 11 bits more precise than the compute type, and far wider in range.
   Formula fast(DType dtype) const { return instances[dtype == DType::f64 ? 1 : 2]; }
   const OutputLimit& limit(std::string_view output) const;
@@ -52,5 +57,7 @@ Reference dropout_grad_reference();
 Reference layer_norm_reference();
 Reference layer_norm_grad_reference();
 Reference column_sum_reference();
+Reference fused_dropout_add_layer_norm_reference();
+Reference fused_dropout_add_layer_norm_grad_reference();
 
 }  // namespace kernelgate::reference

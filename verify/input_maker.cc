@@ -59,6 +59,20 @@ void apply_options(const Case& description, Problem& problem) {
   }
 }
 
+/// A view of each slice along the first axis.
+std::vector<Tensor> slices_of(const Tensor& whole) {
+  const std::span<const std::int64_t> extents = whole.shape().extents();
+  if (extents.empty() || extents.front() == 0) return {whole};
+  const TensorType row{whole.dtype(), Shape(extents.subspan(1))};
+  const auto owner = std::make_shared<Tensor>(whole);
+  std::vector<Tensor> rows;
+  rows.reserve(extents.front());
+  for (std::int64_t index = 0; index < extents.front(); ++index) {
+    rows.emplace_back(whole.data<std::byte>() + index * row.bytes(), row, Device::host, owner);
+  }
+  return rows;
+}
+
 }  // namespace
 
 bool is_scalar_input(const Schema& schema, std::string_view name) {
@@ -127,6 +141,7 @@ void InputMaker::data(std::string_view name, DType dtype, std::optional<Runs> ru
 void InputMaker::data_list(std::string_view name) {
   data(name, storage());
   std::vector<Tensor>& list = problem_.inputs[std::string(name)];
+  if (has("tensor_per_row") && !list.empty()) list = slices_of(list.front());
   const std::int64_t others = has("long_list")      ? 1100
                               : has("many_tensors") ? 40
                               : has("few_tensors")  ? 3

@@ -32,6 +32,7 @@ class InputMaker {
   DType storage() const { return case_.dtype; }
   DType compute() const { return compute_type(case_.dtype); }
   const Shape& shape() const { return case_.shape; }
+  const Pattern& pattern() const { return *case_.data; }
   bool has(std::string_view option) const { return case_.options.contains(option); }
   /// The attributes, and the inputs made so far.
   const Problem& problem() const { return problem_; }
@@ -54,8 +55,8 @@ class InputMaker {
   Problem& problem_;
 };
 
-inline const std::vector<std::string_view> kListSwitches{"few_tensors", "many_tensors",
-                                                         "long_list"};
+inline const std::vector<std::string_view> kListSwitches{"few_tensors", "many_tensors", "long_list",
+                                                         "tensor_per_row"};
 inline const Axis kListAxis{"", "few_tensors", "many_tensors"};
 
 }  // namespace kernelgate::verify

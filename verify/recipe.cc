@@ -16,6 +16,8 @@ const Recipe& recipe_for(const Schema& schema) {
       layer_norm_recipe(),
       layer_norm_grad_recipe(),
       column_sum_recipe(),
+      fused_dropout_add_layer_norm_recipe(),
+      fused_dropout_add_layer_norm_grad_recipe(),
   };
   return find_named(recipes, "recipe", schema.name, &Recipe::op);
 }

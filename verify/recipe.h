@@ -83,5 +83,7 @@ Recipe dropout_grad_recipe();
 Recipe layer_norm_recipe();
 Recipe layer_norm_grad_recipe();
 Recipe column_sum_recipe();
+Recipe fused_dropout_add_layer_norm_recipe();
+Recipe fused_dropout_add_layer_norm_grad_recipe();
 
 }  // namespace kernelgate::verify

@@ -28,6 +28,8 @@ NamedTarget named_target(std::string_view name) {
 
 }  // namespace
 
+const bool cpu::kHasAvx512Bf16 = __builtin_cpu_supports("avx512bf16") != 0;
+
 cpu::Target cpu::find_target(std::string_view name) {
   return named_target(name).target;
 }
@@ -53,6 +55,8 @@ std::shared_ptr<Backend> make_cpu_backend(std::string_view simd) {
   cpu::add_layer_norm(*backend, target);
   cpu::add_layer_norm_grad(*backend, target);
   cpu::add_column_sum(*backend, target);
+  cpu::add_fused_dropout_add_layer_norm(*backend, target);
+  cpu::add_fused_dropout_add_layer_norm_grad(*backend, target);
   return backend;
 }
 

@@ -20,15 +20,16 @@ namespace {
 template <class T, class Unscale>
 bool transform_and_check(const T* x, Output<T> y, Interval range, Unscale unscale) {
   using C = Compute<T>;
-  bool found = false;
+  // As integers, magnitudes keep their order, and NaN comes after them all.
+  const hn::RebindToSigned<Tag<C>> integers;
+  auto largest = hn::Zero(integers);
   // A padding lane trips the check only if the scale is 0 or NaN, and then so does every element.
-  transform(x, y, range, [unscale, &found](Vector<C> value) HWY_ATTR {
-    const Vector<C> result = unscale(value);
-    const auto finite = hn::Abs(result) < splat(first_overflow<T>());
-    if (HWY_UNLIKELY(!hn::AllTrue(Tag<C>(), finite))) found = true;
-    return result;
+  for_each_vector<C>(range, y, [=, &largest](auto at) HWY_ATTR {
+    const Vector<C> result = unscale(load(x, at));
+    largest = hn::Max(largest, hn::BitCast(integers, hn::Abs(result)));
+    store(y, at, result);
   });
-  return found;
+  return !hn::AllTrue(Tag<C>(), hn::BitCast(Tag<C>(), largest) < splat(first_overflow<T>()));
 }
 
 template <class T, class C = Compute<T>>

@@ -14,12 +14,11 @@ HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Columns per task: wide enough to read whole pages, narrow enough for the totals to stay cached.
-constexpr std::int64_t kStripe = 2048;
-
 template <class T, class C = Compute<T>>
-void add_band(const T* x, std::int64_t width, Interval rows, Interval columns,
+void add_band(const T* x, std::int64_t width, Interval rows, std::int64_t count,
               WideVector<C>* totals) {
+  const Interval columns{0, count};
+  clear(totals, pieces_of(count, kLanes<C>));
   static_assert(kRowsPerGroup == 8);
   // A group takes one row from each eighth of the band, so that memory is read in eight long runs.
   const std::int64_t groups = rows.size() / kRowsPerGroup;
@@ -49,36 +48,52 @@ T sum_column_wide(const T* top, Rows rows) {
   return narrow<T>(sum.value());
 }
 
+/// Redoes each column that is not finite.
+template <class T, class C = Compute<T>>
+void mend(const T* x, Rows rows, Interval columns, T* y) {
+  // Sums of binary16 values cannot overflow C.
+  if constexpr (!std::is_same_v<T, Float16>) {
+    for_each_vector<C>(columns, [=](auto at) HWY_ATTR {
+      if (HWY_LIKELY(hn::AllTrue(Tag<C>(), hn::IsFinite(load(y, at))))) return;
+      for (std::int64_t column = at.index; column < std::min(at.index + kLanes<C>, columns.end);
+           ++column) {
+        if (!std::isfinite(widen(y[column]))) y[column] = sum_column_wide(x + column, rows);
+      }
+    });
+  }
+}
+
 template <class T>
 void sum_columns(Context& context, const Call& call) {
   using C = Compute<T>;
   const Tensor& input = call.input("x");
   const T* x = input.data<T>();
   T* y = call.output("y").data<T>();
+  const ColumnOutput<T> output(call.outputs("y"));
   const Rows rows{input.shape()[0], input.shape()[1]};
   if (rows.width == 0) return;
-  const Bands bands(rows);
-  const std::int64_t stripes = pieces_of(rows.width, kStripe);
-  const std::int64_t length = ColumnTotals<C>::length(bands.count(), rows.width);
-  const ColumnTotals<C> totals{std::get<0>(scratch<WideVector<C>>(context, length)), bands.count(),
-                               rows.width};
+  if (is_striped(rows)) {
+    constexpr std::int64_t kRoom = kStripe / kLanes<C>;
+    auto* rooms = std::get<0>(scratch<WideVector<C>>(context, kRoom * context.options().threads));
+    parallel_stripes(context, rows, [&](Interval columns, int thread) {
+      add_band(x + columns.begin, rows.width, {0, rows.count}, columns.size(),
+               rooms + thread * kRoom);
+      output.write(columns, rooms + thread * kRoom);
+      mend(x, rows, columns, y);
+    });
+    return;
+  }
 
-  parallel_tasks(context, bands.count() * stripes, input.elements(), [&](Interval own) {
-    for (std::int64_t task = own.begin; task < own.end; ++task) {
-      const std::int64_t band = task / stripes;
-      const Interval columns = piece(task % stripes, kStripe, rows.width);
-      totals.clear(band, columns);
-      add_band(x, rows.width, bands.rows(band), columns, totals.band(band));
+  const Bands bands(rows);
+  const std::int64_t stride = pieces_of(rows.width, kLanes<C>);
+  auto* totals = std::get<0>(scratch<WideVector<C>>(context, bands.count() * stride));
+  parallel_tasks(context, bands.count(), input.elements(), [&](Interval own) {
+    for (std::int64_t band = own.begin; band < own.end; ++band) {
+      add_band(x, rows.width, bands.rows(band), rows.width, totals + band * stride);
     }
   });
-  totals.write(context, y);
-
-  // Sums of binary16 values cannot overflow C.
-  if constexpr (!std::is_same_v<T, Float16>) {
-    for (std::int64_t column = 0; column < rows.width; ++column) {
-      if (!std::isfinite(widen(y[column]))) y[column] = sum_column_wide(x + column, rows);
-    }
-  }
+  output.write_all(context, rows.width, totals, bands.count(), stride);
+  mend(x, rows, {0, rows.width}, y);
 }
 
 void add_kernels(Backend& backend) {

@@ -7,8 +7,7 @@
 #define KERNELGATE_CPU_COLUMNS_INL_H
 #endif
 
-#include "kernels/cpu/sums-inl.h"
-#include "kernels/ops/rows.h"
+#include "kernels/cpu/stripes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
@@ -35,43 +34,57 @@ class Bands {
   std::int64_t height_;
 };
 
-/// One wide total for each band and column, in scratch memory.
-template <class C>
-struct ColumnTotals {
-  WideVector<C>* totals;
-  std::int64_t bands;
-  std::int64_t width;
-
-  static std::int64_t length(std::int64_t bands, std::int64_t width) {
-    return bands * pieces_of(width, kLanes<C>);
+/// An output with a sum for each column, of T or of C. It may be left out.
+template <class T, class C = Compute<T>>
+class ColumnOutput {
+ public:
+  explicit ColumnOutput(std::span<const Tensor> output) {
+    if (output.empty()) return;
+    if (output.front().dtype() == dtype_of<C>()) {
+      wide_ = output.front().data<C>();
+    } else {
+      narrow_ = output.front().data<T>();
+    }
   }
 
-  /// Element `index / kLanes<C>` of the result holds column `index`.
-  WideVector<C>* band(std::int64_t number) const { return totals + length(number, width); }
+  bool is_wanted() const { return wide_ != nullptr || narrow_ != nullptr; }
 
-  /// `columns` starts at a multiple of the vector length.
-  void clear(std::int64_t number, Interval columns) const {
-    WideVector<C>* own = band(number);
-    for_each_vector<C>(columns,
-                       [=](auto at) HWY_ATTR { own[vector_index<C>(at)] = WideVector<C>{}; });
-  }
-
-  /// Adds up the bands, and rounds each column's sum to T.
-  template <class T>
-  void write(const Context& context, T* sums) const {
-    const ColumnTotals all = *this;
-    parallel_tasks(context, pieces_of(width, kLanes<C>), bands * width, [&](Interval vectors) {
-      const Interval columns{vectors.begin * kLanes<C>, std::min(vectors.end * kLanes<C>, width)};
-      for_each_vector<C>(columns, [=](auto at) HWY_ATTR {
-        WideVector<C> sum{};
-        for (std::int64_t number = 0; number < all.bands; ++number) {
-          sum.add(all.band(number)[vector_index<C>(at)]);
-        }
-        store<T>({sums}, at, sum.rounded());
-      });
+  /// Adds up the totals of `bands`, which lie `stride` apart and each start at `columns`.
+  void write(Interval columns, const WideVector<C>* totals, std::int64_t bands = 1,
+             std::int64_t stride = 0) const {
+    if (!is_wanted()) return;
+    for_each_vector<C>({0, columns.size()}, [=, to = *this](auto at) HWY_ATTR {
+      WideVector<C> sum{};
+      for (std::int64_t band = 0; band < bands; ++band) {
+        sum.add(totals[band * stride + vector_index<C>(at)]);
+      }
+      if (to.wide_ != nullptr) {
+        store<C>({to.wide_ + columns.begin}, at, sum.rounded());
+      } else {
+        store<T>({to.narrow_ + columns.begin}, at, sum.rounded());
+      }
     });
   }
+
+  /// The same for whole rows, on all threads.
+  void write_all(const Context& context, std::int64_t width, const WideVector<C>* totals,
+                 std::int64_t bands, std::int64_t stride) const {
+    parallel_tasks(context, pieces_of(width, kLanes<C>), is_wanted() ? bands * width : 0,
+                   [&](Interval vectors) {
+                     write({vectors.begin * kLanes<C>, std::min(vectors.end * kLanes<C>, width)},
+                           totals + vectors.begin, bands, stride);
+                   });
+  }
+
+ private:
+  C* wide_ = nullptr;
+  T* narrow_ = nullptr;
 };
+
+template <class C>
+void clear(WideVector<C>* totals, std::int64_t count) {
+  std::memset(static_cast<void*>(totals), 0, count * sizeof(*totals));
+}
 
 }  // namespace kernelgate::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

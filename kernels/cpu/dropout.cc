@@ -14,23 +14,11 @@ HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Far enough ahead to cover the drawing of a tile, during which nothing else asks for memory.
-constexpr std::int64_t kPrefetchBytes = 2048;
-
 /// y = kept ? x·factor : 0. Selecting, where multiplying by the mask would not, clears a NaN.
 template <class T, class C = Compute<T>>
 void apply_mask(const T* x, const std::uint8_t* keep, Output<T> y, Interval range, C factor) {
-  for_each_vector<C>(range, y, [=](auto at) HWY_ATTR {
-    prefetch(x, at, kPrefetchBytes / sizeof(T));
-    const auto bytes = load_lanes(hn::Rebind<std::uint8_t, Tag<C>>(), keep, at);
-    const auto flags = hn::PromoteTo(hn::Rebind<std::int32_t, Tag<C>>(), bytes);
-    Vector<C> kept;
-    if constexpr (std::is_same_v<C, double>) {
-      kept = hn::PromoteTo(Tag<C>(), flags);
-    } else {
-      kept = hn::ConvertTo(Tag<C>(), flags);
-    }
-    store(y, at, hn::IfThenZeroElse(kept == hn::Zero(Tag<C>()), load(x, at) * splat(factor)));
+  for_each_vector<C>(range, y, [&](auto at) HWY_ATTR {
+    store(y, at, hn::IfThenZeroElse(is_dropped<C>(keep, at), load(x, at) * splat(factor)));
   });
 }
 
@@ -39,22 +27,19 @@ struct Training {
   const T* x;
   Output<T> y;
   Output<std::uint8_t> mask;
-  philox::Stream stream;
-  std::uint32_t threshold;
+  MaskDrawer drawer;
   C factor;
 };
 
 template <class T>
 void drop_range(const Training<T>& in, Interval range) {
   constexpr std::int64_t kTile = 512;
-  alignas(kCacheLine) std::uint8_t drawn[kTile + kDrawn];
+  alignas(kCacheLine) std::uint8_t drawn[kTile + kFieldsPerBlock + MaskDrawer::kDrawn];
   // A short first tile starts the others on a cache line of y.
   std::int64_t size = elements_to_line(in.y.data + range.begin);
   for (std::int64_t first = range.begin; first < range.end; first += size, size = kTile) {
     const Interval tile{0, std::min(size, range.end - first)};
-    const std::int64_t skipped = first % kFieldsPerBlock;
-    draw_mask(in.stream, in.threshold, first / kFieldsPerBlock, skipped + tile.size(), drawn);
-    const std::uint8_t* keep = drawn + skipped;
+    const std::uint8_t* keep = in.drawer.draw({first, first + tile.end}, drawn, in.x, 2 * kTile);
     apply_mask(in.x + first, keep, in.y + first, tile, in.factor);
     // Streaming a line in two pieces is slower than not streaming it.
     const bool whole_lines = elements_to_line(in.mask.data + first) == 0;
@@ -82,13 +67,9 @@ void forward(Context& context, const Call& call) {
     infer<T>(context, x, call.output("y"), factor);
     return;
   }
-  const Training<T> training{x.data<T>(),
-                             output_to<T>(context, call.output("y"), x.data()),
+  const Training<T> training{x.data<T>(), output_to<T>(context, call.output("y"), x.data()),
                              output_to<std::uint8_t>(context, call.output("mask")),
-                             {static_cast<std::uint64_t>(call.integer("seed")),
-                              static_cast<std::uint64_t>(call.integer("offset"))},
-                             philox::keep_threshold(call.real("p")),
-                             factor};
+                             MaskDrawer(dropout_stream(call), call.real("p")), factor};
   parallel_elements(context, x.elements(), [&](Interval range) { drop_range(training, range); });
 }
 

@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "kernels/cpu/memory.h"
+#include "kernels/cpu/targets.h"
 #include "kernels/cpu/wide.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -124,7 +125,18 @@ template <class T>
 HWY_INLINE Vector<float> widen_bits(hn::Vec<Bits16Tag> bits) {
   const Tag<float> floats;
   if constexpr (std::is_same_v<T, BFloat16>) {
+#if HWY_TARGET <= HWY_AVX3
+    // One permutation puts each element in the top half of its lane, and zeroes the rest.
+    alignas(kCacheLine) static constexpr std::uint32_t kPlaces[]{
+        0x00000, 0x10000, 0x20000, 0x30000, 0x40000, 0x50000, 0x60000, 0x70000,
+        0x80000, 0x90000, 0xA0000, 0xB0000, 0xC0000, 0xD0000, 0xE0000, 0xF0000};
+    const auto places = hn::Load(Tag<std::uint32_t>(), kPlaces);
+    const __m512i source = _mm512_castsi256_si512(bits.raw);
+    return hn::BitCast(floats, Vector<std::uint32_t>{
+                                   _mm512_maskz_permutexvar_epi16(0xAAAAAAAA, places.raw, source)});
+#else
     return hn::BitCast(floats, hn::ShiftLeft<16>(hn::PromoteTo(Tag<std::uint32_t>(), bits)));
+#endif
   } else {
 #if HWY_TARGET <= HWY_AVX2
     return hn::PromoteTo(floats, hn::BitCast(hn::Rebind<hwy::float16_t, Tag<float>>(), bits));
@@ -143,17 +155,26 @@ HWY_INLINE Vector<float> widen_bits(hn::Vec<Bits16Tag> bits) {
 template <class T>
 HWY_INLINE hn::Vec<Bits16Tag> round_to_bits(Vector<float> vector) {
   if constexpr (std::is_same_v<T, BFloat16>) {
+#if HWY_TARGET <= HWY_AVX3
+    // AVX512-BF16 gives the same bits as the code below, except that it flushes subnormals.
+    constexpr int kSubnormal = 0x20;
+    if (HWY_LIKELY(kHasAvx512Bf16 && _mm512_fpclass_ps_mask(vector.raw, kSubnormal) == 0)) {
+      hn::Vec<Bits16Tag> converted;
+      asm volatile("vcvtneps2bf16 %1, %0" : "=v"(converted.raw) : "v"(vector.raw));
+      return converted;
+    }
+#endif
     const Tag<std::uint32_t> words;
     const auto bits = hn::BitCast(words, vector);
     const auto half = hn::IfThenElse(hn::TestBit(bits, splat<std::uint32_t>(0x10000)),
                                      splat<std::uint32_t>(0x8000), splat<std::uint32_t>(0x7FFF));
     // Rounding could carry a NaN's payload into its sign. Being quiet, it stays a NaN when cut.
-    const auto rounded = hn::IfThenElse(hn::RebindMask(words, vector == vector), bits + half, bits);
+    const auto nearest = hn::IfThenElse(hn::RebindMask(words, vector == vector), bits + half, bits);
 #if HWY_TARGET <= HWY_AVX3
-    const auto halves = hn::BitCast(Tag<std::uint16_t>(), rounded);
+    const auto halves = hn::BitCast(Tag<std::uint16_t>(), nearest);
     return hn::LowerHalf(Bits16Tag(), hn::ConcatOdd(Tag<std::uint16_t>(), halves, halves));
 #else
-    return hn::TruncateTo(Bits16Tag(), hn::ShiftRight<16>(rounded));
+    return hn::TruncateTo(Bits16Tag(), hn::ShiftRight<16>(nearest));
 #endif
   } else {
 #if HWY_TARGET <= HWY_AVX2
@@ -191,11 +212,21 @@ HWY_INLINE void store(Output<T> output, At at, Vector<Compute<T>> vector) {
   }
 }
 
-/// Asks for the line `ahead` elements past `at`, which need not lie within the array.
-template <class T, class At>
-HWY_INLINE void prefetch(const T* data, At at, std::int64_t ahead) {
-  const auto address = reinterpret_cast<std::uintptr_t>(data) + (at.index + ahead) * sizeof(T);
-  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+/// The lanes whose byte in a dropout mask is 0.
+template <class C, class At>
+HWY_INLINE hn::Mask<Tag<C>> is_dropped(const std::uint8_t* keep, At at) {
+  const auto bytes = load_lanes(hn::Rebind<std::uint8_t, Tag<C>>(), keep, at);
+#if HWY_TARGET <= HWY_AVX3
+  return {static_cast<decltype(hn::Mask<Tag<C>>::raw)>(_mm_testn_epi8_mask(bytes.raw, bytes.raw))};
+#else
+  const hn::Rebind<std::int32_t, Tag<C>> words;
+  const auto flags = hn::PromoteTo(words, bytes);
+  if constexpr (std::is_same_v<C, double>) {
+    return hn::PromoteTo(Tag<C>(), flags) == hn::Zero(Tag<C>());
+  } else {
+    return hn::RebindMask(Tag<C>(), flags == hn::Zero(words));
+  }
+#endif
 }
 
 }  // namespace kernelgate::cpu::HWY_NAMESPACE

@@ -15,7 +15,7 @@ namespace kernelgate::cpu::HWY_NAMESPACE {
 
 /// Calls body(at) over `range`, with the lanes of a Vector<C>.
 template <class C, class Body>
-HWY_FLATTEN void for_each_vector(Interval range, Body body) {
+HWY_INLINE HWY_FLATTEN void for_each_vector(Interval range, const Body& body) {
   std::int64_t index = range.begin;
   HWY_UNROLL(2)
   for (; index + kLanes<C> <= range.end; index += kLanes<C>) {
@@ -26,11 +26,13 @@ HWY_FLATTEN void for_each_vector(Interval range, Body body) {
 
 /// The same, with the vectors placed so that a long run of stores to `output` can be streamed.
 template <class C, class T, class Body>
-void for_each_vector(Interval range, Output<T> output, Body body) {
+HWY_INLINE HWY_FLATTEN void for_each_vector(Interval range, Output<T> output, const Body& body) {
   constexpr std::int64_t kWorthAligning = 256;
   if (output.streamed && range.size() >= kWorthAligning) {
     const std::int64_t aligned = range.begin + elements_to_line(output.data + range.begin);
-    if (aligned != range.begin) for_each_vector<C>({range.begin, aligned}, body);
+    for (; range.begin < aligned; range.begin += kLanes<C>) {
+      body(Part{range.begin, std::min(kLanes<C>, aligned - range.begin)});
+    }
     range.begin = aligned;
   }
   for_each_vector<C>(range, body);
@@ -82,22 +84,6 @@ void fill_with_zeros(Output<T> y, Interval range) {
   for_each_vector<std::uint8_t>(byte_range<T>(range), to, [=](auto at) HWY_ATTR {
     store_lanes(to, at, hn::Zero(Tag<std::uint8_t>()));
   });
-}
-
-/// A per-column input such as layer_norm's `scale`, as `width` values of C: the tensor itself if
-/// it has that type, otherwise `buffer`, filled from it or, if it is absent, with `fallback`.
-template <class T>
-const Compute<T>* columns_in_compute_type(std::span<const Tensor> input, std::int64_t width,
-                                          Compute<T> fallback, Compute<T>* buffer) {
-  using C = Compute<T>;
-  if (input.empty()) {
-    std::fill_n(buffer, width, fallback);
-    return buffer;
-  }
-  if (input.front().dtype() == dtype_of<C>()) return input.front().data<C>();
-  const T* from = input.front().data<T>();
-  for_each_vector<C>({0, width}, [=](auto at) HWY_ATTR { store<C>({buffer}, at, load(from, at)); });
-  return buffer;
 }
 
 }  // namespace kernelgate::cpu::HWY_NAMESPACE

@@ -35,6 +35,22 @@ std::int64_t elements_to_line(const T* pointer) {
                                    sizeof(T));
 }
 
+/// Asks for the line of element `index`, which need not lie within the array. It goes to L2, which
+/// can wait for many more lines than L1, and leaves L1 to the work in hand.
+template <class T>
+[[gnu::always_inline]] inline void prefetch(const T* data, std::int64_t index) {
+  const auto address = reinterpret_cast<std::uintptr_t>(data) + index * sizeof(T);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), /*rw=*/0, /*locality=*/2);
+}
+
+/// For a loop at element `index` of long arrays. It looks as far as memory's latency needs.
+template <class... Elements>
+[[gnu::always_inline]] inline void prefetch_ahead(std::int64_t index, const Elements*... arrays) {
+  constexpr std::int64_t kBytes = 4096;
+  (prefetch(arrays, index + kBytes / std::int64_t{sizeof(Elements)}), ...);
+}
+
 /// Uninitialised arrays of the given lengths in the context's workspace, each on its own lines.
 template <class... Elements, class... Counts>
 std::tuple<Elements*...> scratch(Context& context, Counts... counts) {

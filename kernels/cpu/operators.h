@@ -14,5 +14,7 @@ void add_dropout(Backend& backend, Target target);
 void add_layer_norm(Backend& backend, Target target);
 void add_layer_norm_grad(Backend& backend, Target target);
 void add_column_sum(Backend& backend, Target target);
+void add_fused_dropout_add_layer_norm(Backend& backend, Target target);
+void add_fused_dropout_add_layer_norm_grad(Backend& backend, Target target);
 
 }  // namespace kernelgate::cpu

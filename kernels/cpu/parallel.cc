@@ -3,27 +3,78 @@
 #include <hwy/cache_control.h>
 #include <omp.h>
 
+#include <atomic>
+
+#include "kernels/cpu/memory.h"
+
 namespace kernelgate::cpu {
 
+namespace {
+
+/// Below this, the cheapest kernels finish in about the time that it takes to wake a thread.
+constexpr std::int64_t kElementsPerThread = 16384;
+
+/// Each worker has a run of tasks, and so meets the same data from call to call. It takes them in
+/// turns, and then helps the others: on a shared machine, one core is often far slower than
+/// another.
+class Turns {
+ public:
+  Turns(std::int64_t tasks, std::int64_t elements, std::int64_t workers)
+      : tasks_(tasks),
+        runs_(std::min(workers, kMostRuns)),
+        turns_(std::clamp<std::int64_t>(std::min(tasks, elements / kElementsPerThread) / runs_, 1,
+                                        kMostTurns)) {
+    for (std::int64_t run = 0; run < runs_; ++run) {
+      cursors_[run].taken = 0;
+    }
+  }
+
+  void take_all(int worker, const std::function<void(Interval, int)>& work) {
+    for (std::int64_t step = 0; step < runs_; ++step) {
+      const std::int64_t run = (worker + step) % runs_;
+      const std::atomic_ref taken(cursors_[run].taken);
+      while (taken.load(std::memory_order_relaxed) < turns_) {
+        const std::int64_t turn = taken.fetch_add(1, std::memory_order_relaxed);
+        if (turn < turns_)
+          work({start_of(run * turns_ + turn), start_of(run * turns_ + turn + 1)}, worker);
+      }
+    }
+  }
+
+ private:
+  static constexpr std::int64_t kMostRuns = 128;
+  static constexpr std::int64_t kMostTurns = 16;
+
+  struct alignas(kCacheLine) Cursor {
+    std::int64_t taken;
+  };
+
+  std::int64_t start_of(std::int64_t turn) const { return tasks_ * turn / (runs_ * turns_); }
+
+  std::int64_t tasks_;
+  std::int64_t runs_;
+  std::int64_t turns_;
+  std::array<Cursor, kMostRuns> cursors_;
+};
+
+}  // namespace
+
 void share_tasks(const Context& context, std::int64_t tasks, std::int64_t elements,
-                 const std::function<void(Interval)>& work) {
-  // Below this, the cheapest kernels finish in about the time that it takes to wake a thread.
-  constexpr std::int64_t kElementsPerThread = 16384;
+                 const std::function<void(Interval, int)>& work) {
   if (tasks == 0) return;
   const int threads = context.options().threads;
-  const std::int64_t wanted =
+  const std::int64_t workers =
       std::min({std::int64_t{threads}, tasks, elements / kElementsPerThread});
-  if (wanted <= 1) {
-    work({0, tasks});
+  if (workers <= 1) {
+    work({0, tasks}, 0);
     hwy::FlushStream();
     return;
   }
+  Turns turns(tasks, elements, workers);
   // The team keeps its size, idle members and all: OpenMP rebuilds one whose size changes.
 #pragma omp parallel num_threads(threads)
   {
-    const std::int64_t workers = std::min<std::int64_t>(wanted, omp_get_num_threads());
-    const std::int64_t worker = omp_get_thread_num();
-    if (worker < workers) work({tasks * worker / workers, tasks * (worker + 1) / workers});
+    if (const int worker = omp_get_thread_num(); worker < workers) turns.take_all(worker, work);
     // Streaming stores are not ordered by the barrier that follows.
     hwy::FlushStream();
   }

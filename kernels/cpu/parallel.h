@@ -7,7 +7,7 @@
 #include <functional>
 #include <span>
 
-#include "kernelgate/context.h"
+#include "kernels/cpu/memory.h"
 
 namespace kernelgate::cpu {
 
@@ -29,18 +29,24 @@ constexpr Interval piece(std::int64_t index, std::int64_t size, std::int64_t cou
 }
 
 void share_tasks(const Context& context, std::int64_t tasks, std::int64_t elements,
-                 const std::function<void(Interval)>& work);
+                 const std::function<void(Interval, int)>& work);
 
-/// Gives each thread one run of the tasks. `elements`, the size of the whole job, decides how
-/// many threads are worth waking. `work` must not throw.
+/// Shares out the tasks in runs: work(tasks) or work(tasks, thread). `elements`, the size
+/// of the whole job, decides how many threads are worth waking. `work` must not throw.
 template <class Work>
 void parallel_tasks(const Context& context, std::int64_t tasks, std::int64_t elements,
                     const Work& work) {
   // A std::function that holds only a reference does not allocate.
-  share_tasks(context, tasks, elements, std::cref(work));
+  share_tasks(context, tasks, elements, [&work](Interval own, [[maybe_unused]] int thread) {
+    if constexpr (std::is_invocable_v<Work, Interval>) {
+      work(own);
+    } else {
+      work(own, thread);
+    }
+  });
 }
 
-/// Gives each thread one run of [0, count).
+/// Shares out [0, count) in runs.
 template <class Work>
 void parallel_elements(const Context& context, std::int64_t count, const Work& work) {
   constexpr std::int64_t kGrain = 1024;
@@ -51,19 +57,18 @@ void parallel_elements(const Context& context, std::int64_t count, const Work& w
 
 /// Shares out a list's elements as if its tensors stood end to end: work(member, elements).
 template <class Work>
-void parallel_list(const Context& context, std::span<const Tensor> list, const Work& work) {
-  std::int64_t total = 0;
-  for (const Tensor& tensor : list) {
-    total += tensor.elements();
+void parallel_list(Context& context, std::span<const Tensor> list, const Work& work) {
+  std::int64_t* starts = std::get<0>(scratch<std::int64_t>(context, std::ssize(list) + 1));
+  starts[0] = 0;
+  for (std::size_t member = 0; member < list.size(); ++member) {
+    starts[member + 1] = starts[member] + list[member].elements();
   }
-  parallel_elements(context, total, [&](Interval share) {
-    std::int64_t start = 0;
-    for (std::size_t member = 0; member < list.size() && start < share.end; ++member) {
-      const std::int64_t count = list[member].elements();
-      const Interval own{std::max<std::int64_t>(share.begin - start, 0),
-                         std::min(share.end - start, count)};
-      if (own.size() > 0) work(member, own);
-      start += count;
+  parallel_elements(context, starts[list.size()], [&](Interval share) {
+    const std::int64_t* start = std::upper_bound(starts, starts + list.size(), share.begin) - 1;
+    for (; start[0] < share.end; ++start) {
+      const Interval own{std::max(share.begin, start[0]) - start[0],
+                         std::min(share.end, start[1]) - start[0]};
+      if (own.size() > 0) work(start - starts, own);
     }
   });
 }

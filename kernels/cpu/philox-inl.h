@@ -6,28 +6,18 @@
 #define KERNELGATE_CPU_PHILOX_INL_H
 #endif
 
+#include <bit>
+
 #include "kernels/core/philox.h"
 #include "kernels/cpu/lanes-inl.h"
+#include "kernels/cpu/parallel.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
 
 using philox::kFieldsPerBlock;
 
-/// `count` is rounded up to whole blocks.
-inline void draw_by_block(philox::Stream stream, std::uint32_t threshold, std::int64_t first_block,
-                          std::int64_t count, std::uint8_t* keep) {
-  for (std::int64_t index = 0; index < count; index += kFieldsPerBlock) {
-    philox::decide_block(stream, threshold, first_block + index / kFieldsPerBlock, keep + index);
-  }
-}
-
-#if HWY_TARGET == HWY_SCALAR
-
-inline constexpr std::int64_t kDrawn = kFieldsPerBlock;
-inline constexpr auto draw_mask = draw_by_block;
-
-#else
+#if HWY_TARGET <= HWY_AVX2
 
 // A block takes one 64-bit lane, each of its words in the low half of its own vector. The high
 // halves hold leftovers, which the 32 x 32-bit multiply ignores, so no round has to clear them.
@@ -40,10 +30,6 @@ struct Blocks {
   Words word3;
 };
 
-/// Independent vectors of blocks, enough to hide the multiplier's latency.
-inline constexpr std::int64_t kInFlight = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
-inline constexpr std::int64_t kDrawn = kInFlight * kLanes<std::uint64_t> * kFieldsPerBlock;
-
 HWY_INLINE Vector<std::uint32_t> halves(Words words) {
   return hn::BitCast(Tag<std::uint32_t>(), words);
 }
@@ -55,69 +41,124 @@ HWY_INLINE Blocks philox_round(const Blocks& in, Words key0, Words key1) {
           hn::Xor3(hn::ShiftRight<32>(product0), in.word3, key1), product0};
 }
 
-HWY_INLINE Words side_by_side(Words low, Words high) {
-  return hn::BitCast(Tag<std::uint64_t>(),
-                     hn::OddEven(halves(hn::ShiftLeft<32>(high)), halves(low)));
+/// Half of the last round: two words side by side, as four fields.
+HWY_INLINE Vector<std::uint16_t> last_fields(Words factor, std::uint32_t multiplier, Words word,
+                                             Words key) {
+  const auto turned = hn::Shuffle2301(halves(hn::MulEven(halves(factor), splat(multiplier))));
+#if HWY_TARGET <= HWY_AVX3
+  return {_mm512_mask_ternarylogic_epi32(turned.raw, 0x5555, word.raw, key.raw, /*xor*/ 0x96)};
+#else
+  return hn::BitCast(Tag<std::uint16_t>(), hn::OddEven(turned, turned ^ halves(word ^ key)));
+#endif
 }
 
-/// Decides by each draw's top 16 bits, and marks in `ties` any that need the other 8.
-HWY_INLINE void store_decisions(Words words, std::uint16_t top, std::uint8_t* keep,
-                                hn::Mask<Tag<std::uint16_t> >& ties) {
-  const auto fields = hn::BitCast(Tag<std::uint16_t>(), words);
-  const auto above = hn::Min(hn::SaturatedSub(fields, splat(top)), splat<std::uint16_t>(1));
-  const hn::Rebind<std::uint8_t, Tag<std::uint16_t> > bytes;
-  hn::StoreU(hn::TruncateTo(bytes, above), bytes, keep);
-  ties = hn::Or(ties, fields == splat(top));
-}
-
-/// Writes the mask from the start of `first_block` on, for `count` elements rounded up to a
-/// multiple of kDrawn.
-inline void draw_mask(philox::Stream stream, std::uint32_t threshold, std::int64_t first_block,
-                      std::int64_t count, std::uint8_t* keep) {
-  const Tag<std::uint64_t> tag;
-  constexpr std::int64_t kBlocks = kLanes<std::uint64_t>;
-  // Even lanes take the first half of the blocks and odd lanes the second, which is the order that
-  // the two interleaves below turn into the order of the elements.
-  const Words lane = hn::Iota(tag, 0);
-  const Words order =
-      hn::ShiftRight<1>(lane) + hn::OddEven(splat<std::uint64_t>(kBlocks / 2), hn::Zero(tag));
-
-  const auto top = static_cast<std::uint16_t>(std::min(threshold >> 8, 0xFFFFU));
-
-  for (std::int64_t index = 0; index < count; index += kDrawn) {
-    const std::int64_t block = first_block + index / kFieldsPerBlock;
-    Blocks blocks[kInFlight];
-    for (std::int64_t group = 0; group < kInFlight; ++group) {
-      const Words counter = order + splat<std::uint64_t>(block + group * kBlocks);
-      blocks[group] = {counter, hn::ShiftRight<32>(counter), splat(stream.offset),
-                       splat(stream.offset >> 32)};
-    }
-    Words key0 = splat(stream.seed);
-    Words key1 = splat(stream.seed >> 32);
-    HWY_UNROLL(10)
-    for (int round = 0; round < philox::kRounds; ++round) {
-      for (Blocks& group : blocks) {
-        group = philox_round(group, key0, key1);
-      }
-      key0 += splat<std::uint64_t>(philox::kKeyStep0);
-      key1 += splat<std::uint64_t>(philox::kKeyStep1);
-    }
-    auto ties = hn::FirstN(Tag<std::uint16_t>(), 0);
-    for (std::int64_t group = 0; group < kInFlight; ++group) {
-      const Words front = side_by_side(blocks[group].word0, blocks[group].word1);
-      const Words back = side_by_side(blocks[group].word2, blocks[group].word3);
-      std::uint8_t* own = keep + index + group * kBlocks * kFieldsPerBlock;
-      store_decisions(hn::InterleaveLower(tag, front, back), top, own, ties);
-      store_decisions(hn::InterleaveUpper(tag, front, back), top, own + kLanes<std::uint16_t>,
-                      ties);
-    }
-    if (HWY_UNLIKELY(!hn::AllFalse(Tag<std::uint16_t>(), ties))) {
-      draw_by_block(stream, threshold, block, kDrawn, keep + index);
-    }
-  }
+/// A byte for each field, in the order of the elements. It is 0 or 1 just where the field is.
+HWY_INLINE Vector<std::uint8_t> saturated_bytes(Vector<std::uint16_t> front,
+                                                Vector<std::uint16_t> back) {
+  constexpr int kMiddleSwapped = 0xD8;
+#if HWY_TARGET <= HWY_AVX3
+  return {_mm512_shuffle_epi32(_mm512_packs_epi16(front.raw, back.raw),
+                               static_cast<_MM_PERM_ENUM>(kMiddleSwapped))};
+#else
+  return {_mm256_shuffle_epi32(_mm256_packs_epi16(front.raw, back.raw), kMiddleSwapped)};
+#endif
 }
 
 #endif
+
+class MaskDrawer {
+  /// Independent vectors of blocks, enough to hide the multiplier's latency.
+  static constexpr std::int64_t kInFlight = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
+  static constexpr std::int64_t kBlocks = kLanes<std::uint64_t>;
+
+ public:
+  static constexpr std::int64_t kDrawn = kInFlight * kBlocks * kFieldsPerBlock;
+
+  MaskDrawer(philox::Stream stream, double p)
+      : stream_(stream), threshold_(philox::keep_threshold(p)) {
+    for (std::uint64_t round = 0; round < philox::kRounds; ++round) {
+      keys_[round] = {stream.seed + round * philox::kKeyStep0,
+                      (stream.seed >> 32) + round * philox::kKeyStep1};
+    }
+  }
+
+  /// Gives the mask of `elements`, somewhere in `room`, which has kFieldsPerBlock + kDrawn bytes to
+  /// spare. Meanwhile it asks for the same elements of `data`, `ahead` further on.
+  template <class T>
+  const std::uint8_t* draw(Interval elements, std::uint8_t* room, const T* data,
+                           std::int64_t ahead) const {
+    const Interval blocks{elements.begin / kFieldsPerBlock,
+                          pieces_of(elements.end, kFieldsPerBlock)};
+#if HWY_TARGET <= HWY_AVX2
+    if (blocks.begin >> 32 == blocks.end >> 32) {
+      draw_vectors(blocks, room, data, elements.begin + ahead);
+      return room + elements.begin % kFieldsPerBlock;
+    }
+#endif
+    prefetch(data, elements.begin + ahead);
+    draw_singly(blocks, room);
+    return room + elements.begin % kFieldsPerBlock;
+  }
+
+ private:
+  HWY_NOINLINE void draw_singly(Interval blocks, std::uint8_t* keep) const {
+    for (std::int64_t block = blocks.begin; block < blocks.end; ++block, keep += kFieldsPerBlock) {
+      philox::decide_block(stream_, threshold_, block, keep);
+    }
+  }
+
+#if HWY_TARGET <= HWY_AVX2
+  /// The blocks' numbers share their high word, which leaves half of the first two rounds constant.
+  template <class T>
+  HWY_FLATTEN void draw_vectors(Interval range, std::uint8_t* __restrict keep, const T* data,
+                                std::int64_t wanted) const {
+    constexpr std::int64_t kPerLine = kCacheLine / sizeof(T);
+    constexpr std::int64_t kPerVector = kBlocks * kFieldsPerBlock;
+    // A draw's top 16 bits decide it, unless they are `top`. Less `floor`, they are then `tie`.
+    const auto top = static_cast<std::uint16_t>(std::min(threshold_ >> 8, 0xFFFFU));
+    const auto tie = static_cast<std::uint8_t>(top > 0 ? 1 : 0);
+    const auto floor = splat(static_cast<std::uint16_t>(top - tie));
+    const Blocks start{hn::Iota(Tag<std::uint64_t>(), 0), splat<std::uint64_t>(range.begin >> 32),
+                       splat(stream_.offset), splat(stream_.offset >> 32)};
+    for (std::int64_t block = range.begin; block < range.end;
+         block += kInFlight * kBlocks, keep += kDrawn, wanted += kDrawn) {
+      Blocks blocks[kInFlight];
+      for (std::int64_t group = 0; group < kInFlight; ++group) {
+        blocks[group] = start;
+        blocks[group].word0 += splat<std::uint64_t>(block + group * kBlocks);
+      }
+      HWY_UNROLL(9)
+      for (int round = 0; round < philox::kRounds - 1; ++round) {
+        for (Blocks& group : blocks) {
+          group = philox_round(group, splat(keys_[round][0]), splat(keys_[round][1]));
+        }
+      }
+      const auto [key0, key1] = keys_.back();
+      unsigned tied = 0;
+      HWY_UNROLL(4)
+      for (std::int64_t group = 0; group < kInFlight; ++group) {
+        for (std::int64_t index = 0; index < kPerVector; index += kPerLine) {
+          prefetch(data, wanted + group * kPerVector + index);
+        }
+        const auto& [word0, word1, word2, word3] = blocks[group];
+        const auto margins = saturated_bytes(
+            hn::SaturatedSub(last_fields(word2, philox::kMultiplier1, word1, splat(key0)), floor),
+            hn::SaturatedSub(last_fields(word0, philox::kMultiplier0, word3, splat(key1)), floor));
+        store_lanes({keep}, Whole{group * kPerVector}, hn::Min(margins, splat<std::uint8_t>(1)));
+        tied |= (hn::AllFalse(Tag<std::uint8_t>(), margins == splat(tie)) ? 0U : 1U) << group;
+      }
+      for (; HWY_UNLIKELY(tied != 0); tied &= tied - 1) {
+        const std::int64_t first = std::countr_zero(tied) * kBlocks;
+        draw_singly({block + first, block + first + kBlocks}, keep + first * kFieldsPerBlock);
+      }
+    }
+  }
+#endif
+
+  philox::Stream stream_;
+  std::uint32_t threshold_;
+  std::array<std::array<std::uint64_t, 2>, philox::kRounds> keys_{};
+};
 
 }  // namespace kernelgate::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -41,9 +41,6 @@ struct WideVector<float> {
     lower += other.lower;
     upper += other.upper;
   }
-  HWY_INLINE double total() const {
-    return hn::GetLane(hn::SumOfLanes(Tag<double>(), lower + upper));
-  }
 };
 
 template <>
@@ -85,39 +82,82 @@ struct Pair {
   Value second;
 };
 
-/// Runs body(at, sums) over `range`; the body adds one term to each of the two sums, or just to
-/// the first. A term passes through at most five roundings in C: four in its chain, and one that
-/// joins two chains.
-template <class C, class Body>
-HWY_FLATTEN Pair<Wide<C>> sum_over(Interval range, Body body) {
+HWY_INLINE Pair<long double> totals_of(const Pair<WideVector<double>>& sums) {
+  return {sums.first.total(), sums.second.total()};
+}
+
+/// The two are interleaved, so that one reduction serves both.
+HWY_INLINE Pair<double> totals_of(const Pair<WideVector<float>>& sums) {
+  const Vector<double> first = sums.first.lower + sums.first.upper;
+  const Vector<double> second = sums.second.lower + sums.second.upper;
+#if HWY_TARGET <= HWY_AVX2
+  const Tag<double> tag;
+  const auto fold = [](auto vector) HWY_ATTR {
+    const hn::Half<hn::DFromV<decltype(vector)>> half;
+    return hn::LowerHalf(half, vector) + hn::UpperHalf(half, vector);
+  };
+  const auto half =
+      fold(hn::InterleaveLower(tag, first, second) + hn::InterleaveUpper(tag, first, second));
+#if HWY_TARGET <= HWY_AVX3
+  const auto both = fold(half);
+#else
+  const auto both = half;
+#endif
+  return {hn::GetLane(both), hn::ExtractLane(both, 1)};
+#else
+  return {hn::GetLane(hn::SumOfLanes(Tag<double>(), first)),
+          hn::GetLane(hn::SumOfLanes(Tag<double>(), second))};
+#endif
+}
+
+/// Runs body(at, sums) over `range`, with kPairs pairs of sums; the body adds at most one term to
+/// each. A term passes through at most five roundings in C: four in its chain, and one that joins
+/// two chains.
+template <class C, std::size_t kPairs, class Body>
+HWY_INLINE HWY_FLATTEN std::array<Pair<Wide<C>>, kPairs> sum_pairs_over(Interval range,
+                                                                        const Body& body) {
   constexpr std::int64_t kChain = 4;
   constexpr std::int64_t kStep = kLanes<C>;
-  Pair<WideVector<C>> totals{};
+  using Sums = std::array<Pair<Vector<C>>, kPairs>;
+  std::array<Pair<WideVector<C>>, kPairs> totals{};
   std::int64_t index = range.begin;
   for (; index + 2 * kChain * kStep <= range.end; index += 2 * kChain * kStep) {
-    Pair<Vector<C>> even{};
-    Pair<Vector<C>> odd{};
+    Sums even{};
+    Sums odd{};
     HWY_UNROLL(4)
     for (std::int64_t link = 0; link < kChain; ++link) {
       body(Whole{index + 2 * link * kStep}, even);
       body(Whole{index + (2 * link + 1) * kStep}, odd);
     }
-    totals.first.add(even.first + odd.first);
-    totals.second.add(even.second + odd.second);
+    for (std::size_t pair = 0; pair < kPairs; ++pair) {
+      totals[pair].first.add(even[pair].first + odd[pair].first);
+      totals[pair].second.add(even[pair].second + odd[pair].second);
+    }
   }
   while (index < range.end) {
-    Pair<Vector<C>> sums{};
-    for (std::int64_t link = 0; link < kChain && index < range.end; ++link, index += kStep) {
-      if (index + kStep <= range.end) {
-        body(Whole{index}, sums);
-      } else {
-        body(Part{index, range.end - index}, sums);
-      }
+    Sums sums{};
+    const std::int64_t end = std::min(index + kChain * kStep, range.end);
+    for (; index + kStep <= end; index += kStep) {
+      body(Whole{index}, sums);
     }
-    totals.first.add(sums.first);
-    totals.second.add(sums.second);
+    if (index < end) body(Part{index, end - index}, sums);
+    index = end;
+    for (std::size_t pair = 0; pair < kPairs; ++pair) {
+      totals[pair].first.add(sums[pair].first);
+      totals[pair].second.add(sums[pair].second);
+    }
   }
-  return {totals.first.total(), totals.second.total()};
+  std::array<Pair<Wide<C>>, kPairs> results;
+  for (std::size_t pair = 0; pair < kPairs; ++pair) {
+    results[pair] = totals_of(totals[pair]);
+  }
+  return results;
+}
+
+/// The same with one pair.
+template <class C, class Body>
+HWY_INLINE Pair<Wide<C>> sum_over(Interval range, const Body& body) {
+  return sum_pairs_over<C, 1>(range, [&](auto at, auto& sums) HWY_ATTR { body(at, sums[0]); })[0];
 }
 
 /// Whether a sum of `count` squares, made in C, neither overflowed nor lost bits to underflow.
@@ -125,7 +165,8 @@ template <class C>
 bool squares_in_range(Wide<C> sum, std::int64_t count) {
   // At this mean square, all that underflow can take is 1/256 of one rounding.
   constexpr Wide<C> kSmallest = 256 * Wide<C>{std::numeric_limits<C>::min()};
-  return std::isfinite(sum) && sum >= kSmallest * static_cast<Wide<C>>(count);
+  return sum >= kSmallest * static_cast<Wide<C>>(count) &&
+         sum <= std::numeric_limits<Wide<C>>::max();
 }
 
 /// Given `sum`, the squares of term(at) as summed in C, returns it or, if it left C's range, sums
@@ -144,6 +185,16 @@ Wide<C> mend_squares(Wide<C> sum, Interval range, Term term) {
   return scaled.first / factor / factor;
 }
 
+template <class C>
+Pair<Wide<C>> add_up(const Pair<Wide<C>>* parts, std::int64_t count, std::int64_t stride) {
+  Pair<WideSum<C>> totals;
+  for (std::int64_t part = 0; part < count; ++part) {
+    totals.first.add(parts[part * stride].first);
+    totals.second.add(parts[part * stride].second);
+  }
+  return {totals.first.value(), totals.second.value()};
+}
+
 /// Elements per task of a whole-tensor norm: few enough to be in the cache for mend_squares.
 inline constexpr std::int64_t kNormChunk = 8192;
 
@@ -157,12 +208,7 @@ Pair<Wide<C>> sum_chunks(Context& context, std::int64_t count, const Work& work)
       partial[chunk] = work(piece(chunk, kNormChunk, count));
     }
   });
-  Pair<WideSum<C>> totals;
-  for (std::int64_t chunk = 0; chunk < chunks; ++chunk) {
-    totals.first.add(partial[chunk].first);
-    totals.second.add(partial[chunk].second);
-  }
-  return {totals.first.value(), totals.second.value()};
+  return add_up<C>(partial, chunks, 1);
 }
 
 }  // namespace kernelgate::cpu::HWY_NAMESPACE

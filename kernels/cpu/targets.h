@@ -15,6 +15,9 @@ namespace kernelgate::cpu {
 
 enum class Target : std::uint8_t { avx512, avx2, portable };
 
+/// One instruction is all that this extension adds to `avx512`, so it has no target of its own.
+extern const bool kHasAvx512Bf16;
+
 /// One of simd_targets() by name, or the best if `name` is empty. Otherwise throws Error.
 Target find_target(std::string_view name);
 

@@ -83,8 +83,7 @@ void forward(Stream& stream, const Call& call) {
   const auto y = output<T>(call, "y");
   const auto mask = output<std::uint8_t>(call, "mask");
   const auto tiles = Tiles<kLanes<T>>::over(call.input("x").elements(), x, y, mask);
-  const philox::Stream random{static_cast<std::uint64_t>(call.integer("seed")),
-                              static_cast<std::uint64_t>(call.integer("offset"))};
+  const philox::Stream random = dropout_stream(call);
   stream.launch(tiles.grid(stream),
                 Drop<T>{tiles, x, y, mask, random, philox::keep_threshold(call.real("p")), factor});
 }

@@ -35,12 +35,15 @@ void add_dropout(Entries& entries);
 void add_layer_norm(Entries& entries);
 void add_layer_norm_grad(Entries& entries);
 void add_column_sum(Entries& entries);
+void add_fused_dropout_add_layer_norm(Entries& entries);
+void add_fused_dropout_add_layer_norm_grad(Entries& entries);
 
 inline void add_all_kernels(Backend& backend) {
   Entries entries;
   for (const auto add :
        {add_scale, add_check_finite_and_unscale, add_update_loss_scaling, add_clip_by_norm,
-        add_lamb, add_dropout, add_layer_norm, add_layer_norm_grad, add_column_sum}) {
+        add_lamb, add_dropout, add_layer_norm, add_layer_norm_grad, add_column_sum,
+        add_fused_dropout_add_layer_norm, add_fused_dropout_add_layer_norm_grad}) {
     add(entries);
   }
   for (const Entry& entry : entries) {

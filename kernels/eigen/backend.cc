@@ -14,6 +14,7 @@ std::shared_ptr<Backend> make_eigen_backend() {
   eigen::add_layer_norm(*backend);
   eigen::add_layer_norm_grad(*backend);
   eigen::add_column_sum(*backend);
+  eigen::add_fused_dropout_add_layer_norm(*backend);
   return backend;
 }
 

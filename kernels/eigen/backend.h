@@ -13,5 +13,6 @@ void add_dropout(Backend& backend);
 void add_layer_norm(Backend& backend);
 void add_layer_norm_grad(Backend& backend);
 void add_column_sum(Backend& backend);
+void add_fused_dropout_add_layer_norm(Backend& backend);
 
 }  // namespace kernelgate::eigen

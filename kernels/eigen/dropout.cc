@@ -1,7 +1,6 @@
-#include "kernels/core/philox.h"
-#include "kernels/eigen/arrays.h"
+#include "kernels/eigen/dropout.h"
+
 #include "kernels/eigen/backend.h"
-#include "kernels/ops/dropout_factor.h"
 
 namespace kernelgate::eigen {
 namespace {
@@ -9,27 +8,8 @@ namespace {
 template <class T>
 void apply(const Call& call, const Tensor& x, std::span<const Tensor> mask, const Tensor& y,
            Interval range) {
-  using C = Compute<T>;
-  const auto scaled = load<T>(x, range) * static_cast<C>(dropout_factor(call));
-  if (call.flag("is_test")) {
-    store<T>(y, range, scaled);
-  } else if (call.real("p") == 1) {
-    mapped<T>(y, range).setZero();
-  } else {
-    store<T>(y, range, (mapped<std::uint8_t>(mask.front(), range) != 0).select(scaled, C{0}));
-  }
-}
-
-void draw_mask(const Call& call, Interval range) {
-  const philox::Stream stream{static_cast<std::uint64_t>(call.integer("seed")),
-                              static_cast<std::uint64_t>(call.integer("offset"))};
-  const std::uint32_t threshold = philox::keep_threshold(call.real("p"));
-  auto* mask = call.output("mask").data<std::uint8_t>();
-  for (std::int64_t first = range.begin; first < range.end; first += philox::kFieldsPerBlock) {
-    std::array<std::uint8_t, philox::kFieldsPerBlock> keep{};
-    philox::decide_block(stream, threshold, first / philox::kFieldsPerBlock, keep.data());
-    std::copy_n(keep.begin(), std::min<std::int64_t>(keep.size(), range.end - first), mask + first);
-  }
+  drop(call, mask, range, load<T>(x, range),
+       [&](const auto& result) { store<T>(y, range, result); });
 }
 
 template <class T>
@@ -48,6 +28,20 @@ void gradient(Context& context, const Call& call) {
 }
 
 }  // namespace
+
+void draw_mask(const Call& call, Interval range) {
+  const philox::Stream stream = dropout_stream(call);
+  const std::uint32_t threshold = philox::keep_threshold(call.real("p"));
+  auto* mask = call.output("mask").data<std::uint8_t>();
+  constexpr int kFields = philox::kFieldsPerBlock;
+  for (std::int64_t index = range.begin; index < range.end;) {
+    const unsigned kept = philox::keep_bits(stream, threshold, index / kFields);
+    for (const std::int64_t end = std::min((index / kFields + 1) * kFields, range.end); index < end;
+         ++index) {
+      mask[index] = kept >> index % kFields & 1;
+    }
+  }
+}
 
 void add_dropout(Backend& backend) {
   add_float_kernels(backend, dropout_schema(),

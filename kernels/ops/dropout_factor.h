@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernelgate/ops/dropout.h"
+#include "kernels/core/philox.h"
 
 namespace kernelgate {
 
@@ -10,6 +11,11 @@ inline double dropout_factor(const Call& call) {
   const auto mode = static_cast<DropoutMode>(call.integer("mode"));
   if (mode == DropoutMode::downgrade_in_infer) return call.flag("is_test") ? kept : 1;
   return call.flag("is_test") || kept == 0 ? 1 : 1 / kept;
+}
+
+inline philox::Stream dropout_stream(const Call& call) {
+  return {static_cast<std::uint64_t>(call.integer("seed")),
+          static_cast<std::uint64_t>(call.integer("offset"))};
 }
 
 }  // namespace kernelgate

@@ -15,6 +15,8 @@ Registry make_registry(std::string_view simd) {
   registry.add_operator(layer_norm_schema());
   registry.add_operator(layer_norm_grad_schema());
   registry.add_operator(column_sum_schema());
+  registry.add_operator(fused_dropout_add_layer_norm_schema());
+  registry.add_operator(fused_dropout_add_layer_norm_grad_schema());
   registry.add_backend(make_cpu_backend(simd));
   registry.add_backend(make_cuda_backend());
   return registry;

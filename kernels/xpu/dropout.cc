@@ -1,7 +1,4 @@
-// The scalar unit draws a tile's mask into local memory, and the vector unit applies it. A tile is
-// whole vectors, so it starts on a Philox block.
-#include "kernels/core/philox.h"
-#include "kernels/ops/dropout_factor.h"
+#include "kernels/xpu/masks.h"
 #include "kernels/xpu/operators.h"
 #include "kernels/xpu/tiles.h"
 #include "kernels/xpu/transfer.h"
@@ -13,24 +10,6 @@ struct Multiply {
   float factor;
 
   Vector operator()(const Vector& x) const { return x * factor; }
-};
-
-/// Makes the mask, and stores it.
-struct DrawMask {
-  philox::Stream random;
-  std::uint32_t threshold;
-  Global<std::uint8_t> mask;
-
-  void operator()(Local<std::uint8_t>& kept, std::int64_t first, int count) const {
-    constexpr int kFields = philox::kFieldsPerBlock;
-    for (int start = 0; start < count; start += kFields) {
-      const unsigned bits = philox::keep_bits(random, threshold, (first + start) / kFields);
-      for (int field = 0; field < kFields; ++field) {
-        kept.set(start + field, bits >> field & 1);
-      }
-    }
-    kept.drain(mask + first, count);
-  }
 };
 
 struct ReadMask {
@@ -56,12 +35,8 @@ struct Drop {
       values.fill(x + first, count);
       stage_mask(kept, first, count);
       for_each_vector(count, [&](At at) {
-        Mask keep{};
-        for (int lane = 0; lane < at.count; ++lane) {
-          keep[lane] = kept.get(at.index + lane) != 0;
-        }
         // Selecting, where multiplying by the mask would not, clears a NaN.
-        values.store(at, select(keep, values.load(at) * factor, 0.0F));
+        values.store(at, select(kept_lanes(kept, at), values.load(at) * factor, 0.0F));
       });
       values.drain(y + first, count);
     });
@@ -83,11 +58,7 @@ void apply(Driver& driver, const Call& call, const Tensor& x, const Tensor& y,
 
 template <class T>
 void forward(Driver& driver, const Call& call) {
-  const DrawMask draw{{static_cast<std::uint64_t>(call.integer("seed")),
-                       static_cast<std::uint64_t>(call.integer("offset"))},
-                      philox::keep_threshold(call.real("p")),
-                      output<std::uint8_t>(call, "mask")};
-  apply<T>(driver, call, call.input("x"), call.output("y"), draw);
+  apply<T>(driver, call, call.input("x"), call.output("y"), DrawMask::of(call));
 }
 
 template <class T>

@@ -43,5 +43,7 @@ void add_dropout(Operators& operators);
 void add_layer_norm(Operators& operators);
 void add_layer_norm_grad(Operators& operators);
 void add_column_sum(Operators& operators);
+void add_fused_dropout_add_layer_norm(Operators& operators);
+void add_fused_dropout_add_layer_norm_grad(Operators& operators);
 
 }  // namespace kernelgate::xpu

@@ -60,7 +60,7 @@ TEST(TimedCases, TheQuickProfileTimesSixAtTheLargeSize) {
   EXPECT_EQ(
       bench::select_timed_cases(registry(), {.profile = verify::Profile::full}, Fidelity::hardware)
           .size(),
-      2 * 45);
+      2 * 53);
 }
 
 }  // namespace

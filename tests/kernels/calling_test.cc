@@ -93,6 +93,24 @@ TEST_F(TypedFunction, LayerNormGrad) {
   EXPECT_TRUE(matches_call_by_name());
 }
 
+TEST_F(TypedFunction, FusedDropoutAddLayerNorm) {
+  use("fused_dropout_add_layer_norm/f16/2x3x8/normal/p=0.25/mode=downgrade_in_infer/seed=3/"
+      "offset=4/epsilon=0.5/begin_norm_axis=2");
+  fused_dropout_add_layer_norm({in("x"), in("residual"), &in("x_bias"), &in("scale"), &in("bias")},
+                               {out("y"), out("sum"), out("mask"), out("mean"), out("variance")},
+                               {{0.25, DropoutMode::downgrade_in_infer, false, 3, 4}, {0.5, 2}});
+  EXPECT_TRUE(matches_call_by_name());
+}
+
+TEST_F(TypedFunction, FusedDropoutAddLayerNormGrad) {
+  use("fused_dropout_add_layer_norm_grad/f32/2x3x8/normal/p=0.25/epsilon=0.5/begin_norm_axis=2");
+  fused_dropout_add_layer_norm_grad(
+      {in("sum"), in("mask"), &in("scale"), in("mean"), in("variance"), in("dy")},
+      {&out("dresidual"), &out("dx"), &out("dx_bias"), &out("dscale"), &out("dbias")},
+      {{.p = 0.25}, {0.5, 2}});
+  EXPECT_TRUE(matches_call_by_name());
+}
+
 TEST_F(TypedFunction, ColumnSum) {
   use("column_sum/f16/3x4/normal");
   column_sum(in("x"), out("y"));

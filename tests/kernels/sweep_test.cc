@@ -1,6 +1,9 @@
 #include <gmock/gmock.h>
 
+#include <atomic>
+
 #include "kernelgate/ops/layer_norm.h"
+#include "kernels/cpu/parallel.h"
 #include "tests/support/tensors.h"
 #include "verify/input_maker.h"
 #include "verify/runner.h"
@@ -29,8 +32,8 @@ TEST_P(EachOperatorsKernels, PassTheQuickSweepOnEveryTargetAndOnEigen) {
     for (const verify::Case& one : sweep(schema(), dtype, verify::Profile::quick)) {
       const auto judgements = run_and_judge(make_problem(one, 1), contenders, {2});
       for (std::size_t index = 0; index < names.size(); ++index) {
-        // Only the gradient's contract leaves anything unjudged at `strict` in this sweep.
-        const bool may_advise = names[index] == "eigen" || GetParam() == "layer_norm_grad";
+        // Only the gradients' contracts leave anything unjudged at `strict` in this sweep.
+        const bool may_advise = names[index] == "eigen" || GetParam().ends_with("layer_norm_grad");
         const Verdict verdict = judgements[index].verdict;
         ASSERT_TRUE(verdict == Verdict::pass || (may_advise && verdict == Verdict::advisory))
             << name_of(verdict) << ": " << one.id() << " on " << names[index];
@@ -39,28 +42,66 @@ TEST_P(EachOperatorsKernels, PassTheQuickSweepOnEveryTargetAndOnEigen) {
   }
 }
 
+void expect_same_bits_however_run(const verify::Case& one) {
+  verify::Problem problem = make_problem(one, 1);
+  for (const std::string& target : simd_targets()) {
+    const auto backend = make_cpu_backend(target);
+    problem.placement = {};
+    const std::string alone = bytes_of(outputs_on(backend, problem, 1));
+    EXPECT_TRUE(bytes_of(outputs_on(backend, problem, 2)) == alone) << one.id() << " " << target;
+    EXPECT_TRUE(bytes_of(outputs_on(backend, problem, 7)) == alone) << one.id() << " " << target;
+    for (const bool in_place : {false, true}) {
+      problem.placement = {.in_place = in_place, .misaligned = true, .streamed = true};
+      EXPECT_TRUE(bytes_of(outputs_on(backend, problem, 7)) == alone) << one.id() << " " << target;
+    }
+  }
+}
+
 TEST_P(EachOperatorsKernels, GiveTheSameBitsOnAnyThreadCountAndInAnyPlacement) {
   for (const DType dtype : schema().dtypes) {
     // Enough elements and bands of rows to keep seven threads busy.
-    verify::Case one = verify::ordinary_case(schema(), dtype, {521, 263});
-    verify::Problem problem = make_problem(one, 1);
-    for (const std::string& target : simd_targets()) {
-      const auto backend = make_cpu_backend(target);
-      problem.placement = {};
-      const std::string alone = bytes_of(outputs_on(backend, problem, 1));
-      EXPECT_TRUE(bytes_of(outputs_on(backend, problem, 2)) == alone) << one.id() << " " << target;
-      EXPECT_TRUE(bytes_of(outputs_on(backend, problem, 7)) == alone) << one.id() << " " << target;
-      for (const bool in_place : {false, true}) {
-        problem.placement = {.in_place = in_place, .misaligned = true, .streamed = true};
-        EXPECT_TRUE(bytes_of(outputs_on(backend, problem, 7)) == alone)
-            << one.id() << " " << target;
-      }
-    }
+    expect_same_bits_however_run(verify::ordinary_case(schema(), dtype, {521, 263}));
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(Cpu, EachOperatorsKernels, ::testing::ValuesIn(operator_names()),
                          [](const auto& test) { return test.param; });
+
+TEST(LongRows, AreRightAcrossStripesGroupsAndBatches) {
+  std::vector<verify::Contender> targets;
+  for (const std::string& target : simd_targets()) {
+    targets.push_back({make_cpu_backend(target), verify::Level::strict});
+  }
+  for (const Schema* schema : registry().operators()) {
+    if (verify::recipe_for(*schema).layout == verify::Layout::elements) continue;
+    // Three stripes, five groups and two batches, and the last of each is short.
+    verify::Case one = verify::ordinary_case(*schema, DType::bf16, {35, 4133});
+    expect_same_bits_however_run(one);
+    for (const verify::Pattern& data : verify::patterns_for(one.dtype)) {
+      if (data.name != "normal" && data.name != "offset" && data.name != "nan_last") continue;
+      one.data = &data;
+      for (const reports::Judgement& judged : run_and_judge(make_problem(one, 1), targets, {2})) {
+        EXPECT_EQ(judged.verdict, Verdict::pass) << one.id();
+      }
+    }
+  }
+}
+
+TEST(Threads, TakeEachTaskOnceWhateverTheirNumber) {
+  for (const int threads : {1, 2, 7, 131}) {
+    const Context context(registry().backend("cpu"), {.threads = threads});
+    for (const std::int64_t tasks : {1, 5, 130, 4099}) {
+      std::vector<std::atomic<int>> taken(tasks);
+      cpu::parallel_tasks(context, tasks, 1 << 30, [&](cpu::Interval own, int thread) {
+        EXPECT_LT(thread, threads);
+        for (std::int64_t task = own.begin; task < own.end; ++task) {
+          ++taken[task];
+        }
+      });
+      EXPECT_EQ(std::count(taken.begin(), taken.end(), 1), tasks) << threads << " threads";
+    }
+  }
+}
 
 TEST(Lamb, FollowsItsFormulaForPowersThatNoTrainingReaches) {
   const std::vector<verify::Contender> cpu{verify::contender(registry().backend("cpu"))};
@@ -71,15 +112,23 @@ TEST(Lamb, FollowsItsFormulaForPowersThatNoTrainingReaches) {
   }
 }
 
-TEST(LayerNormGrad, LeavingOneOutputOutDoesNotChangeTheOthers) {
-  verify::Problem problem = problem_of("layer_norm_grad/f32/131x263/normal");
-  const verify::Tensors all = outputs_on(registry().backend("cpu"), problem);
-  for (const auto& left_out : std::vector<decltype(problem.left_out)>{
-           {"dx"}, {"dscale"}, {"dbias"}, {"dscale", "dbias"}}) {
-    problem.left_out = left_out;
-    verify::Tensors rest = all;
-    std::erase_if(rest, [&](const auto& entry) { return left_out.contains(entry.first); });
-    EXPECT_TRUE(bytes_of(outputs_on(registry().backend("cpu"), problem)) == bytes_of(rest));
+TEST(LayerNormGrad, LeavingOutputsOutDoesNotChangeTheOthers) {
+  for (const std::string op : {"layer_norm_grad", "fused_dropout_add_layer_norm_grad"}) {
+    for (const char* rest_of_id : {"/f32/131x263/normal", "/f32/3x4133/normal"}) {
+      verify::Problem problem = problem_of(op + rest_of_id);
+      const verify::Tensors all = outputs_on(registry().backend("cpu"), problem);
+      for (const auto& left_out :
+           std::vector<decltype(problem.left_out)>{{"dx"},
+                                                   {"dscale"},
+                                                   {"dbias"},
+                                                   {"dscale", "dbias"},
+                                                   {"dresidual", "dx", "dx_bias"}}) {
+        problem.left_out = left_out;
+        verify::Tensors rest = all;
+        std::erase_if(rest, [&](const auto& entry) { return left_out.contains(entry.first); });
+        EXPECT_TRUE(bytes_of(outputs_on(registry().backend("cpu"), problem)) == bytes_of(rest));
+      }
+    }
   }
 }
 

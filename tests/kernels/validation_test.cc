@@ -128,6 +128,18 @@ TEST(Validation, AnOutputMayNotBeAnotherInputOrOutput) {
   EXPECT_EQ(refused([&] { run(problem.call(outputs)); }), "dx");
 }
 
+TEST(Validation, ALongListThatHasPassedIsRefusedOnceAMemberOverlaps) {
+  const verify::Problem problem =
+      problem_of("check_finite_and_unscale/f32/50x3/normal/tensor_per_row");
+  verify::Tensors outputs = problem.make_outputs();
+  ASSERT_EQ(outputs["ys"].size(), 50);
+  run(problem.call(outputs));
+  outputs["ys"][7] = problem.inputs.at("xs")[30];
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    EXPECT_EQ(refused([&] { run(problem.call(outputs)); }), "ys.7");
+  }
+}
+
 TEST(Validation, AListMayNotBeReplacedOutOfOrderOrInPart) {
   const std::vector xs{tensor_of(DType::f32, {1}), tensor_of(DType::f32, {2})};
   const Tensor divisor = tensor_of(DType::f32, {2});

@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from kernelgate import ops
 
+# Neither framework's CPU build has the fused layer.
+PLAIN = {name for name in ops.__all__ if not name.startswith("fused_")}
+
 
 @pytest.fixture
 def audit(run):
@@ -18,13 +21,13 @@ def audit(run):
 
 def test_paddle_agrees_with_every_contract_on_ordinary_data(paddle, audit):
     cases = audit("paddle", "--profile", "smoke", "--dtype", "f32", "--shape", "33x67")
-    assert {case["op"] for case in cases if case["verdict"] == "pass"} >= set(ops.__all__)
+    assert {case["op"] for case in cases if case["verdict"] == "pass"} >= PLAIN
 
 
 def test_torch_agrees_on_ordinary_data_in_all_that_it_has(torch, audit):
     cases = audit("torch", "--profile", "smoke", "--dtype", "f32", "--shape", "33x67")
     passed = {case["op"] for case in cases if case["verdict"] == "pass"}
-    assert passed >= set(ops.__all__) - {"lamb"}
+    assert passed >= PLAIN - {"lamb"}
 
 
 def test_torchs_verdict_on_the_bias_gradient_is_that_of_torch_alone(torch, audit, run):

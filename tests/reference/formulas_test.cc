@@ -98,6 +98,27 @@ TEST(Reference, DropoutGradMatchesFiniteDifferences) {
   }
 }
 
+TEST(Reference, TheFusedGradientMatchesFiniteDifferences) {
+  const std::string rest = "/f64/3x4/normal/p=0.5/epsilon=0.25";
+  verify::Problem forward = problem_of("fused_dropout_add_layer_norm" + rest);
+  // Quarters, so that f64 holds the sum and its statistics unrounded, at each step too.
+  forward.inputs["x"] = {
+      tensor_of(DType::f64, {1, 2.5, -3, 4, 0.25, 0.5, 0, -1, 10, 11, 13, 9}, {3, 4})};
+  forward.inputs["residual"] = {
+      tensor_of(DType::f64, {0, 1, 2, 3, 1, -2, 4, 0.5, 7, 0, 1, 1}, {3, 4})};
+  forward.inputs["x_bias"] = {tensor_of(DType::f64, {0.5, -1, 2, 0.25})};
+  verify::Problem gradient = problem_of("fused_dropout_add_layer_norm_grad" + rest);
+  const verify::Tensors saved = right_outputs(forward);
+  for (const char* name : {"sum", "mask", "mean", "variance"}) {
+    gradient.inputs[name] = saved.at(name);
+  }
+  ASSERT_THAT(values_of(saved.at("mask").front()), ::testing::IsSupersetOf({0, 1}));
+  gradient.inputs["scale"] = forward.inputs["scale"];
+  for (const char* input : {"x", "residual", "x_bias", "scale", "bias"}) {
+    expect_slopes(forward, gradient, input);
+  }
+}
+
 TEST(Reference, ColumnSumIsTheGradientOfABias) {
   const verify::Problem forward = problem_of("layer_norm/f64/5x3/normal");
   const verify::Problem sum = problem_of("column_sum/f64/5x3/normal");

@@ -1,4 +1,5 @@
-#include "verify/input_maker.h"
+#include "verify/recipes/dropout.h"
+
 #include "verify/studies/study.h"
 
 namespace kernelgate::verify {
@@ -18,16 +19,20 @@ std::vector<Axis> forward_axes(DType dtype) {
 
 void make_gradient_inputs(InputMaker& make) {
   make.data("dy", make.storage());
+  make_mask(make);
+}
+
+constexpr Timed kTimed{.traffic = {.storage = 2, .bytes = 1}};
+
+}  // namespace
+
+void make_mask(InputMaker& make) {
   const Call call = make.problem().call();
   if (call.flag("is_test")) return;
   make.custom("mask", DType::u8, [&](std::uint64_t key) {
     return generate_mask(make.shape(), 1 - call.real("p"), key);
   });
 }
-
-constexpr Timed kTimed{.traffic = {.storage = 2, .bytes = 1}};
-
-}  // namespace
 
 Recipe dropout_recipe() {
   return {.op = "dropout",

@@ -1,7 +1,7 @@
+#include "verify/recipes/layer_norm.h"
+
 #include "kernelgate/ops/layer_norm.h"
-#include "kernels/ops/rows.h"
 #include "reference/reference.h"
-#include "verify/input_maker.h"
 #include "verify/studies/study.h"
 
 namespace kernelgate::verify {
@@ -10,12 +10,44 @@ namespace {
 const Axis kAxisAxis{"begin_norm_axis=-1", "begin_norm_axis=1", "begin_norm_axis=0"};
 const Axis kEpsilonAxis{"", "epsilon=0", "epsilon=0.5", "epsilon=1e-12f"};
 
+std::vector<Axis> forward_axes(DType dtype) {
+  return {with_compute_type({"", "no_scale", "no_bias", "no_scale/no_bias", "huge_affine"}, dtype),
+          kEpsilonAxis, kAxisAxis};
+}
+
+void make_forward_inputs(InputMaker& make) {
+  make.data("x", make.storage(), Runs{rows_of(make).width});
+  make_scale(make);
+  make_affine(make, "bias", [](double z) { return z; });
+}
+
+std::vector<Axis> gradient_axes(DType dtype) {
+  return {with_compute_type({"", "no_scale"}, dtype),
+          {"", "data_along_dy", "data_down_dy"},
+          {"", "no_dx", "no_dscale", "no_dbias", "no_dscale/no_dbias"},
+          {"begin_norm_axis=-1", "begin_norm_axis=1/epsilon=0", "begin_norm_axis=0/epsilon=0.5"}};
+}
+
+/// The mean and variance that a forward pass over x would hand on.
+Tensors statistics_of(const Problem& gradient) {
+  const Call own = gradient.call();
+  const Problem forward{.schema = &layer_norm_schema(),
+                        .inputs = {{"x", {own.input(own.schema().inputs.front().name)}}},
+                        .attributes = {{"begin_norm_axis", own.integer("begin_norm_axis")}},
+                        .left_out = {"y"}};
+  Tensors outputs = forward.make_outputs();
+  const Call call = forward.call(outputs);
+  reference::write_outputs(call, reference::layer_norm_reference().fast(call.dtype()));
+  return outputs;
+}
+
+}  // namespace
+
 Axis with_compute_type(Axis axis, DType dtype) {
   if (dtype != compute_type(dtype)) axis.emplace_back("affine_in_compute");
   return axis;
 }
 
-/// How the case's shape is cut into rows, known before there is a tensor to ask.
 Rows rows_of(const InputMaker& make) {
   return normalized_rows(*make.problem().schema, make.shape(),
                          make.problem().call().integer("begin_norm_axis"));
@@ -40,47 +72,18 @@ void make_scale(InputMaker& make) {
                                  : [](double z) { return 1 + z / 2; });
 }
 
-std::vector<Axis> forward_axes(DType dtype) {
-  return {with_compute_type({"", "no_scale", "no_bias", "no_scale/no_bias", "huge_affine"}, dtype),
-          kEpsilonAxis, kAxisAxis};
-}
-
-void make_forward_inputs(InputMaker& make) {
-  make.data("x", make.storage(), Runs{rows_of(make).width});
-  make_scale(make);
-  make_affine(make, "bias", [](double z) { return z; });
-}
-
-std::vector<Axis> gradient_axes(DType dtype) {
-  return {with_compute_type({"", "no_scale"}, dtype),
-          {"", "data_along_dy", "data_down_dy"},
-          {"", "no_dx", "no_dscale", "no_dbias", "no_dscale/no_dbias"},
-          {"begin_norm_axis=-1", "begin_norm_axis=1/epsilon=0", "begin_norm_axis=0/epsilon=0.5"}};
-}
-
-/// The mean and variance that a forward pass over x would hand on.
-Tensors statistics_of(const Problem& gradient) {
-  const Problem forward{.schema = &layer_norm_schema(),
-                        .inputs = {{"x", gradient.inputs.at("x")}},
-                        .attributes = gradient.attributes,
-                        .left_out = {"y"}};
-  Tensors outputs = forward.make_outputs();
-  const Call call = forward.call(outputs);
-  reference::write_outputs(call, reference::layer_norm_reference().fast(call.dtype()));
-  return outputs;
-}
-
-void make_gradient_inputs(InputMaker& make) {
+void make_norm_gradient_inputs(InputMaker& make) {
+  const std::string_view x = make.problem().schema->inputs.front().name;
   const Rows rows = rows_of(make);
   const TensorType full{make.storage(), make.shape()};
   // A mean of zero would hide a wrong mean term.
   const auto off_centre = [](double z) { return 0.5 + z; };
   if (make.has("data_along_dy") || make.has("data_down_dy")) {
-    make.random("x", full, off_centre);
+    make.random(x, full, off_centre);
     make.data("dy", make.storage(),
               make.has("data_down_dy") ? Runs{rows.count, rows.width} : Runs{rows.width});
   } else {
-    make.data("x", make.storage(), Runs{rows.width});
+    make.data(x, make.storage(), Runs{rows.width});
     make.random("dy", full, off_centre);
   }
   make_scale(make);
@@ -93,8 +96,6 @@ void make_gradient_inputs(InputMaker& make) {
     make.custom(name, make.compute(), [&own = list](std::uint64_t /*key*/) { return own.front(); });
   }
 }
-
-}  // namespace
 
 Recipe layer_norm_recipe() {
   return {.op = "layer_norm",
@@ -121,7 +122,7 @@ Recipe layer_norm_grad_recipe() {
                       "3x40/normal/zeros_in_scale", "3x40/normal/other_statistics",
                       "527x521/normal", "2051x37/normal/no_scale",
                       "65537x3/large_first/data_down_dy", "16384x8/normal/no_dx/no_dscale"},
-          .make_inputs = make_gradient_inputs,
+          .make_inputs = make_norm_gradient_inputs,
           .studies = {&rounding_bias_study()},
           .timed = {.traffic = {.storage = 3}}};
 }

@@ -19,7 +19,8 @@ std::vector<Specimen> specimens() {
   for (const auto add :
        {add_scale_specimens, add_unscale_specimens, add_update_loss_scaling_specimens,
         add_clip_by_norm_specimens, add_lamb_specimens, add_dropout_specimens,
-        add_layer_norm_specimens, add_layer_norm_grad_specimens, add_column_sum_specimens}) {
+        add_layer_norm_specimens, add_layer_norm_grad_specimens, add_column_sum_specimens,
+        add_fused_dropout_add_layer_norm_specimens}) {
     add(all);
   }
   return all;

@@ -57,5 +57,6 @@ void add_dropout_specimens(Specimens& all);
 void add_layer_norm_specimens(Specimens& all);
 void add_layer_norm_grad_specimens(Specimens& all);
 void add_column_sum_specimens(Specimens& all);
+void add_fused_dropout_add_layer_norm_specimens(Specimens& all);
 
 }  // namespace kernelgate::verify

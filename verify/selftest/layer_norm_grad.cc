@@ -1,5 +1,6 @@
-#include "kernelgate/ops/layer_norm.h"
+#include "verify/selftest/layer_norm_grad.h"
 
+#include "kernelgate/ops/layer_norm.h"
 #include "kernels/ops/rows.h"
 #include "verify/selftest/catalogue.h"
 
@@ -81,12 +82,13 @@ struct LayerNormGrad {
     habits.store(call, name, sums);
   }
 
-  template <class Real>
-  void run(const Call& call) const {
+  /// Hands the gradient of the main input to `take`, and then writes the column sums.
+  template <class Real, class Take>
+  void differentiate(const Call& call, const Take& take) const {
     const std::int64_t width = normalized_rows(call).width;
     const std::vector<Real> mean = habits.load<Real>(call.input("mean"));
     std::vector<Real> s = habits.load<Real>(call.input("variance"));
-    std::vector<Real> h = habits.load<Real>(call.input("x"));
+    std::vector<Real> h = habits.load<Real>(call.input(call.schema().inputs.front().name));
     const Real epsilon = call.real("epsilon");
     for (std::size_t row = 0; row < s.size(); ++row) {
       s[row] = 1 / std::sqrt(s[row] + epsilon);
@@ -99,19 +101,32 @@ struct LayerNormGrad {
       h[at] = h[at] * scale[at % width] / scale[at % width];
     }
     std::vector<Real> dy = habits.load<Real>(call.input("dy"));
-    if (call.has_output("dx")) {
-      habits.store(
-          call, "dx",
-          multiplies_out ? linear_input_gradient(call, s) : input_gradient(call, dy, h, s));
-    }
+    take(multiplies_out ? linear_input_gradient(call, s) : input_gradient(call, dy, h, s));
     if (sums_dx_for_dy) dy = habits.load<Real>(call.input("dy"));
     sum_columns<Real>(call, "dscale", [&](std::size_t at) { return dy[at] * h[at]; });
     if (bias_needs_scale && !call.has_output("dscale")) return;
     sum_columns<Real>(call, "dbias", [&](std::size_t at) { return dy[at]; });
   }
+
+  template <class Real>
+  void run(const Call& call) const {
+    differentiate<Real>(call, [&](const std::vector<Real>& dx) { habits.store(call, "dx", dx); });
+  }
 };
 
 }  // namespace
+
+template <class Real>
+std::vector<Real> sound_norm_gradient(const Habits& habits, const Call& call) {
+  std::vector<Real> gradient;
+  LayerNormGrad{habits}.differentiate<Real>(
+      call, [&](std::vector<Real> dx) { gradient = std::move(dx); });
+  return gradient;
+}
+
+template std::vector<float> sound_norm_gradient(const Habits&, const Call&);
+template std::vector<double> sound_norm_gradient(const Habits&, const Call&);
+template std::vector<long double> sound_norm_gradient(const Habits&, const Call&);
 
 void add_layer_norm_grad_specimens(Specimens& all) {
   Catalogue<LayerNormGrad> list(all, layer_norm_grad_schema());

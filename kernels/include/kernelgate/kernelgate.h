@@ -8,6 +8,7 @@
 #include "kernelgate/ops/clip_by_norm.h"
 #include "kernelgate/ops/column_sum.h"
 #include "kernelgate/ops/dropout.h"
+#include "kernelgate/ops/fused_dropout_add_layer_norm.h"
 #include "kernelgate/ops/lamb.h"
 #include "kernelgate/ops/layer_norm.h"
 #include "kernelgate/ops/scale.h"

@@ -1,0 +1,123 @@
+// layer_norm of tiles that are made on the way. A thread draws a tile's mask and makes its sum in
+// its own scratch memory, which stays in the cache while it is normalised, though the outputs may
+// be streamed.
+#include "kernelgate/ops/fused_dropout_add_layer_norm.h"
+#include "kernels/cpu/operators.h"
+#include "kernels/ops/dropout_factor.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/fused_dropout_add_layer_norm.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/cpu/layer_norm-inl.h"
+#include "kernels/cpu/philox-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kernelgate::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class T, class C = Compute<T>>
+struct Terms {
+  const T* x;
+  const T* residual;
+  /// Null if it is left out.
+  const T* x_bias;
+  C factor;
+};
+
+/// Where x + x_bias overflows and the sum would not, the lane is redone at half size.
+template <class T, class At, class C = Compute<T>>
+HWY_INLINE Vector<C> kept_sum(const Terms<T>& terms, At at, Vector<C> residual) {
+  const Vector<C> x = load(terms.x, at);
+  if (terms.x_bias == nullptr) return fused(x, splat(terms.factor), residual);
+  const Vector<C> offset = load(terms.x_bias, at);
+  const Vector<C> sum = fused(x + offset, splat(terms.factor), residual);
+  const auto overflowed = hn::IsInf(x + offset);
+  if (HWY_LIKELY(hn::AllFalse(Tag<C>(), overflowed))) return sum;
+  const Vector<C> half = splat(C{0.5});
+  const Vector<C> halved =
+      fused(fused(x, half, offset * half), splat(terms.factor), residual * half);
+  return hn::IfThenElse(overflowed, halved + halved, sum);
+}
+
+template <class T, class C = Compute<T>>
+void add_run(Terms<T> terms, const std::uint8_t* keep, std::int64_t count, T* held) {
+  for_each_vector<C>({0, count}, [&](auto at) HWY_ATTR {
+    const Vector<C> residual = load(terms.residual, at);
+    // Adding 0 quietens a NaN, as rounding needs.
+    store<T>({held}, at,
+             hn::IfThenElse(is_dropped<C>(keep, at), residual + hn::Zero(Tag<C>()),
+                            kept_sum(terms, at, residual)));
+  });
+}
+
+/// The Source of the sum. The draw asks for the next tile's x, and the Normalizer for its residual.
+template <class T>
+struct DropAndAdd {
+  Terms<T> terms;
+  Output<T> sum;
+  /// Null in inference.
+  Output<std::uint8_t> mask;
+  MaskDrawer drawer;
+  std::int64_t width;
+  const T* stored = sum.data;
+  const T* read = terms.residual;
+
+  static std::int64_t padded(std::int64_t elements) {
+    return pieces_of(elements + kFieldsPerBlock + MaskDrawer::kDrawn, kCacheLine) * kCacheLine;
+  }
+  static std::int64_t room_for(std::int64_t elements) { return padded(elements) * (sizeof(T) + 1); }
+
+  const T* make(Tile tile, std::int64_t ahead, std::byte* room) const {
+    const std::int64_t first = tile.rows.begin * width + tile.columns.begin;
+    const Interval all{0, tile.rows.size() * tile.columns.size()};
+    auto* held = reinterpret_cast<T*>(room);
+    auto* drawn = reinterpret_cast<std::uint8_t*>(held + padded(all.end));
+    const std::uint8_t* keep = drawn;
+    if (mask.data != nullptr) {
+      keep = drawer.draw({first, first + all.end}, drawn, terms.x, ahead);
+      copy(keep, mask + first, all);
+    } else {
+      std::fill_n(drawn, all.end, 1);
+    }
+    // Without x_bias, nothing depends on the column.
+    const std::int64_t run = terms.x_bias != nullptr ? tile.columns.size() : all.end;
+    for (std::int64_t start = 0; start < all.end; start += run) {
+      add_run(Terms<T>{terms.x + first + start, terms.residual + first + start,
+                       terms.x_bias != nullptr ? terms.x_bias + tile.columns.begin : nullptr,
+                       terms.factor},
+              keep + start, run, held + start);
+    }
+    copy(held, sum + first, all);
+    return held;
+  }
+};
+
+template <class T>
+void forward(Context& context, const Call& call) {
+  const DropAndAdd<T> source{{call.input("x").data<T>(), call.input("residual").data<T>(),
+                              call.has_input("x_bias") ? call.input("x_bias").data<T>() : nullptr,
+                              static_cast<Compute<T>>(dropout_factor(call))},
+                             output_to<T>(context, call.output("sum")),
+                             call.flag("is_test")
+                                 ? Output<std::uint8_t>()
+                                 : output_to<std::uint8_t>(context, call.output("mask")),
+                             MaskDrawer(dropout_stream(call), call.real("p")),
+                             normalized_rows(call).width};
+  Normalizer<T>(context, call).run(context, source);
+}
+
+void add_kernels(Backend& backend) {
+  add_float_kernels(backend, fused_dropout_add_layer_norm_schema(),
+                    {forward<float>, forward<double>, forward<Float16>, forward<BFloat16>});
+}
+
+}  // namespace
+}  // namespace kernelgate::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+void kernelgate::cpu::add_fused_dropout_add_layer_norm(Backend& backend, Target target) {
+  KERNELGATE_ON_TARGET(target, add_kernels)(backend);
+}
+#endif

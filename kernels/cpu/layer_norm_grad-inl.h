@@ -1,0 +1,284 @@
+// Two passes over each row, the second from the cache. The first takes two rows together, for their
+// means of q and q·h and for the column sums, and asks for the next rows' x. The second writes dx,
+// and asks for their dy. Long rows take the same two passes a stripe at a time.
+//
+// A `Gradients` has kSums column sums, the first two being dscale and dbias. If it is_wanted(), its
+// write(first, count, bracket, s, sums, ahead) gets bracket(at), which is dx before its factor s,
+// for `count` elements from `first` on. It adds the terms of any third column sum to `sums`.
+#if defined(KERNELGATE_CPU_LAYER_NORM_GRAD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef KERNELGATE_CPU_LAYER_NORM_GRAD_INL_H
+#undef KERNELGATE_CPU_LAYER_NORM_GRAD_INL_H
+#else
+#define KERNELGATE_CPU_LAYER_NORM_GRAD_INL_H
+#endif
+
+#include <utility>
+
+#include "kernels/cpu/columns-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kernelgate::cpu::HWY_NAMESPACE {
+
+/// Null if the call leaves it out.
+template <class T>
+Output<T> gradient_output(const Context& context, const Call& call, std::string_view name) {
+  if (!call.has_output(name)) return {};
+  return output_to<T>(context, call.output(name), call.input("dy").data());
+}
+
+/// What the passes know of the rows of one group. h = (x − mean)·inverse_deviation.
+template <class C>
+struct Group {
+  Interval rows;
+  C mean[kRowsPerGroup];
+  C inverse_deviation[kRowsPerGroup];
+  /// The sums of q and of q·h.
+  Pair<Wide<C>> sums[kRowsPerGroup];
+};
+
+/// One thread's column sums over the rows of a group, in C.
+template <class C>
+struct GroupSums {
+  /// Of dy·h and of dy.
+  Pair<Vector<C>>* affine;
+  Vector<C>* third;
+  std::int64_t vectors;
+
+  void clear() const {
+    std::memset(static_cast<void*>(affine), 0, vectors * sizeof(*affine));
+    std::memset(static_cast<void*>(third), 0, vectors * sizeof(*third));
+  }
+
+  /// Each moves its sums to wide totals. Those of dy follow those of dy·h.
+  void close_affine(WideVector<C>* totals) const {
+    for (std::int64_t index = 0; index < vectors; ++index) {
+      const Pair<Vector<C>> sums = std::exchange(affine[index], Pair<Vector<C>>{});
+      totals[index].add(sums.first);
+      totals[vectors + index].add(sums.second);
+    }
+  }
+  void close_third(WideVector<C>* totals) const {
+    for (std::int64_t index = 0; index < vectors; ++index) {
+      totals[index].add(std::exchange(third[index], hn::Zero(Tag<C>())));
+    }
+  }
+};
+
+template <class T, class Gradients, class C = Compute<T>>
+class Differentiator {
+  static constexpr std::int64_t kSums = Gradients::kSums;
+  using Outputs = std::array<ColumnOutput<T>, kSums>;
+
+ public:
+  /// `x` is what was normalised.
+  Differentiator(const Call& call, const Tensor& x, const Gradients& gradients)
+      : rows_(normalized_rows(call)),
+        x_(x.data<T>()),
+        dy_(call.input("dy").data<T>()),
+        mean_(call.input("mean").data<C>()),
+        variance_(call.input("variance").data<C>()),
+        scale_(call.inputs("scale"), 1),
+        epsilon_(call.real("epsilon")),
+        share_(Wide<C>{1} / static_cast<Wide<C>>(rows_.width)),
+        gradients_(gradients) {}
+
+  void run(Context& context, const Outputs& outputs) const {
+    if (is_striped(rows_)) {
+      run_by_stripes(context, outputs);
+    } else {
+      run_by_bands(context, outputs);
+    }
+  }
+
+ private:
+  /// The columns that a pass covers.
+  struct Span {
+    Interval columns;
+    const C* scale;
+    GroupSums<C> sums;
+    /// From an element to the one that is worth asking for.
+    std::int64_t ahead;
+  };
+
+  void run_by_bands(Context& context, const Outputs& outputs) const {
+    const std::int64_t width = rows_.width;
+    const Bands bands(rows_);
+    const std::int64_t vectors = pieces_of(width, kLanes<C>);
+    const std::int64_t stride = kSums * vectors;
+    const std::int64_t rooms = vectors * context.options().threads;
+    C* scale_room = nullptr;
+    GroupSums<C> all{};
+    WideVector<C>* totals = nullptr;
+    std::tie(scale_room, all.affine, all.third, totals) =
+        scratch<C, Pair<Vector<C>>, Vector<C>, WideVector<C>>(context, width, rooms, rooms,
+                                                              bands.count() * stride);
+    const C* scale = scale_.read({0, width}, scale_room);
+    // Short rows go together, so that the end of one's sums overlaps the start of the next.
+    const std::int64_t height = width * kRowsPerGroup <= 2 * kStripe ? kRowsPerGroup : 2;
+    parallel_tasks(
+        context, bands.count(), rows_.count * width, [&](Interval own, int thread) HWY_ATTR {
+          const Span span{{0, width},
+                          scale,
+                          {all.affine + thread * vectors, all.third + thread * vectors, vectors},
+                          height * width};
+          span.sums.clear();
+          for (std::int64_t band = own.begin; band < own.end; ++band) {
+            run_band(bands.rows(band), height, span, totals + band * stride);
+          }
+        });
+    for (std::int64_t sum = 0; sum < kSums; ++sum) {
+      outputs[sum].write_all(context, width, totals + sum * vectors, bands.count(), stride);
+    }
+  }
+
+  void run_band(Interval rows, std::int64_t height, const Span& span, WideVector<C>* totals) const {
+    clear(totals, kSums * span.sums.vectors);
+    Group<C> group;
+    for (std::int64_t top = rows.begin; top < rows.end; top += kRowsPerGroup) {
+      start({top, std::min(top + kRowsPerGroup, rows.end)}, group);
+      for (std::int64_t row = 0; row < group.rows.size(); row += height) {
+        const Interval some{row, std::min(row + height, group.rows.size())};
+        sum_rows(group, some, span, group.sums);
+        write_rows(group, some, span);
+      }
+      span.sums.close_affine(totals);
+      if constexpr (kSums > 2) span.sums.close_third(totals + 2 * span.sums.vectors);
+    }
+  }
+
+  void run_by_stripes(Context& context, const Outputs& outputs) const {
+    constexpr std::int64_t kVectors = kStripe / kLanes<C>;
+    const std::int64_t rooms = kVectors * context.options().threads;
+    const std::int64_t group_count = pieces_of(rows_.count, kRowsPerGroup);
+    StripeSums<C> partial{nullptr, rows_};
+    Group<C>* first_group = nullptr;
+    C* scales = nullptr;
+    GroupSums<C> all{};
+    WideVector<C>* all_totals = nullptr;
+    std::tie(partial.sums, first_group, scales, all.affine, all.third, all_totals) =
+        scratch<Pair<Wide<C>>, Group<C>, C, Pair<Vector<C>>, Vector<C>, WideVector<C>>(
+            context, StripeSums<C>::length(rows_), group_count, rooms * kLanes<C>, rooms, rooms,
+            2 * rooms);
+    const std::span groups(first_group, group_count);
+    for (std::int64_t number = 0; number < group_count; ++number) {
+      start(piece(number, kRowsPerGroup, rows_.count), groups[number]);
+    }
+    const auto sweep = [&](auto visit) {
+      parallel_stripes(context, rows_, [&](Interval columns, int thread) HWY_ATTR {
+        const std::int64_t room = thread * kVectors;
+        const Span span{columns,
+                        scale_.read(columns, scales + thread * kStripe),
+                        {all.affine + room, all.third + room, pieces_of(columns.size(), kLanes<C>)},
+                        kStripe};
+        span.sums.clear();
+        clear(all_totals + 2 * room, 2 * kVectors);
+        visit(span, all_totals + 2 * room);
+      });
+    };
+    sweep([&](const Span& span, WideVector<C>* totals) HWY_ATTR {
+      for (const Group<C>& group : groups) {
+        sum_rows(group, {0, group.rows.size()}, span, &partial.at(group.rows.begin, span.columns));
+        span.sums.close_affine(totals);
+      }
+      outputs[0].write(span.columns, totals);
+      outputs[1].write(span.columns, totals + span.sums.vectors);
+    });
+    if (!gradients_.is_wanted()) return;
+    for (std::int64_t row = 0; row < rows_.count; ++row) {
+      groups[row / kRowsPerGroup].sums[row % kRowsPerGroup] = partial.of_row(row);
+    }
+    sweep([&](const Span& span, [[maybe_unused]] WideVector<C>* totals) HWY_ATTR {
+      for (const Group<C>& group : groups) {
+        write_rows(group, {0, group.rows.size()}, span);
+        if constexpr (kSums > 2) span.sums.close_third(totals);
+      }
+      if constexpr (kSums > 2) outputs[2].write(span.columns, totals);
+    });
+  }
+
+  HWY_INLINE void start(Interval rows, Group<C>& group) const {
+    group.rows = rows;
+    const std::int64_t count = rows.size();
+#pragma omp simd simdlen(kRowsPerGroup)
+    for (std::int64_t row = 0; row < count; ++row) {
+      group.mean[row] = mean_[rows.begin + row];
+      group.inverse_deviation[row] =
+          static_cast<C>(1 / std::sqrt(variance_[rows.begin + row] + epsilon_));
+    }
+  }
+
+  std::int64_t first_of(const Group<C>& group, std::int64_t row, const Span& span) const {
+    return (group.rows.begin + row) * rows_.width + span.columns.begin;
+  }
+
+  /// The first pass, over `some` of a group's rows. Each one's sums go to its place in `sums`.
+  HWY_NOINLINE void sum_rows(const Group<C>& group, Interval some, const Span& span,
+                             Pair<Wide<C>>* sums) const {
+    std::int64_t row = some.begin;
+    for (; row + 2 <= some.end; row += 2) {
+      sum_together<2>(group, row, span, sums + row);
+    }
+    if (row < some.end) sum_together<1>(group, row, span, sums + row);
+  }
+
+  template <std::size_t kRows>
+  HWY_INLINE void sum_together(const Group<C>& group, std::int64_t top, Span span,
+                               Pair<Wide<C>>* results) const {
+    const std::int64_t first = first_of(group, top, span);
+    std::array<Pair<Vector<C>>, kRows> normalisers;
+    for (std::size_t row = 0; row < kRows; ++row) {
+      normalisers[row] = {splat(group.mean[top + row]), splat(group.inverse_deviation[top + row])};
+    }
+    const auto body = [&, x = x_ + first, dy = dy_ + first, width = rows_.width](
+                          auto at, auto& sums) HWY_ATTR {
+      const Vector<C> scale = load(span.scale, at);
+      Pair<Vector<C>> columns = span.sums.affine[vector_index<C>(at)];
+      HWY_UNROLL(2)
+      for (std::size_t row = 0; row < kRows; ++row) {
+        prefetch(x + row * width, at.index + span.ahead);
+        const auto [mean, s] = normalisers[row];
+        const Vector<C> slope = load(dy + row * width, at);
+        const Vector<C> h = without_padding((load(x + row * width, at) - mean) * s, at);
+        const Vector<C> q = slope * scale;
+        sums[row] = {sums[row].first + q, fused(q, h, sums[row].second)};
+        columns = {fused(slope, h, columns.first), slope + columns.second};
+      }
+      span.sums.affine[vector_index<C>(at)] = columns;
+    };
+    std::ranges::copy(sum_pairs_over<C, kRows>({0, span.columns.size()}, body), results);
+  }
+
+  /// The second pass.
+  HWY_NOINLINE void write_rows(const Group<C>& group, Interval some, Span span) const {
+    if (!gradients_.is_wanted()) return;
+    for (std::int64_t row = some.begin; row < some.end; ++row) {
+      const std::int64_t first = first_of(group, row, span);
+      const Vector<C> mean = splat(group.mean[row]);
+      const Vector<C> s = splat(group.inverse_deviation[row]);
+      const Vector<C> less_q_mean = splat(static_cast<C>(-group.sums[row].first * share_));
+      const Vector<C> less_qh_mean = splat(static_cast<C>(-group.sums[row].second * share_));
+      const auto bracket = [&, x = x_ + first, dy = dy_ + first](auto at) HWY_ATTR {
+        prefetch(dy, at.index + span.ahead);
+        return fused((load(x, at) - mean) * s, less_qh_mean,
+                     fused(load(dy, at), load(span.scale, at), less_q_mean));
+      };
+      gradients_.write(first, span.columns.size(), bracket, s,
+                       reinterpret_cast<C*>(span.sums.third), span.ahead);
+    }
+  }
+
+  Rows rows_;
+  const T* x_;
+  const T* dy_;
+  const C* mean_;
+  const C* variance_;
+  PerColumn<T> scale_;
+  Wide<C> epsilon_;
+  Wide<C> share_;
+  Gradients gradients_;
+};
+
+}  // namespace kernelgate::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
