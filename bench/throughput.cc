@@ -21,6 +21,13 @@ bool ran(Verdict verdict) {
   return verdict == Verdict::pass || verdict == Verdict::fail || verdict == Verdict::advisory;
 }
 
+/// Our own kernels are judged at one level alone.
+reports::Reach level_reached(const verify::Contender& peer, const reports::Judgement& judgement) {
+  if (judgement.reaches) return *judgement.reaches;
+  if (judgement.verdict == Verdict::fail) return reports::Reach::none;
+  return peer.level == verify::Level::strict ? reports::Reach::strict : reports::Reach::standard;
+}
+
 reports::TimingResult time_on_hardware(const verify::Problem& problem,
                                        std::span<const verify::Contender> contenders,
                                        std::span<const reports::Judgement> judgements,
@@ -37,7 +44,9 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
     const Backend& own = *contenders[index].backend;
     owners.push_back(verify::is_lodger(own) && own.traits().device == Device::host ? &own
                                                                                    : nullptr);
-    if (index > 0) timing.peers.push_back({own.name(), 0, judgements[index].verdict});
+    if (index == 0) continue;
+    timing.peers.push_back({own.name(), 0, judgements[index].verdict,
+                            level_reached(contenders[index], judgements[index])});
   }
   const verify::Timed& timed = verify::recipe_for(*problem.schema).timed;
   // A fill touches only the outputs, which are half of what an out-of-place call holds.

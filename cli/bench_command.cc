@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/sharding.h"
 #include "kernelgate/error.h"
+#include "kernels/core/text.h"
 #include "reports/atomic_file.h"
 #include "reports/progress.h"
 #include "reports/terminal.h"
@@ -16,19 +17,25 @@
 namespace kernelgate::cli {
 namespace {
 
-/// The subject, then those that it is timed beside: the baseline and, for a user's kernels,
-/// our own.
+/// The subject, then those that it is timed beside: our own kernels if it is a user's, the
+/// baseline, and those that --peer names.
 std::vector<verify::Contender> with_peers(const Session& session,
                                           const verify::Contender& subject) {
-  const Device device = subject.backend->traits().device;
+  const Backend::Traits& own = subject.backend->traits();
+  std::vector<std::string_view> names;
+  if (verify::is_lodger(*subject.backend)) names.push_back(verify::own_backend_for(own.device));
+  if (own.device == Device::host) names.emplace_back("eigen");
+  names.insert(names.end(), session.request().peers.begin(), session.request().peers.end());
+
   std::vector<verify::Contender> contenders{subject};
-  if (verify::is_lodger(*subject.backend)) {
-    contenders.push_back(
-        verify::contender(session.registry().backend(verify::own_backend_for(device))));
-  }
-  const auto& baseline = session.registry().backend("eigen");
-  if (subject.backend != baseline && device == Device::host) {
-    contenders.push_back(verify::contender(baseline));
+  for (const std::string_view name : names) {
+    const auto& peer = session.registry().backend(trimmed(name));
+    if (std::ranges::count(contenders, peer, &verify::Contender::backend) != 0) continue;
+    if (peer->traits().device != own.device || peer->traits().fidelity != Fidelity::hardware) {
+      throw Error(peer->name() + " cannot be a peer of " + own.name +
+                  ": both must run on the same hardware");
+    }
+    contenders.push_back(verify::contender(peer));
   }
   return contenders;
 }
@@ -36,9 +43,18 @@ std::vector<verify::Contender> with_peers(const Session& session,
 /// Returns why the operator refuses the case, if it does.
 std::string time_case(Session& session, const verify::Case& description,
                       const verify::Contender& subject, const Dispatcher::Submit& submit) {
-  Reply reply =
-      submit({Task::time, subject_of(description), entrants_of(with_peers(session, subject))});
+  const std::vector<Entrant> entrants = entrants_of(with_peers(session, subject));
+  Reply reply = submit({Task::time, subject_of(description), entrants});
   if (!reply.refusal.empty()) return reply.refusal;
+  for (std::size_t peer = 1; reply.timing && peer < entrants.size(); ++peer) {
+    const reports::Judgement& judgement = reply.judgements[peer];
+    if (judgement.verdict != reports::Verdict::crash &&
+        judgement.verdict != reports::Verdict::timeout) {
+      continue;
+    }
+    session.console().errors << "note: peer " << entrants[peer].backend << " is not timed on "
+                             << description.stem() << ": " << judgement.message << '\n';
+  }
   reports::Results& results = session.results();
   results.accuracy.push_back(
       session.result_of(subject_of(description), subject, reply.judgements.front()));

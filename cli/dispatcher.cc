@@ -123,7 +123,7 @@ Reply Dispatcher::submit_to(std::optional<verify::Worker>& worker, Job job) {
   // One that is settled here leaves the job, and the others have their turn without it.
   const auto without = [&](std::size_t index, Judgement judgement) {
     job.entrants.erase(job.entrants.begin() + index);
-    const bool goes_on = !job.entrants.empty() && job.task != Task::time;
+    const bool goes_on = !job.entrants.empty() && (job.task != Task::time || index > 0);
     Reply reply =
         goes_on ? submit_to(worker, job) : Reply{std::vector(job.entrants.size(), judgement)};
     if (reply.refusal.empty()) {

@@ -20,7 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorstElement, output, index, got, expected, u
                                    pattern)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Judgement, verdict, check, reaches, repeatable, limit_used,
                                    max_ulp, k_needed, wrong_elements, worst, unchecked, message)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Peer, name, ratio, verdict)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Peer, name, ratio, verdict, reaches)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceCosts, dma_bytes, launches, peak_l3_bytes,
                                    peak_global_scratch_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimingResult, subject, samples, seconds, bytes,

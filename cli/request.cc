@@ -184,8 +184,10 @@ void add_kernel_commands(CLI::App& app, Request& request) {
   add_filters(check, request);
   add_judging(check, request, "standard");
 
-  CLI::App& bench = *app.add_subcommand("bench", "Time kernels against the roofline and eigen");
+  CLI::App& bench = *app.add_subcommand("bench", "Time kernels against the roofline and peers");
   add_backends(bench, request, "Backends to time; by default cpu");
+  add_repeatable(bench, "--peer", "LIST", request.peers, "Backends to time beside those, in turn")
+      ->delimiter(',');
   add_generation(bench, request, "full");
   add_warm_cache(bench, request);
   bench.add_option("--benchmark-out", request.benchmark_out, "Also write Google Benchmark's JSON")

@@ -30,6 +30,7 @@ struct Request {
   std::vector<std::string> operators;
   std::vector<std::string> dtypes;
   std::vector<std::string> backends;
+  std::vector<std::string> peers;
   std::vector<std::string> shapes;
   std::vector<std::string> cases;
   std::vector<std::string> inputs;

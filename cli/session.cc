@@ -106,7 +106,12 @@ std::vector<verify::Contender> Session::contenders(
   // `list` shows a plug-in beside the rest, available or not.
   const bool shows_all = request_.command == "list" && names.empty();
   if (!shows_all && std::ranges::none_of(names, names_plugin)) {
-    names.insert(names.end(), dispatcher_.plugins().begin(), dispatcher_.plugins().end());
+    const auto is_subject = [this](const std::string& plugin) {
+      return std::ranges::none_of(request_.peers, [&](const std::string& peer) {
+        return registry_.backend(trimmed(peer))->name() == plugin;
+      });
+    };
+    std::ranges::copy_if(dispatcher_.plugins(), std::back_inserter(names), is_subject);
   }
   for (const std::string& name : names) {
     const auto& backend = registry_.backend(trimmed(name));

@@ -106,6 +106,7 @@ Json describe(const TimingResult& result) {
   for (const Peer& peer : result.peers) {
     json["peers"][peer.name] = number(peer.ratio);
     json["peer_verdicts"][peer.name] = name_of(peer.verdict);
+    if (peer.reaches) json["peer_levels"][peer.name] = name_of(*peer.reaches);
   }
   return json;
 }

@@ -172,9 +172,12 @@ struct Entries {
     }
     for (const std::string& name : json["peers"].keys()) {
       const Field verdicts = json["peer_verdicts"];
-      result.peers.push_back(
-          {name, json["peers"][name].positive(),
-           verdicts ? verdicts[name].choice<Verdict>(kVerdictNames) : Verdict::unavailable});
+      Peer& peer = result.peers.emplace_back(
+          Peer{name, json["peers"][name].positive(),
+               verdicts ? verdicts[name].choice<Verdict>(kVerdictNames) : Verdict::unavailable});
+      if (const Field levels = json["peer_levels"]; levels && levels[name]) {
+        peer.reaches = levels[name].choice<Reach>(kReachNames);
+      }
     }
     return result;
   }

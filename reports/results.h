@@ -133,6 +133,8 @@ struct Peer {
   /// Its time over ours: the median of the paired ratios.
   double ratio = 0;
   Verdict verdict = Verdict::pass;
+  /// The level that it reached on the same inputs, if that is known.
+  std::optional<Reach> reaches = {};
 };
 
 /// What one call asks of an emulated device.

@@ -44,9 +44,9 @@ std::string slowdown(const Estimate& time) {
 
 std::string peers_of(const TimingResult& timing) {
   std::string text;
-  for (const auto& [name, ratio, verdict] : timing.peers) {
-    text +=
-        fmt::format("{}{:.2f}x {} ({})", text.empty() ? "" : ", ", ratio, name, name_of(verdict));
+  for (const auto& [name, ratio, verdict, reaches] : timing.peers) {
+    text += fmt::format("{}{:.2f}x {} ({})", text.empty() ? "" : ", ", ratio, name,
+                        reaches ? name_of(*reaches) : name_of(verdict));
   }
   return text;
 }

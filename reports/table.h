@@ -25,7 +25,7 @@ std::string duration(double seconds);
 std::string interval(const Estimate& estimate);
 /// `it takes 1.100 times as long (1.080 to 1.120)`.
 std::string slowdown(const Estimate& time);
-/// `2.10x eigen (pass)`, for each.
+/// `2.10x eigen (standard)`, for each.
 std::string peers_of(const TimingResult& timing);
 /// `512x1024`.
 std::string shape_of(const Subject& subject);

@@ -34,3 +34,13 @@ install_dependencies() {
     libgmock-dev librapidcheck-dev libdlpack-dev libsqlite3-dev libpugixml-dev \
     libkainjow-mustache-dev libjs-chart.js
 }
+
+# For the optional peer. bench/peers/CMakeLists.txt looks for it here.
+install_onednn() {
+  [[ ! -e build/onednn/lib/libdnnl.so ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "oneDNN comes from conda-forge, which needs micromamba." >&2
+    return 2
+  fi
+  micromamba create -y -q -p "$PWD/build/onednn" -c conda-forge 'onednn=3.*=omp*'
+}

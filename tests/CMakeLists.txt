@@ -37,7 +37,7 @@ add_library(slowed MODULE plugins/slowed.cc ../plugin/own_kernels.cc)
 set_property(SOURCE ../plugin/own_kernels.cc PROPERTY COMPILE_DEFINITIONS
   KERNELGATE_BACKEND="cpu" kernelgate_plugin=own_kernels)
 link_as_own_plugin(slowed)
-add_dependencies(kernelgate_tests kernelgate_product misbehaving no_entry slowed)
+add_dependencies(kernelgate_tests kernelgate_product kernelgate_unfused misbehaving no_entry slowed)
 if(KERNELGATE_HAS_CUDA)
   kernelgate_simulated_plugin(simulated plugins/simulated.cu)
   add_dependencies(kernelgate_tests simulated)

@@ -1,4 +1,4 @@
-// The program's own commands, run in this process with Python's kernels as one more backend.
+// The program's own commands, run in this process with Python's kernels as further backends.
 #include "cli/commands.h"
 
 #include <malloc.h>
@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "kernelgate/error.h"
+#include "kernels/core/text.h"
 #include "python/core/callable_backend.h"
 #include "reports/atomic_file.h"
 #include "reports/result_file.h"
@@ -56,18 +57,26 @@ std::shared_ptr<CallableBackend> make_backend(const std::string& name, const nb:
   return backend;
 }
 
-/// `words` are a command and its flags, in the file system's encoding.
-Outcome perform(const std::vector<nb::bytes>& words, const std::string& name,
-                const nb::list& kernels, bool on_gpu, const nb::callable& spell_replay,
+/// `words` are a command and its flags, in the file system's encoding. `kernels` has a list for
+/// each backend's name, and `role` is the flag that names those to the command.
+Outcome perform(const std::vector<nb::bytes>& words, const nb::dict& kernels,
+                const std::string& role, bool on_gpu, const nb::callable& spell_replay,
                 bool show_progress) {
   const verify::ScopedEnvironment ours(FE_DFL_ENV);
   const verify::ExplainedGuardFaults explained;
-  const auto backend = make_backend(verify::free_name(name, cli::make_harness_registry({})),
-                                    kernels, on_gpu ? Device::cuda : Device::host, ours.before());
+  const Registry taken = cli::make_harness_registry({});
+  std::vector<std::shared_ptr<CallableBackend>> backends;
+  for (const auto& [name, own] : kernels) {
+    backends.push_back(make_backend(verify::free_name(nb::cast<std::string>(name), taken),
+                                    nb::cast<nb::list>(own), on_gpu ? Device::cuda : Device::host,
+                                    ours.before()));
+  }
   const cli::Means means{.make_registry =
                              [&](const cli::Request& request) {
                                Registry registry = cli::make_harness_registry(request);
-                               registry.add_backend(backend);
+                               for (const auto& backend : backends) {
+                                 registry.add_backend(backend);
+                               }
                                return registry;
                              },
                          .spell_replay =
@@ -78,7 +87,7 @@ Outcome perform(const std::vector<nb::bytes>& words, const std::string& name,
   for (const nb::bytes& word : words) {
     line.emplace_back(word.c_str(), word.size());
   }
-  line.insert(line.begin() + 2, {"--in-process", "--backend", backend->name()});
+  line.insert(line.begin() + 2, {"--in-process", role, listed(backends, &Backend::name)});
 
   std::ostringstream text;
   const std::optional<cli::Request> request = cli::parse_request(line, text);
@@ -89,10 +98,10 @@ Outcome perform(const std::vector<nb::bytes>& words, const std::string& name,
   cli::Session session(*request, console, means);
   try {
     const cli::ExitStatus status = cli::perform_command(session);
-    backend->rethrow_interruption();
+    std::ranges::for_each(backends, &CallableBackend::rethrow_interruption);
     return {status == cli::kPassed, text.str(), result_json(session.results())};
   } catch (const std::runtime_error& error) {
-    backend->rethrow_interruption();
+    std::ranges::for_each(backends, &CallableBackend::rethrow_interruption);
     // What it printed says why nothing was checked.
     throw Error(error.what() + (text.view().empty() ? "" : "\n\n" + text.str()));
   }

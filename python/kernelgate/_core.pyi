@@ -66,8 +66,8 @@ class Outcome:
 def save_results(json: str, path: bytes, /) -> None: ...
 def perform(
     words: Sequence[bytes],
-    name: str,
-    kernels: list[Kernel],
+    kernels: dict[str, list[Kernel]],
+    role: str,
     on_gpu: bool,
     spell_replay: Callable[[list[str]], str],
     show_progress: bool,

@@ -70,17 +70,17 @@ def bench(function: Callable[..., object], op: str, **options: Unpack[BenchOptio
 
 def perform(
     words: Sequence[Path],
-    name: str,
-    kernels: list[Kernel],
+    backends: dict[str, list[Kernel]],
     spell_replay: Callable[[list[str]], str],
+    role: Literal["--backend", "--peer"] = "--backend",
 ) -> Results:
-    """Runs a command line on a backend of these kernels."""
+    """Runs a command line with these further backends."""
     encoded = [os.fsencode(word) for word in words]
-    on_gpu = any(kernel.on_gpu for kernel in kernels)
+    on_gpu = any(kernel.on_gpu for kernels in backends.values() for kernel in kernels)
     is_watched = sys.stderr is not None and sys.stderr.isatty()
     # The sweep overflows on purpose.
     with named("numpy").module.errstate(all="ignore"):
-        return Results(_core.perform(encoded, name, kernels, on_gpu, spell_replay, is_watched))
+        return Results(_core.perform(encoded, backends, role, on_gpu, spell_replay, is_watched))
 
 
 def _checked(options: Mapping[str, Any], known: type) -> dict[str, Any]:
@@ -169,7 +169,7 @@ def _perform(
         return f"kernelgate.verify({own_name}, op={kernel.schema.name!r}, {listed})"
 
     name = options.get("name", re.sub(r"\W", "_", own_name, flags=re.ASCII)[:64])
-    results = perform([command, *_flags(command, op, options)], name, [kernel], spell_replay)
+    results = perform([command, *_flags(command, op, options)], {name: [kernel]}, spell_replay)
     verdicts = Counter(case.verdict for case in results.cases)
     if results:
         _doubt_a_thin_pass(results, verdicts["unsupported"], "dtype" in options)

@@ -234,6 +234,15 @@ TEST_F(Commands, BenchRecordsSamplesBytesThePeerAndCallCosts) {
   EXPECT_EQ(results.at("call_costs").size(), 4);
 }
 
+TEST_F(Commands, BenchShowsThatAPeerIsWrongAndRefusesOneOnOtherHardware) {
+  const auto idle = altered_backend([](const Kernel&, Context&, const Call&) {});
+  const Json results = results_of(
+      {"bench", "--peer", "mine", "--op", "scale", "--dtype", "f32", "--shape", "9"}, 0, idle);
+  EXPECT_EQ(results.at("timing").at(0).at("peer_levels").at("mine"), "none");
+  expect_bad_request({"bench", "--peer", "xpu"}, "xpu cannot be a peer of cpu");
+  expect_bad_request({"bench", "--peer", "nobody"}, "unknown backend 'nobody'");
+}
+
 TEST_F(Commands, BenchDoesNotTimeAKernelThatIsWrong) {
   const auto idle = altered_backend([](const Kernel&, Context&, const Call&) {});
   const Json results = results_of(

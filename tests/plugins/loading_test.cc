@@ -82,11 +82,34 @@ TEST_F(Plugins, BenchTimesItBesideOurKernelsUnlessItCrashes) {
   EXPECT_TRUE(crashed.results.at("timing").empty());
 }
 
+TEST_F(Plugins, AsAPeerItIsTimedBesideTheSubjectWithItsLevel) {
+  const Run outcome = run("", {"bench", "--case", kOneCase, "--peer", "mine"});
+  EXPECT_THAT(outcome.each("backend"), ElementsAre("cpu"));
+  const nlohmann::json& timing = outcome.results.at("timing").at(0);
+  EXPECT_GT(timing.at("peers").at("mine").get<double>(), 0);
+  EXPECT_EQ(timing.at("peer_levels").at("mine"), "strict");
+}
+
+TEST_F(Plugins, APeerThatCrashesIsNamedAndCostsTheSubjectNothing) {
+  const Run outcome = run("exit", {"bench", "--case", kOneCase, "--peer", "mine"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.errors, ::testing::HasSubstr("peer mine is not timed"));
+  EXPECT_FALSE(outcome.results.at("timing").at(0).at("peers").contains("mine"));
+}
+
+TEST_F(Plugins, TheUnfusedChainIsASoundFusedLayer) {
+  library = plugin("kernelgate_unfused");
+  const Run outcome =
+      run("", {"verify", "--case",
+               "fused_dropout_add_layer_norm/bf16/33x67/normal/no_x_bias/p=0.1f/seed=7"});
+  EXPECT_THAT(outcome.each("verdict"), ElementsAre("pass"));
+}
+
 TEST_F(Plugins, OurOwnKernelsReachStrictThroughTheInterface) {
   library = plugin("kernelgate_cpu");
   const Run outcome = run("", {"verify", "--profile", "smoke", "--level", "strict"});
   EXPECT_THAT(outcome.each("verdict"), ::testing::Each("pass"));
-  EXPECT_EQ(outcome.results.at("levels").size(), 45);
+  EXPECT_EQ(outcome.results.at("levels").size(), 53);
 }
 
 TEST_F(Plugins, TwoBuildsOfOursGetTwoNamesAndShareNoSymbol) {

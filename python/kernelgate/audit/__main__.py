@@ -23,8 +23,7 @@ def main() -> int:
         print(name, named(name).module.__version__, flush=True)
         results = perform(
             ["verify", *flags],
-            name,
-            importlib.import_module(f"._{name}", __package__).KERNELS,
+            {name: importlib.import_module(f"._{name}", __package__).KERNELS},
             lambda replay: f"{parser.prog} {shlex.join([name, *replay])}",
         )
     except Error as error:
