@@ -1,5 +1,6 @@
 #include "cli/libraries.h"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <cstdio>
@@ -32,6 +33,13 @@ std::map<std::string, std::string> dependencies_of(const std::string& path) {
   return files;
 }
 
+/// Every plug-in gets the program's own copy of such a library, as of the C++ runtime.
+bool is_loaded(const std::string& name) {
+  void* library = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (library != nullptr) dlclose(library);
+  return library != nullptr;
+}
+
 }  // namespace
 
 bool is_library(const std::string& path) {
@@ -52,6 +60,7 @@ void require_compatible(std::span<const std::string> plugins) {
   std::map<std::string, std::string> loaded;
   for (const std::string& plugin : plugins) {
     for (const auto& [name, file] : dependencies_of(plugin)) {
+      if (is_loaded(name)) continue;
       const std::string& first = loaded.try_emplace(name, file).first->second;
       if (first == file || digest_of_library(first) == digest_of_library(file)) continue;
       throw Error(fmt::format(

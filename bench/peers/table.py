@@ -1,4 +1,7 @@
-"""Prints a result file's timings as the tables of docs/performance.md. Usage: table.py RESULT_FILE"""
+"""Prints a result file's timings as the tables of docs/performance.md.
+
+Usage: table.py RESULT_FILE
+"""
 
 import json
 import sys
@@ -31,9 +34,7 @@ def print_table(shape: str, timings: list[Timing]) -> None:
     plain = [one for one in timings if one["op"] not in RANDOM and "torch" in one["peers"]]
     if plain:
         mean = geometric_mean(one["peers"]["torch"] for one in plain)
-        print(
-            f"\nOver PyTorch eager, without the random operators: {mean:.1f}×, as a geometric mean."
-        )
+        print(f"\nGeometric mean over `torch`, without the random operators: {mean:.1f}.")
     print()
 
 

@@ -1,17 +1,17 @@
 """PyTorch at its fastest on the timed cases, eager and compiled.
 
-Where it can, a function writes to the buffer that it is given, in one pass. The rest are the audit's.
+Where it can, a function writes to the buffer that it is given, in one pass. The rest are the
+audit's.
 """
 
 from typing import Any
 
 import torch
-from torch import Tensor
-
 from kernelgate._frameworks import named
 from kernelgate._kernel import Kernel
 from kernelgate.audit import _torch as audited
 from kernelgate.audit._adapting import single_seed
+from torch import Tensor
 
 Tensors = tuple[Tensor | None, ...]
 
