@@ -73,7 +73,7 @@ void sum_columns(Context& context, const Call& call) {
   const Rows rows{input.shape()[0], input.shape()[1]};
   if (rows.width == 0) return;
   if (is_striped(rows)) {
-    constexpr std::int64_t kRoom = kStripe / kLanes<C>;
+    constexpr std::int64_t kRoom = spaced<WideVector<C>>(kStripe / kLanes<C>);
     auto* rooms = std::get<0>(scratch<WideVector<C>>(context, kRoom * context.options().threads));
     parallel_stripes(context, rows, [&](Interval columns, int thread) {
       add_band(x + columns.begin, rows.width, {0, rows.count}, columns.size(),

@@ -66,7 +66,9 @@ struct DropAndAdd {
   static std::int64_t padded(std::int64_t elements) {
     return pieces_of(elements + kFieldsPerBlock + MaskDrawer::kDrawn, kCacheLine) * kCacheLine;
   }
-  static std::int64_t room_for(std::int64_t elements) { return padded(elements) * (sizeof(T) + 1); }
+  static std::int64_t room_for(std::int64_t elements) {
+    return spaced<std::byte>(padded(elements) * (sizeof(T) + 1));
+  }
 
   const T* make(Tile tile, std::int64_t ahead, std::byte* room) const {
     const std::int64_t first = tile.rows.begin * width + tile.columns.begin;

@@ -70,8 +70,8 @@ class Normalizer {
     const std::int64_t height = std::clamp<std::int64_t>(kBatchElements / width, 1, kMostRows);
     const std::int64_t size = height * width;
     const std::int64_t room = source.room_for(size);
-    const auto [scale_room, bias_room, rooms] =
-        scratch<C, C, std::byte>(context, width, width, room * context.options().threads);
+    const auto [scale_room, bias_room, rooms] = scratch<C, C, std::byte>(
+        context, width, spaced<C>(width), room * context.options().threads);
     const Pair<const C*> affine{scale_.read({0, width}, scale_room),
                                 bias_.read({0, width}, bias_room)};
     const auto work = [&, first_room = rooms](Interval own, int thread) HWY_ATTR {

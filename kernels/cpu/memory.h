@@ -51,6 +51,14 @@ template <class... Elements>
   (prefetch(arrays, index + kBytes / std::int64_t{sizeof(Elements)}), ...);
 }
 
+/// The distance between two threads' arrays of `count` elements. A core's prefetcher runs on past
+/// the end of its own, and would keep taking the lines of a neighbour's.
+template <class Element>
+constexpr std::int64_t spaced(std::int64_t count) {
+  constexpr std::int64_t kGap = 8192;
+  return count + kGap / std::int64_t{sizeof(Element)};
+}
+
 /// Uninitialised arrays of the given lengths in the context's workspace, each on its own lines.
 template <class... Elements, class... Counts>
 std::tuple<Elements*...> scratch(Context& context, Counts... counts) {
