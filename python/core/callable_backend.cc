@@ -34,7 +34,7 @@ nb::dict attributes_of(const Call& call) {
 
 }  // namespace
 
-CallableBackend::CallableBackend(Traits traits, const Registry& registry,
+CallableBackend::CallableBackend(const Traits& traits, const Registry& registry,
                                  const std::fenv_t& environment)
     : Lodger(traits, registry.backend(verify::own_backend_for(traits.device))),
       environment_(environment) {}

@@ -12,7 +12,7 @@ namespace kernelgate::python {
 class CallableBackend final : public verify::Lodger {
  public:
   /// Its kernels run in `environment`, which is the one that their users will have.
-  CallableBackend(Traits traits, const Registry& registry, const std::fenv_t& environment);
+  CallableBackend(const Traits& traits, const Registry& registry, const std::fenv_t& environment);
 
   /// `kernel` is a kernelgate._kernel.Kernel.
   void add_callable(const Schema& schema, DType dtype, const nb::object& kernel);

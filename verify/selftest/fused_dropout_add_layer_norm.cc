@@ -43,7 +43,7 @@ struct Fused {
   void normalize(const Call& call, const std::vector<Real>& sum) const {
     const DType compute = compute_type(call.dtype());
     const auto widened = [&](const std::vector<Real>& values, const Shape& shape) {
-      const Tensor tensor(compute, shape);
+      Tensor tensor(compute, shape);
       Habits().store(tensor, values);
       return tensor;
     };
