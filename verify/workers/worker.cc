@@ -157,6 +157,8 @@ void serve(const std::function<std::string(const std::string&, const Announce&)>
   const rlimit no_core_files{};
   setrlimit(RLIMIT_CORE, &no_core_files);
   setvbuf(stdout, nullptr, _IOLBF, 0);
+  // A sanitizer's handler would bury the explanation under its own report.
+  std::signal(SIGSEGV, SIG_DFL);
   const ExplainedGuardFaults explained;
 
   const Announce announce = [](std::string_view stage) {
