@@ -45,9 +45,8 @@ void move_words(const Context& context, verify::Probe probe, const Tensor& memor
         copy(words + count, output, range);
         break;
       case verify::Probe::update:
-        for_each_vector<Word>(range, [=](auto at) HWY_ATTR {
-          store_lanes(output, at, hn::Not(load_lanes(Tag<Word>(), words, at)));
-        });
+        generate(output, range,
+                 [=](auto at) HWY_ATTR { return hn::Not(load_lanes(Tag<Word>(), words, at)); });
         break;
     }
   });

@@ -15,9 +15,10 @@ namespace {
 template <class T>
 void add_elements(const Context& context, const Tensor& sum, const Tensor& term) {
   parallel_elements(context, sum.elements(), [&](Interval range) HWY_ATTR {
-    for_each_vector<Compute<T>>(
-        range, [to = sum.data<T>(), from = term.data<T>()](auto at)
-                   HWY_ATTR { store<T>({to}, at, load(to, at) + load(from, at)); });
+    T* to = sum.data<T>();
+    generate<T>({to}, range, [to, from = term.data<T>()](auto at) HWY_ATTR {
+      return load(to, at) + load(from, at);
+    });
   });
 }
 

@@ -24,10 +24,10 @@ bool transform_and_check(const T* x, Output<T> y, Interval range, Unscale unscal
   const hn::RebindToSigned<Tag<C>> integers;
   auto largest = hn::Zero(integers);
   // A padding lane trips the check only if the scale is 0 or NaN, and then so does every element.
-  for_each_vector<C>(range, y, [=, &largest](auto at) HWY_ATTR {
+  generate(y, range, [=, &largest](auto at) HWY_ATTR {
     const Vector<C> result = unscale(load(x, at));
     largest = hn::Max(largest, hn::BitCast(integers, hn::Abs(result)));
-    store(y, at, result);
+    return result;
   });
   return !hn::AllTrue(Tag<C>(), hn::BitCast(Tag<C>(), largest) < splat(first_overflow<T>()));
 }
@@ -48,9 +48,10 @@ void unscale(Context& context, const Call& call) {
   const std::span<const Tensor> xs = call.inputs("xs");
   const std::span<const Tensor> ys = call.outputs("ys");
   const auto scale = scalar_input<Compute<T>>(call, "scale");
+  const bool large = are_large(context, ys);
   std::atomic<bool> found = false;
   parallel_list(context, xs, [&](std::size_t member, Interval range) {
-    const Output<T> y = output_to<T>(context, ys[member], xs[member].data());
+    const Output<T> y{ys[member].data<T>(), large && ys[member].data() != xs[member].data()};
     if (unscale_range(xs[member].data<T>(), y, range, scale)) found = true;
   });
   *call.output("found_infinite").data<bool>() = found;

@@ -16,7 +16,7 @@ namespace {
 template <class T, class C = Compute<T>>
 Pair<Wide<C>> sum_squares(const T* x, Interval range) {
   const auto sum = sum_over<C>(range, [=](auto at, auto& sums) HWY_ATTR {
-    prefetch_ahead(at.index, x);
+    prefetch_ahead(at, x);
     const Vector<C> value = load(x, at);
     sums.first = fused(value, value, sums.first);
   });

@@ -81,9 +81,9 @@ class ColumnOutput {
   T* narrow_ = nullptr;
 };
 
-template <class C>
-void clear(WideVector<C>* totals, std::int64_t count) {
-  std::memset(static_cast<void*>(totals), 0, count * sizeof(*totals));
+template <class Sum>
+void clear(Sum* sums, std::int64_t count) {
+  std::memset(static_cast<void*>(sums), 0, count * sizeof(Sum));
 }
 
 }  // namespace kernelgate::cpu::HWY_NAMESPACE

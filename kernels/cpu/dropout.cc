@@ -17,8 +17,8 @@ namespace {
 /// y = kept ? x·factor : 0. Selecting, where multiplying by the mask would not, clears a NaN.
 template <class T, class C = Compute<T>>
 void apply_mask(const T* x, const std::uint8_t* keep, Output<T> y, Interval range, C factor) {
-  for_each_vector<C>(range, y, [&](auto at) HWY_ATTR {
-    store(y, at, hn::IfThenZeroElse(is_dropped<C>(keep, at), load(x, at) * splat(factor)));
+  generate(y, range, [&](auto at) HWY_ATTR {
+    return hn::IfThenZeroElse(is_dropped<C>(keep, at), load(x, at) * splat(factor));
   });
 }
 

@@ -26,28 +26,31 @@ struct Terms {
 };
 
 /// Where x + x_bias overflows and the sum would not, the lane is redone at half size.
-template <class T, class At, class C = Compute<T>>
-HWY_INLINE Vector<C> kept_sum(const Terms<T>& terms, At at, Vector<C> residual) {
-  const Vector<C> x = load(terms.x, at);
-  if (terms.x_bias == nullptr) return fused(x, splat(terms.factor), residual);
-  const Vector<C> offset = load(terms.x_bias, at);
-  const Vector<C> sum = fused(x + offset, splat(terms.factor), residual);
+template <class V, class C = hn::TFromV<V>>
+HWY_INLINE V biased_sum(V x, V offset, V factor, V residual) {
+  const V sum = fused(x + offset, factor, residual);
   const auto overflowed = hn::IsInf(x + offset);
   if (HWY_LIKELY(hn::AllFalse(Tag<C>(), overflowed))) return sum;
-  const Vector<C> half = splat(C{0.5});
-  const Vector<C> halved =
-      fused(fused(x, half, offset * half), splat(terms.factor), residual * half);
+  const V half = splat(C{0.5});
+  const V halved = fused(fused(x, half, offset * half), factor, residual * half);
   return hn::IfThenElse(overflowed, halved + halved, sum);
 }
 
+/// A dropped term is 0 before it meets the factor, which is finite.
 template <class T, class C = Compute<T>>
 void add_run(Terms<T> terms, const std::uint8_t* keep, std::int64_t count, T* held) {
-  for_each_vector<C>({0, count}, [&](auto at) HWY_ATTR {
-    const Vector<C> residual = load(terms.residual, at);
-    // Adding 0 quietens a NaN, as rounding needs.
-    store<T>({held}, at,
-             hn::IfThenElse(is_dropped<C>(keep, at), residual + hn::Zero(Tag<C>()),
-                            kept_sum(terms, at, residual)));
+  const Vector<C> factor = splat(terms.factor);
+  const auto kept = [keep](const T* term, auto at) HWY_ATTR {
+    return hn::IfThenZeroElse(is_dropped<C>(keep, at), load(term, at));
+  };
+  if (terms.x_bias == nullptr) {
+    generate<T>({held}, {0, count}, [&](auto at) HWY_ATTR {
+      return fused(kept(terms.x, at), factor, load(terms.residual, at));
+    });
+    return;
+  }
+  generate<T>({held}, {0, count}, [&](auto at) HWY_ATTR {
+    return biased_sum(kept(terms.x, at), kept(terms.x_bias, at), factor, load(terms.residual, at));
   });
 }
 

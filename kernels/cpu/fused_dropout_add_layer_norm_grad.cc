@@ -34,21 +34,19 @@ struct BothGradients {
     const auto in_row = [first](Output<T> output) {
       return output.data != nullptr ? output + first : Output<T>();
     };
-    const Output<T> to_residual = in_row(dresidual);
-    const Output<T> to_x = in_row(dx);
     const std::uint8_t* keep = mask != nullptr ? mask + first : nullptr;
     const Vector<C> both = s * splat(factor);
-    for_each_vector<C>({0, count}, to_x, [&, is_zero = drops_all](auto at) HWY_ATTR {
+    const auto values = [&, is_zero = drops_all](auto at) HWY_ATTR {
       const Vector<C> value = bracket(at);
       Vector<C> masked = is_zero ? hn::Zero(Tag<C>()) : value * both;
       if (keep != nullptr) {
-        prefetch(keep, at.index + ahead);
+        prefetch(at, keep, at.index + ahead);
         masked = hn::IfThenZeroElse(is_dropped<C>(keep, at), masked);
       }
-      if (to_residual.data != nullptr) store(to_residual, at, value * s);
-      if (to_x.data != nullptr) store(to_x, at, masked);
       store<C>({sums}, at, load<C>(sums, at) + masked);
-    });
+      return std::array{masked, value * s};
+    };
+    store_each({0, count}, values, in_row(dx), in_row(dresidual));
   }
 };
 

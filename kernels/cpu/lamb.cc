@@ -68,7 +68,7 @@ Pair<Wide<C>> advance_moments(Moments<T> in, const Direction<C>& direction, Inte
   const C* weight = direction.weight;
   const auto squares =
       sum_over<C>(range, [=, u_of = direction.formula()](auto at, auto& sums) HWY_ATTR {
-        prefetch_ahead(at.index, in.grad, weight, in.moment1, in.moment2);
+        prefetch_ahead(at, in.grad, weight, in.moment1, in.moment2);
         const Vector<C> g = load(in.grad, at);
         const Vector<C> w = load(weight, at);
         const Vector<C> m1 = fused(g, splat(1 - in.beta1), load(in.moment1, at) * splat(in.beta1));
@@ -94,14 +94,13 @@ struct Weights {
 template <class T, class C>
 void descend(Weights<T> out, const Direction<C>& direction, C step, Interval range) {
   const C* weight = direction.weight;
-  for_each_vector<C>(range, out.param,
-                     [=, u = direction.stored(), m1 = direction.moment1,
-                      m2 = direction.moment2](auto at) HWY_ATTR {
-                       prefetch_ahead(at.index, weight, m1, m2);
-                       const Vector<C> moved = fused(u(at), splat(-step), load(weight, at));
-                       store(out.param, at, moved);
-                       if (out.master.data != nullptr) store(out.master, at, moved);
-                     });
+  const auto values = [=, u = direction.stored(), m1 = direction.moment1,
+                       m2 = direction.moment2](auto at) HWY_ATTR {
+    prefetch_ahead(at, weight, m1, m2);
+    const Vector<C> moved = fused(u(at), splat(-step), load(weight, at));
+    return std::array{moved, moved};
+  };
+  store_each(range, values, out.param, out.master);
 }
 
 template <class T, class C>

@@ -1,4 +1,4 @@
-// Vectors of the compute type: loading, rounding and storing them, whole or in part.
+// Vectors, and moving their lanes to and from arrays, whole or in part.
 #if defined(KERNELGATE_CPU_LANES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef KERNELGATE_CPU_LANES_INL_H
 #undef KERNELGATE_CPU_LANES_INL_H
@@ -9,6 +9,7 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
+#include <array>
 #include <cstring>
 
 #include "kernels/cpu/memory.h"
@@ -30,6 +31,8 @@ inline constexpr std::int64_t kLanes = hn::MaxLanes(Tag<C>());
 /// The place of one whole vector in an array.
 struct Whole {
   std::int64_t index;
+  /// How many elements it follows in one turn of an unrolled loop. The compiler knows it.
+  std::int64_t in_turn = 0;
 };
 
 /// The place of fewer elements than a vector holds. The other lanes load as zero.
@@ -41,7 +44,28 @@ struct Part {
 /// Which vector `at` is, in a loop that started at a multiple of the vector length.
 template <class C, class At>
 HWY_INLINE std::size_t vector_index(At at) {
-  return static_cast<std::size_t>(at.index) / kLanes<C>;
+  if constexpr (std::is_same_v<At, Whole>) {
+    // This way, one division serves the whole turn.
+    return static_cast<std::size_t>(at.index - at.in_turn) / kLanes<C> + at.in_turn / kLanes<C>;
+  } else {
+    return static_cast<std::size_t>(at.index) / kLanes<C>;
+  }
+}
+
+/// Asks for element `index` of an array that a loop at `at` goes through, once for each line.
+template <class T, class At>
+HWY_INLINE void prefetch(At at, const T* data, std::int64_t index) {
+  if constexpr (std::is_same_v<At, Whole>) {
+    if (at.in_turn * sizeof(T) % kCacheLine != 0) return;
+  }
+  cpu::prefetch(data, index);
+}
+
+/// For a loop over long arrays. It looks as far as memory's latency needs.
+template <class At, class... Elements>
+HWY_INLINE void prefetch_ahead(At at, const Elements*... arrays) {
+  constexpr std::int64_t kBytes = 4096;
+  (prefetch(at, arrays, at.index + kBytes / std::int64_t{sizeof(Elements)}), ...);
 }
 
 template <class C>
@@ -92,17 +116,29 @@ HWY_INLINE hn::Vec<D> load_lanes(D tag, const hn::TFromD<D>* data, Part at) {
 #endif
 }
 
+/// Stores vectors side by side. They are streamed only if they make whole cache lines: a CPU holds
+/// few unfinished lines, and writes out the others in pieces, at a fraction of the speed.
+template <class V, std::size_t kCount>
+HWY_INLINE void store_lanes(Output<hn::TFromV<V>> output, std::int64_t index,
+                            const std::array<V, kCount>& vectors) {
+  const hn::DFromV<V> tag;
+  constexpr std::size_t kStep = hn::MaxLanes(hn::DFromV<V>());
+  auto* to = output.data + index;
+  const bool streamed = kCount * kStep * sizeof(*to) % kCacheLine == 0 && output.streamed &&
+                        reinterpret_cast<std::uintptr_t>(to) % kCacheLine == 0;
+  if (streamed) {
+    for (std::size_t next = 0; next < kCount; ++next) {
+      hn::Stream(vectors[next], tag, to + next * kStep);
+    }
+  } else {
+    for (std::size_t next = 0; next < kCount; ++next) {
+      hn::StoreU(vectors[next], tag, to + next * kStep);
+    }
+  }
+}
 template <class V>
 HWY_INLINE void store_lanes(Output<hn::TFromV<V>> output, Whole at, V vector) {
-  const hn::DFromV<V> tag;
-  constexpr std::size_t kBytes = hn::MaxLanes(hn::DFromV<V>()) * sizeof(hn::TFromV<V>);
-  auto* to = output.data + at.index;
-  // Highway's Stream writes at least 16 bytes, whatever the vector's size.
-  if (kBytes >= 16 && output.streamed && reinterpret_cast<std::uintptr_t>(to) % kBytes == 0) {
-    hn::Stream(vector, tag, to);
-  } else {
-    hn::StoreU(vector, tag, to);
-  }
+  store_lanes(output, at.index, std::array{vector});
 }
 template <class V>
 HWY_INLINE void store_lanes(Output<hn::TFromV<V>> output, Part at, V vector) {
@@ -114,102 +150,6 @@ HWY_INLINE void store_lanes(Output<hn::TFromV<V>> output, Part at, V vector) {
 #else
   hn::BlendedStore(vector, hn::FirstN(tag, at.count), tag, output.data + at.index);
 #endif
-}
-
-// Highway's own conversions are used only where they are one correct instruction: it truncates to
-// bfloat16 everywhere, and to binary16 without F16C.
-
-using Bits16Tag = hn::Rebind<std::uint16_t, Tag<float>>;
-
-template <class T>
-HWY_INLINE Vector<float> widen_bits(hn::Vec<Bits16Tag> bits) {
-  const Tag<float> floats;
-  if constexpr (std::is_same_v<T, BFloat16>) {
-#if HWY_TARGET <= HWY_AVX3
-    // One permutation puts each element in the top half of its lane, and zeroes the rest.
-    alignas(kCacheLine) static constexpr std::uint32_t kPlaces[]{
-        0x00000, 0x10000, 0x20000, 0x30000, 0x40000, 0x50000, 0x60000, 0x70000,
-        0x80000, 0x90000, 0xA0000, 0xB0000, 0xC0000, 0xD0000, 0xE0000, 0xF0000};
-    const auto places = hn::Load(Tag<std::uint32_t>(), kPlaces);
-    const __m512i source = _mm512_castsi256_si512(bits.raw);
-    return hn::BitCast(floats, Vector<std::uint32_t>{
-                                   _mm512_maskz_permutexvar_epi16(0xAAAAAAAA, places.raw, source)});
-#else
-    return hn::BitCast(floats, hn::ShiftLeft<16>(hn::PromoteTo(Tag<std::uint32_t>(), bits)));
-#endif
-  } else {
-#if HWY_TARGET <= HWY_AVX2
-    return hn::PromoteTo(floats, hn::BitCast(hn::Rebind<hwy::float16_t, Tag<float>>(), bits));
-#else
-    std::uint16_t narrow_lanes[kLanes<float>];
-    float lanes[kLanes<float>];
-    hn::StoreU(bits, Bits16Tag(), narrow_lanes);
-    for (std::int64_t lane = 0; lane < kLanes<float>; ++lane) {
-      lanes[lane] = to_float(Float16{narrow_lanes[lane]});
-    }
-    return hn::LoadU(floats, lanes);
-#endif
-  }
-}
-
-template <class T>
-HWY_INLINE hn::Vec<Bits16Tag> round_to_bits(Vector<float> vector) {
-  if constexpr (std::is_same_v<T, BFloat16>) {
-#if HWY_TARGET <= HWY_AVX3
-    // AVX512-BF16 gives the same bits as the code below, except that it flushes subnormals.
-    constexpr int kSubnormal = 0x20;
-    if (HWY_LIKELY(kHasAvx512Bf16 && _mm512_fpclass_ps_mask(vector.raw, kSubnormal) == 0)) {
-      hn::Vec<Bits16Tag> converted;
-      asm volatile("vcvtneps2bf16 %1, %0" : "=v"(converted.raw) : "v"(vector.raw));
-      return converted;
-    }
-#endif
-    const Tag<std::uint32_t> words;
-    const auto bits = hn::BitCast(words, vector);
-    const auto half = hn::IfThenElse(hn::TestBit(bits, splat<std::uint32_t>(0x10000)),
-                                     splat<std::uint32_t>(0x8000), splat<std::uint32_t>(0x7FFF));
-    // Rounding could carry a NaN's payload into its sign. Being quiet, it stays a NaN when cut.
-    const auto nearest = hn::IfThenElse(hn::RebindMask(words, vector == vector), bits + half, bits);
-#if HWY_TARGET <= HWY_AVX3
-    const auto halves = hn::BitCast(Tag<std::uint16_t>(), nearest);
-    return hn::LowerHalf(Bits16Tag(), hn::ConcatOdd(Tag<std::uint16_t>(), halves, halves));
-#else
-    return hn::TruncateTo(Bits16Tag(), hn::ShiftRight<16>(nearest));
-#endif
-  } else {
-#if HWY_TARGET <= HWY_AVX2
-    return hn::BitCast(Bits16Tag(), hn::DemoteTo(hn::Rebind<hwy::float16_t, Tag<float>>(), vector));
-#else
-    float lanes[kLanes<float>];
-    std::uint16_t narrow_lanes[kLanes<float>];
-    hn::StoreU(vector, Tag<float>(), lanes);
-    for (std::int64_t lane = 0; lane < kLanes<float>; ++lane) {
-      narrow_lanes[lane] = to_float16(lanes[lane]).bits;
-    }
-    return hn::LoadU(Bits16Tag(), narrow_lanes);
-#endif
-  }
-}
-
-/// Elements of T, widened exactly to the compute type.
-template <class T, class At>
-HWY_INLINE Vector<Compute<T>> load(const T* data, At at) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return load_lanes(Tag<T>(), data, at);
-  } else {
-    return widen_bits<T>(load_lanes(Bits16Tag(), reinterpret_cast<const std::uint16_t*>(data), at));
-  }
-}
-
-/// Rounds the result of some arithmetic to T, to nearest even, and stores it.
-template <class T, class At>
-HWY_INLINE void store(Output<T> output, At at, Vector<Compute<T>> vector) {
-  if constexpr (std::is_floating_point_v<T>) {
-    store_lanes(output, at, vector);
-  } else {
-    store_lanes({reinterpret_cast<std::uint16_t*>(output.data), output.streamed}, at,
-                round_to_bits<T>(vector));
-  }
 }
 
 /// The lanes whose byte in a dropout mask is 0.

@@ -81,7 +81,7 @@ class Normalizer {
         const T* x = source.make({rows, {0, width}}, size, first_room + thread * room);
         const auto asker = [=, read = source.read](std::int64_t row, std::int64_t pass) {
           const std::int64_t first = rows.end * width + (pass * size + row * width) / 2;
-          return [=](std::int64_t index) { prefetch(read, first + (index >> 1)); };
+          return [=](auto at) HWY_ATTR { prefetch(at, read, first + (at.index >> 1)); };
         };
         for (std::int64_t row = 0; row < rows.size(); ++row) {
           batch.sums[row] = sums_about_zero(x + row * width, width, asker(row, 0));
@@ -108,18 +108,18 @@ class Normalizer {
         context, StripeSums<C>::length(rows_), batch_count, room * context.options().threads);
     const StripeSums<C> sums{partial, rows_};
     const std::int64_t stripes = pieces_of(width, kStripe);
-    parallel_tasks(context, rows_.count * stripes, rows_.count * width,
-                   [&](Interval own, int thread) HWY_ATTR {
-                     for (std::int64_t task = own.begin; task < own.end; ++task) {
-                       const std::int64_t row = task / stripes;
-                       const Interval columns = piece(task % stripes, kStripe, width);
-                       const T* x =
-                           source.make({{row, row + 1}, columns}, kStripe, rooms + thread * room);
-                       const auto ask = [read = source.read, next = row * width + columns.end](
-                                            std::int64_t index) { prefetch(read, next + index); };
-                       sums.at(row, columns) = sums_about_zero(x, columns.size(), ask);
-                     }
-                   });
+    parallel_tasks(
+        context, rows_.count * stripes, rows_.count * width,
+        [&](Interval own, int thread) HWY_ATTR {
+          for (std::int64_t task = own.begin; task < own.end; ++task) {
+            const std::int64_t row = task / stripes;
+            const Interval columns = piece(task % stripes, kStripe, width);
+            const T* x = source.make({{row, row + 1}, columns}, kStripe, rooms + thread * room);
+            const auto ask = [read = source.read, next = row * width + columns.end](auto at)
+                                 HWY_ATTR { prefetch(at, read, next + at.index); };
+            sums.at(row, columns) = sums_about_zero(x, columns.size(), ask);
+          }
+        });
     for (std::int64_t row = 0; row < rows_.count; ++row) {
       batches[row / kMostRows].sums[row % kMostRows] = sums.of_row(row);
     }
@@ -136,7 +136,7 @@ class Normalizer {
         const std::int64_t next = row + 1 < rows_.count ? first + width : columns.end;
         write(source.stored + first, y_ + first, columns.size(), affine, batches[row / kMostRows],
               row % kMostRows,
-              [x = source.stored, next](std::int64_t index) { prefetch(x, next + index); });
+              [x = source.stored, next](auto at) HWY_ATTR { prefetch(at, x, next + at.index); });
       }
     });
   }
@@ -184,10 +184,10 @@ class Normalizer {
     const Vector<C> centre = splat(batch.centre[row]);
     const Vector<C> factor = splat(batch.factor[row]);
     const Vector<C> term = splat(batch.term[row]);
-    for_each_vector<C>({0, count}, y, [&](auto at) HWY_ATTR {
-      ask(at.index);
+    generate(y, {0, count}, [&](auto at) HWY_ATTR {
+      ask(at);
       const Vector<C> h = fused(load(x, at) - centre, factor, term);
-      store(y, at, fused(h, load(affine.first, at), load(affine.second, at)));
+      return fused(h, load(affine.first, at), load(affine.second, at));
     });
   }
 

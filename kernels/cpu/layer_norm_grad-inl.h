@@ -12,8 +12,6 @@
 #define KERNELGATE_CPU_LAYER_NORM_GRAD_INL_H
 #endif
 
-#include <utility>
-
 #include "kernels/cpu/columns-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -44,23 +42,23 @@ struct GroupSums {
   Vector<C>* third;
   std::int64_t vectors;
 
-  void clear() const {
-    std::memset(static_cast<void*>(affine), 0, vectors * sizeof(*affine));
-    std::memset(static_cast<void*>(third), 0, vectors * sizeof(*third));
-  }
-
   /// Each moves its sums to wide totals. Those of dy follow those of dy·h.
   void close_affine(WideVector<C>* totals) const {
     for (std::int64_t index = 0; index < vectors; ++index) {
-      const Pair<Vector<C>> sums = std::exchange(affine[index], Pair<Vector<C>>{});
-      totals[index].add(sums.first);
-      totals[vectors + index].add(sums.second);
+      close(affine[index].first, totals[index]);
+      close(affine[index].second, totals[vectors + index]);
     }
   }
   void close_third(WideVector<C>* totals) const {
     for (std::int64_t index = 0; index < vectors; ++index) {
-      totals[index].add(std::exchange(third[index], hn::Zero(Tag<C>())));
+      close(third[index], totals[index]);
     }
+  }
+
+  /// Not std::exchange: GCC would copy through the stack in small pieces, and stall reading them.
+  static HWY_INLINE void close(Vector<C>& sum, WideVector<C>& total) {
+    total.add(sum);
+    sum = hn::Zero(Tag<C>());
   }
 };
 
@@ -105,7 +103,8 @@ class Differentiator {
     const Bands bands(rows_);
     const std::int64_t vectors = pieces_of(width, kLanes<C>);
     const std::int64_t stride = kSums * vectors;
-    const std::int64_t rooms = vectors * context.options().threads;
+    const std::int64_t room = spaced<Vector<C>>(vectors);
+    const std::int64_t rooms = room * context.options().threads;
     C* scale_room = nullptr;
     GroupSums<C> all{};
     WideVector<C>* totals = nullptr;
@@ -119,9 +118,10 @@ class Differentiator {
         context, bands.count(), rows_.count * width, [&](Interval own, int thread) HWY_ATTR {
           const Span span{{0, width},
                           scale,
-                          {all.affine + thread * vectors, all.third + thread * vectors, vectors},
+                          {all.affine + thread * room, all.third + thread * room, vectors},
                           height * width};
-          span.sums.clear();
+          clear(span.sums.affine, vectors);
+          clear(span.sums.third, vectors);
           for (std::int64_t band = own.begin; band < own.end; ++band) {
             run_band(bands.rows(band), height, span, totals + band * stride);
           }
@@ -148,7 +148,8 @@ class Differentiator {
 
   void run_by_stripes(Context& context, const Outputs& outputs) const {
     constexpr std::int64_t kVectors = kStripe / kLanes<C>;
-    const std::int64_t rooms = kVectors * context.options().threads;
+    constexpr std::int64_t kRoom = spaced<Vector<C>>(kVectors);
+    const std::int64_t rooms = kRoom * context.options().threads;
     const std::int64_t group_count = pieces_of(rows_.count, kRowsPerGroup);
     StripeSums<C> partial{nullptr, rows_};
     Group<C>* first_group = nullptr;
@@ -165,17 +166,17 @@ class Differentiator {
     }
     const auto sweep = [&](auto visit) {
       parallel_stripes(context, rows_, [&](Interval columns, int thread) HWY_ATTR {
-        const std::int64_t room = thread * kVectors;
+        const std::int64_t room = thread * kRoom;
         const Span span{columns,
-                        scale_.read(columns, scales + thread * kStripe),
+                        scale_.read(columns, scales + room * kLanes<C>),
                         {all.affine + room, all.third + room, pieces_of(columns.size(), kLanes<C>)},
                         kStripe};
-        span.sums.clear();
-        clear(all_totals + 2 * room, 2 * kVectors);
         visit(span, all_totals + 2 * room);
       });
     };
     sweep([&](const Span& span, WideVector<C>* totals) HWY_ATTR {
+      clear(span.sums.affine, kVectors);
+      clear(totals, 2 * kVectors);
       for (const Group<C>& group : groups) {
         sum_rows(group, {0, group.rows.size()}, span, &partial.at(group.rows.begin, span.columns));
         span.sums.close_affine(totals);
@@ -188,6 +189,10 @@ class Differentiator {
       groups[row / kRowsPerGroup].sums[row % kRowsPerGroup] = partial.of_row(row);
     }
     sweep([&](const Span& span, [[maybe_unused]] WideVector<C>* totals) HWY_ATTR {
+      if constexpr (kSums > 2) {
+        clear(span.sums.third, kVectors);
+        clear(totals, kVectors);
+      }
       for (const Group<C>& group : groups) {
         write_rows(group, {0, group.rows.size()}, span);
         if constexpr (kSums > 2) span.sums.close_third(totals);
@@ -235,7 +240,7 @@ class Differentiator {
       Pair<Vector<C>> columns = span.sums.affine[vector_index<C>(at)];
       HWY_UNROLL(2)
       for (std::size_t row = 0; row < kRows; ++row) {
-        prefetch(x + row * width, at.index + span.ahead);
+        prefetch(at, x + row * width, at.index + span.ahead);
         const auto [mean, s] = normalisers[row];
         const Vector<C> slope = load(dy + row * width, at);
         const Vector<C> h = without_padding((load(x + row * width, at) - mean) * s, at);
@@ -258,7 +263,7 @@ class Differentiator {
       const Vector<C> less_q_mean = splat(static_cast<C>(-group.sums[row].first * share_));
       const Vector<C> less_qh_mean = splat(static_cast<C>(-group.sums[row].second * share_));
       const auto bracket = [&, x = x_ + first, dy = dy_ + first](auto at) HWY_ATTR {
-        prefetch(dy, at.index + span.ahead);
+        prefetch(at, dy, at.index + span.ahead);
         return fused((load(x, at) - mean) * s, less_qh_mean,
                      fused(load(dy, at), load(span.scale, at), less_q_mean));
       };

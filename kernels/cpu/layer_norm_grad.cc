@@ -22,8 +22,7 @@ struct InputGradient {
   template <class Bracket>
   HWY_INLINE void write(std::int64_t first, std::int64_t count, const Bracket& bracket, Vector<C> s,
                         C* /*sums*/, std::int64_t /*ahead*/) const {
-    const Output<T> own = dx + first;
-    for_each_vector<C>({0, count}, own, [&](auto at) HWY_ATTR { store(own, at, bracket(at) * s); });
+    generate(dx + first, {0, count}, [&](auto at) HWY_ATTR { return bracket(at) * s; });
   }
 };
 

@@ -7,8 +7,8 @@
 #define KERNELGATE_CPU_LOOPS_INL_H
 #endif
 
-#include "kernels/cpu/lanes-inl.h"
 #include "kernels/cpu/parallel.h"
+#include "kernels/cpu/rounding-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
@@ -24,25 +24,70 @@ HWY_INLINE HWY_FLATTEN void for_each_vector(Interval range, const Body& body) {
   if (index < range.end) body(Part{index, range.end - index});
 }
 
-/// The same, with the vectors placed so that a long run of stores to `output` can be streamed.
-template <class C, class T, class Body>
-HWY_INLINE HWY_FLATTEN void for_each_vector(Interval range, Output<T> output, const Body& body) {
+/// Vectors in one turn of store_each: they fill a cache line even when rounded to 16 bits.
+inline constexpr std::size_t kPerTurn = HWY_TARGET == HWY_AVX2 ? 4 : 2;
+
+/// Stores values(at), an array with a vector for each output, over `range`. Any of several outputs
+/// may be null. The vectors are placed so that a long run of the first output can be streamed.
+template <class Values, class First, class... Others>
+HWY_INLINE HWY_FLATTEN void store_each(Interval range, const Values& values, Output<First> first,
+                                       Output<Others>... others) {
+  using V = typename std::invoke_result_t<Values, Whole>::value_type;
+  constexpr std::int64_t kStep = kLanes<hn::TFromV<V>>;
+  constexpr std::int64_t kTurn = kPerTurn * kStep;
+  const auto for_outputs = [=](const auto& write) HWY_ATTR {
+    std::size_t which = 0;
+    const auto visit = [&](auto output) HWY_ATTR {
+      if (sizeof...(Others) == 0 || output.data != nullptr) write(output, which);
+      ++which;
+    };
+    visit(first);
+    (visit(others), ...);
+  };
+  const auto store_one = [&](auto at) HWY_ATTR {
+    const auto vectors = values(at);
+    for_outputs([&]<class T>(Output<T> output, std::size_t which)
+                    HWY_ATTR { store<T>({output.data}, at, vectors[which]); });
+  };
+
   constexpr std::int64_t kWorthAligning = 256;
-  if (output.streamed && range.size() >= kWorthAligning) {
-    const std::int64_t aligned = range.begin + elements_to_line(output.data + range.begin);
-    for (; range.begin < aligned; range.begin += kLanes<C>) {
-      body(Part{range.begin, std::min(kLanes<C>, aligned - range.begin)});
+  std::int64_t index = range.begin;
+  if (first.streamed && range.size() >= kWorthAligning) {
+    const std::int64_t aligned = index + elements_to_line(first.data + index);
+    for (; index < aligned; index += kStep) {
+      store_one(Part{index, std::min(kStep, aligned - index)});
     }
-    range.begin = aligned;
+    index = aligned;
   }
-  for_each_vector<C>(range, body);
+  for (; index + kTurn <= range.end; index += kTurn) {
+    std::array<V, kPerTurn> turn[1 + sizeof...(Others)];
+    HWY_UNROLL(4)
+    for (std::int64_t next = 0; next < std::int64_t{kPerTurn}; ++next) {
+      const auto vectors = values(Whole{index + next * kStep, next * kStep});
+      for (std::size_t which = 0; which < vectors.size(); ++which) {
+        turn[which][next] = vectors[which];
+      }
+    }
+    for_outputs([&](auto output, std::size_t which)
+                    HWY_ATTR { store_all(output, index, turn[which]); });
+  }
+  HWY_UNROLL(1)
+  for (; index + kStep <= range.end; index += kStep) {
+    store_one(Whole{index});
+  }
+  if (index < range.end) store_one(Part{index, range.end - index});
+}
+
+/// y = value(at) over `range`.
+template <class T, class Value>
+HWY_INLINE HWY_FLATTEN void generate(Output<T> y, Interval range, const Value& value) {
+  store_each(range, [&](auto at) HWY_ATTR { return std::array{value(at)}; }, y);
 }
 
 /// y = function(x) over `range`, on vectors of the compute type.
 template <class T, class Function>
 void transform(const T* x, Output<T> y, Interval range, Function function) {
-  for_each_vector<Compute<T>>(range, y,
-                              [=](auto at) HWY_ATTR { store(y, at, function(load(x, at))); });
+  generate(y, range, [=](auto at) HWY_ATTR { return function(load(x, at)); });
 }
 
 template <class T>
@@ -60,14 +105,12 @@ template <class T>
 void copy(const T* x, Output<T> y, Interval range) {
   if (x == y.data) return;
   const auto* from = reinterpret_cast<const std::uint8_t*>(x);
-  const Output<std::uint8_t> to = bytes_of(y);
   if (kLanes<std::uint8_t> == 1) {
     std::memcpy(y.data + range.begin, x + range.begin, range.size() * sizeof(T));
     return;
   }
-  for_each_vector<std::uint8_t>(byte_range<T>(range), to, [=](auto at) HWY_ATTR {
-    store_lanes(to, at, load_lanes(Tag<std::uint8_t>(), from, at));
-  });
+  generate(bytes_of(y), byte_range<T>(range),
+           [=](auto at) HWY_ATTR { return load_lanes(Tag<std::uint8_t>(), from, at); });
 }
 
 /// Copies a tensor on all threads.
@@ -80,10 +123,8 @@ void copy(const Context& context, const Tensor& x, const Tensor& y) {
 
 template <class T>
 void fill_with_zeros(Output<T> y, Interval range) {
-  const Output<std::uint8_t> to = bytes_of(y);
-  for_each_vector<std::uint8_t>(byte_range<T>(range), to, [=](auto at) HWY_ATTR {
-    store_lanes(to, at, hn::Zero(Tag<std::uint8_t>()));
-  });
+  generate(bytes_of(y), byte_range<T>(range),
+           [](auto /*at*/) HWY_ATTR { return hn::Zero(Tag<std::uint8_t>()); });
 }
 
 }  // namespace kernelgate::cpu::HWY_NAMESPACE

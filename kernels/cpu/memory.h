@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <tuple>
 
 #include "kernelgate/context.h"
@@ -21,11 +22,19 @@ struct Output {
   Output operator+(std::int64_t offset) const { return {data + offset, streamed}; }
 };
 
+/// Whether outputs that are written together are too large for the caches.
+inline bool are_large(const Context& context, std::span<const Tensor> outputs) {
+  std::int64_t bytes = 0;
+  for (const Tensor& output : outputs) {
+    bytes += output.bytes();
+  }
+  return bytes >= context.options().streaming_bytes;
+}
+
 /// Streams a large output, unless it replaces `input`, whose lines are in the cache by then.
 template <class T>
 Output<T> output_to(const Context& context, const Tensor& tensor, const void* input = nullptr) {
-  return {tensor.data<T>(),
-          tensor.bytes() >= context.options().streaming_bytes && tensor.data() != input};
+  return {tensor.data<T>(), are_large(context, {&tensor, 1}) && tensor.data() != input};
 }
 
 /// How many elements lie between `pointer` and the start of a cache line at or after it.
@@ -42,13 +51,6 @@ template <class T>
   const auto address = reinterpret_cast<std::uintptr_t>(data) + index * sizeof(T);
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   __builtin_prefetch(reinterpret_cast<const void*>(address), /*rw=*/0, /*locality=*/2);
-}
-
-/// For a loop at element `index` of long arrays. It looks as far as memory's latency needs.
-template <class... Elements>
-[[gnu::always_inline]] inline void prefetch_ahead(std::int64_t index, const Elements*... arrays) {
-  constexpr std::int64_t kBytes = 4096;
-  (prefetch(arrays, index + kBytes / std::int64_t{sizeof(Elements)}), ...);
 }
 
 /// The distance between two threads' arrays of `count` elements. A core's prefetcher runs on past

@@ -95,7 +95,7 @@ class MaskDrawer {
       return room + elements.begin % kFieldsPerBlock;
     }
 #endif
-    prefetch(data, elements.begin + ahead);
+    cpu::prefetch(data, elements.begin + ahead);
     draw_singly(blocks, room);
     return room + elements.begin % kFieldsPerBlock;
   }
@@ -109,9 +109,10 @@ class MaskDrawer {
 
 #if HWY_TARGET <= HWY_AVX2
   /// The blocks' numbers share their high word, which leaves half of the first two rounds constant.
+  /// Inlined, it would share its caller's registers, and spill.
   template <class T>
-  HWY_FLATTEN void draw_vectors(Interval range, std::uint8_t* __restrict keep, const T* data,
-                                std::int64_t wanted) const {
+  HWY_NOINLINE HWY_FLATTEN void draw_vectors(Interval range, std::uint8_t* __restrict keep,
+                                             const T* data, std::int64_t wanted) const {
     constexpr std::int64_t kPerLine = kCacheLine / sizeof(T);
     constexpr std::int64_t kPerVector = kBlocks * kFieldsPerBlock;
     // A draw's top 16 bits decide it, unless they are `top`. Less `floor`, they are then `tie`.
@@ -138,7 +139,7 @@ class MaskDrawer {
       HWY_UNROLL(4)
       for (std::int64_t group = 0; group < kInFlight; ++group) {
         for (std::int64_t index = 0; index < kPerVector; index += kPerLine) {
-          prefetch(data, wanted + group * kPerVector + index);
+          cpu::prefetch(data, wanted + group * kPerVector + index);
         }
         const auto& [word0, word1, word2, word3] = blocks[group];
         const auto margins = saturated_bytes(

@@ -32,11 +32,11 @@ struct Statistics {
   bool is_centred() const { return 16 * shift * shift <= variance; }
 };
 
-/// The first pass. It calls ask(index) for each vector.
+/// The first pass. It calls ask(at) for each vector.
 template <class T, class Ask, class C = Compute<T>>
 HWY_INLINE Pair<Wide<C>> sums_about_zero(const T* x, std::int64_t width, Ask ask) {
   return sum_over<C>({0, width}, [=](auto at, auto& sums) HWY_ATTR {
-    ask(at.index);
+    ask(at);
     const Vector<C> value = load(x, at);
     sums.first += value;
     sums.second = fused(value, value, sums.second);

@@ -45,14 +45,14 @@ void scale_floats(Context& context, const Call& call) {
 template <class Bits>
 void multiply_add_wrapping(const Bits* x, Output<Bits> y, Interval range, Bits factor, Bits term) {
   using Promoted = std::common_type_t<Bits, unsigned>;
-  for_each_vector<Bits>(range, y, [=](auto at) HWY_ATTR {
+  generate(y, range, [=](auto at) HWY_ATTR {
     Bits lanes[kLanes<Bits>];
     hn::StoreU(load_lanes(Tag<Bits>(), x, at), Tag<Bits>(), lanes);
 #pragma omp simd
     for (std::int64_t lane = 0; lane < kLanes<Bits>; ++lane) {
       lanes[lane] = static_cast<Bits>(Promoted{lanes[lane]} * factor + term);
     }
-    store_lanes(y, at, hn::LoadU(Tag<Bits>(), lanes));
+    return hn::LoadU(Tag<Bits>(), lanes);
   });
 }
 

@@ -126,8 +126,8 @@ HWY_INLINE HWY_FLATTEN std::array<Pair<Wide<C>>, kPairs> sum_pairs_over(Interval
     Sums odd{};
     HWY_UNROLL(4)
     for (std::int64_t link = 0; link < kChain; ++link) {
-      body(Whole{index + 2 * link * kStep}, even);
-      body(Whole{index + (2 * link + 1) * kStep}, odd);
+      body(Whole{index + 2 * link * kStep, 2 * link * kStep}, even);
+      body(Whole{index + (2 * link + 1) * kStep, (2 * link + 1) * kStep}, odd);
     }
     for (std::size_t pair = 0; pair < kPairs; ++pair) {
       totals[pair].first.add(even[pair].first + odd[pair].first);

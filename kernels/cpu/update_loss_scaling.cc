@@ -20,8 +20,9 @@ void update(Context& context, const Call& call) {
   const bool found = flag_input(call, "found_infinite");
   const auto same_buffer = [](const Tensor& x, const Tensor& y) { return x.data() == y.data(); };
   if (found || !std::ranges::equal(xs, ys, same_buffer)) {
+    const bool large = are_large(context, ys);
     parallel_list(context, xs, [&](std::size_t member, Interval range) {
-      const Output<T> y = output_to<T>(context, ys[member]);
+      const Output<T> y{ys[member].data<T>(), large};
       if (found) {
         fill_with_zeros(y, range);
       } else {

@@ -126,13 +126,16 @@ TEST_P(SixteenBits, ANanStaysANanWhateverItsPayload) {
     const auto nan = std::bit_cast<float>(bits);
     EXPECT_TRUE(std::isnan(GetParam() == DType::f16 ? to_float(to_float16(nan))
                                                     : to_float(to_bfloat16(nan))));
-    // A scale of C's type brings any payload into the vector path.
+    // A scale of C's type brings any payload into the vector path. This width has every kind of
+    // store: by the line, by the vector, and in part.
     verify::Problem problem =
-        problem_of("layer_norm/" + std::string(name_of(GetParam())) + "/1x1/normal/no_bias");
-    problem.inputs["scale"] = {Tensor::view(&nan, {1})};
+        problem_of("layer_norm/" + std::string(name_of(GetParam())) + "/1x51/normal/no_bias");
+    const std::vector<float> nans(51, nan);
+    problem.inputs["scale"] = {Tensor::view(nans.data(), {51})};
     for (const std::string& target : simd_targets()) {
-      EXPECT_TRUE(
-          std::isnan(values_of(outputs_on(make_cpu_backend(target), problem).at("y")[0])[0]));
+      for (const Extended y : values_of(outputs_on(make_cpu_backend(target), problem).at("y")[0])) {
+        EXPECT_TRUE(std::isnan(y)) << target;
+      }
     }
   }
 }
