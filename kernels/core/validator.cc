@@ -102,7 +102,7 @@ void Validator::check_input(std::size_t input, std::size_t member) const {
 
 void Validator::check_attribute(std::size_t attribute) const {
   const AttributeSpec& spec = schema_.attributes[attribute];
-  const Scalar given = call_.attribute(attribute);
+  const Scalar& given = call_.attribute(attribute);
   const auto raw = given.as<double>();
   const auto refuse_value = [&](const std::string& expected, const std::string& remark = {}) {
     const std::string text =

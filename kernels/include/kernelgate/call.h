@@ -94,6 +94,8 @@ class Call {
 
     bool has(std::size_t index) const { return (present_ >> index & 1) != 0; }
     Value operator[](std::size_t index) const { return has(index) ? values_[index] : Value(); }
+    /// For one that it has.
+    const Value& held(std::size_t index) const { return values_[index]; }
     void set(std::size_t index, Value value) {
       std::construct_at(values_ + index, value);
       present_ |= 1U << index;
@@ -109,8 +111,8 @@ class Call {
   DType dtype_of_empty_list() const;
   [[noreturn]] void refuse_missing(std::size_t attribute) const;
 
-  Scalar attribute(std::size_t index) const {
-    if (attributes_.has(index)) return attributes_[index];
+  const Scalar& attribute(std::size_t index) const {
+    if (attributes_.has(index)) return attributes_.held(index);
     const std::optional<Scalar>& value = schema_->attributes[index].default_value;
     if (!value) refuse_missing(index);
     return *value;

@@ -26,8 +26,20 @@ constexpr DType compute_type(DType dtype) {
 
 /// Bytes per element.
 constexpr std::int64_t size_of(DType dtype) {
-  constexpr std::array<std::int64_t, 10> kSizes{4, 8, 2, 2, 1, 1, 2, 4, 8, 1};
-  return kSizes[static_cast<std::size_t>(dtype)];
+  switch (dtype) {
+    case DType::f64:
+    case DType::i64:
+      return 8;
+    case DType::f32:
+    case DType::i32:
+      return 4;
+    case DType::f16:
+    case DType::bf16:
+    case DType::i16:
+      return 2;
+    default:
+      return 1;
+  }
 }
 
 /// The short name: `f32`, `bf16`, `bool`.
