@@ -25,6 +25,8 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 # The error limits count roundings, so the compiler may neither fuse nor reorder arithmetic.
 add_compile_options(-fno-fast-math -ffp-contract=off -fno-math-errno -fno-semantic-interposition)
+# GCC 12 drops a rounding to float that is widened again, where it makes one vector of two of them.
+add_compile_options(-fno-tree-slp-vectorize)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 
 if(KERNELGATE_SANITIZE)

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <array>
+
 #include "kernelgate/kernelgate.h"
 #include "tests/support/tensors.h"
 
@@ -142,6 +144,19 @@ TEST_P(SixteenBits, ANanStaysANanWhateverItsPayload) {
 
 INSTANTIATE_TEST_SUITE_P(Rounding, SixteenBits, ::testing::Values(DType::f16, DType::bf16),
                          [](const auto& test) { return std::string(name_of(test.param)); });
+
+[[gnu::noinline]] void round_to_float(std::array<double, 2>& pair) {
+  for (double& value : pair) {
+    value = static_cast<float>(value);
+  }
+}
+
+TEST(TheBuild, KeepsRoundingsToFloatThatAreWidenedAgain) {
+  const volatile double tenth = 0.1;
+  std::array<double, 2> pair{tenth, -tenth};
+  round_to_float(pair);
+  EXPECT_THAT(pair, ::testing::ElementsAre(0x1.99999Ap-4, -0x1.99999Ap-4));
+}
 
 }  // namespace
 }  // namespace kernelgate::testing
