@@ -24,9 +24,11 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 include_directories(${PROJECT_SOURCE_DIR})
 
 # The error limits count roundings, so the compiler may neither fuse nor reorder arithmetic.
-add_compile_options(-fno-fast-math -ffp-contract=off -fno-math-errno -fno-semantic-interposition)
 # GCC 12 drops a rounding to float that is widened again, where it makes one vector of two of them.
-add_compile_options(-fno-tree-slp-vectorize)
+# nvcc's host compiler and kernelgate-simcc take this list too.
+set(KERNELGATE_ROUNDING_FLAGS -ffp-contract=off -fno-tree-slp-vectorize)
+add_compile_options(-fno-fast-math ${KERNELGATE_ROUNDING_FLAGS})
+add_compile_options(-fno-math-errno -fno-semantic-interposition)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 
 if(KERNELGATE_SANITIZE)

@@ -42,12 +42,12 @@ list(SORT architectures COMPARE NATURAL)
 list(GET architectures 0 KERNELGATE_OLDEST_ARCHITECTURE)
 list(GET architectures -1 newest)
 
+list(JOIN KERNELGATE_ROUNDING_FLAGS "," rounding_flags)
 # As on the host, nothing is fused or flushed to zero. A spill is a warning, and so an error in CI.
 set(KERNELGATE_NVCC_FLAGS
   -std=c++20 -O3 --expt-relaxed-constexpr -ccbin ${CMAKE_CXX_COMPILER}
   -fmad=false -ftz=false -prec-div=true -prec-sqrt=true -Xptxas=--warn-on-spills
-  -Xcompiler=-fPIC,-ffp-contract=off,-fno-tree-slp-vectorize
-  -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers
+  -Xcompiler=-fPIC,${rounding_flags},-Wall,-Wextra,-Wno-missing-field-initializers
   -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/kernels/include -I${PROJECT_SOURCE_DIR}/plugin/include
   -gencode=arch=compute_${newest},code=compute_${newest})
 foreach(architecture IN LISTS architectures)

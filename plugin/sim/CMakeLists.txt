@@ -5,6 +5,7 @@ add_dependencies(kernelgate_product kernelgate_simulated_runtime)
 
 list(TRANSFORM CUDAToolkit_INCLUDE_DIRS PREPEND "-isystem" OUTPUT_VARIABLE toolkit_includes)
 list(JOIN toolkit_includes "' '" toolkit_includes)
+list(JOIN KERNELGATE_ROUNDING_FLAGS " " rounding_flags)
 # The script finds each folder from its own, so an installation can be moved.
 function(write_simcc file bin runtime simulator_headers plugin_headers)
   foreach(folder runtime simulator_headers plugin_headers)
