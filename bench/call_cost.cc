@@ -1,8 +1,10 @@
 #include "bench/call_cost.h"
 
+#include <algorithm>
+
 #include "bench/sampler.h"
 #include "kernelgate/ops/scale.h"
-#include "reports/statistics.h"
+#include "reports/compare/statistics.h"
 
 namespace kernelgate::bench {
 namespace {
@@ -50,7 +52,13 @@ Timer per_call(Context& context, Work work) {
 
 }  // namespace
 
-std::vector<reports::CallCost> measure_call_costs(const Registry& registry) {
+std::vector<reports::CallCost> measure_call_costs(const Registry& registry,
+                                                  std::span<const reports::TimingResult> timings) {
+  const auto is_cpu_scale = [](const reports::TimingResult& result) {
+    return result.subject.op == "scale" && result.subject.backend == "cpu";
+  };
+  if (std::ranges::none_of(timings, is_cpu_scale)) return {};
+
   Context context(registry.backend("cpu"));
   const float input = 1.5F;
   float output = 0;

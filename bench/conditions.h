@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "bench/roofline.h"
-#include "verify/attempt.h"
+#include "verify/execute/kernel_run.h"
 
 namespace kernelgate::bench {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "reports/results.h"
+#include "reports/model/results.h"
 
 namespace kernelgate::bench {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernelgate/context.h"
-#include "verify/recipe.h"
+#include "verify/model/probe.h"
 
 namespace kernelgate {
 

@@ -1,14 +1,14 @@
 #include "bench/roofline.h"
 
 #include "kernelgate/error.h"
-#include "verify/guarded_buffer.h"
+#include "verify/execute/guarded_buffer.h"
 
 namespace kernelgate::bench {
 namespace {
 
 RunProbe* probes_for(Device device) {
   if (device == Device::host) return cpu::run_probe;
-#ifdef KERNELGATE_HAS_CUDA
+#ifdef KERNELGATE_HAS_NVCC
   if (device == Device::cuda) return cuda::run_probe;
 #endif
   throw Error("this build cannot measure a roofline on " + std::string(name_of(device)));

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <random>
 
-#include "reports/statistics.h"
+#include "reports/compare/statistics.h"
 
 namespace kernelgate::bench {
 namespace {

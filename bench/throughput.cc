@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <deque>
 
-#include "bench/handover.h"
+#include "bench/idle_thread_barrier.h"
 #include "kernelgate/error.h"
-#include "reports/statistics.h"
-#include "verify/plugins/lodger.h"
-#include "verify/staged_call.h"
+#include "reports/compare/statistics.h"
+#include "verify/execute/staged_call.h"
+#include "verify/plugins/external_backend.h"
 
 namespace kernelgate::bench {
 namespace {
@@ -22,10 +22,12 @@ bool ran(Verdict verdict) {
 }
 
 /// Our own kernels are judged at one level alone.
-reports::Reach level_reached(const verify::Contender& peer, const reports::Judgement& judgement) {
+reports::LevelReached level_reached(const verify::Contender& peer,
+                                    const reports::Judgement& judgement) {
   if (judgement.reaches) return *judgement.reaches;
-  if (judgement.verdict == Verdict::fail) return reports::Reach::none;
-  return peer.level == verify::Level::strict ? reports::Reach::strict : reports::Reach::standard;
+  if (judgement.verdict == Verdict::fail) return reports::LevelReached::none;
+  return peer.level == verify::Level::strict ? reports::LevelReached::strict
+                                             : reports::LevelReached::standard;
 }
 
 reports::TimingResult time_on_hardware(const verify::Problem& problem,
@@ -42,13 +44,13 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
     verify::StagedCall& call = calls.emplace_back(problem, contenders[index].backend, threads);
     timers.emplace_back([&call] { return call.time(); });
     const Backend& own = *contenders[index].backend;
-    owners.push_back(verify::is_lodger(own) && own.traits().device == Device::host ? &own
-                                                                                   : nullptr);
+    owners.push_back(verify::is_external(own) && own.traits().device == Device::host ? &own
+                                                                                     : nullptr);
     if (index == 0) continue;
     timing.peers.push_back({own.name(), 0, judgements[index].verdict,
                             level_reached(contenders[index], judgements[index])});
   }
-  const verify::Timed& timed = verify::recipe_for(*problem.schema).timed;
+  const verify::BenchmarkSpec& timed = problem.op->benchmark;
   // A fill touches only the outputs, which are half of what an out-of-place call holds.
   const std::int64_t working_set =
       calls.front().working_set() / (timed.probe == verify::Probe::fill ? 2 : 1);
@@ -58,21 +60,20 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
   Conditions conditions(backend, working_set, options);
   timing.cold_cache = conditions.is_cold();
   owners.resize(timers.size());
-  Handover handover;
+  IdleThreadBarrier barrier;
   for (std::size_t index = 0; index < timers.size(); ++index) {
-    timers[index] = handover.before(conditions.applied_to(timers[index]), owners[index]);
+    timers[index] = barrier.before(conditions.applied_to(timers[index]), owners[index]);
   }
 
   const std::vector<Samples> samples =
-      sample_interleaved(std::string(problem.schema->name), timers, kSecondsPerCase);
+      sample_interleaved(std::string(problem.schema().name), timers, kSecondsPerCase);
   timing.samples = samples.front();
   for (std::size_t peer = 0; peer < timing.peers.size(); ++peer) {
     timing.peers[peer].ratio = median_ratio(samples[1 + peer], timing.samples);
   }
   const Samples& probe =
       *std::ranges::min_element(std::span(samples).subspan(calls.size()), {}, median);
-  timing.roofline_fraction = median_ratio(probe, timing.samples) *
-                             static_cast<double>(necessary_bytes(problem)) /
+  timing.roofline_fraction = median_ratio(probe, timing.samples) * problem.cost().traffic_bytes /
                              static_cast<double>(roofline.bytes_moved());
   return timing;
 }
@@ -82,20 +83,16 @@ reports::TimingResult time_on_emulator(const verify::Problem& problem,
   verify::StagedCall call(problem, backend, 1);
   const Costs costs = backend->costs([&call] { call.run(); });
   const std::array<Timer, 1> timer{[&call] { return call.time(); }};
-  return {.samples =
-              sample_interleaved(std::string(problem.schema->name), timer, kSecondsPerCase).front(),
-          .emulated = reports::DeviceCosts{costs.dma_bytes, costs.launches, costs.peak_l3_bytes,
-                                           costs.peak_global_scratch_bytes}};
+  return {
+      .samples =
+          sample_interleaved(std::string(problem.schema().name), timer, kSecondsPerCase).front(),
+      .emulated = reports::DeviceCosts{costs.dma_bytes, costs.launches, costs.peak_l3_bytes,
+                                       costs.peak_global_scratch_bytes}};
 }
 
 }  // namespace
 
-std::int64_t necessary_bytes(const verify::Problem& problem) {
-  const verify::Traffic& traffic = verify::recipe_for(*problem.schema).timed.traffic;
-  return problem.elements() * traffic.per_element(problem.call().dtype());
-}
-
-std::vector<verify::Case> select_timed_cases(const Registry& registry,
+std::vector<verify::Case> select_timed_cases(const verify::Operators& operators,
                                              const verify::Selection& selection,
                                              Fidelity fidelity) {
   const Shape large{16384, 2048};
@@ -108,12 +105,13 @@ std::vector<verify::Case> select_timed_cases(const Registry& registry,
     if (shape.elements() == 0) throw Error("shape " + to_string(shape) + " has nothing to time");
     const bool headlines_only =
         !own_shapes && shape == large && selection.profile != verify::Profile::full;
-    for (const Schema* schema : select_operators(registry, selection)) {
-      const verify::Timed& timed = verify::recipe_for(*schema).timed;
-      for (const DType dtype : select_dtypes(*schema, selection)) {
+    for (const verify::Operator* op : select_operators(operators, selection)) {
+      const verify::BenchmarkSpec& timed = op->benchmark;
+      for (const DType dtype : select_dtypes(*op->schema, selection)) {
         const bool headline = timed.headline && (dtype == DType::f32 || dtype == DType::bf16);
         if (headlines_only && !headline) continue;
-        cases.push_back(verify::ordinary_case(*schema, dtype, shape));
+        cases.push_back(
+            verify::ordinary_case(*op, dtype, own_shapes ? shape : op->dimensions->nearest(shape)));
         verify::add_options(cases.back().options, timed.options);
       }
     }
@@ -134,7 +132,7 @@ Measurement check_and_time(const verify::Problem& problem,
                                      : time_on_emulator(problem, backend);
   options.run.watch(nullptr);
   timing.seconds = median(timing.samples);
-  timing.bytes = necessary_bytes(problem);
+  timing.bytes = static_cast<std::int64_t>(problem.cost().traffic_bytes);
   return {judgements, timing};
 }
 

@@ -5,19 +5,16 @@
 #include <vector>
 
 #include "bench/conditions.h"
-#include "verify/runner.h"
-#include "verify/selection.h"
+#include "verify/cases/selection.h"
+#include "verify/execute/runner.h"
 
 namespace kernelgate::bench {
 
 /// The ordinary case of each selected operator and type, on the selected shapes. Without any, they
 /// are 512x1024 and 16384x2048; the shorter profiles time the second only for the headline cases.
 /// An emulator, which is far slower, takes 4096x1024.
-std::vector<verify::Case> select_timed_cases(const Registry& registry,
+std::vector<verify::Case> select_timed_cases(const verify::Operators& operators,
                                              const verify::Selection& selection, Fidelity fidelity);
-
-/// The fewest bytes that a kernel can read and write for an ordinary case.
-std::int64_t necessary_bytes(const verify::Problem& problem);
 
 struct Measurement {
   std::vector<reports::Judgement> judgements;

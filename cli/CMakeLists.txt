@@ -1,12 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
-add_library(kernelgate_cli STATIC ${sources})
-target_link_libraries(kernelgate_cli
-  PUBLIC kernelgate_bench
-  PRIVATE kernelgate_cuda_sim kernelgate_xpu kernelgate_eigen CLI11::CLI11 fmt::fmt
-          nlohmann_json::nlohmann_json)
-# Slow to optimise, and run once.
-set_property(SOURCE request.cc PROPERTY COMPILE_OPTIONS -O0)
+add_harness_library(kernelgate_cli OPTIMISE -O0 EXCEPT "/main\\.cc$")
+target_link_libraries(kernelgate_cli PUBLIC kernelgate_engine PRIVATE CLI11::CLI11 fmt::fmt)
 
 add_executable(kernelgate main.cc)
 add_executable(kernelgate::program ALIAS kernelgate)

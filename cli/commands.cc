@@ -1,31 +1,17 @@
 #include "cli/commands.h"
 
+#include <unistd.h>
+
 #include <iostream>
-#include <map>
 #include <new>
 
-#include "kernelgate/cuda_sim.h"
-#include "kernelgate/eigen.h"
-#include "verify/selftest/specimen.h"
-#include "verify/workers/interruption.h"
+#include "verify/execute/interruption.h"
 
 namespace kernelgate::cli {
+namespace {
 
-Registry make_harness_registry(const Request& request) {
-  Registry registry = make_registry(request.simd);
-  registry.add_backend(make_cuda_sim_backend(request.seed));
-  registry.add_backend(make_xpu_backend(request.xpu));
-  registry.add_backend(make_eigen_backend());
-  if (request.command == "selftest") {
-    for (const verify::Specimen& specimen : verify::specimens()) {
-      registry.add_backend(specimen.backend);
-    }
-  }
-  return registry;
-}
-
-ExitStatus perform_command(Session& session) {
-  const std::map<std::string, ExitStatus (*)(Session&)> commands{
+ExitStatus perform_command(const Invocation& call) {
+  const std::map<std::string, ExitStatus (*)(const Invocation&)> commands{
       {"list", list_command},
       {"verify", verify_command},
       {"run", run_command},
@@ -37,17 +23,33 @@ ExitStatus perform_command(Session& session) {
       {"history add", history_add_command},
       {"history show", history_show_command},
   };
-  return commands.at(session.request().command)(session);
+  return commands.at(call.request.command)(call);
+}
+
+}  // namespace
+
+int run_program(int argc, char** argv, verify::Operators operators) {
+  const std::vector<std::string> words(argv, argv + argc);
+  // This name of the worker holds even if the file is rebuilt during the run.
+  engine::RunEnvironment environment{.operators = std::move(operators), .worker = "/proc/self/exe"};
+  if (words.size() > 1 && words[1] == engine::kWorkerFlag) {
+    engine::serve_jobs(environment);
+    return kBadRequest;
+  }
+  std::ostream* terminal = isatty(STDERR_FILENO) != 0 ? &std::cerr : nullptr;
+  return run_command_line(words, {std::cout, std::cerr, terminal}, std::move(environment));
 }
 
 ExitStatus run_command_line(std::span<const std::string> words, const Console& console,
-                            const Means& means) {
+                            engine::RunEnvironment environment) {
+  environment.program = words.front();
+  environment.notes = &console.errors;
+  environment.terminal = console.terminal;
   try {
     const std::optional<Request> request = parse_request(words, console.out);
     if (!request) return kPassed;
     const verify::InterruptionScope interruption;
-    Session session(*request, console, means);
-    return perform_command(session);
+    return perform_command({*request, environment, console});
   } catch (const verify::Interrupted&) {
     console.errors << "kernelgate: interrupted\n";
     return kInterrupted;
@@ -57,19 +59,6 @@ ExitStatus run_command_line(std::span<const std::string> words, const Console& c
     console.errors << "kernelgate: " << error.what() << '\n';
   }
   return kBadRequest;
-}
-
-void work_for(std::span<const std::string> words) {
-  std::optional<Request> request;
-  std::optional<Workshop> workshop;
-  verify::serve([&](const std::string& job, const verify::Announce& announce) {
-    // Within the first job, so that an error or a death in here reaches the parent.
-    if (!workshop) {
-      const Request& parsed = request.emplace(parse_request(words, std::cout).value_or(Request()));
-      workshop.emplace(parsed, make_harness_registry(parsed), announce);
-    }
-    return encode(workshop->perform(decode_job(job)));
-  });
 }
 
 }  // namespace kernelgate::cli

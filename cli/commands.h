@@ -1,29 +1,41 @@
 #pragma once
 
-#include "cli/means.h"
-#include "cli/session.h"
+#include "cli/request.h"
+#include "engine/engine.h"
 
 namespace kernelgate::cli {
 
-/// Throws Error.
-ExitStatus perform_command(Session& session);
+enum ExitStatus : std::uint8_t { kPassed = 0, kFailed = 1, kBadRequest = 2, kInterrupted = 130 };
+
+struct Console {
+  std::ostream& out;
+  std::ostream& errors;
+  /// Where the progress bar goes; null unless a person is watching.
+  std::ostream* terminal = nullptr;
+};
+
+/// All of the program, as a command or as a worker, with these operators.
+int run_program(int argc, char** argv, verify::Operators operators);
 
 /// Runs one command line, whose first word is the program, and reports any error on the console.
 ExitStatus run_command_line(std::span<const std::string> words, const Console& console,
-                            const Means& means);
+                            engine::RunEnvironment environment);
 
-/// Serves the program that has started this one with the same command line.
-void work_for(std::span<const std::string> words);
+struct Invocation {
+  const Request& request;
+  const engine::RunEnvironment& environment;
+  const Console& console;
+};
 
-ExitStatus list_command(Session& session);
-ExitStatus verify_command(Session& session);
-ExitStatus run_command(Session& session);
-ExitStatus check_command(Session& session);
-ExitStatus bench_command(Session& session);
-ExitStatus selftest_command(Session& session);
-ExitStatus compare_command(Session& session);
-ExitStatus report_command(Session& session);
-ExitStatus history_add_command(Session& session);
-ExitStatus history_show_command(Session& session);
+ExitStatus list_command(const Invocation& call);
+ExitStatus verify_command(const Invocation& call);
+ExitStatus run_command(const Invocation& call);
+ExitStatus check_command(const Invocation& call);
+ExitStatus bench_command(const Invocation& call);
+ExitStatus compare_command(const Invocation& call);
+ExitStatus selftest_command(const Invocation& call);
+ExitStatus report_command(const Invocation& call);
+ExitStatus history_add_command(const Invocation& call);
+ExitStatus history_show_command(const Invocation& call);
 
 }  // namespace kernelgate::cli

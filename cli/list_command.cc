@@ -1,6 +1,6 @@
 #include "cli/commands.h"
-#include "kernels/core/text.h"
-#include "reports/table.h"
+#include "reports/render/table.h"
+#include "text/text.h"
 
 namespace kernelgate::cli {
 namespace {
@@ -11,7 +11,8 @@ std::string marked(const Spec& spec) {
   return std::string(spec.name) + kMarks.at(static_cast<std::size_t>(spec.presence));
 }
 
-void print_arguments(std::ostream& out, const Schema& schema) {
+void print_arguments(std::ostream& out, const verify::Operator& op) {
+  const Schema& schema = *op.schema;
   const auto with_default = [&schema](const AttributeSpec& spec) {
     std::string text(spec.name);
     if (spec.default_value)
@@ -20,17 +21,19 @@ void print_arguments(std::ostream& out, const Schema& schema) {
   };
   out << schema.name << "\n  inputs:     " << listed(schema.inputs, marked<InputSpec>)
       << "\n  attributes: " << listed(schema.attributes, with_default)
-      << "\n  outputs:    " << listed(schema.outputs, marked<OutputSpec>) << '\n';
+      << "\n  outputs:    " << listed(schema.outputs, marked<OutputSpec>)
+      << "\n  dimensions: " << op.dimensions->describe() << '\n';
 }
 
 }  // namespace
 
-ExitStatus list_command(Session& session) {
-  std::ostream& out = session.console().out;
-  const auto operators = select_operators(session.registry(), session.selection());
-  if (session.request().show_arguments) {
-    for (const Schema* schema : operators) {
-      print_arguments(out, *schema);
+ExitStatus list_command(const Invocation& call) {
+  std::ostream& out = call.console.out;
+  const auto [operators, dtypes, contenders] =
+      engine::list_kernels(call.request.options, call.environment);
+  if (call.request.show_arguments) {
+    for (const verify::Operator* op : operators) {
+      print_arguments(out, *op);
     }
     out << "\n? is optional, and [] a list.\n";
     return kPassed;
@@ -38,10 +41,10 @@ ExitStatus list_command(Session& session) {
 
   reports::Table kernels{{"operator"}};
   reports::Table backends{{"backend", "device", "level", "status"}};
-  for (const Schema* schema : operators) {
-    kernels.push_back({std::string(schema->name)});
+  for (const verify::Operator* op : operators) {
+    kernels.push_back({std::string(op->name())});
   }
-  for (const auto& [backend, level] : session.contenders(session.registry().backends())) {
+  for (const auto& [backend, level] : contenders) {
     const std::string reason = backend->unavailable_reason();
     const std::string hardware = backend->hardware().empty() ? "" : ", " + backend->hardware();
     backends.push_back({backend->name(), std::string(name_of(backend->traits().device)),
@@ -51,8 +54,9 @@ ExitStatus list_command(Session& session) {
     kernels[0].push_back(backend->name());
     for (std::size_t row = 0; row < operators.size(); ++row) {
       std::string types;
-      for (const DType dtype : select_dtypes(*operators[row], session.selection())) {
-        if (backend->supports(*operators[row], dtype)) types.append(name_of(dtype)).append(" ");
+      for (const DType dtype : dtypes[row]) {
+        if (backend->supports(*operators[row]->schema, dtype))
+          types.append(name_of(dtype)).append(" ");
       }
       kernels[row + 1].push_back(types.empty() ? "-" : types);
     }

@@ -1,45 +1,26 @@
-#include <filesystem>
-
 #include "cli/commands.h"
-#include "kernelgate/error.h"
-#include "reports/atomic_file.h"
-#include "reports/formats/formats.h"
-#include "reports/history/history.h"
-#include "reports/page/page.h"
-#include "reports/result_file.h"
-#include "reports/shards.h"
-#include "reports/standing.h"
+#include "engine/history.h"
+#include "reports/model/run_status.h"
+#include "reports/model/shards.h"
+#include "reports/render/findings.h"
+#include "reports/render/formats.h"
 
 namespace kernelgate::cli {
 
-ExitStatus report_command(Session& session) {
-  namespace fs = std::filesystem;
-  const Request& request = session.request();
-  const reports::Results results = reports::read_merged(request.files);
+ExitStatus report_command(const Invocation& call) {
+  const Request& request = call.request;
+  const reports::Results results = reports::read_merged(request.result_files);
   std::vector<reports::Trend> trends;
   if (!request.history.file.empty()) {
-    trends = reports::read_history(request.history.file, request.history.last,
-                                   [](const reports::Series& /*series*/) { return true; });
-    find_steps(trends, request.effect);
+    trends = engine::find_trends(request.history.file, request.history.last, "", request.options,
+                                 call.environment);
   }
-  std::map<std::string, std::string> files = csv_files(results);
-  files["report.json"] = result_json(results);
-  files["junit.xml"] = junit_xml(results);
-  files["summary.md"] = markdown_summary(results, trends);
-  files["index.html"] = html_page(results, trends);
-
-  std::error_code error;
-  fs::create_directories(request.out, error);
-  if (error) throw Error("cannot make the folder " + request.out + ": " + error.message());
-  reports::write_together(request.out, files);
-
-  std::ostream& out = session.console().out;
+  const std::filesystem::path page = write_reports(request.out, results, trends);
   for (const std::string& line : tallies(results)) {
-    out << line << '\n';
+    call.console.out << line << '\n';
   }
-  out << title_of(standing_of(results)) << ". The report is "
-      << (fs::canonical(request.out) / "index.html").string() << '\n';
-  return status_of(results);
+  call.console.out << title_of(status_of(results)) << ". The report is " << page.string() << '\n';
+  return engine::has_passed(results) ? kPassed : kFailed;
 }
 
 }  // namespace kernelgate::cli

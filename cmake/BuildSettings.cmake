@@ -4,9 +4,12 @@ if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
   endif()
-  find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
-  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    set(CMAKE_CXX_COMPILER_LAUNCHER "")
+  find_program(KERNELGATE_CCACHE ccache)
+  if(KERNELGATE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+    # With paths made relative, a checkout's build folders share their objects. Going by the
+    # compiler's list of headers saves a run of the preprocessor on each miss.
+    set(CMAKE_CXX_COMPILER_LAUNCHER
+      env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_DEPEND=1 ${KERNELGATE_CCACHE})
   endif()
 endif()
 
@@ -21,7 +24,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-include_directories(${PROJECT_SOURCE_DIR})
+set(KERNELGATE_GENERATED ${PROJECT_BINARY_DIR}/generated)
+include_directories(${PROJECT_SOURCE_DIR} ${KERNELGATE_GENERATED})
 
 # The error limits count roundings, so the compiler may neither fuse nor reorder arithmetic.
 # GCC 12 drops a rounding to float that is widened again, where it makes one vector of two of them.

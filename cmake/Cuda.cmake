@@ -1,4 +1,5 @@
-# Finds the CUDA toolkit, sets KERNELGATE_HAS_CUDA, and defines the two ways to compile a kernel.
+# Finds the CUDA toolkit, and defines the two ways to compile a kernel. KERNELGATE_HAS_CUDA says that
+# the simulator is built, and KERNELGATE_HAS_NVCC that the kernels for a GPU are too.
 # nvcc runs as a custom command. CMake 3.25.1 cannot give it C++20, and enabling the language here
 # would not reach a project that links the library.
 
@@ -6,15 +7,27 @@ set(KERNELGATE_CUDA_ARCHITECTURES "" CACHE STRING
   "Such as 80;90, with PTX for the last. Empty means those of this machine's GPUs, or else 80;90")
 
 set(KERNELGATE_HAS_CUDA FALSE)
+set(KERNELGATE_HAS_NVCC FALSE)
 if(KERNELGATE_CUDA)
   # 12.2 is the first with 32 KB of kernel arguments and 16-bit conversions for host code.
   find_package(CUDAToolkit 12.2 QUIET)
   if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
     set(KERNELGATE_HAS_CUDA TRUE)
+    set(KERNELGATE_HAS_NVCC ${KERNELGATE_NVCC})
   endif()
 endif()
 if(NOT KERNELGATE_HAS_CUDA)
   message(STATUS "Building without CUDA: backends cuda and cuda-sim will be unavailable")
+  return()
+endif()
+
+# Adds the .cu files that follow `target` to it, compiled by the host compiler for the simulator.
+function(kernelgate_compile_for_simulator target)
+  target_sources(${target} PRIVATE ${ARGN})
+  set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
+endfunction()
+
+if(NOT KERNELGATE_HAS_NVCC)
   return()
 endif()
 
@@ -49,6 +62,7 @@ set(KERNELGATE_NVCC_FLAGS
   -fmad=false -ftz=false -prec-div=true -prec-sqrt=true -Xptxas=--warn-on-spills
   -Xcompiler=-fPIC,${rounding_flags},-Wall,-Wextra,-Wno-missing-field-initializers
   -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/kernels/include -I${PROJECT_SOURCE_DIR}/plugin/include
+  -I${KERNELGATE_GENERATED}
   -gencode=arch=compute_${newest},code=compute_${newest})
 foreach(architecture IN LISTS architectures)
   list(APPEND KERNELGATE_NVCC_FLAGS -gencode=arch=compute_${architecture},code=sm_${architecture})
@@ -57,7 +71,7 @@ if(CMAKE_COMPILE_WARNING_AS_ERROR)
   list(APPEND KERNELGATE_NVCC_FLAGS -Werror=all-warnings -Xptxas=--warning-as-error)
 endif()
 
-# Adds the .cu files that follow `target` to it, compiled for a GPU.
+# The same, compiled for a GPU.
 function(kernelgate_compile_for_gpu target)
   foreach(source IN LISTS ARGN)
     cmake_path(ABSOLUTE_PATH source)
@@ -70,10 +84,4 @@ function(kernelgate_compile_for_gpu target)
     target_sources(${target} PRIVATE ${object})
   endforeach()
   target_link_libraries(${target} PRIVATE CUDA::cudart_static)
-endfunction()
-
-# The same, compiled by the host compiler for the simulator.
-function(kernelgate_compile_for_simulator target)
-  target_sources(${target} PRIVATE ${ARGN})
-  set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -O1)
 endfunction()

@@ -6,7 +6,8 @@ set(package ${CMAKE_INSTALL_LIBDIR}/cmake/kernelgate)
 set_property(TARGET kernelgate_kernels PROPERTY EXPORT_NAME kernels)
 install(TARGETS kernelgate_kernels EXPORT kernelgate INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 # The harness's own backends are not in the library.
-install(DIRECTORY kernels/include/kernelgate TYPE INCLUDE REGEX "/(cuda_sim|eigen|xpu)\\.h$" EXCLUDE)
+install(DIRECTORY kernels/include/kernelgate ${KERNELGATE_GENERATED}/include/kernelgate TYPE INCLUDE
+        REGEX "/(cuda_sim|eigen|xpu)\\.h$" EXCLUDE)
 
 if(KERNELGATE_HARNESS)
   set_property(TARGET kernelgate_plugin PROPERTY EXPORT_NAME plugin)

@@ -19,7 +19,7 @@ add_library(example_plugin MODULE layer_norm_plugin.c)
 target_link_libraries(example_plugin PRIVATE kernelgate::plugin m)
 kernelgate_add_test(NAME Example.Plugin PLUGIN example_plugin SHARDS 2)
 
-if(KERNELGATE_HAS_CUDA)
+if(KERNELGATE_HAS_NVCC)
   add_library(example_cuda_plugin MODULE)
   set_target_properties(example_cuda_plugin PROPERTIES LINKER_LANGUAGE CXX)
   kernelgate_compile_for_gpu(example_cuda_plugin layer_norm_plugin.cu)
@@ -27,7 +27,9 @@ if(KERNELGATE_HAS_CUDA)
     COMMAND kernelgate verify --plugin $<TARGET_FILE:example_cuda_plugin>)
   set_tests_properties(Example.CudaPlugin/gpu PROPERTIES
     SKIP_REGULAR_EXPRESSION "backend example-cuda is unavailable")
+endif()
 
+if(KERNELGATE_HAS_CUDA)
   kernelgate_simulated_plugin(example_simulated_plugin layer_norm_plugin.cu)
   add_test(NAME Example.CudaPlugin/simulator
     COMMAND kernelgate verify --shape 5x131

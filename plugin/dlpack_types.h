@@ -1,27 +1,21 @@
 #pragma once
 
-#include <array>
-
 #include "kernelgate/error.h"
 #include "kernelgate/plugin.h"
 #include "kernelgate/schema.h"
 
 namespace kernelgate {
 
+static_assert(detail::row_of(DType::boolean).dlpack_code == KG_BOOL_CODE);
+
 inline DLDataType to_dlpack(DType dtype) {
-  // In the order of DType.
-  constexpr std::array<std::uint8_t, 10> kCodes{kDLFloat, kDLFloat,    kDLFloat, kDLBfloat,
-                                                kDLInt,   kDLUInt,     kDLInt,   kDLInt,
-                                                kDLInt,   KG_BOOL_CODE};
-  return {kCodes[static_cast<std::size_t>(dtype)], static_cast<std::uint8_t>(8 * size_of(dtype)),
-          1};
+  return {detail::row_of(dtype).dlpack_code, static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
 }
 
 inline DType from_dlpack(DLDataType type) {
-  for (int index = 0; index <= static_cast<int>(DType::boolean); ++index) {
-    const DLDataType known = to_dlpack(static_cast<DType>(index));
-    if (known.code == type.code && known.bits == type.bits && type.lanes == 1) {
-      return static_cast<DType>(index);
+  for (const detail::TypeRow& row : detail::kTypeRows) {
+    if (row.dlpack_code == type.code && 8 * row.bytes == type.bits && type.lanes == 1) {
+      return detail::dtype_of(row);
     }
   }
   throw Error("no type has DLPack code " + std::to_string(type.code) + " and " +

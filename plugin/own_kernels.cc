@@ -4,8 +4,8 @@
 
 #include "kernelgate/context.h"
 #include "kernelgate/registry.h"
-#include "kernels/core/text.h"
 #include "plugin/dlpack_types.h"
+#include "text/text.h"
 
 namespace kernelgate {
 namespace {

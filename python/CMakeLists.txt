@@ -3,7 +3,7 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS core/*.cc)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
 target_compile_options(nanobind-static PRIVATE -w)
-target_link_libraries(_core PRIVATE kernelgate_cli kernelgate::plugin)
+target_link_libraries(_core PRIVATE kernelgate_engine kernelgate::plugin)
 # A framework in the same process has its own copies of the CUDA runtime, fmt and more.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 

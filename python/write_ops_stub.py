@@ -14,7 +14,7 @@ def main(extension: str, stub: str) -> None:
     from kernelgate._signatures import signature_of
 
     lines = ["import collections.abc", "import typing", "from typing import Any", ""]
-    lines += [f"def {op}{signature_of(core.schema(op))}: ..." for op in core.operators()]
+    lines += [f"def {op}{signature_of(core.operator(op))}: ..." for op in core.library_operators()]
     Path(stub).write_text("\n".join(lines) + "\n")
 
 

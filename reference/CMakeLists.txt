@@ -1,3 +1,2 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
-add_library(kernelgate_reference STATIC ${sources})
+add_harness_library(kernelgate_reference OPTIMISE -O2)
 target_link_libraries(kernelgate_reference PUBLIC kernelgate::kernels PRIVATE Boost::headers)

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "reference/precise.h"
+#include "reference/numbers/precise.h"
 
 namespace kernelgate::reference {
 

@@ -7,6 +7,7 @@
 
 #include "kernelgate/call.h"
 #include "reference/expectations.h"
+#include "reference/numbers/element_reader.h"
 
 namespace kernelgate::reference {
 
@@ -42,18 +43,19 @@ Real square_root(Real value) {
 template <class Real>
 class Values {
  public:
-  explicit Values(const Tensor& tensor) : tensor_(&tensor) {}
+  explicit Values(const Tensor& tensor) : reader_(tensor) {}
   /// An optional input, every element of which is `fallback` if it is absent.
-  Values(std::span<const Tensor> optional, Size<Real> fallback)
-      : tensor_(optional.empty() ? nullptr : optional.data()), fallback_(fallback) {}
+  Values(std::span<const Tensor> optional, Size<Real> fallback) : fallback_(fallback) {
+    if (!optional.empty()) reader_.emplace(optional.front());
+  }
 
-  std::int64_t size() const { return tensor_->elements(); }
+  std::int64_t size() const { return reader_ ? reader_->size() : 0; }
   Real operator[](std::int64_t index) const {
-    return tensor_ != nullptr ? read<Size<Real>>(*tensor_, index) : fallback_;
+    return reader_ ? reader_->at<Size<Real>>(index) : fallback_;
   }
 
  private:
-  const Tensor* tensor_;
+  std::optional<ElementReader> reader_;
   Size<Real> fallback_ = 0;
 };
 

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "kernels/core/text.h"
+#include "text/text.h"
 
 namespace kernelgate::reference {
 namespace {
@@ -43,25 +43,7 @@ const OutputLimit& Reference::limit(std::string_view output) const {
   return find_named(limits, "output", output, &OutputLimit::name);
 }
 
-const Reference& reference_for(const Schema& schema) {
-  static const std::vector<Reference> references{
-      scale_reference(),
-      check_finite_and_unscale_reference(),
-      update_loss_scaling_reference(),
-      clip_by_norm_reference(),
-      lamb_reference(),
-      dropout_reference(),
-      dropout_grad_reference(),
-      layer_norm_reference(),
-      layer_norm_grad_reference(),
-      column_sum_reference(),
-      fused_dropout_add_layer_norm_reference(),
-      fused_dropout_add_layer_norm_grad_reference(),
-  };
-  return find_named(references, "reference", schema.name, &Reference::op);
-}
-
-void write_outputs(const Call& call, Formula formula) {
+void write_outputs(const Call& call, const Formula& formula) {
   // A formula may look at a given output early, to choose a rule that does not matter here.
   for (const OutputSpec& spec : call.schema().outputs) {
     for (const Tensor& tensor : call.outputs(spec.name)) {

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <array>
-#include <string_view>
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "kernelgate/call.h"
@@ -10,7 +11,7 @@
 namespace kernelgate::reference {
 
 struct OutputLimit {
-  std::string_view name;
+  std::string name;
   /// K in the limit; docs/accuracy.md derives each.
   int k = 0;
   /// The intermediate roundings to a 16-bit type that `standard` allows.
@@ -19,45 +20,30 @@ struct OutputLimit {
 
 /// Reads a checked call's host tensors, and says what its outputs should be. It reads an output
 /// only if that is `given`, and never lets one change a value before saying what it should be.
-using Formula = void (*)(const Call&, Expectations&);
+using Formula = std::function<void(const Call&, Expectations&)>;
 
 struct Reference {
-  std::string_view op;
   std::vector<OutputLimit> limits;
   /// The outputs whose values, as the kernel stored them, are inputs to the formula.
-  std::vector<std::string_view> given = {};
+  std::vector<std::string> given = {};
+  /// Those among them that a kernel draws at random.
+  std::vector<std::string> random = {};
   /// The formula in Precise, which is the authority; then in Extended and in double.
   std::array<Formula, 3> instances;
 
-  Formula precise() const { return instances[0]; }
+  const Formula& precise() const { return instances[0]; }
   template <class Real>
-  Formula in() const {
+  const Formula& in() const {
     return std::is_same_v<Real, Precise> ? precise()
                                          : instances[std::is_same_v<Real, double> ? 2 : 1];
   }
   /// For large cases: at least 11 bits more precise than the compute type, and far wider in range.
-  Formula fast(DType dtype) const { return instances[dtype == DType::f64 ? 1 : 2]; }
+  const Formula& fast(DType dtype) const { return instances[dtype == DType::f64 ? 1 : 2]; }
   const OutputLimit& limit(std::string_view output) const;
 };
 
-/// Throws Error if the operator has none.
-const Reference& reference_for(const Schema& schema);
-
 /// Fills the call's outputs, which are allocated on the host, with the values that `formula`
 /// gives, each rounded once.
-void write_outputs(const Call& call, Formula formula);
-
-Reference scale_reference();
-Reference check_finite_and_unscale_reference();
-Reference update_loss_scaling_reference();
-Reference clip_by_norm_reference();
-Reference lamb_reference();
-Reference dropout_reference();
-Reference dropout_grad_reference();
-Reference layer_norm_reference();
-Reference layer_norm_grad_reference();
-Reference column_sum_reference();
-Reference fused_dropout_add_layer_norm_reference();
-Reference fused_dropout_add_layer_norm_grad_reference();
+void write_outputs(const Call& call, const Formula& formula);
 
 }  // namespace kernelgate::reference

@@ -1,6 +1,8 @@
 include(GoogleTest)
 
 add_library(kernelgate_test_support STATIC support/program.cc support/results.cc support/tensors.cc)
+compile_by_folder(kernelgate_test_support)
+optimise_at(-O1 kernelgate_test_support)
 target_link_libraries(kernelgate_test_support PUBLIC kernelgate_cli GTest::gmock_main)
 target_compile_definitions(kernelgate_test_support
   PUBLIC KERNELGATE_FIELD_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases"
@@ -9,11 +11,12 @@ target_compile_definitions(kernelgate_test_support
           KERNELGATE_LIBRARIES="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cc)
-list(FILTER sources EXCLUDE REGEX "/simulator/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(simulator|operators)/[^/]*$")
 if(NOT KERNELGATE_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX "/cuda/[^/]*$")
 endif()
 add_executable(kernelgate_tests ${sources})
+compile_by_folder(kernelgate_tests)
 target_link_libraries(kernelgate_tests PRIVATE rapidcheck nlohmann_json::nlohmann_json pugixml::pugixml)
 add_executable(kernelgate_allocation_test allocation_test.cc)
 set_property(SOURCE reports/report_test.cc PROPERTY COMPILE_DEFINITIONS
@@ -29,7 +32,15 @@ if(KERNELGATE_HAS_CUDA)
   list(APPEND programs kernelgate_simulator_test)
 endif()
 
-foreach(plugin misbehaving no_entry)
+# Each of these adds an operator, and so has to be its own worker.
+glob_stems(operator_tests tests/operators/*_test.cc)
+foreach(test IN LISTS operator_tests)
+  add_executable(${test} operators/${test}.cc)
+  list(APPEND programs ${test})
+endforeach()
+
+glob_stems(plugins tests/plugins/*.c)
+foreach(plugin IN LISTS plugins)
   add_library(${plugin} MODULE plugins/${plugin}.c)
   target_link_libraries(${plugin} PRIVATE kernelgate::plugin)
 endforeach()
@@ -37,7 +48,7 @@ add_library(slowed MODULE plugins/slowed.cc ../plugin/own_kernels.cc)
 set_property(SOURCE ../plugin/own_kernels.cc PROPERTY COMPILE_DEFINITIONS
   KERNELGATE_BACKEND="cpu" kernelgate_plugin=own_kernels)
 link_as_own_plugin(slowed)
-add_dependencies(kernelgate_tests kernelgate_product kernelgate_unfused misbehaving no_entry slowed)
+add_dependencies(kernelgate_tests kernelgate_product kernelgate_unfused slowed)
 if(KERNELGATE_HAS_CUDA)
   kernelgate_simulated_plugin(simulated plugins/simulated.cu)
   add_dependencies(kernelgate_tests simulated)
@@ -53,6 +64,7 @@ endif()
 
 foreach(program IN LISTS programs)
   target_link_libraries(${program} PRIVATE kernelgate_test_support)
+  add_dependencies(${program} ${plugins})
   # A test's time goes in the libraries, and optimising its own code only slows the build.
   target_compile_options(${program} PRIVATE -O0)
   # Tests share the cores, so idle OpenMP threads must not spin. RapidCheck gets a fixed seed.

@@ -7,8 +7,8 @@
 #include <new>
 
 #include "tests/support/tensors.h"
-#include "verify/input_maker.h"
-#include "verify/staged_call.h"
+#include "verify/cases/input_maker.h"
+#include "verify/execute/staged_call.h"
 
 namespace {
 
@@ -50,9 +50,9 @@ std::ptrdiff_t thread_count() {
 // First in the file, because OpenMP keeps the threads that the other test starts.
 TEST(Cpu, SmallWorkStartsNoThread) {
   const std::ptrdiff_t before = thread_count();
-  for (const Schema* schema : registry().operators()) {
+  for (const verify::Operator* op : library_operators()) {
     outputs_on(registry().backend("cpu"),
-               problem_of(verify::ordinary_case(*schema, DType::f32, {128, 100}).id()), 7);
+               problem_of(verify::ordinary_case(*op, DType::f32, {128, 100}).id()), 7);
   }
   EXPECT_EQ(thread_count(), before);
   outputs_on(registry().backend("cpu"), problem_of("scale/f32/1000x100/normal"), 7);
@@ -60,9 +60,9 @@ TEST(Cpu, SmallWorkStartsNoThread) {
 }
 
 TEST(Cpu, AWarmCallAllocatesNothing) {
-  for (const Schema* schema : registry().operators()) {
-    for (const DType dtype : schema->dtypes) {
-      const verify::Case one = verify::ordinary_case(*schema, dtype, {131, 263});
+  for (const verify::Operator* op : library_operators()) {
+    for (const DType dtype : op->schema->dtypes) {
+      const verify::Case one = verify::ordinary_case(*op, dtype, {131, 263});
       const std::int64_t at_start = allocations;
       verify::StagedCall call(make_problem(one, 0), registry().backend("cpu"), 2);
       call.run();

@@ -7,7 +7,7 @@
 
 #include "bench/peers/add.h"
 #include "bench/roofline.h"
-#include "reports/statistics.h"
+#include "reports/compare/statistics.h"
 
 int main() {
   using namespace kernelgate;

@@ -3,10 +3,10 @@
 Usage: measure.py LIBRARY_FOLDER RESULT_FILE [FLAG...], with the flags of `kernelgate bench`.
 """
 
+import argparse
 import ctypes
 import importlib
 import os
-import shlex
 import sys
 from pathlib import Path
 
@@ -14,7 +14,7 @@ THREADS = 2
 
 
 def main() -> int:
-    folder, result_file, *flags = sys.argv[1:]
+    folder, result_file, *words = sys.argv[1:]
     plugins = {name: Path(folder, f"libkernelgate_{name}.so") for name in ("onednn", "unfused")}
     # Paddle would otherwise take one thread.
     os.environ["OMP_NUM_THREADS"] = str(THREADS)
@@ -26,14 +26,24 @@ def main() -> int:
     torch.torch.set_num_threads(THREADS)
     print(f"torch {torch.torch.__version__}, paddle {paddle.paddle.__version__}", flush=True)
 
-    words = ["bench", "--threads", str(THREADS), "--json", result_file, *flags]
-    for name, path in plugins.items():
-        words += ["--plugin", str(path), "--peer", name]
-    results = importlib.import_module("kernelgate._gate").perform(
-        words,
+    core, engine, flags = (
+        importlib.import_module(f"kernelgate.{name}") for name in ("_core", "_engine", "_flags")
+    )
+    parser = argparse.ArgumentParser()
+    flags.add_shared_flags(parser)
+    parser.add_argument("--peer", dest="peers", action="append", metavar="LIST")
+    parser.set_defaults(
+        profile="full",
+        threads=THREADS,
+        result_file=result_file,
+        plugins=list(plugins.values()),
+        peers=list(plugins),
+    )
+    results = engine.run(
+        core.Task.bench_as_peers,
+        flags.options_of(parser.parse_args(words)),
         {"torch": torch.EAGER, "compiled": torch.COMPILED, "paddle": paddle.KERNELS},
-        lambda replay: shlex.join(["kernelgate", "verify", *replay]),
-        role="--peer",
+        lambda repeating: f"kernelgate verify {flags.verify_flags(repeating)}",
     )
     print(results)
     return 0 if results else 1

@@ -14,14 +14,14 @@ Timing = dict[str, Any]
 
 PEERS = ["eigen", "onednn", "torch", "compiled", "paddle", "unfused"]
 RANDOM = {"dropout", "fused_dropout_add_layer_norm"}
-MARKS = {"strict": "S", "standard": "s", "none": "✗"}
+LEVELS = {"strict": "strict", "standard": "standard", "none": "fails"}
 
 
 def peer_cell(timing: Timing, peer: str) -> str:
     if peer not in timing["peers"]:
         return ""
     ratio = timing["peers"][peer]
-    return f"{ratio:.{2 if ratio < 10 else 0}f} {MARKS[timing['peer_levels'][peer]]}"
+    return f"{ratio:.{2 if ratio < 10 else 0}f}\N{MULTIPLICATION SIGN} ({LEVELS[timing['peer_levels'][peer]]})"
 
 
 def print_table(shape: str, timings: list[Timing]) -> None:

@@ -120,8 +120,8 @@ _OWN = [
     Kernel(clip_by_norm, "clip_by_norm", _TORCH),
     *_composites(lambda function: function),
 ]
-_REPLACED = {kernel.schema.name for kernel in _OWN}
-EAGER = _OWN + [kernel for kernel in audited.KERNELS if kernel.schema.name not in _REPLACED]
+_REPLACED = {kernel.op.name for kernel in _OWN}
+EAGER = _OWN + [kernel for kernel in audited.KERNELS if kernel.op.name not in _REPLACED]
 
 # Past the limit, a new shape or type would quietly run eagerly.
 torch.compiler.config.recompile_limit = 1000

@@ -5,7 +5,7 @@
 
 #include "kernelgate/error.h"
 #include "kernels/core/copy.h"
-#include "kernels/core/text.h"
+#include "text/text.h"
 
 namespace kernelgate {
 

@@ -1,7 +1,7 @@
 #include "kernelgate/registry.h"
 
 #include "kernelgate/error.h"
-#include "kernels/core/text.h"
+#include "text/text.h"
 
 namespace kernelgate {
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels/core/text.h"
+#include "text/text.h"
 
 namespace kernelgate {
 namespace {

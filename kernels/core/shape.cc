@@ -1,6 +1,6 @@
 #include "kernelgate/shape.h"
 
-#include "kernels/core/text.h"
+#include "text/text.h"
 
 namespace kernelgate {
 

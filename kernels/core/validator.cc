@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "kernelgate/error.h"
-#include "kernels/core/text.h"
+#include "text/text.h"
 
 namespace kernelgate {
 namespace {
@@ -86,7 +86,7 @@ void Validator::check_input(std::size_t input, std::size_t member) const {
 
   const DType expected = type_under(spec.type, dtype_);
   const DType other = spec.type == TypeRule::storage_or_compute ? compute_type(dtype_) : expected;
-  if (tensor.dtype() != expected && tensor.dtype() != other) {
+  if (tensor.dtype() != expected && tensor.dtype() != other && spec.type != TypeRule::any) {
     std::string types(name_of(expected));
     if (other != expected) types.append(" or ").append(name_of(other));
     refuse(spec, member, must_be(types, name_of(tensor.dtype())));

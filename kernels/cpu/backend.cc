@@ -1,7 +1,7 @@
 #include <hwy/targets.h>
 
-#include "kernels/core/text.h"
 #include "kernels/cpu/operators.h"
+#include "text/text.h"
 
 namespace kernelgate {
 namespace {
@@ -46,17 +46,9 @@ std::shared_ptr<Backend> make_cpu_backend(std::string_view simd) {
   const auto [name, target] = named_target(simd);
   auto backend = std::make_shared<Backend>(Backend::Traits{
       .name = "cpu", .description = std::string(name) + " kernels on OpenMP", .strict = true});
-  cpu::add_scale(*backend, target);
-  cpu::add_check_finite_and_unscale(*backend, target);
-  cpu::add_update_loss_scaling(*backend, target);
-  cpu::add_clip_by_norm(*backend, target);
-  cpu::add_lamb(*backend, target);
-  cpu::add_dropout(*backend, target);
-  cpu::add_layer_norm(*backend, target);
-  cpu::add_layer_norm_grad(*backend, target);
-  cpu::add_column_sum(*backend, target);
-  cpu::add_fused_dropout_add_layer_norm(*backend, target);
-  cpu::add_fused_dropout_add_layer_norm_grad(*backend, target);
+#define KERNELGATE_EACH(file) cpu::add_##file(*backend, target);
+#include "lists/cpu_kernels.inc"
+#undef KERNELGATE_EACH
   return backend;
 }
 

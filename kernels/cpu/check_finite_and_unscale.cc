@@ -3,14 +3,8 @@
 #include <atomic>
 
 #include "kernelgate/ops/check_finite_and_unscale.h"
-#include "kernels/cpu/operators.h"
-#include "kernels/ops/first_overflow.h"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/check_finite_and_unscale.cc"
-#include <hwy/foreach_target.h>
-
 #include "kernels/cpu/loops-inl.h"
+#include "kernels/ops/first_overflow.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
@@ -57,17 +51,12 @@ void unscale(Context& context, const Call& call) {
   *call.output("found_infinite").data<bool>() = found;
 }
 
-void add_kernels(Backend& backend) {
+}  // namespace
+
+void add_check_finite_and_unscale(Backend& backend) {
   add_float_kernels(backend, check_finite_and_unscale_schema(),
                     {unscale<float>, unscale<double>, unscale<Float16>, unscale<BFloat16>});
 }
 
-}  // namespace
 }  // namespace kernelgate::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-void kernelgate::cpu::add_check_finite_and_unscale(Backend& backend, Target target) {
-  KERNELGATE_ON_TARGET(target, add_kernels)(backend);
-}
-#endif

@@ -1,12 +1,6 @@
 // Two passes: the norm, then one multiply per element. The norm is held in the wide type, where it
 // cannot overflow, and a factor too small for C is applied there too.
 #include "kernelgate/ops/clip_by_norm.h"
-#include "kernels/cpu/operators.h"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/clip_by_norm.cc"
-#include <hwy/foreach_target.h>
-
 #include "kernels/cpu/sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -52,17 +46,12 @@ void clip(Context& context, const Call& call) {
                     [&](Interval range) { multiply(x.data<T>(), y, range, max_norm / norm); });
 }
 
-void add_kernels(Backend& backend) {
+}  // namespace
+
+void add_clip_by_norm(Backend& backend) {
   add_float_kernels(backend, clip_by_norm_schema(),
                     {clip<float>, clip<double>, clip<Float16>, clip<BFloat16>});
 }
 
-}  // namespace
 }  // namespace kernelgate::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-void kernelgate::cpu::add_clip_by_norm(Backend& backend, Target target) {
-  KERNELGATE_ON_TARGET(target, add_kernels)(backend);
-}
-#endif

@@ -2,12 +2,6 @@
 // that comes out infinite or NaN is summed again in the wide type, in case only a partial sum
 // overflowed.
 #include "kernelgate/ops/column_sum.h"
-#include "kernels/cpu/operators.h"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/column_sum.cc"
-#include <hwy/foreach_target.h>
-
 #include "kernels/cpu/columns-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -96,18 +90,13 @@ void sum_columns(Context& context, const Call& call) {
   mend(x, rows, {0, rows.width}, y);
 }
 
-void add_kernels(Backend& backend) {
+}  // namespace
+
+void add_column_sum(Backend& backend) {
   add_float_kernels(
       backend, column_sum_schema(),
       {sum_columns<float>, sum_columns<double>, sum_columns<Float16>, sum_columns<BFloat16>});
 }
 
-}  // namespace
 }  // namespace kernelgate::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-void kernelgate::cpu::add_column_sum(Backend& backend, Target target) {
-  KERNELGATE_ON_TARGET(target, add_kernels)(backend);
-}
-#endif

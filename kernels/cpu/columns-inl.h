@@ -50,8 +50,8 @@ class ColumnOutput {
   bool is_wanted() const { return wide_ != nullptr || narrow_ != nullptr; }
 
   /// Adds up the totals of `bands`, which lie `stride` apart and each start at `columns`.
-  void write(Interval columns, const WideVector<C>* totals, std::int64_t bands = 1,
-             std::int64_t stride = 0) const {
+  HWY_NOINLINE void write(Interval columns, const WideVector<C>* totals, std::int64_t bands = 1,
+                          std::int64_t stride = 0) const {
     if (!is_wanted()) return;
     for_each_vector<C>({0, columns.size()}, [=, to = *this](auto at) HWY_ATTR {
       WideVector<C> sum{};

@@ -1,14 +1,8 @@
 // The forward pass draws the mask for a short tile into the L1 cache, then applies it just as the
 // gradient does.
-#include "kernels/cpu/operators.h"
-#include "kernels/ops/dropout_factor.h"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/dropout.cc"
-#include <hwy/foreach_target.h>
-
 #include "kernels/cpu/loops-inl.h"
 #include "kernels/cpu/philox-inl.h"
+#include "kernels/ops/dropout_factor.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
@@ -60,7 +54,7 @@ void infer(const Context& context, const Tensor& x, const Tensor& y, Compute<T> 
 }
 
 template <class T>
-void forward(Context& context, const Call& call) {
+void dropout_forward(Context& context, const Call& call) {
   const Tensor& x = call.input("x");
   const auto factor = static_cast<Compute<T>>(dropout_factor(call));
   if (call.flag("is_test")) {
@@ -74,7 +68,7 @@ void forward(Context& context, const Call& call) {
 }
 
 template <class T>
-void gradient(Context& context, const Call& call) {
+void dropout_backward(Context& context, const Call& call) {
   const Tensor& dy = call.input("dy");
   const auto factor = static_cast<Compute<T>>(dropout_factor(call));
   if (call.flag("is_test")) {
@@ -93,19 +87,16 @@ void gradient(Context& context, const Call& call) {
   });
 }
 
-void add_kernels(Backend& backend) {
+}  // namespace
+
+void add_dropout(Backend& backend) {
   add_float_kernels(backend, dropout_schema(),
-                    {forward<float>, forward<double>, forward<Float16>, forward<BFloat16>});
+                    {dropout_forward<float>, dropout_forward<double>, dropout_forward<Float16>,
+                     dropout_forward<BFloat16>});
   add_float_kernels(backend, dropout_grad_schema(),
-                    {gradient<float>, gradient<double>, gradient<Float16>, gradient<BFloat16>});
+                    {dropout_backward<float>, dropout_backward<double>, dropout_backward<Float16>,
+                     dropout_backward<BFloat16>});
 }
 
-}  // namespace
 }  // namespace kernelgate::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-void kernelgate::cpu::add_dropout(Backend& backend, Target target) {
-  KERNELGATE_ON_TARGET(target, add_kernels)(backend);
-}
-#endif

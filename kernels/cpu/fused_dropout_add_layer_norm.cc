@@ -2,15 +2,9 @@
 // its own scratch memory, which stays in the cache while it is normalised, though the outputs may
 // be streamed.
 #include "kernelgate/ops/fused_dropout_add_layer_norm.h"
-#include "kernels/cpu/operators.h"
-#include "kernels/ops/dropout_factor.h"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/fused_dropout_add_layer_norm.cc"
-#include <hwy/foreach_target.h>
-
 #include "kernels/cpu/layer_norm-inl.h"
 #include "kernels/cpu/philox-inl.h"
+#include "kernels/ops/dropout_factor.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
@@ -54,7 +48,8 @@ void add_run(Terms<T> terms, const std::uint8_t* keep, std::int64_t count, T* he
   });
 }
 
-/// The Source of the sum. The draw asks for the next tile's x, and the Normalizer for its residual.
+/// The Source of the sum. The draw asks for the next tile's x, and the LayerNormForward for its
+/// residual.
 template <class T>
 struct DropAndAdd {
   Terms<T> terms;
@@ -99,7 +94,7 @@ struct DropAndAdd {
 };
 
 template <class T>
-void forward(Context& context, const Call& call) {
+void fused_forward(Context& context, const Call& call) {
   const DropAndAdd<T> source{{call.input("x").data<T>(), call.input("residual").data<T>(),
                               call.has_input("x_bias") ? call.input("x_bias").data<T>() : nullptr,
                               static_cast<Compute<T>>(dropout_factor(call))},
@@ -109,20 +104,16 @@ void forward(Context& context, const Call& call) {
                                  : output_to<std::uint8_t>(context, call.output("mask")),
                              MaskDrawer(dropout_stream(call), call.real("p")),
                              normalized_rows(call).width};
-  Normalizer<T>(context, call).run(context, source);
-}
-
-void add_kernels(Backend& backend) {
-  add_float_kernels(backend, fused_dropout_add_layer_norm_schema(),
-                    {forward<float>, forward<double>, forward<Float16>, forward<BFloat16>});
+  LayerNormForward<T>(context, call).run(context, source);
 }
 
 }  // namespace
+
+void add_fused_dropout_add_layer_norm(Backend& backend) {
+  add_float_kernels(backend, fused_dropout_add_layer_norm_schema(),
+                    {fused_forward<float>, fused_forward<double>, fused_forward<Float16>,
+                     fused_forward<BFloat16>});
+}
+
 }  // namespace kernelgate::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-void kernelgate::cpu::add_fused_dropout_add_layer_norm(Backend& backend, Target target) {
-  KERNELGATE_ON_TARGET(target, add_kernels)(backend);
-}
-#endif

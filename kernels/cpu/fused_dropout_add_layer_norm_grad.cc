@@ -1,14 +1,8 @@
 // layer_norm_grad, whose second pass also masks dx and sums its columns. dropout's
 // factor joins the row's own, so that it cannot magnify an underflow.
 #include "kernelgate/ops/fused_dropout_add_layer_norm.h"
-#include "kernels/cpu/operators.h"
-#include "kernels/ops/dropout_factor.h"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/fused_dropout_add_layer_norm_grad.cc"
-#include <hwy/foreach_target.h>
-
 #include "kernels/cpu/layer_norm_grad-inl.h"
+#include "kernels/ops/dropout_factor.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
@@ -51,7 +45,7 @@ struct BothGradients {
 };
 
 template <class T>
-void gradient(Context& context, const Call& call) {
+void fused_backward(Context& context, const Call& call) {
   const bool training = !call.flag("is_test");
   const BothGradients<T> gradients{gradient_output<T>(context, call, "dresidual"),
                                    gradient_output<T>(context, call, "dx"),
@@ -60,21 +54,17 @@ void gradient(Context& context, const Call& call) {
                                    training && call.real("p") == 1,
                                    static_cast<Compute<T>>(dropout_factor(call))};
   const auto sums = [&call](std::string_view name) { return ColumnOutput<T>(call.outputs(name)); };
-  Differentiator<T, BothGradients<T>>(call, call.input("sum"), gradients)
+  LayerNormBackward<T, BothGradients<T>>(call, call.input("sum"), gradients)
       .run(context, {sums("dscale"), sums("dbias"), sums("dx_bias")});
 }
 
-void add_kernels(Backend& backend) {
+}  // namespace
+
+void add_fused_dropout_add_layer_norm_grad(Backend& backend) {
   add_float_kernels(backend, fused_dropout_add_layer_norm_grad_schema(),
-                    {gradient<float>, gradient<double>, gradient<Float16>, gradient<BFloat16>});
+                    {fused_backward<float>, fused_backward<double>, fused_backward<Float16>,
+                     fused_backward<BFloat16>});
 }
 
-}  // namespace
 }  // namespace kernelgate::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-void kernelgate::cpu::add_fused_dropout_add_layer_norm_grad(Backend& backend, Target target) {
-  KERNELGATE_ON_TARGET(target, add_kernels)(backend);
-}
-#endif

@@ -3,12 +3,6 @@
 // into the divisor, so that no corrected moment exists to overflow. If u or the step length leaves
 // the range of C, the second pass runs in the wide type.
 #include "kernelgate/ops/lamb.h"
-#include "kernels/cpu/operators.h"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/lamb.cc"
-#include <hwy/foreach_target.h>
-
 #include "kernels/cpu/sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -191,17 +185,12 @@ void step(Context& context, const Call& call) {
   *call.output("beta2_pow_out").data<C>() = power2 * moments.beta2;
 }
 
-void add_kernels(Backend& backend) {
+}  // namespace
+
+void add_lamb(Backend& backend) {
   add_float_kernels(backend, lamb_schema(),
                     {step<float>, step<double>, step<Float16>, step<BFloat16>});
 }
 
-}  // namespace
 }  // namespace kernelgate::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-void kernelgate::cpu::add_lamb(Backend& backend, Target target) {
-  KERNELGATE_ON_TARGET(target, add_kernels)(backend);
-}
-#endif

@@ -38,9 +38,9 @@ struct Batch {
 };
 
 template <class T, class C = Compute<T>>
-class Normalizer {
+class LayerNormForward {
  public:
-  Normalizer(const Context& context, const Call& call)
+  LayerNormForward(const Context& context, const Call& call)
       : rows_(normalized_rows(call)),
         y_(output_to<T>(context, call.output("y"), call.input("x").data())),
         mean_(call.output("mean").data<C>()),
@@ -152,7 +152,7 @@ class Normalizer {
   }
 
   /// Completes a batch that has its sums. `x` is the first of its rows.
-  void settle(const T* x, Interval rows, Batch<C>& batch) const {
+  HWY_NOINLINE void settle(const T* x, Interval rows, Batch<C>& batch) const {
     const std::int64_t width = rows_.width;
     const Wide<C> share = Wide<C>{1} / static_cast<Wide<C>>(width);
     const std::int64_t count = rows.size();
@@ -191,7 +191,7 @@ class Normalizer {
     });
   }
 
-  void write_wide(const T* x, T* y, const Statistics<C>& found) const {
+  HWY_NOINLINE void write_wide(const T* x, T* y, const Statistics<C>& found) const {
     const Wide<C> inverse_deviation = 1 / std::sqrt(found.variance + epsilon_);
     for (std::int64_t column = 0; column < rows_.width; ++column) {
       const Wide<C> h = ((widen(x[column]) - found.centre) - found.shift) * inverse_deviation;

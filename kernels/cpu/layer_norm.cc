@@ -1,10 +1,4 @@
 #include "kernelgate/ops/layer_norm.h"
-#include "kernels/cpu/operators.h"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/layer_norm.cc"
-#include <hwy/foreach_target.h>
-
 #include "kernels/cpu/layer_norm-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -26,22 +20,18 @@ struct Given {
 };
 
 template <class T>
-void forward(Context& context, const Call& call) {
-  Normalizer<T>(context, call)
+void norm_forward(Context& context, const Call& call) {
+  LayerNormForward<T>(context, call)
       .run(context, Given<T>{call.input("x").data<T>(), normalized_rows(call).width});
 }
 
-void add_kernels(Backend& backend) {
-  add_float_kernels(backend, layer_norm_schema(),
-                    {forward<float>, forward<double>, forward<Float16>, forward<BFloat16>});
+}  // namespace
+
+void add_layer_norm(Backend& backend) {
+  add_float_kernels(
+      backend, layer_norm_schema(),
+      {norm_forward<float>, norm_forward<double>, norm_forward<Float16>, norm_forward<BFloat16>});
 }
 
-}  // namespace
 }  // namespace kernelgate::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-void kernelgate::cpu::add_layer_norm(Backend& backend, Target target) {
-  KERNELGATE_ON_TARGET(target, add_kernels)(backend);
-}
-#endif

@@ -63,13 +63,13 @@ struct GroupSums {
 };
 
 template <class T, class Gradients, class C = Compute<T>>
-class Differentiator {
+class LayerNormBackward {
   static constexpr std::int64_t kSums = Gradients::kSums;
   using Outputs = std::array<ColumnOutput<T>, kSums>;
 
  public:
   /// `x` is what was normalised.
-  Differentiator(const Call& call, const Tensor& x, const Gradients& gradients)
+  LayerNormBackward(const Call& call, const Tensor& x, const Gradients& gradients)
       : rows_(normalized_rows(call)),
         x_(x.data<T>()),
         dy_(call.input("dy").data<T>()),

@@ -1,10 +1,4 @@
 #include "kernelgate/ops/layer_norm.h"
-#include "kernels/cpu/operators.h"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/layer_norm_grad.cc"
-#include <hwy/foreach_target.h>
-
 #include "kernels/cpu/layer_norm_grad-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -27,24 +21,20 @@ struct InputGradient {
 };
 
 template <class T>
-void gradient(Context& context, const Call& call) {
+void norm_backward(Context& context, const Call& call) {
   const InputGradient<T> gradients{gradient_output<T>(context, call, "dx")};
-  Differentiator<T, InputGradient<T>>(call, call.input("x"), gradients)
+  LayerNormBackward<T, InputGradient<T>>(call, call.input("x"), gradients)
       .run(context,
            {ColumnOutput<T>(call.outputs("dscale")), ColumnOutput<T>(call.outputs("dbias"))});
 }
 
-void add_kernels(Backend& backend) {
+}  // namespace
+
+void add_layer_norm_grad(Backend& backend) {
   add_float_kernels(backend, layer_norm_grad_schema(),
-                    {gradient<float>, gradient<double>, gradient<Float16>, gradient<BFloat16>});
+                    {norm_backward<float>, norm_backward<double>, norm_backward<Float16>,
+                     norm_backward<BFloat16>});
 }
 
-}  // namespace
 }  // namespace kernelgate::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-void kernelgate::cpu::add_layer_norm_grad(Backend& backend, Target target) {
-  KERNELGATE_ON_TARGET(target, add_kernels)(backend);
-}
-#endif

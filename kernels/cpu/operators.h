@@ -5,16 +5,8 @@
 
 namespace kernelgate::cpu {
 
-void add_scale(Backend& backend, Target target);
-void add_check_finite_and_unscale(Backend& backend, Target target);
-void add_update_loss_scaling(Backend& backend, Target target);
-void add_clip_by_norm(Backend& backend, Target target);
-void add_lamb(Backend& backend, Target target);
-void add_dropout(Backend& backend, Target target);
-void add_layer_norm(Backend& backend, Target target);
-void add_layer_norm_grad(Backend& backend, Target target);
-void add_column_sum(Backend& backend, Target target);
-void add_fused_dropout_add_layer_norm(Backend& backend, Target target);
-void add_fused_dropout_add_layer_norm_grad(Backend& backend, Target target);
+#define KERNELGATE_EACH(file) void add_##file(Backend& backend, Target target);
+#include "lists/cpu_kernels.inc"
+#undef KERNELGATE_EACH
 
 }  // namespace kernelgate::cpu

@@ -8,9 +8,8 @@
 
 #include <bit>
 
-#include "kernels/core/philox.h"
 #include "kernels/cpu/lanes-inl.h"
-#include "kernels/cpu/parallel.h"
+#include "kernels/cpu/philox.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
@@ -96,17 +95,11 @@ class MaskDrawer {
     }
 #endif
     cpu::prefetch(data, elements.begin + ahead);
-    draw_singly(blocks, room);
+    draw_singly(stream_, threshold_, blocks, room);
     return room + elements.begin % kFieldsPerBlock;
   }
 
  private:
-  HWY_NOINLINE void draw_singly(Interval blocks, std::uint8_t* keep) const {
-    for (std::int64_t block = blocks.begin; block < blocks.end; ++block, keep += kFieldsPerBlock) {
-      philox::decide_block(stream_, threshold_, block, keep);
-    }
-  }
-
 #if HWY_TARGET <= HWY_AVX2
   /// The blocks' numbers share their high word, which leaves half of the first two rounds constant.
   /// Inlined, it would share its caller's registers, and spill.
@@ -150,7 +143,8 @@ class MaskDrawer {
       }
       for (; HWY_UNLIKELY(tied != 0); tied &= tied - 1) {
         const std::int64_t first = std::countr_zero(tied) * kBlocks;
-        draw_singly({block + first, block + first + kBlocks}, keep + first * kFieldsPerBlock);
+        draw_singly(stream_, threshold_, {block + first, block + first + kBlocks},
+                    keep + first * kFieldsPerBlock);
       }
     }
   }

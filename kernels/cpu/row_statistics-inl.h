@@ -44,7 +44,7 @@ HWY_INLINE Pair<Wide<C>> sums_about_zero(const T* x, std::int64_t width, Ask ask
 }
 
 template <class T, class C = Compute<T>>
-bool all_equal(const T* x, std::int64_t width, C value) {
+HWY_NOINLINE bool all_equal(const T* x, std::int64_t width, C value) {
   const auto distance = sum_over<C>({0, width}, [=](auto at, auto& sums) HWY_ATTR {
     sums.first += hn::Abs(without_padding(load(x, at) - splat(value), at));
   });
@@ -54,7 +54,8 @@ bool all_equal(const T* x, std::int64_t width, C value) {
 /// Goes on from the first pass's `sums`. Gives nothing if the row holds a NaN or an infinity, or
 /// its squares leave the range of C.
 template <class T, class C = Compute<T>>
-std::optional<Statistics<C>> measure(const T* x, std::int64_t width, Pair<Wide<C>> sums) {
+HWY_NOINLINE std::optional<Statistics<C>> measure(const T* x, std::int64_t width,
+                                                  Pair<Wide<C>> sums) {
   // Each pass gains about 20 bits of the mean, so three reach its nearest value of C.
   constexpr int kMostPasses = 4;
   const Wide<C> share = Wide<C>{1} / static_cast<Wide<C>>(width);
@@ -79,7 +80,7 @@ std::optional<Statistics<C>> measure(const T* x, std::int64_t width, Pair<Wide<C
 
 /// For any row, an element at a time in the wide type.
 template <class T, class C = Compute<T>>
-Statistics<C> measure_wide(const T* x, std::int64_t width) {
+HWY_NOINLINE Statistics<C> measure_wide(const T* x, std::int64_t width) {
   const auto average = [=](auto term) {
     WideSum<C> sum;
     for (std::int64_t column = 0; column < width; ++column) {

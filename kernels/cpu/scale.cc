@@ -1,11 +1,5 @@
 // One pass. Where x + bias overflows and the result would not, the lane is redone at half size.
 #include "kernelgate/ops/scale.h"
-#include "kernels/cpu/operators.h"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/scale.cc"
-#include <hwy/foreach_target.h>
-
 #include "kernels/cpu/loops-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -69,7 +63,9 @@ void scale_integers(Context& context, const Call& call) {
   });
 }
 
-void add_kernels(Backend& backend) {
+}  // namespace
+
+void add_scale(Backend& backend) {
   const Schema& schema = scale_schema();
   add_float_kernels(
       backend, schema,
@@ -81,12 +77,5 @@ void add_kernels(Backend& backend) {
   backend.add_kernel(schema, DType::i64, scale_integers<std::uint64_t>);
 }
 
-}  // namespace
 }  // namespace kernelgate::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-void kernelgate::cpu::add_scale(Backend& backend, Target target) {
-  KERNELGATE_ON_TARGET(target, add_kernels)(backend);
-}
-#endif

@@ -65,7 +65,7 @@ class PerColumn {
   }
 
   /// The values of `columns`, from the first of them on. They may be put in `buffer`.
-  const C* read(Interval columns, C* buffer) const {
+  HWY_NOINLINE const C* read(Interval columns, C* buffer) const {
     if (wide_ != nullptr) return wide_ + columns.begin;
     if (narrow_ == nullptr) {
       std::fill_n(buffer, columns.size(), fallback_);

@@ -1,13 +1,7 @@
 // Zeroing reads nothing, so NaN cannot survive it. A good step in place wakes no thread.
 #include "kernelgate/ops/update_loss_scaling.h"
-#include "kernels/cpu/operators.h"
-#include "kernels/ops/loss_scale_step.h"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/update_loss_scaling.cc"
-#include <hwy/foreach_target.h>
-
 #include "kernels/cpu/loops-inl.h"
+#include "kernels/ops/loss_scale_step.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
@@ -33,17 +27,12 @@ void update(Context& context, const Call& call) {
   step_loss_scale<Compute<T>>(call, found);
 }
 
-void add_kernels(Backend& backend) {
+}  // namespace
+
+void add_update_loss_scaling(Backend& backend) {
   add_float_kernels(backend, update_loss_scaling_schema(),
                     {update<float>, update<double>, update<Float16>, update<BFloat16>});
 }
 
-}  // namespace
 }  // namespace kernelgate::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-void kernelgate::cpu::add_update_loss_scaling(Backend& backend, Target target) {
-  KERNELGATE_ON_TARGET(target, add_kernels)(backend);
-}
-#endif

@@ -73,7 +73,7 @@ void infer(Stream& stream, const Tensor& x, const Tensor& y, Compute<T> factor) 
 }
 
 template <class T>
-void forward(Stream& stream, const Call& call) {
+void dropout_forward(Stream& stream, const Call& call) {
   const auto factor = static_cast<Compute<T>>(dropout_factor(call));
   if (call.flag("is_test")) {
     infer<T>(stream, call.input("x"), call.output("y"), factor);
@@ -89,7 +89,7 @@ void forward(Stream& stream, const Call& call) {
 }
 
 template <class T>
-void gradient(Stream& stream, const Call& call) {
+void dropout_gradient(Stream& stream, const Call& call) {
   const auto factor = static_cast<Compute<T>>(dropout_factor(call));
   const Tensor& result = call.output("dx");
   if (call.flag("is_test")) {
@@ -109,9 +109,11 @@ void gradient(Stream& stream, const Call& call) {
 
 void add_dropout(Entries& entries) {
   add_floats(entries, dropout_schema(),
-             {forward<float>, forward<double>, forward<Float16>, forward<BFloat16>});
+             {dropout_forward<float>, dropout_forward<double>, dropout_forward<Float16>,
+              dropout_forward<BFloat16>});
   add_floats(entries, dropout_grad_schema(),
-             {gradient<float>, gradient<double>, gradient<Float16>, gradient<BFloat16>});
+             {dropout_gradient<float>, dropout_gradient<double>, dropout_gradient<Float16>,
+              dropout_gradient<BFloat16>});
 }
 
 }  // namespace KERNELGATE_CUDA

@@ -60,7 +60,7 @@ struct DropAndAdd {
 };
 
 template <class T>
-void forward(Stream& stream, const Call& call) {
+void fused_forward(Stream& stream, const Call& call) {
   const DropAndAdd<T> make_pack{
       input<T>(call, "x"),
       input<T>(call, "residual"),
@@ -77,7 +77,8 @@ void forward(Stream& stream, const Call& call) {
 
 void add_fused_dropout_add_layer_norm(Entries& entries) {
   add_floats(entries, fused_dropout_add_layer_norm_schema(),
-             {forward<float>, forward<double>, forward<Float16>, forward<BFloat16>});
+             {fused_forward<float>, fused_forward<double>, fused_forward<Float16>,
+              fused_forward<BFloat16>});
 }
 
 }  // namespace KERNELGATE_CUDA

@@ -41,7 +41,7 @@ struct BothGradients {
 };
 
 template <class T>
-void gradient(Stream& stream, const Call& call) {
+void fused_gradient(Stream& stream, const Call& call) {
   const bool training = !call.flag("is_test");
   const BothGradients<T> gradients{
       output<T>(call, "dresidual"),
@@ -58,7 +58,8 @@ void gradient(Stream& stream, const Call& call) {
 
 void add_fused_dropout_add_layer_norm_grad(Entries& entries) {
   add_floats(entries, fused_dropout_add_layer_norm_grad_schema(),
-             {gradient<float>, gradient<double>, gradient<Float16>, gradient<BFloat16>});
+             {fused_gradient<float>, fused_gradient<double>, fused_gradient<Float16>,
+              fused_gradient<BFloat16>});
 }
 
 }  // namespace KERNELGATE_CUDA

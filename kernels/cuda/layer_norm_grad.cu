@@ -25,7 +25,7 @@ struct InputGradient {
 };
 
 template <class T>
-void gradient(Stream& stream, const Call& call) {
+void norm_backward(Stream& stream, const Call& call) {
   norm_gradient::differentiate<T>(stream, call, call.input("x"),
                                   InputGradient<T>{output<T>(call, "dx")}, {});
 }
@@ -34,7 +34,8 @@ void gradient(Stream& stream, const Call& call) {
 
 void add_layer_norm_grad(Entries& entries) {
   add_floats(entries, layer_norm_grad_schema(),
-             {gradient<float>, gradient<double>, gradient<Float16>, gradient<BFloat16>});
+             {norm_backward<float>, norm_backward<double>, norm_backward<Float16>,
+              norm_backward<BFloat16>});
 }
 
 }  // namespace KERNELGATE_CUDA

@@ -1,4 +1,4 @@
-// Stands in for gpu/ in a build without the CUDA toolkit.
+// Stands in for gpu/ in a build without the CUDA toolkit, or with KERNELGATE_NVCC off.
 #include "kernels/cuda/backend.h"
 
 namespace kernelgate {
@@ -7,7 +7,13 @@ namespace {
 class NotBuilt final : public Backend {
  public:
   using Backend::Backend;
-  std::string unavailable_reason() const override { return "built without the CUDA toolkit"; }
+  std::string unavailable_reason() const override {
+#ifdef KERNELGATE_WITHOUT_NVCC
+    return "built with KERNELGATE_NVCC off, as ./run does where it finds no GPU";
+#else
+    return "built without the CUDA toolkit";
+#endif
+  }
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The list of CUDA operators. Include it after the stream.h of one of the two builds.
+// How the CUDA operators join a backend. Include it after the stream.h of one of the two builds.
 #pragma once
 
 #include <array>
@@ -26,26 +26,15 @@ inline void add_floats(Entries& entries, const Schema& schema,
   }
 }
 
-void add_scale(Entries& entries);
-void add_check_finite_and_unscale(Entries& entries);
-void add_update_loss_scaling(Entries& entries);
-void add_clip_by_norm(Entries& entries);
-void add_lamb(Entries& entries);
-void add_dropout(Entries& entries);
-void add_layer_norm(Entries& entries);
-void add_layer_norm_grad(Entries& entries);
-void add_column_sum(Entries& entries);
-void add_fused_dropout_add_layer_norm(Entries& entries);
-void add_fused_dropout_add_layer_norm_grad(Entries& entries);
+#define KERNELGATE_EACH(file) void add_##file(Entries& entries);
+#include "lists/cuda_kernels.inc"
+#undef KERNELGATE_EACH
 
 inline void add_all_kernels(Backend& backend) {
   Entries entries;
-  for (const auto add :
-       {add_scale, add_check_finite_and_unscale, add_update_loss_scaling, add_clip_by_norm,
-        add_lamb, add_dropout, add_layer_norm, add_layer_norm_grad, add_column_sum,
-        add_fused_dropout_add_layer_norm, add_fused_dropout_add_layer_norm_grad}) {
-    add(entries);
-  }
+#define KERNELGATE_EACH(file) add_##file(entries);
+#include "lists/cuda_kernels.inc"
+#undef KERNELGATE_EACH
   for (const Entry& entry : entries) {
     backend.add_kernel(*entry.schema, entry.dtype,
                        [launch = entry.launch](Context& context, const Call& call) {

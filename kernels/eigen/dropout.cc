@@ -13,7 +13,7 @@ void apply(const Call& call, const Tensor& x, std::span<const Tensor> mask, cons
 }
 
 template <class T>
-void forward(Context& context, const Call& call) {
+void dropout_forward(Context& context, const Call& call) {
   for_each_block(context, call.input("x").elements(), [&](Interval range) {
     if (!call.flag("is_test")) draw_mask(call, range);
     apply<T>(call, call.input("x"), call.outputs("mask"), call.output("y"), range);
@@ -21,7 +21,7 @@ void forward(Context& context, const Call& call) {
 }
 
 template <class T>
-void gradient(Context& context, const Call& call) {
+void dropout_gradient(Context& context, const Call& call) {
   for_each_block(context, call.input("dy").elements(), [&](Interval range) {
     apply<T>(call, call.input("dy"), call.inputs("mask"), call.output("dx"), range);
   });
@@ -45,9 +45,11 @@ void draw_mask(const Call& call, Interval range) {
 
 void add_dropout(Backend& backend) {
   add_float_kernels(backend, dropout_schema(),
-                    {forward<float>, forward<double>, forward<Float16>, forward<BFloat16>});
+                    {dropout_forward<float>, dropout_forward<double>, dropout_forward<Float16>,
+                     dropout_forward<BFloat16>});
   add_float_kernels(backend, dropout_grad_schema(),
-                    {gradient<float>, gradient<double>, gradient<Float16>, gradient<BFloat16>});
+                    {dropout_gradient<float>, dropout_gradient<double>, dropout_gradient<Float16>,
+                     dropout_gradient<BFloat16>});
 }
 
 }  // namespace kernelgate::eigen

@@ -8,7 +8,7 @@ namespace kernelgate::eigen {
 namespace {
 
 template <class T>
-void forward(Context& context, const Call& call) {
+void fused_forward(Context& context, const Call& call) {
   using C = Compute<T>;
   const Array<C> x_bias = columns<T>(call.inputs("x_bias"), normalized_rows(call).width, C{0});
   const Tensor& sum = call.output("sum");
@@ -22,7 +22,7 @@ void forward(Context& context, const Call& call) {
 }
 
 template <class T>
-void gradient(Context& context, const Call& call) {
+void fused_gradient(Context& context, const Call& call) {
   using C = Compute<T>;
   const Array<C> dx_bias = differentiate<T>(context, call, call.input("sum"), 1,
                                             [&](Interval range, const auto& dresidual, auto sums) {
@@ -42,9 +42,11 @@ void gradient(Context& context, const Call& call) {
 
 void add_fused_dropout_add_layer_norm(Backend& backend) {
   add_float_kernels(backend, fused_dropout_add_layer_norm_schema(),
-                    {forward<float>, forward<double>, forward<Float16>, forward<BFloat16>});
+                    {fused_forward<float>, fused_forward<double>, fused_forward<Float16>,
+                     fused_forward<BFloat16>});
   add_float_kernels(backend, fused_dropout_add_layer_norm_grad_schema(),
-                    {gradient<float>, gradient<double>, gradient<Float16>, gradient<BFloat16>});
+                    {fused_gradient<float>, fused_gradient<double>, fused_gradient<Float16>,
+                     fused_gradient<BFloat16>});
 }
 
 }  // namespace kernelgate::eigen

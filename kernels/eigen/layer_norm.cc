@@ -6,7 +6,7 @@ namespace kernelgate::eigen {
 namespace {
 
 template <class T>
-void forward(Context& context, const Call& call) {
+void norm_forward(Context& context, const Call& call) {
   const Tensor& x = call.input("x");
   normalize<T>(context, call,
                [&x](Interval range, Array<Compute<T>>& row) { row = load<T>(x, range); });
@@ -15,8 +15,9 @@ void forward(Context& context, const Call& call) {
 }  // namespace
 
 void add_layer_norm(Backend& backend) {
-  add_float_kernels(backend, layer_norm_schema(),
-                    {forward<float>, forward<double>, forward<Float16>, forward<BFloat16>});
+  add_float_kernels(
+      backend, layer_norm_schema(),
+      {norm_forward<float>, norm_forward<double>, norm_forward<Float16>, norm_forward<BFloat16>});
 }
 
 }  // namespace kernelgate::eigen

@@ -6,7 +6,7 @@ namespace kernelgate::eigen {
 namespace {
 
 template <class T>
-void gradient(Context& context, const Call& call) {
+void norm_backward(Context& context, const Call& call) {
   differentiate<T>(context, call, call.input("x"), 0,
                    [&](Interval range, const auto& dx, auto /*sums*/) {
                      if (call.has_output("dx")) store<T>(call.output("dx"), range, dx);
@@ -17,7 +17,8 @@ void gradient(Context& context, const Call& call) {
 
 void add_layer_norm_grad(Backend& backend) {
   add_float_kernels(backend, layer_norm_grad_schema(),
-                    {gradient<float>, gradient<double>, gradient<Float16>, gradient<BFloat16>});
+                    {norm_backward<float>, norm_backward<double>, norm_backward<Float16>,
+                     norm_backward<BFloat16>});
 }
 
 }  // namespace kernelgate::eigen

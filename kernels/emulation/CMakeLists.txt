@@ -1,3 +1,2 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
-add_library(kernelgate_emulation STATIC ${sources})
+add_harness_library(kernelgate_emulation OPTIMISE -O2)
 target_link_libraries(kernelgate_emulation PRIVATE Boost::context)

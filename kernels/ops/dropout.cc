@@ -5,25 +5,25 @@
 namespace kernelgate {
 namespace {
 
-constexpr DropoutAttributes kDefaults;
+constexpr DropoutAttributes kDropoutDefaults;
 
 std::vector<AttributeSpec> gradient_attributes() {
-  return {{"p", AttributeKind::real_f32, kDefaults.p, {0, true, 1, true}},
+  return {{"p", AttributeKind::real_f32, kDropoutDefaults.p, {0, true, 1, true}},
           {.name = "mode",
            .kind = AttributeKind::choice,
-           .default_value = static_cast<int>(kDefaults.mode),
+           .default_value = static_cast<int>(kDropoutDefaults.mode),
            .choices = {"upscale_in_train", "downgrade_in_infer"}},
-          {"is_test", AttributeKind::boolean, kDefaults.is_test}};
+          {"is_test", AttributeKind::boolean, kDropoutDefaults.is_test}};
 }
 
 std::vector<AttributeSpec> forward_attributes() {
   std::vector<AttributeSpec> attributes = gradient_attributes();
-  attributes.push_back({"seed", AttributeKind::bits64, kDefaults.seed});
-  attributes.push_back({"offset", AttributeKind::bits64, kDefaults.offset});
+  attributes.push_back({"seed", AttributeKind::bits64, kDropoutDefaults.seed});
+  attributes.push_back({"offset", AttributeKind::bits64, kDropoutDefaults.offset});
   return attributes;
 }
 
-Call make_call(const Schema& schema, const DropoutAttributes& attributes) {
+Call make_dropout_call(const Schema& schema, const DropoutAttributes& attributes) {
   return Call(schema)
       .set_attribute("p", attributes.p)
       .set_attribute("mode", static_cast<int>(attributes.mode))
@@ -66,7 +66,7 @@ const Schema& dropout_grad_schema() {
 
 void dropout(const Tensor& x, Tensor& y, Tensor& mask, const DropoutAttributes& attributes,
              Context* context) {
-  run(make_call(dropout_schema(), attributes)
+  run(make_dropout_call(dropout_schema(), attributes)
           .set_attribute("seed", attributes.seed)
           .set_attribute("offset", attributes.offset)
           .set_input("x", x)
@@ -77,7 +77,7 @@ void dropout(const Tensor& x, Tensor& y, Tensor& mask, const DropoutAttributes& 
 
 void dropout_grad(const Tensor& dy, const Tensor& mask, Tensor& dx,
                   const DropoutAttributes& attributes, Context* context) {
-  run(make_call(dropout_grad_schema(), attributes)
+  run(make_dropout_call(dropout_grad_schema(), attributes)
           .set_input("dy", dy)
           .set_input("mask", mask.defined() && !attributes.is_test ? &mask : nullptr)
           .set_output("dx", dx),

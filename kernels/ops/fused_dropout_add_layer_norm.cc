@@ -29,17 +29,17 @@ std::optional<TensorType> infer_row(const Call& call) {
   return TensorType{call.dtype(), {normalized_rows(call).width}};
 }
 
-void check_forward(const Call& call) {
+void check_fused(const Call& call) {
   layer_norm_schema().check(call);
   require_shape(call, "x_bias", {normalized_rows(call).width});
 }
 
-void check_gradient(const Call& call) {
+void check_fused_grad(const Call& call) {
   layer_norm_grad_schema().check(call);
   dropout_grad_schema().check(call);
 }
 
-Call make_call(const Schema& schema, const FusedDropoutAddLayerNormAttributes& attributes) {
+Call make_fused_call(const Schema& schema, const FusedDropoutAddLayerNormAttributes& attributes) {
   return Call(schema)
       .set_attribute("p", attributes.dropout.p)
       .set_attribute("mode", static_cast<int>(attributes.dropout.mode))
@@ -65,7 +65,7 @@ const Schema& fused_dropout_add_layer_norm_schema() {
                   output_of(dropout_schema(), "mask"),
                   output_of(norm, "mean"),
                   output_of(norm, "variance")},
-      .check = check_forward,
+      .check = check_fused,
   };
   return schema;
 }
@@ -86,7 +86,7 @@ const Schema& fused_dropout_add_layer_norm_grad_schema() {
                   {.name = "dx_bias", .infer = infer_row, .presence = Presence::optional},
                   output_of(norm, "dscale"),
                   output_of(norm, "dbias")},
-      .check = check_gradient,
+      .check = check_fused_grad,
   };
   return schema;
 }
@@ -95,7 +95,7 @@ void fused_dropout_add_layer_norm(const FusedDropoutAddLayerNormInputs& inputs,
                                   const FusedDropoutAddLayerNormOutputs& outputs,
                                   const FusedDropoutAddLayerNormAttributes& attributes,
                                   Context* context) {
-  run(make_call(fused_dropout_add_layer_norm_schema(), attributes)
+  run(make_fused_call(fused_dropout_add_layer_norm_schema(), attributes)
           .set_attribute("seed", attributes.dropout.seed)
           .set_attribute("offset", attributes.dropout.offset)
           .set_input("x", inputs.x)
@@ -116,7 +116,7 @@ void fused_dropout_add_layer_norm_grad(const FusedDropoutAddLayerNormGradInputs&
                                        const FusedDropoutAddLayerNormAttributes& attributes,
                                        Context* context) {
   const bool has_mask = inputs.mask.defined() && !attributes.dropout.is_test;
-  run(make_call(fused_dropout_add_layer_norm_grad_schema(), attributes)
+  run(make_fused_call(fused_dropout_add_layer_norm_grad_schema(), attributes)
           .set_input("sum", inputs.sum)
           .set_input("mask", has_mask ? &inputs.mask : nullptr)
           .set_input("scale", inputs.scale)

@@ -13,13 +13,13 @@ std::vector<AttributeSpec> attribute_specs() {
           {"begin_norm_axis", AttributeKind::integer, kDefaults.begin_norm_axis}};
 }
 
-Call make_call(const Schema& schema, const LayerNormAttributes& attributes) {
+Call make_norm_call(const Schema& schema, const LayerNormAttributes& attributes) {
   return Call(schema)
       .set_attribute("epsilon", attributes.epsilon)
       .set_attribute("begin_norm_axis", attributes.begin_norm_axis);
 }
 
-void check_forward(const Call& call) {
+void check_norm(const Call& call) {
   const Rows rows = normalized_rows(call);
   require_shape(call, "scale", {rows.width});
   require_shape(call, "bias", {rows.width});
@@ -31,7 +31,7 @@ void check_forward(const Call& call) {
   }
 }
 
-void check_gradient(const Call& call) {
+void check_norm_grad(const Call& call) {
   const Rows rows = normalized_rows(call);
   require_shape(call, "scale", {rows.width});
   require_shape(call, "mean", {rows.count});
@@ -59,7 +59,7 @@ const Schema& layer_norm_schema() {
       .outputs = {{.name = "y", .replaces = "x"},
                   {.name = "mean", .infer = infer_statistic},
                   {.name = "variance", .infer = infer_statistic}},
-      .check = check_forward,
+      .check = check_norm,
   };
   return schema;
 }
@@ -77,14 +77,14 @@ const Schema& layer_norm_grad_schema() {
           {{.name = "dx", .replaces = "dy", .presence = Presence::optional},
            {.name = "dscale", .infer = infer_column_gradient, .presence = Presence::optional},
            {.name = "dbias", .infer = infer_column_gradient, .presence = Presence::optional}},
-      .check = check_gradient,
+      .check = check_norm_grad,
   };
   return schema;
 }
 
 void layer_norm(const LayerNormInputs& inputs, const LayerNormOutputs& outputs,
                 const LayerNormAttributes& attributes, Context* context) {
-  run(make_call(layer_norm_schema(), attributes)
+  run(make_norm_call(layer_norm_schema(), attributes)
           .set_input("x", inputs.x)
           .set_input("scale", inputs.scale)
           .set_input("bias", inputs.bias)
@@ -96,7 +96,7 @@ void layer_norm(const LayerNormInputs& inputs, const LayerNormOutputs& outputs,
 
 void layer_norm_grad(const LayerNormGradInputs& inputs, const LayerNormGradOutputs& outputs,
                      const LayerNormAttributes& attributes, Context* context) {
-  run(make_call(layer_norm_grad_schema(), attributes)
+  run(make_norm_call(layer_norm_grad_schema(), attributes)
           .set_input("x", inputs.x)
           .set_input("scale", inputs.scale)
           .set_input("mean", inputs.mean)

@@ -1,5 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc emulator/*.cc)
-add_library(kernelgate_xpu STATIC ${sources})
+add_harness_library(kernelgate_xpu OPTIMISE -O2)
 add_library(kernelgate::xpu ALIAS kernelgate_xpu)
 target_link_libraries(kernelgate_xpu PUBLIC kernelgate::kernels PRIVATE kernelgate_emulation fmt::fmt)
 # The device has no f64, so none may slip into a kernel.

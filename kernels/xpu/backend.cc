@@ -17,12 +17,9 @@ XpuBackend::XpuBackend(const XpuOptions& options)
                .fidelity = Fidelity::emulated}),
       device_(std::make_shared<Emulator>(options)) {
   Operators operators(*this, device_);
-  for (const auto add :
-       {add_scale, add_check_finite_and_unscale, add_update_loss_scaling, add_clip_by_norm,
-        add_lamb, add_dropout, add_layer_norm, add_layer_norm_grad, add_column_sum,
-        add_fused_dropout_add_layer_norm, add_fused_dropout_add_layer_norm_grad}) {
-    add(operators);
-  }
+#define KERNELGATE_EACH(file) add_##file(operators);
+#include "lists/xpu_kernels.inc"
+#undef KERNELGATE_EACH
 }
 
 Tensor XpuBackend::allocate(const TensorType& type) const {

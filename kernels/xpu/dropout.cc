@@ -57,12 +57,12 @@ void apply(Driver& driver, const Call& call, const Tensor& x, const Tensor& y,
 }
 
 template <class T>
-void forward(Driver& driver, const Call& call) {
+void dropout_forward(Driver& driver, const Call& call) {
   apply<T>(driver, call, call.input("x"), call.output("y"), DrawMask::of(call));
 }
 
 template <class T>
-void gradient(Driver& driver, const Call& call) {
+void dropout_gradient(Driver& driver, const Call& call) {
   if (!call.flag("is_test") && call.real("p") == 1) {
     transfer(driver, call.inputs("dy"), call.outputs("dx"), {}, Transfer::zero, Transfer::zero);
     return;
@@ -74,9 +74,10 @@ void gradient(Driver& driver, const Call& call) {
 }  // namespace
 
 void add_dropout(Operators& operators) {
-  operators.add_floats(dropout_schema(), {forward<float>, forward<Float16>, forward<BFloat16>});
-  operators.add_floats(dropout_grad_schema(),
-                       {gradient<float>, gradient<Float16>, gradient<BFloat16>});
+  operators.add_floats(dropout_schema(), {dropout_forward<float>, dropout_forward<Float16>,
+                                          dropout_forward<BFloat16>});
+  operators.add_floats(dropout_grad_schema(), {dropout_gradient<float>, dropout_gradient<Float16>,
+                                               dropout_gradient<BFloat16>});
 }
 
 }  // namespace kernelgate::xpu

@@ -54,7 +54,7 @@ struct DropAndAdd {
 };
 
 template <class T>
-void forward(Driver& driver, const Call& call) {
+void fused_forward(Driver& driver, const Call& call) {
   const DropAndAdd<T> source{
       input<T>(call, "x"),    input<T>(call, "residual"), PerColumn<T>::of(call, "x_bias", 0),
       output<T>(call, "sum"), DrawMask::of(call),         static_cast<float>(dropout_factor(call))};
@@ -65,7 +65,7 @@ void forward(Driver& driver, const Call& call) {
 
 void add_fused_dropout_add_layer_norm(Operators& operators) {
   operators.add_floats(fused_dropout_add_layer_norm_schema(),
-                       {forward<float>, forward<Float16>, forward<BFloat16>});
+                       {fused_forward<float>, fused_forward<Float16>, fused_forward<BFloat16>});
 }
 
 }  // namespace kernelgate::xpu

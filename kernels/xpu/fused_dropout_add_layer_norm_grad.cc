@@ -41,7 +41,7 @@ struct BothGradients {
 };
 
 template <class T>
-void gradient(Driver& driver, const Call& call) {
+void fused_gradient(Driver& driver, const Call& call) {
   const bool training = !call.flag("is_test");
   const BothGradients<T> gradients{
       output<T>(call, "dresidual"),
@@ -58,7 +58,7 @@ void gradient(Driver& driver, const Call& call) {
 
 void add_fused_dropout_add_layer_norm_grad(Operators& operators) {
   operators.add_floats(fused_dropout_add_layer_norm_grad_schema(),
-                       {gradient<float>, gradient<Float16>, gradient<BFloat16>});
+                       {fused_gradient<float>, fused_gradient<Float16>, fused_gradient<BFloat16>});
 }
 
 }  // namespace kernelgate::xpu

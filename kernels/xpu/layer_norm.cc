@@ -21,14 +21,15 @@ struct ReadRows {
 };
 
 template <class T>
-void forward(Driver& driver, const Call& call) {
+void norm_forward(Driver& driver, const Call& call) {
   norm::normalize_rows<T>(driver, call, call.input("x"), ReadRows<T>{input<T>(call, "x")});
 }
 
 }  // namespace
 
 void add_layer_norm(Operators& operators) {
-  operators.add_floats(layer_norm_schema(), {forward<float>, forward<Float16>, forward<BFloat16>});
+  operators.add_floats(layer_norm_schema(),
+                       {norm_forward<float>, norm_forward<Float16>, norm_forward<BFloat16>});
 }
 
 }  // namespace kernelgate::xpu

@@ -24,7 +24,7 @@ struct InputGradient {
 };
 
 template <class T>
-void gradient(Driver& driver, const Call& call) {
+void norm_backward(Driver& driver, const Call& call) {
   norm_gradient::differentiate<T>(driver, call, call.input("x"),
                                   InputGradient<T>{output<T>(call, "dx")}, {});
 }
@@ -33,7 +33,7 @@ void gradient(Driver& driver, const Call& call) {
 
 void add_layer_norm_grad(Operators& operators) {
   operators.add_floats(layer_norm_grad_schema(),
-                       {gradient<float>, gradient<Float16>, gradient<BFloat16>});
+                       {norm_backward<float>, norm_backward<Float16>, norm_backward<BFloat16>});
 }
 
 }  // namespace kernelgate::xpu

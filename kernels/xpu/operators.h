@@ -34,16 +34,8 @@ class Operators {
   std::shared_ptr<Emulator> device_;
 };
 
-void add_scale(Operators& operators);
-void add_check_finite_and_unscale(Operators& operators);
-void add_update_loss_scaling(Operators& operators);
-void add_clip_by_norm(Operators& operators);
-void add_lamb(Operators& operators);
-void add_dropout(Operators& operators);
-void add_layer_norm(Operators& operators);
-void add_layer_norm_grad(Operators& operators);
-void add_column_sum(Operators& operators);
-void add_fused_dropout_add_layer_norm(Operators& operators);
-void add_fused_dropout_add_layer_norm_grad(Operators& operators);
+#define KERNELGATE_EACH(file) void add_##file(Operators& operators);
+#include "lists/xpu_kernels.inc"
+#undef KERNELGATE_EACH
 
 }  // namespace kernelgate::xpu

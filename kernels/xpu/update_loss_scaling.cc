@@ -7,7 +7,7 @@
 namespace kernelgate::xpu {
 namespace {
 
-struct State {
+struct ScalingState {
   Global<float> scale;
   Global<std::int32_t> good_steps;
   Global<std::int32_t> bad_steps;
@@ -17,8 +17,8 @@ struct State {
 struct StepLossScale {
   LossScaleRule<float> rule;
   Flag found;
-  State in;
-  State out;
+  ScalingState in;
+  ScalingState out;
 
   void operator()(Core& core) const {
     const LossScale<float> next =
@@ -33,11 +33,11 @@ struct StepLossScale {
 void update(Driver& driver, const Call& call) {
   const Flag found = Flag::of(call, "found_infinite");
   transfer(driver, call.inputs("xs"), call.outputs("ys"), found, Transfer::zero, Transfer::copy);
-  const State in{input<float>(call, "loss_scaling"), input<std::int32_t>(call, "good_steps"),
-                 input<std::int32_t>(call, "bad_steps")};
-  const State out{output<float>(call, "loss_scaling_out"),
-                  output<std::int32_t>(call, "good_steps_out"),
-                  output<std::int32_t>(call, "bad_steps_out")};
+  const ScalingState in{input<float>(call, "loss_scaling"), input<std::int32_t>(call, "good_steps"),
+                        input<std::int32_t>(call, "bad_steps")};
+  const ScalingState out{output<float>(call, "loss_scaling_out"),
+                         output<std::int32_t>(call, "good_steps_out"),
+                         output<std::int32_t>(call, "bad_steps_out")};
   driver.launch({}, StepLossScale{LossScaleRule<float>::of(call), found, in, out});
 }
 

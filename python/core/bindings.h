@@ -9,13 +9,19 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "kernelgate/registry.h"
+#include "verify/model/operator.h"
 
 namespace kernelgate::python {
 
 namespace nb = nanobind;
 
-const Registry& library();
+/// Paths cross as bytes, since they need not be UTF-8.
+inline std::string string_of(const nb::bytes& bytes) {
+  return {bytes.c_str(), bytes.size()};
+}
+inline nb::bytes bytes_of(const std::string& text) {
+  return nb::bytes(text.data(), text.size());
+}
 
 /// An attribute as a float, an int, a bool, or the name of a choice.
 nb::object to_python(const AttributeSpec& spec, Scalar value);
@@ -23,6 +29,8 @@ nb::object to_python(const AttributeSpec& spec, Scalar value);
 void bind_tensors(nb::module_& module);
 void bind_schemas(nb::module_& module);
 void bind_problems(nb::module_& module);
-void bind_commands(nb::module_& module);
+void bind_options(nb::module_& module);
+void bind_results(nb::module_& module);
+void bind_runs(nb::module_& module);
 
 }  // namespace kernelgate::python

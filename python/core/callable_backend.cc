@@ -1,10 +1,10 @@
 #include "python/core/callable_backend.h"
 
 #include "plugin/dlpack_types.h"
-#include "reports/results.h"
-#include "verify/problem.h"
-#include "verify/scoped_environment.h"
-#include "verify/workers/interruption.h"
+#include "reports/model/results.h"
+#include "verify/execute/interruption.h"
+#include "verify/execute/scoped_environment.h"
+#include "verify/model/problem.h"
 
 namespace kernelgate::python {
 namespace {
@@ -36,7 +36,7 @@ nb::dict attributes_of(const Call& call) {
 
 CallableBackend::CallableBackend(const Traits& traits, const Registry& registry,
                                  const std::fenv_t& environment)
-    : Lodger(traits, registry.backend(verify::own_backend_for(traits.device))),
+    : ExternalBackend(traits, registry.backend(verify::own_backend_for(traits.device))),
       environment_(environment) {}
 
 void CallableBackend::add_callable(const Schema& schema, DType dtype, const nb::object& kernel) {
@@ -55,7 +55,7 @@ void CallableBackend::run(nb::handle kernel, Context& context, const Call& call)
   const nb::object invoke = bound.attr("invoke");
   nb::object returned;
   if (seconds_) {
-    seconds_ = Lodger::time(context, [&] { returned = invoke(); });
+    seconds_ = ExternalBackend::time(context, [&] { returned = invoke(); });
     return;
   }
   returned = invoke();

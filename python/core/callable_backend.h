@@ -3,13 +3,14 @@
 #include <cfenv>
 #include <exception>
 
+#include "kernelgate/registry.h"
 #include "python/core/bindings.h"
-#include "verify/plugins/lodger.h"
+#include "verify/plugins/external_backend.h"
 
 namespace kernelgate::python {
 
 /// A backend whose kernels are Python's. The calling thread holds the GIL throughout.
-class CallableBackend final : public verify::Lodger {
+class CallableBackend final : public verify::ExternalBackend {
  public:
   /// Its kernels run in `environment`, which is the one that their users will have.
   CallableBackend(const Traits& traits, const Registry& registry, const std::fenv_t& environment);

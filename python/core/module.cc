@@ -2,14 +2,9 @@
 
 #include "kernelgate/error.h"
 #include "python/core/bindings.h"
-#include "reports/provenance.h"
+#include "reports/model/provenance.h"
 
 namespace kernelgate::python {
-
-const Registry& library() {
-  static const Registry all = make_registry();
-  return all;
-}
 
 namespace {
 
@@ -31,7 +26,9 @@ void bind(nb::module_& module) {
   bind_tensors(module);
   bind_schemas(module);
   bind_problems(module);
-  bind_commands(module);
+  bind_options(module);
+  bind_results(module);
+  bind_runs(module);
 }
 
 }  // namespace

@@ -16,11 +16,11 @@ struct NewOutput {
   bool on_host;
 };
 
-Problem make_problem(const Schema& schema, Tensors inputs,
+Problem make_problem(const verify::Operator& op, Tensors inputs,
                      const std::map<std::string, std::string>& attributes) {
-  Problem problem{&schema, std::move(inputs)};
+  Problem problem{&op, std::move(inputs)};
   for (const auto& [name, text] : attributes) {
-    problem.attributes[name] = schema.parse_attribute(name, text);
+    problem.attributes[name] = op.schema->parse_attribute(name, text);
   }
   problem.call().check_inputs();
   return problem;
@@ -34,7 +34,7 @@ std::vector<NewOutput> infer(const Problem& problem, const OutputSpec& spec) {
       spec.replaces.empty() ? std::span<const Tensor>() : call.inputs(spec.replaces);
   std::vector<NewOutput> list;
   for (std::size_t member = 0; member < std::max<std::size_t>(replaced.size(), 1); ++member) {
-    const auto type = validator.output_type(problem.schema->output_index(spec.name), member);
+    const auto type = validator.output_type(problem.schema().output_index(spec.name), member);
     if (!type) continue;
     const std::span<const std::int64_t> extents = type->shape.extents();
     list.push_back({name_of(type->dtype),
@@ -61,7 +61,7 @@ void run_on(const Problem& problem, Tensors outputs,
 }
 
 void save(const Problem& problem, Tensors outputs, const nb::bytes& path) {
-  verify::write_case_file({problem, std::move(outputs)}, std::string(path.c_str(), path.size()));
+  verify::write_case_file({problem, std::move(outputs)}, string_of(path));
 }
 
 }  // namespace

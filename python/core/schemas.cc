@@ -1,8 +1,11 @@
+#include "kernelgate/registry.h"
 #include "python/core/bindings.h"
-#include "reference/reference.h"
+#include "verify/builtin_operators.h"
 
 namespace kernelgate::python {
 namespace {
+
+using verify::Operator;
 
 template <class Spec>
 nb::class_<Spec> bind_argument(nb::module_& module, const char* name) {
@@ -22,7 +25,8 @@ nb::object type_of(const AttributeSpec& spec) {
   return nb::borrow(to_python(spec, is_real ? Scalar(0.0) : Scalar(0)).type());
 }
 
-std::vector<std::string_view> dtypes_of(const Schema& schema) {
+std::vector<std::string_view> dtypes_of(const Operator& op) {
+  const Schema& schema = *op.schema;
   std::vector<std::string_view> names(schema.dtypes.size());
   std::ranges::transform(schema.dtypes, names.begin(), [](DType dtype) { return name_of(dtype); });
   return names;
@@ -46,23 +50,25 @@ void bind_schemas(nb::module_& module) {
                    [](const AttributeSpec& self) { return self.kind == AttributeKind::bits64; })
       .def_prop_ro("default", default_of)
       .def_prop_ro("type", type_of);
-  nb::class_<Schema>(module, "Schema")
-      .def_ro("name", &Schema::name)
+  nb::class_<Operator>(module, "Operator")
+      .def_prop_ro("name", &Operator::name)
       .def_prop_ro("dtypes", dtypes_of)
-      .def_ro("inputs", &Schema::inputs, nb::rv_policy::reference)
-      .def_ro("attributes", &Schema::attributes, nb::rv_policy::reference)
-      .def_ro("outputs", &Schema::outputs, nb::rv_policy::reference)
-      .def_prop_ro("given",
-                   [](const Schema& self) { return reference::reference_for(self).given; });
-  module.def("operators", [] {
+      .def_prop_ro("inputs", [](const Operator& self) { return self.schema->inputs; })
+      .def_prop_ro("attributes", [](const Operator& self) { return self.schema->attributes; })
+      .def_prop_ro("outputs", [](const Operator& self) { return self.schema->outputs; })
+      .def_prop_ro("given", [](const Operator& self) { return self.reference.given; })
+      .def_prop_ro("axis_attribute",
+                   [](const Operator& self) { return self.dimensions->axis_attribute(); });
+  module.def("library_operators", [] {
+    const Registry library = make_registry();
     std::vector<std::string_view> names;
-    for (const Schema* schema : library().operators()) {
+    for (const Schema* schema : library.operators()) {
       names.push_back(schema->name);
     }
     return names;
   });
   module.def(
-      "schema", [](std::string_view op) { return &library().schema(op); },
+      "operator", [](std::string_view name) { return &verify::builtin_operators().named(name); },
       nb::rv_policy::reference);
 }
 

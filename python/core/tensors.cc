@@ -62,16 +62,18 @@ nb::ndarray<nb::array_api> to_array(const nb::pointer_and_handle<Tensor>& self, 
 /// The bytes alone: the caller has compared the types and shapes.
 void copy_bytes(const Tensor& to, const Tensor& from) {
   if (from.data() == to.data() || from.bytes() == 0) return;
-  const auto bytes_of = [](const Tensor& tensor) {
+  const auto as_bytes = [](const Tensor& tensor) {
     return Tensor(tensor.data(), {DType::u8, {tensor.bytes()}}, tensor.device());
   };
   const Device device = from.device() == Device::host ? to.device() : from.device();
-  default_context(device).backend().copy(bytes_of(from), bytes_of(to));
+  default_context(device).backend().copy(as_bytes(from), as_bytes(to));
 }
 
 }  // namespace
 
 void bind_tensors(nb::module_& module) {
+  module.def("long_name",
+             [](std::string_view dtype) { return detail::row_of(parse_dtype(dtype)).long_name; });
   nb::class_<Tensor>(module, "Tensor")
       .def_static("view", view_of, nb::arg("source"), nb::arg("to_write"),
                   nb::arg("is_bf16") = false)

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ._core import Error, Input, Output, Problem, Schema, Tensor
+from ._core import Error, Input, Output, Problem, Operator, Tensor
 from ._frameworks import framework_of
 
 Tensors = dict[str, list[Tensor]]
 
 
-def members(schema: Schema, spec: Input | Output, value: object) -> list[Any]:
+def members(op: Operator, spec: Input | Output, value: object) -> list[Any]:
     """The argument as a list of tensors, which is empty for None."""
     if value is None:
         return []
     if not spec.is_list:
         return [value]
     if not isinstance(value, list | tuple):
-        raise Error(f"{schema.name}: {spec.name} takes a list of tensors")
+        raise Error(f"{op.name}: {spec.name} takes a list of tensors")
     return list(value)
 
 
@@ -33,7 +33,7 @@ def dense_view_of(tensor: object) -> Tensor:
 
 
 def views(
-    schema: Schema,
+    op: Operator,
     specs: Sequence[Input | Output],
     arguments: Mapping[str, object],
     view: Callable[[object], Tensor],
@@ -41,12 +41,12 @@ def views(
     """Those of `specs` that are among the arguments."""
     tensors: Tensors = {}
     for spec in specs:
-        for index, member in enumerate(members(schema, spec, arguments.get(spec.name))):
+        for index, member in enumerate(members(op, spec, arguments.get(spec.name))):
             try:
                 tensors.setdefault(spec.name, []).append(view(member))
             except Error as error:
                 name = f"{spec.name}.{index}" if spec.is_list else spec.name
-                raise Error(f"{schema.name}: {name}: {error}") from None
+                raise Error(f"{op.name}: {name}: {error}") from None
     return tensors
 
 
@@ -56,11 +56,11 @@ def attribute_text(value: Any) -> str:
 
 
 def problem_of(
-    schema: Schema, arguments: Mapping[str, object], view: Callable[[object], Tensor]
+    op: Operator, arguments: Mapping[str, object], view: Callable[[object], Tensor]
 ) -> Problem:
     attributes = {
         spec.name: attribute_text(arguments[spec.name])
-        for spec in schema.attributes
+        for spec in op.attributes
         if spec.name in arguments
     }
-    return Problem.of(schema, views(schema, schema.inputs, arguments, view), attributes)
+    return Problem.of(op, views(op, op.inputs, arguments, view), attributes)

@@ -15,10 +15,10 @@ def save_case(path: str | os.PathLike[str], op: str, /, **arguments: Any) -> Non
 
     `verify` takes it among its `files`, and the program's `check` judges the outputs in it.
     """
-    schema = _core.schema(op)
-    names = [spec.name for spec in schema.inputs + schema.attributes + schema.outputs]
+    operator = _core.operator(op)
+    names = [spec.name for spec in operator.inputs + operator.attributes + operator.outputs]
     for name in arguments:
         if name not in names:
-            raise _core.Error(f"{schema.name} has no {name}; it has {', '.join(names)}")
-    outputs = views(schema, schema.outputs, arguments, _host_view_of)
-    problem_of(schema, arguments, _host_view_of).save(outputs, os.fsencode(path))
+            raise _core.Error(f"{operator.name} has no {name}; it has {', '.join(names)}")
+    outputs = views(operator, operator.outputs, arguments, _host_view_of)
+    problem_of(operator, arguments, _host_view_of).save(outputs, os.fsencode(path))

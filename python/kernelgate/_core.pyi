@@ -1,5 +1,8 @@
 from collections.abc import Callable, Mapping, Sequence
 
+from enum import Enum
+from typing import Any
+
 from ._kernel import Kernel
 
 version: str
@@ -15,6 +18,8 @@ class Tensor:
     def shape(self) -> list[int]: ...
     def dlpack(self, as_bits: bool = False) -> object: ...
     def copy_from(self, source: Tensor, /) -> None: ...
+
+def long_name(dtype: str, /) -> str: ...
 
 class Input:
     name: str
@@ -33,16 +38,17 @@ class Attribute:
     default: float | str | None
     type: type
 
-class Schema:
+class Operator:
     name: str
     dtypes: list[str]
     inputs: list[Input]
     attributes: list[Attribute]
     outputs: list[Output]
     given: list[str]
+    axis_attribute: str
 
-def operators() -> list[str]: ...
-def schema(op: str, /) -> Schema: ...
+def library_operators() -> list[str]: ...
+def operator(name: str, /) -> Operator: ...
 
 class NewOutput:
     dtype: str
@@ -52,24 +58,46 @@ class NewOutput:
 class Problem:
     @staticmethod
     def of(
-        schema: Schema, inputs: Mapping[str, list[Tensor]], attributes: Mapping[str, str], /
+        op: Operator, inputs: Mapping[str, list[Tensor]], attributes: Mapping[str, str], /
     ) -> Problem: ...
     def infer(self, output: Output, /) -> list[NewOutput]: ...
     def run(self, outputs: Mapping[str, list[Tensor]], stream: tuple[int, int] | None) -> None: ...
     def save(self, outputs: Mapping[str, list[Tensor]], path: bytes, /) -> None: ...
 
+class Options:
+    case_ids: list[str]
+    case_files: list[bytes]
+    level: str
+    seed: int
+    def select_cases(
+        self, operators: Sequence[str], dtypes: Sequence[str], shapes: Sequence[str], case_ids: Sequence[str], case_files: Sequence[bytes], attributes: Sequence[str], inputs: Sequence[bytes], profile: str, shard: str,
+    ) -> None: ...
+    def select_kernels(
+        self, backends: Sequence[str], peers: Sequence[str], plugins: Sequence[bytes], level: str | None, seed: str, simd: str, xpu: Sequence[str], threads: str | None, warm_cache: bool,
+    ) -> None: ...
+    def name_files(self, baseline: bytes, failures_folder: bytes, result_file: bytes) -> None: ...
+    def verify_arguments(self) -> list[bytes]: ...
+
 class Outcome:
     passed: bool
-    text: bytes
-    json: str
+    text: str
+    def cases(self) -> list[dict[str, Any]]: ...
+    def timings(self) -> list[dict[str, Any]]: ...
+    def file_text(self) -> str: ...
 
-def save_results(json: str, path: bytes, /) -> None: ...
-def perform(
-    words: Sequence[bytes],
+def save_results(file_text: str, path: bytes, /) -> None: ...
+
+class Task(Enum):
+    verify = 0
+    bench = 1
+    bench_as_peers = 2
+
+def run(
+    task: Task,
+    options: Options,
     kernels: dict[str, list[Kernel]],
-    role: str,
     on_gpu: bool,
-    spell_replay: Callable[[list[str]], str],
+    spell_replay: Callable[[Options], bytes],
     show_progress: bool,
     /,
 ) -> Outcome: ...

@@ -6,20 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from ._core import Error, Tensor
-
-_LONG_NAMES = {
-    "f32": "float32",
-    "f64": "float64",
-    "f16": "float16",
-    "bf16": "bfloat16",
-    "i8": "int8",
-    "u8": "uint8",
-    "i16": "int16",
-    "i32": "int32",
-    "i64": "int64",
-    "bool": "bool",
-}
+from ._core import Error, Tensor, long_name
 
 
 class Framework(ABC):
@@ -81,7 +68,7 @@ class _NumPy(Framework):
         return self.module.require(tensor, requirements=["C", "ALIGNED"])
 
     def empty(self, dtype: str, shape: Sequence[int], gpu: int | None) -> Any:
-        return self.module.empty(shape, self._bf16 if dtype == "bf16" else _LONG_NAMES[dtype])
+        return self.module.empty(shape, self._bf16 if dtype == "bf16" else long_name(dtype))
 
     def gpu_of(self, tensor: Any) -> int | None:
         return None
@@ -106,7 +93,7 @@ class _Torch(Framework):
     def empty(self, dtype: str, shape: Sequence[int], gpu: int | None) -> Any:
         device = "cpu" if gpu is None else f"cuda:{gpu}"
         return self.module.empty(
-            shape, dtype=getattr(self.module, _LONG_NAMES[dtype]), device=device
+            shape, dtype=getattr(self.module, long_name(dtype)), device=device
         )
 
     def gpu_of(self, tensor: Any) -> int | None:
@@ -132,7 +119,7 @@ class _Paddle(Framework):
 
     def empty(self, dtype: str, shape: Sequence[int], gpu: int | None) -> Any:
         device = "cpu" if gpu is None else f"gpu:{gpu}"
-        return self.module.empty(shape, _LONG_NAMES[dtype], device=device)
+        return self.module.empty(shape, long_name(dtype), device=device)
 
     def gpu_of(self, tensor: Any) -> int | None:
         return int(tensor.place.gpu_device_id()) if tensor.place.is_gpu_place() else None

@@ -1,8 +1,7 @@
-"""The program's `verify` and `bench`, on a Python function."""
+"""`verify` and `bench`, on a Python function."""
 
 import os
 import re
-import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,12 +9,11 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from . import _core
 from ._arguments import attribute_text
+from ._engine import Options, Path, run
 from ._frameworks import named
 from ._inference import infer_framework
 from ._kernel import Kernel
 from ._results import Results
-
-Path = str | os.PathLike[str]
 
 
 class SharedOptions(TypedDict, total=False):
@@ -49,7 +47,7 @@ def verify(function: Callable[..., object], op: str, **options: Unpack[VerifyOpt
     order or in a dict. It may raise NotImplementedError to decline a case; any other exception is
     that case's verdict. Raises Error for a bad request, or if nothing could be checked.
     """
-    return _perform("verify", function, op, _checked(options, VerifyOptions))
+    return _perform(_core.Task.verify, function, op, _checked(options, VerifyOptions))
 
 
 def assert_correct(
@@ -65,22 +63,7 @@ def assert_correct(
 
 def bench(function: Callable[..., object], op: str, **options: Unpack[BenchOptions]) -> Results:
     """Checks each case, and times those that pass beside our kernel and the roofline, in turn."""
-    return _perform("bench", function, op, _checked(options, BenchOptions))
-
-
-def perform(
-    words: Sequence[Path],
-    backends: dict[str, list[Kernel]],
-    spell_replay: Callable[[list[str]], str],
-    role: Literal["--backend", "--peer"] = "--backend",
-) -> Results:
-    """Runs a command line with these further backends."""
-    encoded = [os.fsencode(word) for word in words]
-    on_gpu = any(kernel.on_gpu for kernels in backends.values() for kernel in kernels)
-    is_watched = sys.stderr is not None and sys.stderr.isatty()
-    # The sweep overflows on purpose.
-    with named("numpy").module.errstate(all="ignore"):
-        return Results(_core.perform(encoded, backends, role, on_gpu, spell_replay, is_watched))
+    return _perform(_core.Task.bench, function, op, _checked(options, BenchOptions))
 
 
 def _checked(options: Mapping[str, Any], known: type) -> dict[str, Any]:
@@ -121,27 +104,30 @@ def _shape_texts(options: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _flags(command: str, op: str, options: Mapping[str, Any]) -> list[Path]:
+def _engine_options(task: _core.Task, op: str, options: Mapping[str, Any]) -> Options:
     # A function is seldom meant for integers, so it gets them only when they are named.
     dtypes = _each(options, "dtype") or (
-        [] if {"case", "files"} & options.keys() else ["f32,f64,f16,bf16"]
+        [] if {"case", "files"} & options.keys() else ["f32", "f64", "f16", "bf16"]
     )
-    pairs = [("op", op), *(("dtype", _dtype_text(dtype)) for dtype in dtypes)]
-    pairs += [("case", case) for case in _each(options, "case")]
-    pairs += [("shape", text) for text in _shape_texts(options)]
-    for name, value in options.get("attributes", {}).items():
-        pairs.append(("attr", f"{name}={attribute_text(value)}"))
-    for name in ("profile", "level", "seed", "threads", "baseline"):
-        if name in options:
-            pairs.append((name, str(options[name])))
-    if command == "verify":
-        pairs.append(("failures", str(options.get("failures", ""))))
-    words: list[Path] = [word for flag, value in pairs for word in (f"--{flag}", value)]
-    return [*words, "--", *_each(options, "files")] if "files" in options else words
+    attributes = options.get("attributes", {})
+    return Options(
+        operators=[op],
+        dtypes=[_dtype_text(dtype) for dtype in dtypes],
+        shapes=_shape_texts(options),
+        case_ids=[os.fspath(case) for case in _each(options, "case")],
+        case_files=_each(options, "files"),
+        attributes=[f"{name}={attribute_text(value)}" for name, value in attributes.items()],
+        profile=str(options.get("profile", "quick" if task == _core.Task.verify else "full")),
+        level=str(options.get("level", "")) or None,
+        seed=options.get("seed", 0),
+        threads=options.get("threads"),
+        baseline=str(options.get("baseline", "")),
+        failures_folder=str(options.get("failures", "")),
+    )
 
 
 def _perform(
-    command: str, function: Callable[..., object], op: str, options: Mapping[str, Any]
+    task: _core.Task, function: Callable[..., object], op: str, options: Mapping[str, Any]
 ) -> Results:
     if not callable(function):
         raise TypeError(f"the first argument is the function to check, not {function!r}")
@@ -160,16 +146,18 @@ def _perform(
     own_name = own_name if own_name.isidentifier() else "function"
     kept = {key: options[key] for key in ("device", "in_place") if key in options}
 
-    def spell_replay(words: list[str]) -> str:
-        source = {} if words[0] == "--case" else {"files": words.pop(0)}
-        flags = dict(zip(words[::2], words[1::2], strict=True))
-        source |= {key: flags[f"--{key}"] for key in ("case", "level") if f"--{key}" in flags}
-        given = source | {"seed": int(flags.get("--seed", 0)), "framework": framework.name} | kept
-        listed = ", ".join(f"{key}={value!r}" for key, value in given.items())
-        return f"kernelgate.verify({own_name}, op={kernel.schema.name!r}, {listed})"
+    def spell_replay(repeating: _core.Options) -> str:
+        source: dict[str, object]
+        if repeating.case_ids:
+            source = {"case": repeating.case_ids[0]}
+        else:
+            source = {"files": os.fsdecode(repeating.case_files[0])}
+        source |= {"level": repeating.level, "seed": repeating.seed, "framework": framework.name}
+        listed = ", ".join(f"{key}={value!r}" for key, value in (source | kept).items())
+        return f"kernelgate.verify({own_name}, op={kernel.op.name!r}, {listed})"
 
     name = options.get("name", re.sub(r"\W", "_", own_name, flags=re.ASCII)[:64])
-    results = perform([command, *_flags(command, op, options)], {name: [kernel]}, spell_replay)
+    results = run(task, _engine_options(task, op, options), {name: [kernel]}, spell_replay)
     verdicts = Counter(case.verdict for case in results.cases)
     if results:
         _doubt_a_thin_pass(results, verdicts["unsupported"], "dtype" in options)

@@ -28,11 +28,11 @@ def describe(error: Exception) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _parameters_of(function: Callable[..., object], schema: _core.Schema) -> set[str]:
+def _parameters_of(function: Callable[..., object], op: _core.Operator) -> set[str]:
     """The names of the operator's that the function takes."""
-    passed = [spec.name for spec in schema.inputs + schema.attributes]
-    known = passed + [spec.name for spec in schema.outputs]
-    advice = f"{schema.name} passes these by name: {', '.join(passed)}"
+    passed = [spec.name for spec in op.inputs + op.attributes]
+    known = passed + [spec.name for spec in op.outputs]
+    advice = f"{op.name} passes these by name: {', '.join(passed)}"
     try:
         parameters = inspect.signature(function).parameters.values()
     except ValueError:
@@ -48,16 +48,16 @@ def _parameters_of(function: Callable[..., object], schema: _core.Schema) -> set
         elif parameter.default is parameter.empty:
             raise Error(f"nothing can be passed as the function's {parameter.name!r}. {advice}")
     # Without all of a generator's keys, the cases that test its masks would be passed over.
-    required = [spec.name for spec in schema.inputs if not spec.is_optional]
-    for name in required + [spec.name for spec in schema.attributes if spec.is_key]:
+    required = [spec.name for spec in op.inputs if not spec.is_optional]
+    for name in required + [spec.name for spec in op.attributes if spec.is_key]:
         if name not in taken:
             raise Error(f"the function does not take {name}. {advice}")
     return taken
 
 
-def _is_assumed(spec: _core.Attribute, value: object, main: Sequence[Tensor]) -> bool:
+def _is_assumed(op: _core.Operator, spec: _core.Attribute, value: object, main: Sequence[Tensor]) -> bool:
     """Whether a function that does not take this attribute can be expected to use this value."""
-    if spec.name == "begin_norm_axis":
+    if spec.name == op.axis_attribute:
         return value in (-1, len(main[0].shape) - 1)
     if isinstance(spec.default, float) and main and main[0].dtype != "f64":
         return value == ctypes.c_float(spec.default).value
@@ -75,7 +75,7 @@ class Kernel:
     def __init__(
         self,
         function: Callable[..., object],
-        op: str,
+        name: str,
         framework: Framework,
         dtypes: Sequence[str] | None = None,
         *,
@@ -83,20 +83,20 @@ class Kernel:
         on_gpu: bool = False,
     ) -> None:
         self.function = function
-        self.schema = _core.schema(op)
+        self.op = _core.operator(name)
         self.framework = framework
-        self.dtypes = self.schema.dtypes if dtypes is None else dtypes
+        self.dtypes = self.op.dtypes if dtypes is None else dtypes
         self.in_place = in_place
         self.on_gpu = on_gpu
-        self.parameters = _parameters_of(function, self.schema)
+        self.parameters = _parameters_of(function, self.op)
 
     def bind(self, tensors: Tensors, attributes: Mapping[str, object]) -> "BoundCall":
         """Gets one call ready. `tensors` has a list, which may be empty, for each argument."""
         self._require_taken(tensors, attributes)
-        schema = self.schema
+        op = self.op
         passed = dict(tensors)
-        written = {spec.name for spec in schema.outputs} & self.parameters
-        for output in schema.outputs:
+        written = {spec.name for spec in op.outputs} & self.parameters
+        for output in op.outputs:
             if self.in_place and output.replaces and tensors[output.name]:
                 for buffer, given in zip(
                     tensors[output.name], passed[output.replaces], strict=True
@@ -106,19 +106,19 @@ class Kernel:
                 written.add(output.name)
 
         arguments = {name: value for name, value in attributes.items() if name in self.parameters}
-        for spec in schema.inputs + schema.outputs:
+        for spec in op.inputs + op.outputs:
             if spec.name in self.parameters:
                 wrapped = [self.framework.wrap(tensor) for tensor in passed[spec.name]]
                 arguments[spec.name] = wrapped if spec.is_list else next(iter(wrapped), None)
         return BoundCall(self, functools.partial(self.function, **arguments), tensors, written)
 
     def _require_taken(self, tensors: Tensors, attributes: Mapping[str, object]) -> None:
-        schema = self.schema
-        needed = [spec.name for spec in schema.inputs if tensors[spec.name]]
+        op = self.op
+        needed = [spec.name for spec in op.inputs if tensors[spec.name]]
         needed += [
             spec.name
-            for spec in schema.attributes
-            if not _is_assumed(spec, attributes[spec.name], tensors[schema.inputs[0].name])
+            for spec in op.attributes
+            if not _is_assumed(op, spec, attributes[spec.name], tensors[op.inputs[0].name])
         ]
         for name in needed:
             if name not in self.parameters:
@@ -136,32 +136,32 @@ class BoundCall:
 
     def store(self, returned: object) -> list[str]:
         """Copies what the function returned to the outputs, and names those that it left out."""
-        schema = self.kernel.schema
+        op = self.kernel.op
         try:
-            values = views(schema, schema.outputs, self._by_name(returned), _view_of_result)
+            values = views(op, op.outputs, self._by_name(returned), _view_of_result)
             pairs = {
                 name: _paired(name, own, self.tensors[name])
                 for name, own in values.items()
                 if self.tensors[name]
             }
         except Error as error:
-            order = ", ".join(spec.name for spec in schema.outputs)
+            order = ", ".join(spec.name for spec in op.outputs)
             raise Error(
                 f"{error}\nreturn {order} in that order, or None for any, or a dict"
             ) from None
         if self.kernel.on_gpu:
             self.kernel.framework.synchronize()
         # A result may be a view of an input, which an output in place would overwrite.
-        for spec in sorted(schema.outputs, key=lambda spec: bool(spec.replaces)):
+        for spec in sorted(op.outputs, key=lambda spec: bool(spec.replaces)):
             # A buffer that the function had is judged as it left it, whatever it returned.
             if spec.name not in self.written:
                 for result, output in pairs.get(spec.name, []):
                     output.copy_from(result)
 
-        wanted = [spec.name for spec in schema.outputs if self.tensors[spec.name]]
+        wanted = [spec.name for spec in op.outputs if self.tensors[spec.name]]
         omitted = [name for name in wanted if name not in values and name not in self.written]
         for name in omitted:
-            if name in schema.given:
+            if name in op.given:
                 raise Error(f"the function must return {name}, from which the rest is judged")
         if not values and not self.written and wanted:
             raise Error(f"the function returned none of {', '.join(wanted)}")
@@ -170,12 +170,12 @@ class BoundCall:
         return omitted
 
     def _by_name(self, returned: object) -> Mapping[str, object]:
-        names = [spec.name for spec in self.kernel.schema.outputs]
+        names = [spec.name for spec in self.kernel.op.outputs]
         if isinstance(returned, Mapping):
             if unknown := [name for name in returned if name not in names]:
                 raise Error(f"the function returned {unknown[0]!r}, not one of {', '.join(names)}")
             return returned
-        first_is_list = self.kernel.schema.outputs[0].is_list
+        first_is_list = self.kernel.op.outputs[0].is_list
         is_several = isinstance(returned, tuple if first_is_list else tuple | list)
         values: Any = returned if is_several else (returned,)
         if len(values) > len(names):

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from inspect import Parameter, Signature
 from typing import Any
 
-from ._core import Schema
+from ._core import Operator
 
 
-def signature_of(schema: Schema) -> Signature:
+def signature_of(op: Operator) -> Signature:
     """The inputs, optional ones last; then by keyword the attributes, and tensors to write to."""
     inputs = [
         Parameter(
@@ -16,7 +16,7 @@ def signature_of(schema: Schema) -> Signature:
             default=None if spec.is_optional else Parameter.empty,
             annotation=Sequence[Any] if spec.is_list else Any,
         )
-        for spec in sorted(schema.inputs, key=lambda spec: spec.is_optional)
+        for spec in sorted(op.inputs, key=lambda spec: spec.is_optional)
     ]
     attributes = [
         Parameter(
@@ -25,7 +25,7 @@ def signature_of(schema: Schema) -> Signature:
             default=Parameter.empty if spec.default is None else spec.default,
             annotation=spec.type,
         )
-        for spec in schema.attributes
+        for spec in op.attributes
     ]
     outputs = [
         Parameter(
@@ -34,9 +34,9 @@ def signature_of(schema: Schema) -> Signature:
             default=None,
             annotation=Sequence[Any] | None if spec.is_list else Any,
         )
-        for spec in schema.outputs
+        for spec in op.outputs
     ]
-    returned = tuple(list[Any] if spec.is_list else Any for spec in schema.outputs)
+    returned = tuple(list[Any] if spec.is_list else Any for spec in op.outputs)
     return Signature(
         inputs + attributes + outputs,
         return_annotation=tuple.__class_getitem__(returned) if len(returned) > 1 else returned[0],

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <set>
 
-#include "reports/hash.h"
+#include "reports/compare/statistics.h"
 #include "reports/history/database.h"
-#include "reports/provenance.h"
-#include "reports/statistics.h"
+#include "reports/model/provenance.h"
+#include "text/hash.h"
 
 namespace kernelgate::reports {
 namespace {

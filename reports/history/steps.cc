@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "reports/compare/statistics.h"
 #include "reports/history/trend.h"
-#include "reports/statistics.h"
 
 namespace kernelgate::reports {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <ostream>
 
-#include "reports/table.h"
+#include "reports/render/table.h"
 
 namespace kernelgate::reports {
 

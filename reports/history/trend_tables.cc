@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reports/compare/statistics.h"
 #include "reports/history/trend.h"
-#include "reports/statistics.h"
 
 namespace kernelgate::reports {
 namespace {

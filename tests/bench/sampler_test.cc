@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "bench/duel.h"
+#include "bench/paired_timing.h"
 #include "bench/throughput.h"
-#include "reports/statistics.h"
+#include "reports/compare/statistics.h"
 #include "tests/support/tensors.h"
 
 namespace kernelgate::testing {
@@ -28,7 +28,7 @@ TEST(Sampler, CallsEachContenderOnceARoundInRotatingOrder) {
   EXPECT_EQ(samples[1], bench::Samples(9, 2));
 }
 
-TEST(Duel, IsFooledNeitherByGoingFirstNorByARhythmOfTheMachine) {
+TEST(PairedTiming, IsFooledNeitherByGoingFirstNorByARhythmOfTheMachine) {
   // Every first call of a round takes 30% longer, and so does every fourth call.
   int calls = 0;
   const auto taking = [&calls](double seconds) {
@@ -37,10 +37,10 @@ TEST(Duel, IsFooledNeitherByGoingFirstNorByARhythmOfTheMachine) {
       return seconds * (calls % 2 == 1 ? 1.3 : 1) * (calls % 4 == 0 ? 1.3 : 1);
     };
   };
-  const reports::Estimate same = bench::duel({taking(1), taking(1)}, {0.01, 1e-12}, 0);
+  const reports::Estimate same = bench::time_pair({taking(1), taking(1)}, {0.01, 1e-12}, 0);
   EXPECT_LE(same.low, 1);
   EXPECT_GE(same.high, 1);
-  const reports::Estimate twice = bench::duel({taking(1), taking(2)}, {0.01, 1e-12}, 0);
+  const reports::Estimate twice = bench::time_pair({taking(1), taking(2)}, {0.01, 1e-12}, 0);
   EXPECT_NEAR(twice.low * twice.high, 4, 1e-9);
 }
 
@@ -49,18 +49,26 @@ TEST(Sampler, ARatioIsTheMedianOfPairsAndNotOfMedians) {
   EXPECT_EQ(reports::median({4, 1, 3, 2}), 2.5);
 }
 
-TEST(TimedCases, TheQuickProfileTimesSixAtTheLargeSize) {
+TEST(TimedCases, TheQuickProfileTimesOnlyTheHeadlinesAtTheLargeSize) {
   std::vector<std::string> large;
-  for (const verify::Case& one : bench::select_timed_cases(registry(), {}, Fidelity::hardware)) {
+  for (const verify::Case& one : bench::select_timed_cases(operators(), {}, Fidelity::hardware)) {
     if (one.shape[0] == 16384)
-      large.push_back(std::string(one.schema->name) + " " + std::string(name_of(one.dtype)));
+      large.push_back(std::string(one.schema().name) + " " + std::string(name_of(one.dtype)));
   }
-  EXPECT_THAT(large, ::testing::ElementsAre("scale f32", "scale bf16", "lamb f32", "lamb bf16",
-                                            "layer_norm f32", "layer_norm bf16"));
+  std::vector<std::string> headlines;
+  std::size_t kernels = 0;
+  for (const auto& op : operators()) {
+    kernels += op->schema->dtypes.size();
+    if (!op->benchmark.headline) continue;
+    headlines.insert(headlines.end(),
+                     {std::string(op->name()) + " f32", std::string(op->name()) + " bf16"});
+  }
+  EXPECT_THAT(large, ::testing::Contains("layer_norm bf16"));
+  EXPECT_EQ(large, headlines);
   EXPECT_EQ(
-      bench::select_timed_cases(registry(), {.profile = verify::Profile::full}, Fidelity::hardware)
+      bench::select_timed_cases(operators(), {.profile = verify::Profile::full}, Fidelity::hardware)
           .size(),
-      2 * 53);
+      2 * kernels);
 }
 
 }  // namespace

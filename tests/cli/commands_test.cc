@@ -198,7 +198,7 @@ TEST_F(Commands, WhatRunWritesCheckPasses) {
 }
 
 TEST_F(Commands, CheckReportsAbsentOutputsAndRefusesAFileWithNone) {
-  verify::CaseFile contents = verify::read_case_file(registry(), field_case("lamb-zero-weights"));
+  verify::CaseFile contents = verify::read_case_file(operators(), field_case("lamb-zero-weights"));
   contents.outputs.erase("moment1_out");
   write_case_file(contents, folder.path("case"));
   const Outcome partial = kernelgate_with({"check", folder.path("case")});

@@ -4,8 +4,8 @@
 #include "kernels/cuda/sim/simulated_gpu.h"
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
-#include "verify/input_maker.h"
-#include "verify/staged_call.h"
+#include "verify/cases/input_maker.h"
+#include "verify/execute/staged_call.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -51,9 +51,9 @@ TEST(CudaLaunches, FitAGpuWithManyMultiprocessorsAndLittleSharedMemory) {
 }
 
 TEST(CudaLaunches, TheOrderOfThreadsAndBlocksChangesNoBit) {
-  for (const Schema* schema : registry().operators()) {
+  for (const verify::Operator* op : library_operators()) {
     for (const Shape& shape : {Shape{67, 264}, Shape{3, 16392}}) {
-      const verify::Case one = verify::ordinary_case(*schema, DType::f32, shape);
+      const verify::Case one = verify::ordinary_case(*op, DType::f32, shape);
       const verify::Problem problem = make_problem(one, 0);
       EXPECT_TRUE(bytes_of(outputs_on(make_cuda_sim_backend(1), problem)) ==
                   bytes_of(outputs_on(make_cuda_sim_backend(2), problem)))

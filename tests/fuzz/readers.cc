@@ -5,10 +5,11 @@
 
 #include <cstdlib>
 
-#include "kernels/core/text.h"
+#include "text/text.h"
+#include "verify/builtin_operators.h"
+#include "verify/cases/input_maker.h"
 #include "verify/files/case_file.h"
 #include "verify/files/tensor_file.h"
-#include "verify/input_maker.h"
 
 namespace kernelgate {
 namespace {
@@ -20,8 +21,8 @@ std::string file_of(std::string_view bytes) {
 }
 
 void read_case(std::string_view bytes) {
-  static const Registry registry = make_registry();
-  const verify::CaseFile contents = verify::read_case_file(registry, file_of(bytes));
+  const verify::CaseFile contents =
+      verify::read_case_file(verify::builtin_operators(), file_of(bytes));
   for (const auto& [name, list] : contents.problem.inputs) {
     verify::fingerprint(list);
   }

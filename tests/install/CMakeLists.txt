@@ -1,4 +1,5 @@
-# A user's project. Install.* builds it against an installation that has been moved.
+# A user's project, with the programs of the release. Install.* builds it against an installation
+# that has been moved.
 cmake_minimum_required(VERSION 3.25)
 project(user LANGUAGES C CXX)
 
@@ -9,11 +10,11 @@ endforeach()
 find_package(kernelgate 0.1 REQUIRED)
 enable_testing()
 
-add_executable(layer_norm ../../examples/layer_norm.cc)
+add_executable(layer_norm ../release/layer_norm.cc)
 target_link_libraries(layer_norm PRIVATE kernelgate::kernels)
 add_test(NAME layer_norm COMMAND layer_norm)
 set_tests_properties(layer_norm PROPERTIES PASS_REGULAR_EXPRESSION "^-2.68327 ")
 
-add_library(mine MODULE ../../examples/layer_norm_plugin.c)
+add_library(mine MODULE ../release/layer_norm_plugin.c)
 target_link_libraries(mine PRIVATE kernelgate::plugin m)
 kernelgate_add_test(NAME gate PLUGIN mine ARGS --profile smoke)

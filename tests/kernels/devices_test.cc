@@ -4,7 +4,7 @@
 #include "kernelgate/kernelgate.h"
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
-#include "verify/input_maker.h"
+#include "verify/cases/input_maker.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -37,10 +37,10 @@ TEST_P(EachDevice, PassesTheFieldCases) {
 }
 
 TEST_P(EachDevice, GivesTheSameBitsInAnyPlacement) {
-  for (const Schema* schema : registry().operators()) {
-    for (const DType dtype : schema->dtypes) {
-      if (!backend->supports(*schema, dtype)) continue;
-      const verify::Case one = verify::ordinary_case(*schema, dtype, {19, 520});
+  for (const verify::Operator* op : library_operators()) {
+    for (const DType dtype : op->schema->dtypes) {
+      if (!backend->supports(*op->schema, dtype)) continue;
+      const verify::Case one = verify::ordinary_case(*op, dtype, {19, 520});
       verify::Problem problem = make_problem(one, 1);
       const std::string plain = bytes_of(outputs_on(backend, problem));
       problem.placement = {.in_place = true, .misaligned = true};

@@ -2,7 +2,7 @@
 
 #include "kernelgate/ops/dropout.h"
 #include "kernels/core/philox.h"
-#include "reference/philox.h"
+#include "reference/numbers/philox.h"
 #include "tests/support/tensors.h"
 
 namespace kernelgate::testing {

@@ -5,8 +5,8 @@
 #include "kernelgate/ops/layer_norm.h"
 #include "kernels/cpu/parallel.h"
 #include "tests/support/tensors.h"
-#include "verify/input_maker.h"
-#include "verify/runner.h"
+#include "verify/cases/input_maker.h"
+#include "verify/execute/runner.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -15,7 +15,7 @@ using reports::Verdict;
 
 class EachOperatorsKernels : public ::testing::TestWithParam<std::string> {
  protected:
-  static const Schema& schema() { return registry().schema(GetParam()); }
+  static const verify::Operator& op() { return operators().named(GetParam()); }
 };
 
 TEST_P(EachOperatorsKernels, PassTheQuickSweepOnEveryTargetAndOnEigen) {
@@ -28,8 +28,8 @@ TEST_P(EachOperatorsKernels, PassTheQuickSweepOnEveryTargetAndOnEigen) {
   names.emplace_back("eigen");
   contenders.push_back({registry().backend("eigen"), verify::Level::standard});
 
-  for (const DType dtype : schema().dtypes) {
-    for (const verify::Case& one : sweep(schema(), dtype, verify::Profile::quick)) {
+  for (const DType dtype : op().schema->dtypes) {
+    for (const verify::Case& one : sweep(op(), dtype, verify::Profile::quick)) {
       const auto judgements = run_and_judge(make_problem(one, 1), contenders, {2});
       for (std::size_t index = 0; index < names.size(); ++index) {
         // Only the gradients' contracts leave anything unjudged at `strict` in this sweep.
@@ -58,9 +58,9 @@ void expect_same_bits_however_run(const verify::Case& one) {
 }
 
 TEST_P(EachOperatorsKernels, GiveTheSameBitsOnAnyThreadCountAndInAnyPlacement) {
-  for (const DType dtype : schema().dtypes) {
+  for (const DType dtype : op().schema->dtypes) {
     // Enough elements and bands of rows to keep seven threads busy.
-    expect_same_bits_however_run(verify::ordinary_case(schema(), dtype, {521, 263}));
+    expect_same_bits_however_run(verify::ordinary_case(op(), dtype, {521, 263}));
   }
 }
 
@@ -72,10 +72,10 @@ TEST(LongRows, AreRightAcrossStripesGroupsAndBatches) {
   for (const std::string& target : simd_targets()) {
     targets.push_back({make_cpu_backend(target), verify::Level::strict});
   }
-  for (const Schema* schema : registry().operators()) {
-    if (verify::recipe_for(*schema).layout == verify::Layout::elements) continue;
+  for (const verify::Operator* op : library_operators()) {
     // Three stripes, five groups and two batches, and the last of each is short.
-    verify::Case one = verify::ordinary_case(*schema, DType::bf16, {35, 4133});
+    verify::Case one = verify::ordinary_case(*op, DType::bf16, {35, 4133});
+    if (!op->dimensions->sizes_of(make_problem(one, 1).call()).contains("rows")) continue;
     expect_same_bits_however_run(one);
     for (const verify::Pattern& data : verify::patterns_for(one.dtype)) {
       if (data.name != "normal" && data.name != "offset" && data.name != "nan_last") continue;

@@ -33,7 +33,7 @@ class EachOperator : public ::testing::TestWithParam<std::string> {
  protected:
   static verify::Problem ordinary() {
     return problem_of(
-        verify::ordinary_case(registry().schema(GetParam()), DType::bf16, {3, 5}).id());
+        verify::ordinary_case(operators().named(GetParam()), DType::bf16, {3, 5}).id());
   }
 };
 
@@ -49,7 +49,7 @@ TEST_P(EachOperator, NamesASecondaryInputOfTheWrongShape) {
   EXPECT_EQ(refused(ordinary()), "nothing");
   for (const auto& [name, list] : ordinary().inputs) {
     verify::Problem problem = ordinary();
-    if (name == problem.schema->inputs.front().name) continue;
+    if (name == problem.schema().inputs.front().name) continue;
     problem.inputs[name] = {Tensor(list[0].dtype(), {7})};
     EXPECT_EQ(refused(problem), name);
   }

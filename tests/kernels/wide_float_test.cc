@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "reference/precise.h"
+#include "reference/numbers/precise.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -39,8 +39,8 @@ TEST(WideFloat, HasThePrecisionAndTheRangeThatDoubleLacks) {
 }
 
 TEST(WideFloat, TreatsZerosInfinitiesAndNanAsDoubleDoes) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  const std::array values{0.0, 1.5, -1.5, kInfinity, -kInfinity, std::nan("")};
+  constexpr double kInfiniteFloat = std::numeric_limits<double>::infinity();
+  const std::array values{0.0, 1.5, -1.5, kInfiniteFloat, -kInfiniteFloat, std::nan("")};
   const auto same = [](WideDouble wide, double plain) {
     return std::isnan(plain) ? std::isnan(static_cast<double>(wide))
                              : static_cast<double>(wide) == plain;

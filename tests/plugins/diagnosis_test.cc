@@ -1,6 +1,6 @@
 #include "tests/support/plugin_test.h"
 #include "tests/support/tensors.h"
-#include "verify/miss_pattern.h"
+#include "verify/judge/miss_pattern.h"
 
 namespace kernelgate::testing {
 namespace {

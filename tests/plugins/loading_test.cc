@@ -1,8 +1,9 @@
 #include "tests/support/plugin_test.h"
 #include "tests/support/tensors.h"
+#include "verify/execute/runner.h"
 #include "verify/files/case_file.h"
-#include "verify/runner.h"
-#include "verify/selftest/specimen.h"
+#include "verify/plugins/plugin.h"
+#include "verify/selftest/selftest_kernel.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -109,7 +110,11 @@ TEST_F(Plugins, OurOwnKernelsReachStrictThroughTheInterface) {
   library = plugin("kernelgate_cpu");
   const Run outcome = run("", {"verify", "--profile", "smoke", "--level", "strict"});
   EXPECT_THAT(outcome.each("verdict"), ::testing::Each("pass"));
-  EXPECT_EQ(outcome.results.at("levels").size(), 53);
+  std::size_t kernels = 0;
+  for (const verify::Operator* op : library_operators()) {
+    kernels += op->schema->dtypes.size();
+  }
+  EXPECT_EQ(outcome.results.at("levels").size(), kernels);
 }
 
 TEST_F(Plugins, TwoBuildsOfOursGetTwoNamesAndShareNoSymbol) {
@@ -123,7 +128,8 @@ TEST_F(Plugins, TwoBuildsOfOursGetTwoNamesAndShareNoSymbol) {
 TEST_F(Plugins, ACudaOneGetsTheMemoryOfTheCudaBackendAndItsGuardBands) {
   Registry own;
   own.add_operator(registry().schema("scale"));
-  own.add_backend(std::make_shared<verify::PretendDevice>(Backend::Traits{"cuda", Device::cuda}));
+  own.add_backend(
+      std::make_shared<verify::FakeDeviceBackend>(Backend::Traits{"cuda", Device::cuda}));
   setenv("MISBEHAVE", "on_gpu", 1);
   verify::load_plugin(library, own);
   const std::vector contenders{verify::contender(own.backend("mine"))};

@@ -44,6 +44,12 @@ def test_the_readmes_example_passes_in_ten_lines(run):
     assert re.search(r"Accuracy: \d+ pass(, \d+ (advisory|unsupported))*\n", done.stdout)
 
 
+def test_the_example_of_the_release_runs_unchanged(run):
+    done = run("python", Path(__file__).parents[1] / "release/readme.py")
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"Accuracy: \d+ pass(, \d+ (advisory|unsupported))*\n", done.stdout)
+
+
 def test_a_wrong_function_fails_with_a_replay_that_repeats_it():
     def loses_a_row(x):
         return column_sum(x[:-1])

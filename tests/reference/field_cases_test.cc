@@ -16,8 +16,9 @@ TEST_P(FieldCase, TheReferenceGivesTheStoredValuesExactly) {
       kernelgate_with({"run", field_case(GetParam()), "--backend", "reference", "--out", written})
           .status,
       0);
-  const verify::Tensors stored = verify::read_case_file(registry(), field_case(GetParam())).outputs;
-  const verify::Tensors ours = verify::read_case_file(registry(), written).outputs;
+  const verify::Tensors stored =
+      verify::read_case_file(operators(), field_case(GetParam())).outputs;
+  const verify::Tensors ours = verify::read_case_file(operators(), written).outputs;
   ASSERT_EQ(ours.size(), stored.size());
   for (const auto& [name, list] : stored) {
     EXPECT_EQ(ours.at(name).front().type(), list.front().type()) << name;

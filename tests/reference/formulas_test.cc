@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/tensors.h"
-#include "verify/input_maker.h"
+#include "verify/cases/input_maker.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -24,12 +24,12 @@ class Recording final : public reference::Expectations {
     std::vector<Extended> magnitudes;
   };
 
-  Recording(const verify::Problem& problem, reference::Formula formula) {
+  Recording(const verify::Problem& problem, const reference::Formula& formula) {
     verify::Tensors given = right_outputs(problem);
     formula(problem.call(given), *this);
   }
   explicit Recording(const verify::Problem& problem)
-      : Recording(problem, reference::reference_for(*problem.schema).precise()) {}
+      : Recording(problem, problem.op->reference.precise()) {}
 
   reference::Expected& output(std::string_view name, std::size_t /*member*/) override {
     return outputs[std::string(name)];
@@ -132,7 +132,7 @@ TEST(Reference, ColumnSumIsTheGradientOfABias) {
 void expect_fast_near_precise(const verify::Case& one) {
   const verify::Problem problem = make_problem(one, 3);
   const Recording precise(problem);
-  const Recording fast(problem, reference::reference_for(*one.schema).fast(one.dtype));
+  const Recording fast(problem, one.op->reference.fast(one.dtype));
   const Extended roundoff = reference::format_of(compute_type(one.dtype)).unit_roundoff;
   for (const auto& [name, right] : precise.outputs) {
     const std::vector<Extended>& values = fast.outputs.at(name).values;
@@ -149,11 +149,11 @@ void expect_fast_near_precise(const verify::Case& one) {
 class FastReference : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(FastReference, IsWithinATwentiethOfARoundingOfBoost) {
-  const Schema& schema = registry().schema(GetParam());
-  const bool long_columns = verify::recipe_for(schema).layout == verify::Layout::columns;
+  const verify::Operator& op = operators().named(GetParam());
+  const bool long_columns = GetParam() == "column_sum";
   for (const DType dtype : {DType::f32, DType::f64}) {
     verify::Case one =
-        verify::ordinary_case(schema, dtype, long_columns ? Shape{1031, 2} : Shape{2, 1031});
+        verify::ordinary_case(op, dtype, long_columns ? Shape{1031, 2} : Shape{2, 1031});
     for (const verify::Pattern& data : verify::patterns_for(dtype)) {
       one.data = &data;
       expect_fast_near_precise(one);

@@ -1,4 +1,4 @@
-#include "reports/atomic_file.h"
+#include "reports/model/atomic_file.h"
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>

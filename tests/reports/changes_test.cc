@@ -1,21 +1,21 @@
-#include "reports/changes.h"
+#include "reports/compare/changes.h"
 
 #include <gmock/gmock.h>
 
 #include <numeric>
 #include <random>
 
-#include "reports/standing.h"
-#include "reports/statistics.h"
+#include "reports/compare/statistics.h"
+#include "reports/render/findings.h"
 #include "tests/support/results.h"
 
 namespace kernelgate::testing {
 namespace {
 
 using reports::ChangeKind;
-using reports::Pace;
 using reports::Results;
-using reports::Standing;
+using reports::RunStatus;
+using reports::SpeedVerdict;
 using reports::Verdict;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
@@ -34,11 +34,11 @@ TEST(Statistics, TheIntervalOfAMedianHasTheRanksOfTheSignTest) {
 }
 
 TEST(Statistics, SlowerNeedsBothTheEffectAndSignificance) {
-  EXPECT_EQ(reports::pace_of({1.06, 1.01, 1.1}, 0.05), Pace::slower);
-  EXPECT_EQ(reports::pace_of({1.5, 0.99, 2}, 0.05), Pace::inconclusive);
-  EXPECT_EQ(reports::pace_of({1.04, 1.03, 1.06}, 0.05), Pace::inconclusive);
-  EXPECT_EQ(reports::pace_of({1.03, 1.02, 1.04}, 0.05), Pace::same);
-  EXPECT_EQ(reports::pace_of({0.9, 0.8, 0.99}, 0.05), Pace::faster);
+  EXPECT_EQ(reports::speed_verdict_of({1.06, 1.01, 1.1}, 0.05), SpeedVerdict::slower);
+  EXPECT_EQ(reports::speed_verdict_of({1.5, 0.99, 2}, 0.05), SpeedVerdict::inconclusive);
+  EXPECT_EQ(reports::speed_verdict_of({1.04, 1.03, 1.06}, 0.05), SpeedVerdict::inconclusive);
+  EXPECT_EQ(reports::speed_verdict_of({1.03, 1.02, 1.04}, 0.05), SpeedVerdict::same);
+  EXPECT_EQ(reports::speed_verdict_of({0.9, 0.8, 0.99}, 0.05), SpeedVerdict::faster);
 }
 
 class TwoRuns : public ::testing::Test {
@@ -61,8 +61,8 @@ class TwoRuns : public ::testing::Test {
     return lines;
   }
 
-  std::ptrdiff_t count(Pace pace) const {
-    return std::ranges::count(compared().comparisons, pace, &reports::Comparison::pace);
+  std::ptrdiff_t count(SpeedVerdict verdict) const {
+    return std::ranges::count(compared().comparisons, verdict, &reports::Comparison::verdict);
   }
 
   Results base = a_run();
@@ -70,21 +70,21 @@ class TwoRuns : public ::testing::Test {
 };
 
 TEST_F(TwoRuns, ThatAreAlikePass) {
-  EXPECT_EQ(standing_of(compared()), Standing::passed);
+  EXPECT_EQ(status_of(compared()), RunStatus::passed);
   EXPECT_THAT(changes(), IsEmpty());
-  EXPECT_EQ(count(Pace::same), 20);
+  EXPECT_EQ(count(SpeedVerdict::same), 20);
 }
 
 TEST_F(TwoRuns, AFailureIsKnownOnlyIfItIsOfTheSameKindAndLevel) {
   base.accuracy[3] = head.accuracy[3] = a_result(3, Verdict::fail, 7);
-  EXPECT_EQ(standing_of(compared()), Standing::passed);
+  EXPECT_EQ(status_of(compared()), RunStatus::passed);
   EXPECT_THAT(compared().failures, IsEmpty());
 
   head.accuracy[3].judgement.limit_used = 71;
-  EXPECT_EQ(standing_of(compared()), Standing::failed);
+  EXPECT_EQ(status_of(compared()), RunStatus::failed);
   head.accuracy[3] = base.accuracy[3];
   head.accuracy[3].judgement.check = reports::Check::bounds;
-  EXPECT_EQ(standing_of(compared()), Standing::failed);
+  EXPECT_EQ(status_of(compared()), RunStatus::failed);
   head.accuracy[3] = a_result(3, Verdict::crash);
   EXPECT_EQ(compared().failures.size(), 1);
   head.accuracy[3] = base.accuracy[3];
@@ -92,7 +92,7 @@ TEST_F(TwoRuns, AFailureIsKnownOnlyIfItIsOfTheSameKindAndLevel) {
   EXPECT_FALSE(compared().accuracy[3].known);
   head.accuracy[3] = a_result(3);
   EXPECT_THAT(changes(), ElementsAre("fixed: it failed, and now passes"));
-  EXPECT_EQ(standing_of(compared()), Standing::passed);
+  EXPECT_EQ(status_of(compared()), RunStatus::passed);
 }
 
 TEST_F(TwoRuns, AnErrorThatGrowsWithinItsLimitFails) {
@@ -103,7 +103,7 @@ TEST_F(TwoRuns, AnErrorThatGrowsWithinItsLimitFails) {
   EXPECT_THAT(changes(), ElementsAre("less_accurate: the share of the limit went from 0.10 to 0.90",
                                      "less_accurate: the K that y needs went from 0.00 to 5.00",
                                      "less_accurate: it passed, and is now advisory"));
-  EXPECT_EQ(standing_of(compared()), Standing::failed);
+  EXPECT_EQ(status_of(compared()), RunStatus::failed);
 }
 
 TEST_F(TwoRuns, AnErrorOnOtherInputsOrInstructionsIsInconclusive) {
@@ -112,7 +112,7 @@ TEST_F(TwoRuns, AnErrorOnOtherInputsOrInstructionsIsInconclusive) {
   EXPECT_THAT(changes(), ElementsAre(HasSubstr("but the SIMD targets, threads or devices differ")));
   head.origin().seed = 1;
   EXPECT_THAT(changes(), ElementsAre(HasSubstr("but the seeds differ")));
-  EXPECT_EQ(standing_of(compared()), Standing::passed);
+  EXPECT_EQ(status_of(compared()), RunStatus::passed);
 }
 
 TEST_F(TwoRuns, ACaseThatNoLongerRunsOrIsNoLongerTimedHasVanished) {
@@ -122,7 +122,7 @@ TEST_F(TwoRuns, ACaseThatNoLongerRunsOrIsNoLongerTimedHasVanished) {
   EXPECT_THAT(changes(), ElementsAre("vanished: it is now unsupported",
                                      "vanished: HEAD does not have it at strict",
                                      "vanished: HEAD does not time it"));
-  EXPECT_EQ(standing_of(compared()), Standing::failed);
+  EXPECT_EQ(status_of(compared()), RunStatus::failed);
 }
 
 TEST_F(TwoRuns, AnyGrowthOfAnEmulatorsCostFails) {
@@ -139,9 +139,9 @@ TEST_F(TwoRuns, ATimeCountsAgainstItsOwnRoofline) {
   for (int number = 0; number < 20; ++number) {
     head.timing[number] = a_timing(number, 2e-3, 0.8);
   }
-  EXPECT_EQ(count(Pace::same), 20);
+  EXPECT_EQ(count(SpeedVerdict::same), 20);
   head.timing[5] = a_timing(5, 2.2e-3, 0.8 / 1.1);
-  EXPECT_EQ(count(Pace::slower), 1);
+  EXPECT_EQ(count(SpeedVerdict::slower), 1);
   EXPECT_NEAR(compared().comparisons[5].time.value_or(reports::Estimate()).ratio, 1.1, 1e-9);
   head.timing[5] = a_timing(5, 1e-3, 0.4);
   EXPECT_EQ(compared().comparisons[5].reason,
@@ -152,34 +152,34 @@ TEST_F(TwoRuns, ASlowdownOfEveryCaseIsNotTakenForNoise) {
   for (int number = 0; number < 20; ++number) {
     head.timing[number] = a_timing(number, 1.2e-3, 0.8 / 1.2);
   }
-  EXPECT_EQ(count(Pace::slower), 20);
+  EXPECT_EQ(count(SpeedVerdict::slower), 20);
   head.origin().machine.cpu = "Another CPU";
-  EXPECT_EQ(count(Pace::inconclusive), 20);
+  EXPECT_EQ(count(SpeedVerdict::inconclusive), 20);
   EXPECT_THAT(compared().comparisons[0].reason, HasSubstr("machines differ: Another CPU"));
 }
 
 TEST_F(TwoRuns, ARegressionThatHeadAlreadyHoldsStands) {
-  head.comparisons = {{a_subject(99), Pace::slower}};
-  EXPECT_EQ(standing_of(compared()), Standing::failed);
+  head.comparisons = {{a_subject(99), SpeedVerdict::slower}};
+  EXPECT_EQ(status_of(compared()), RunStatus::failed);
 }
 
 TEST_F(TwoRuns, OfTwoResultsInBaseTheWorseCounts) {
   base.timing.push_back(head.timing[0] = a_timing(0, 2e-3, 0.4));
   base.accuracy.push_back(head.accuracy[0] = a_result(0, Verdict::pass, 0.9));
-  EXPECT_EQ(standing_of(compared()), Standing::passed);
+  EXPECT_EQ(status_of(compared()), RunStatus::passed);
 }
 
 TEST_F(TwoRuns, ASlowdownOfHalfTheCasesIsNotTakenForNoise) {
   for (int number = 0; number < 10; ++number) {
     head.timing[number] = a_timing(number, 2e-3, 0.4);
   }
-  EXPECT_EQ(count(Pace::slower), 10);
+  EXPECT_EQ(count(SpeedVerdict::slower), 10);
 }
 
 TEST_F(TwoRuns, AFewCasesShowOnlyALargeSlowdown) {
   head.timing = {a_timing(0, 1.1e-3, 0.8 / 1.1), a_timing(1, 1.5e-3, 0.8 / 1.5)};
   EXPECT_THAT(compared().comparisons[0].reason, HasSubstr("too few cases"));
-  EXPECT_EQ(compared().comparisons[1].pace, Pace::slower);
+  EXPECT_EQ(compared().comparisons[1].verdict, SpeedVerdict::slower);
 }
 
 TEST_F(TwoRuns, ACaseThatLacksItsGpuIsInconclusive) {
@@ -197,7 +197,7 @@ TEST_F(TwoRuns, NoiseBetweenThemSeldomRaisesAnAlarm) {
       const double factor = noise(chance);
       head.timing[number] = a_timing(number, 1e-3 * factor, 0.8 / factor);
     }
-    alarms += count(Pace::slower) > 0 ? 1 : 0;
+    alarms += count(SpeedVerdict::slower) > 0 ? 1 : 0;
   }
   EXPECT_LE(alarms, 10);
   EXPECT_THAT(compared().comparisons[0].reason, HasSubstr("noise"));

@@ -4,10 +4,10 @@
 #include <csignal>
 #include <pugixml.hpp>
 
-#include "reports/formats/formats.h"
 #include "reports/history/history.h"
-#include "reports/page/page.h"
-#include "reports/summary.h"
+#include "reports/model/summary.h"
+#include "reports/render/formats.h"
+#include "reports/render/page/page.h"
 #include "tests/support/results.h"
 
 namespace kernelgate::testing {
@@ -33,7 +33,7 @@ class Report : public ::testing::Test {
     results.accuracy[1].known = true;
     results.accuracy[119].judgement.verdict = Verdict::unsupported;
     results.timing = {a_timing(1)};
-    results.comparisons = {{a_subject(1), reports::Pace::slower, {{1.2, 1.1, 1.3}}}};
+    results.comparisons = {{a_subject(1), reports::SpeedVerdict::slower, {{1.2, 1.1, 1.3}}}};
   }
 
   void use_awkward_text() {

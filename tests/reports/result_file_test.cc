@@ -1,11 +1,12 @@
-#include "reports/result_file.h"
+#include "reports/model/result_file.h"
 
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
 #include <numeric>
 #include <random>
 
-#include "reports/shards.h"
+#include "reports/model/shards.h"
 #include "tests/support/results.h"
 
 namespace kernelgate::testing {
@@ -49,15 +50,18 @@ class ResultFile : public ::testing::Test {
 };
 
 TEST_F(ResultFile, OfFormatOneOpensWhole) {
-  // A later version may add lines, and may lose none.
-  const std::string again = result_json(reports::read_result_file(stored("results-1.json")));
-  std::istringstream original(contents_of(stored("results-1.json")));
-  std::size_t place = 0;
-  for (std::string line; std::getline(original, line);) {
-    place = again.find(line.substr(0, line.find_last_not_of(',') + 1), place);
-    ASSERT_NE(place, std::string::npos) << line;
+  // A later version may add values, and may lose none.
+  const auto values_in = [](const std::string& text) {
+    return nlohmann::json::parse(text).flatten();
+  };
+  const nlohmann::json original = values_in(contents_of(stored("results-1.json")));
+  const nlohmann::json again =
+      values_in(result_json(reports::read_result_file(stored("results-1.json"))));
+  for (const auto& [place, value] : original.items()) {
+    ASSERT_TRUE(again.contains(place)) << place;
+    EXPECT_EQ(again[place], value) << place;
   }
-  EXPECT_GT(place, 5000);
+  EXPECT_GT(original.size(), 200);
 }
 
 TEST_F(ResultFile, FitsItsSchema) {

@@ -7,6 +7,7 @@
 
 #include "kernelgate/error.h"
 #include "tests/support/tensors.h"
+#include "text/shell.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -15,11 +16,11 @@ std::string little_endian(std::uint64_t value, std::size_t bytes) {
   return {reinterpret_cast<const char*>(&value), bytes};
 }
 
-Outcome outcome_of(std::vector<std::string> arguments, const cli::Means& means) {
+Outcome outcome_of(std::vector<std::string> arguments, const engine::RunEnvironment& environment) {
   arguments.insert(arguments.begin(), "kernelgate");
   std::ostringstream out;
   std::ostringstream errors;
-  const int status = cli::run_command_line(arguments, {out, errors}, means);
+  const int status = cli::run_command_line(arguments, {out, errors}, environment);
   return {status, out.str(), errors.str()};
 }
 
@@ -27,23 +28,20 @@ Outcome outcome_of(std::vector<std::string> arguments, const cli::Means& means) 
 
 Outcome kernelgate_with(std::vector<std::string> arguments,
                         const std::shared_ptr<const Backend>& extra) {
-  return outcome_of(std::move(arguments), {.make_registry = [&](const cli::Request& request) {
-                      Registry all = cli::make_harness_registry(request);
-                      if (extra) all.add_backend(extra);
-                      return all;
-                    }});
+  engine::RunEnvironment environment;
+  if (extra) environment.backends = {extra};
+  return outcome_of(std::move(arguments), environment);
 }
 
 Outcome kernelgate_with_workers(std::vector<std::string> arguments) {
-  return outcome_of(std::move(arguments), {KERNELGATE_PROGRAM});
+  return outcome_of(std::move(arguments), {.worker = KERNELGATE_PROGRAM});
 }
 
 Outcome run_program(const std::vector<std::string>& words) {
   const ScratchFolder folder;
   // NOLINTNEXTLINE(bugprone-command-processor): each word is quoted.
   const int status = std::system(
-      (cli::shell_command(words) + " >" + folder.path("out") + " 2>" + folder.path("errors"))
-          .c_str());
+      (shell_command(words) + " >" + folder.path("out") + " 2>" + folder.path("errors")).c_str());
   return {WEXITSTATUS(status), contents_of(folder.path("out")), contents_of(folder.path("errors"))};
 }
 
@@ -54,10 +52,10 @@ std::string plugin(const std::string& target) {
 std::shared_ptr<Backend> altered_backend(
     const std::function<void(const Kernel&, Context&, const Call&)>& change) {
   auto backend = std::make_shared<Backend>(Backend::Traits{.name = "mine"});
-  for (const Schema* schema : registry().operators()) {
-    for (const DType dtype : schema->dtypes) {
-      const Kernel& sound = registry().kernel(schema->name, "cpu", dtype);
-      backend->add_kernel(*schema, dtype, [&sound, change](Context& context, const Call& call) {
+  for (const verify::Operator* op : library_operators()) {
+    for (const DType dtype : op->schema->dtypes) {
+      const Kernel& sound = registry().kernel(op->name(), "cpu", dtype);
+      backend->add_kernel(*op->schema, dtype, [&sound, change](Context& context, const Call& call) {
         change(sound, context, call);
       });
     }

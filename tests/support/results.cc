@@ -1,6 +1,6 @@
 #include "tests/support/results.h"
 
-#include "reports/result_file.h"
+#include "reports/model/result_file.h"
 
 namespace kernelgate::testing {
 

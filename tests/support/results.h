@@ -1,7 +1,7 @@
 // Made-up results, for the tests of what is done with results.
 #pragma once
 
-#include "reports/results.h"
+#include "reports/model/results.h"
 #include "tests/support/program.h"
 
 namespace kernelgate::testing {

@@ -2,15 +2,24 @@
 
 #include <gtest/gtest.h>
 
-#include "verify/input_maker.h"
-#include "verify/runner.h"
-#include "verify/staged_call.h"
+#include "verify/cases/input_maker.h"
+#include "verify/execute/runner.h"
+#include "verify/execute/staged_call.h"
 
 namespace kernelgate::testing {
 
 const Registry& registry() {
-  static const Registry shared = cli::make_harness_registry({});
+  static const Registry shared = engine::make_registry({}, {});
   return shared;
+}
+
+std::vector<const verify::Operator*> library_operators() {
+  static const Registry library = make_registry();
+  std::vector<const verify::Operator*> all;
+  for (const Schema* schema : library.operators()) {
+    all.push_back(&operators().named(schema->name));
+  }
+  return all;
 }
 
 Tensor tensor_of(DType dtype, const std::vector<Extended>& values) {
@@ -55,12 +64,12 @@ std::string bytes_of(const verify::Tensors& tensors) {
 }
 
 verify::Problem problem_of(const std::string& id, std::uint64_t seed) {
-  return verify::make_problem(verify::parse_case(registry(), id), seed);
+  return verify::make_problem(verify::parse_case(operators(), id), seed);
 }
 
 verify::Tensors right_outputs(const verify::Problem& problem) {
   verify::Tensors outputs = problem.make_outputs();
-  write_outputs(problem.call(outputs), reference::reference_for(*problem.schema).precise());
+  write_outputs(problem.call(outputs), problem.op->reference.precise());
   return outputs;
 }
 
@@ -73,18 +82,18 @@ verify::Tensors outputs_on(const std::shared_ptr<const Backend>& backend,
 
 std::vector<std::string> operator_names() {
   std::vector<std::string> names;
-  for (const Schema* schema : registry().operators()) {
-    names.emplace_back(schema->name);
+  for (const verify::Operator* op : library_operators()) {
+    names.emplace_back(op->name());
   }
   return names;
 }
 
 std::vector<verify::Case> sweep_on(const Backend& backend, verify::Profile profile) {
   std::vector<verify::Case> cases;
-  for (const Schema* schema : registry().operators()) {
-    for (const DType dtype : schema->dtypes) {
-      if (!backend.supports(*schema, dtype)) continue;
-      std::ranges::move(sweep(*schema, dtype, profile), std::back_inserter(cases));
+  for (const verify::Operator* op : library_operators()) {
+    for (const DType dtype : op->schema->dtypes) {
+      if (!backend.supports(*op->schema, dtype)) continue;
+      std::ranges::move(sweep(*op, dtype, profile), std::back_inserter(cases));
     }
   }
   return cases;

@@ -3,13 +3,19 @@
 #include <string>
 #include <vector>
 
-#include "cli/commands.h"
-#include "verify/problem.h"
-#include "verify/sweep.h"
+#include "engine/environment.h"
+#include "verify/cases/sweep.h"
+#include "verify/model/problem.h"
 
 namespace kernelgate::testing {
 
 using reference::Extended;
+
+inline const verify::Operators& operators() {
+  return verify::builtin_operators();
+}
+/// Those that the library has kernels for.
+std::vector<const verify::Operator*> library_operators();
 
 /// Every operator and backend that the program has.
 const Registry& registry();

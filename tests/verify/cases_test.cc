@@ -2,9 +2,10 @@
 
 #include <set>
 
-#include "reports/hash.h"
 #include "tests/support/tensors.h"
-#include "verify/input_maker.h"
+#include "text/hash.h"
+#include "verify/cases/input_maker.h"
+#include "verify/cases/selection.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -15,9 +16,9 @@ using verify::Profile;
 TEST(Sweep, HasThousandsOfDistinctCasesWhoseIdsSpellThemOut) {
   std::set<std::string> ids;
   std::size_t count = 0;
-  for (const auto& group : verify::select_cases(registry(), verify::Selection())) {
+  for (const auto& group : verify::select_cases(operators(), verify::Selection())) {
     for (const Case& one : group.cases) {
-      ASSERT_EQ(verify::parse_case(registry(), one.id()).id(), one.id());
+      ASSERT_EQ(verify::parse_case(operators(), one.id()).id(), one.id());
       ids.insert(one.id());
       ++count;
     }
@@ -27,16 +28,16 @@ TEST(Sweep, HasThousandsOfDistinctCasesWhoseIdsSpellThemOut) {
 }
 
 TEST(Sweep, ReachesEveryPatternPlacementFlagAndOptionalTensor) {
-  for (const Schema* schema : registry().operators()) {
+  for (const verify::Operator* op : library_operators()) {
     std::set<std::string> seen;
-    for (const Case& one : sweep(*schema, DType::f32, Profile::quick)) {
+    for (const Case& one : sweep(*op, DType::f32, Profile::quick)) {
       seen.emplace(one.data->name);
       for (const auto& [name, value] : one.options) {
         seen.insert(name);
       }
       if (one.shape.elements() > 200) continue;
       const verify::Problem problem = make_problem(one, 0);
-      for (const InputSpec& input : schema->inputs) {
+      for (const InputSpec& input : op->schema->inputs) {
         seen.insert((problem.inputs.contains(input.name) ? "with " : "without ") +
                     std::string(input.name));
       }
@@ -45,20 +46,20 @@ TEST(Sweep, ReachesEveryPatternPlacementFlagAndOptionalTensor) {
     for (const verify::Pattern& data : verify::patterns_for(DType::f32)) {
       wanted.emplace_back(data.name);
     }
-    for (const AttributeSpec& attribute : schema->attributes) {
+    for (const AttributeSpec& attribute : op->schema->attributes) {
       wanted.emplace_back(attribute.name);
     }
-    for (const InputSpec& input : schema->inputs) {
+    for (const InputSpec& input : op->schema->inputs) {
       wanted.push_back("with " + std::string(input.name));
       if (input.presence == Presence::optional)
         wanted.push_back("without " + std::string(input.name));
     }
-    for (const OutputSpec& output : schema->outputs) {
+    for (const OutputSpec& output : op->schema->outputs) {
       if (!output.replaces.empty()) wanted.emplace_back("in_place");
       if (output.presence == Presence::optional) wanted.push_back("no_" + std::string(output.name));
     }
     EXPECT_THAT(seen, ::testing::IsSupersetOf(std::set(wanted.begin(), wanted.end())))
-        << schema->name;
+        << op->name();
   }
 }
 
@@ -79,12 +80,12 @@ TEST(Case, ItsInputsNeverChange) {
         "layer_norm_grad/f32/3x5/offset", "column_sum/f64/5x3/large_first"}) {
     bytes += bytes_of(problem_of(id, 1).inputs);
   }
-  EXPECT_EQ(reports::stable_hash(bytes), 9315745227600074227U);
+  EXPECT_EQ(stable_hash(bytes), 9315745227600074227U);
 }
 
 TEST(Case, ItsAttributesAreOnesThatF32Holds) {
   for (const auto& group :
-       verify::select_cases(registry(), {.dtypes = {DType::f64}, .shapes = {{3, 5}}})) {
+       verify::select_cases(operators(), {.dtypes = {DType::f64}, .shapes = {{3, 5}}})) {
     for (const Case& one : group.cases) {
       for (const auto& [name, value] : make_problem(one, 0).attributes) {
         if (value.is_integer()) continue;

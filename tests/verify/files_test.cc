@@ -2,9 +2,10 @@
 
 #include <rapidcheck.h>
 
-#include "kernels/core/text.h"
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
+#include "text/text.h"
+#include "verify/cases/selection.h"
 #include "verify/files/case_file.h"
 #include "verify/files/safetensors.h"
 #include "verify/files/tensor_file.h"
@@ -108,7 +109,7 @@ TEST_F(Files, ACaseFileWithAnUnknownOrMissingPartIsRefused) {
   const auto reading = [&](const verify::Metadata& metadata,
                            const std::map<std::string, Tensor>& tensors) {
     verify::write_safetensors(folder.path("case"), metadata, tensors);
-    return [this] { verify::read_case_file(registry(), folder.path("case")); };
+    return [this] { verify::read_case_file(operators(), folder.path("case")); };
   };
   EXPECT_NO_THROW(reading({{"op", "scale"}, {"format", "pt"}}, {{"x", one}})());
   EXPECT_THAT(reading({}, {{"x", one}}), ThrowsMessage<Error>(HasSubstr("no 'op'")));
@@ -123,7 +124,7 @@ TEST_F(Files, ACaseFileWithAnUnknownOrMissingPartIsRefused) {
 
 TEST_F(Files, AnyCaseSurvivesBeingWrittenAndRead) {
   std::vector<verify::Case> cases;
-  for (const auto& group : select_cases(registry(), verify::Selection{.shapes = {{2, 3}}})) {
+  for (const auto& group : select_cases(operators(), verify::Selection{.shapes = {{2, 3}}})) {
     cases.insert(cases.end(), group.cases.begin(), group.cases.end());
   }
   EXPECT_TRUE(rc::check([&] {
@@ -131,7 +132,7 @@ TEST_F(Files, AnyCaseSurvivesBeingWrittenAndRead) {
         cases[*rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, cases.size()))].id());
     const verify::CaseFile written{problem, right_outputs(problem)};
     write_case_file(written, folder.path("case"));
-    const verify::CaseFile back = verify::read_case_file(registry(), folder.path("case"));
+    const verify::CaseFile back = verify::read_case_file(operators(), folder.path("case"));
     RC_ASSERT(bytes_of(back.problem.inputs) == bytes_of(problem.inputs));
     RC_ASSERT(bytes_of(back.outputs) == bytes_of(written.outputs));
     RC_ASSERT(back.problem.switches() == problem.switches());

@@ -34,8 +34,8 @@ TEST_P(Faulty, KernelGivesExitOneForEveryOperator) {
     sound(context, call);
     GetParam().spoil(first_output(call));
   });
-  for (const Schema* schema : registry().operators()) {
-    const std::string id = verify::ordinary_case(*schema, DType::bf16, {3, 47}).id();
+  for (const verify::Operator* op : library_operators()) {
+    const std::string id = verify::ordinary_case(*op, DType::bf16, {3, 47}).id();
     EXPECT_EQ(kernelgate_with({"verify", "--backend", "mine", "--case", id}, backend).status, 1)
         << id;
     EXPECT_EQ(kernelgate_with({"verify", "--backend", "cpu", "--case", id}, backend).status, 0)
@@ -58,8 +58,8 @@ INSTANTIATE_TEST_SUITE_P(Gate, Faulty, ::testing::ValuesIn(kFaults),
                          [](const auto& test) { return test.param.name; });
 
 TEST(Gate, AnyOneUnwrittenOutputGivesExitOne) {
-  for (const Schema* schema : registry().operators()) {
-    const std::string id = verify::ordinary_case(*schema, DType::f16, {3, 47}).id();
+  for (const verify::Operator* op : library_operators()) {
+    const std::string id = verify::ordinary_case(*op, DType::f16, {3, 47}).id();
     for (const auto& entry : problem_of(id).make_outputs()) {
       const auto backend =
           altered_backend([&entry](const Kernel& sound, Context& context, const Call& call) {
@@ -80,9 +80,11 @@ TEST(Gate, AFailureShowsTheWorstElementAndItsReplayRepeatsIt) {
   });
   const Outcome first = kernelgate_with(
       {"verify", "--backend", "mine", "--case", "scale/f32/3x5/normal", "--seed", "9"}, backend);
-  EXPECT_THAT(first.out,
-              ContainsRegex("y\\[2, 2\\] is -?[0-9.]+, expected -?[0-9.]+\n"
-                            "  off by 1000 ULP, [0-9.e+]+ times its limit; wrong elements: 2\n"));
+  EXPECT_THAT(
+      first.out,
+      ContainsRegex(
+          "y\\[2, 2\\] is -?[0-9.]+, expected -?[0-9.]+\n"
+          "  the error is [0-9.e-]+, [0-9.e+]+ times the limit of [0-9.e-]+; wrong elements: 2\n"));
   std::istringstream line(first.out.substr(first.out.find("replay: kernelgate") + 19));
   std::vector<std::string> words;
   for (std::string word; line.peek() != '\n' && line >> word;) {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/tensors.h"
-#include "verify/input_maker.h"
-#include "verify/judge.h"
+#include "verify/cases/input_maker.h"
+#include "verify/judge/judge.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -24,8 +24,8 @@ std::pair<Verdict, Verdict> verdicts(const std::string& id, const Change& change
   const verify::Problem problem = problem_of(id);
   verify::Tensors outputs = right_outputs(problem);
   change(outputs);
-  const auto judged = judge(
-      problem, std::vector<verify::Answer>{{outputs, Level::strict}, {outputs, Level::standard}});
+  const auto judged = judge(problem, std::vector<verify::KernelOutputs>{
+                                         {outputs, Level::strict}, {outputs, Level::standard}});
   return {judged[0].verdict, judged[1].verdict};
 }
 
@@ -81,9 +81,9 @@ TEST(Limit, AnInfinityPassesOnlyWhereTheMarginReachesIt) {
 }
 
 TEST(Judge, EachOutputOfEachOperatorIsLookedAtToItsLastElement) {
-  for (const Schema* schema : registry().operators()) {
-    for (const DType dtype : schema->dtypes) {
-      const std::string id = verify::ordinary_case(*schema, dtype, {3, 37}).id();
+  for (const verify::Operator* op : library_operators()) {
+    for (const DType dtype : op->schema->dtypes) {
+      const std::string id = verify::ordinary_case(*op, dtype, {3, 37}).id();
       EXPECT_EQ(verdicts(id, [](verify::Tensors&) {}), std::pair(Verdict::pass, Verdict::pass))
           << id;
       for (const auto& entry : problem_of(id).make_outputs()) {
@@ -102,9 +102,9 @@ TEST(Judge, EachOutputOfEachOperatorIsLookedAtToItsLastElement) {
 }
 
 TEST(Judge, AllZerosFailForEveryFloatingPointOutput) {
-  for (const Schema* schema : registry().operators()) {
+  for (const verify::Operator* op : library_operators()) {
     for (const DType dtype : kFloatTypes) {
-      const std::string id = verify::ordinary_case(*schema, dtype, {5, 293}).id();
+      const std::string id = verify::ordinary_case(*op, dtype, {5, 293}).id();
       for (const auto& [name, list] : problem_of(id).make_outputs()) {
         if (!is_float(list.front().dtype())) continue;
         EXPECT_EQ(verdicts(id, filling(name, 0)), kWrong) << id << " " << name;

@@ -2,8 +2,9 @@
 
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
-#include "verify/chance.h"
-#include "verify/selftest/specimen.h"
+#include "verify/cases/selection.h"
+#include "verify/judge/chance.h"
+#include "verify/selftest/selftest_kernel.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -11,15 +12,15 @@ namespace {
 using ::testing::HasSubstr;
 
 std::string report_on(const std::string& description, const std::string& id) {
-  for (const verify::Specimen& specimen : verify::specimens()) {
-    if (specimen.description != description ||
-        !id.starts_with(std::string(specimen.schema->name) + "/"))
+  for (const verify::SelftestKernel& kernel : verify::selftest_kernels(operators())) {
+    if (kernel.description != description ||
+        !id.starts_with(std::string(kernel.schema->name) + "/"))
       continue;
-    return kernelgate_with({"verify", "--backend", specimen.backend->name(), "--case", id},
-                           specimen.backend)
+    return kernelgate_with({"verify", "--backend", kernel.backend->name(), "--case", id},
+                           kernel.backend)
         .out;
   }
-  return "there is no such specimen";
+  return "there is no such kernel";
 }
 
 TEST(Studies, TruncationIsInsideTheLimitOfOneCallAndFailsOverMany) {
@@ -83,25 +84,24 @@ TEST(Studies, TrainingHasOverflowsAndTakesTheScaleUpAndDownToItsFloor) {
     sound(context, call);
   });
   const verify::Case one =
-      verify::study_cases(registry().schema("update_loss_scaling"), DType::f32).front();
+      verify::study_cases(operators().named("update_loss_scaling"), DType::f32).front();
   EXPECT_EQ(kernelgate_with({"verify", "--backend", "mine", "--case", one.id()}, spy).status, 0);
   ASSERT_EQ(scales.size(), 100);
   EXPECT_EQ(std::ranges::min(scales), 1);
   EXPECT_GT(std::ranges::max(scales), 100 * scales.front());
 }
 
-TEST(HugeProfile, HasFourOperatorsPastTwoToTheThirtyOneInF16) {
+TEST(HugeProfile, HasCasesPastTwoToTheThirtyOneInF16) {
   std::vector<std::string> names;
   for (const auto& group :
-       select_cases(registry(), verify::Selection{.profile = verify::Profile::huge})) {
+       select_cases(operators(), verify::Selection{.profile = verify::Profile::huge})) {
     for (const verify::Case& one : group.cases) {
       EXPECT_GT(one.shape.elements(), std::int64_t{1} << 31);
       EXPECT_EQ(one.dtype, DType::f16);
-      names.emplace_back(one.schema->name);
+      names.emplace_back(one.schema().name);
     }
   }
-  EXPECT_THAT(names,
-              ::testing::UnorderedElementsAre("scale", "clip_by_norm", "dropout", "layer_norm"));
+  EXPECT_THAT(names, ::testing::IsSupersetOf({"scale", "clip_by_norm", "dropout", "layer_norm"}));
 }
 
 }  // namespace

@@ -9,8 +9,8 @@
 #include "kernels/xpu/driver.h"
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
-#include "verify/input_maker.h"
-#include "verify/staged_call.h"
+#include "verify/cases/input_maker.h"
+#include "verify/execute/staged_call.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -38,9 +38,9 @@ TEST(Xpu, KernelsFitADeviceWithLittleOfEverything) {
 }
 
 TEST(Xpu, TheOrderOfCoresAndClustersChangesNoBit) {
-  for (const Schema* schema : registry().operators()) {
+  for (const verify::Operator* op : library_operators()) {
     for (const Shape& shape : {Shape{131, 1031}, Shape{3, 16392}}) {
-      const verify::Case one = verify::ordinary_case(*schema, DType::f32, shape);
+      const verify::Case one = verify::ordinary_case(*op, DType::f32, shape);
       const verify::Problem problem = make_problem(one, 0);
       EXPECT_TRUE(bytes_of(outputs_on(make_xpu_backend({.seed = 1}), problem)) ==
                   bytes_of(outputs_on(make_xpu_backend({.seed = 2}), problem)))
@@ -65,7 +65,7 @@ TEST(Xpu, AFailedScratchAllocationIsReportedLeaksNothingAndWritesNothing) {
       } catch (const Error& error) {
         ASSERT_THAT(error.what(), HasSubstr(": xpu scratch: no workspace")) << one.id();
       }
-      ++failures[one.schema->name];
+      ++failures[one.schema().name];
       ASSERT_EQ(backend->device().scratch_in_use(), 0) << one.id();
       ASSERT_TRUE(bytes_of(call.outputs()) == before) << one.id() << ", allocation " << ration;
     }
@@ -95,15 +95,15 @@ class XpuDma : public ::testing::TestWithParam<std::string> {};
 TEST_P(XpuDma, IsWithinAQuarterOfTheNecessaryBytes) {
   const std::shared_ptr<const Backend> backend = make_xpu_backend();
   // The narrower the type, the more the scalars and partial sums weigh.
-  const verify::Selection selection{{&registry().schema(GetParam())}, {DType::bf16}};
+  const verify::Selection selection{{&operators().named(GetParam())}, {DType::bf16}};
   const verify::Case timed =
-      bench::select_timed_cases(registry(), selection, Fidelity::emulated).front();
+      bench::select_timed_cases(operators(), selection, Fidelity::emulated).front();
   ASSERT_EQ(timed.shape, Shape({4096, 1024}));
   const verify::Problem problem = make_problem(timed, 0);
   verify::StagedCall call(problem, backend, 1);
   const std::int64_t moved = backend->costs([&call] { call.run(); }).dma_bytes;
-  EXPECT_GE(moved, bench::necessary_bytes(problem));
-  EXPECT_LE(moved, bench::necessary_bytes(problem) * 5 / 4);
+  EXPECT_GE(moved, problem.cost().traffic_bytes);
+  EXPECT_LE(moved, problem.cost().traffic_bytes * 5 / 4);
 }
 
 INSTANTIATE_TEST_SUITE_P(Xpu, XpuDma, ::testing::ValuesIn(operator_names()),

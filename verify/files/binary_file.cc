@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "verify/memory_limit.h"
+#include "verify/execute/memory_limit.h"
 
 namespace kernelgate::verify {
 
@@ -57,7 +57,7 @@ std::uint64_t BinaryFile::read_little_endian(std::uint64_t offset, std::uint64_t
 Tensor BinaryFile::read(std::uint64_t offset, const TensorType& type, std::string_view what) {
   require(offset, type.bytes(), what);
   // One copy to hold, and at least one more to run on.
-  require_memory(2 * static_cast<double>(type.bytes()), what);
+  require_memory({.input_bytes = static_cast<double>(type.bytes())}, 1, what);
   Tensor tensor(type.dtype, type.shape);
   read_into(tensor.data(), offset, type.bytes());
   return tensor;

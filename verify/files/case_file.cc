@@ -1,14 +1,14 @@
 #include "verify/files/case_file.h"
 
-#include "kernels/core/text.h"
 #include "kernels/core/validator.h"
+#include "text/text.h"
 #include "verify/files/safetensors.h"
 
 namespace kernelgate::verify {
 namespace {
 
 /// A file is one case and not thousands, so it can afford the precise reference for longer.
-constexpr std::int64_t kPreciseElements = 65536;
+constexpr double kPreciseOperations = 65536;
 
 /// Reads the tensors of these arguments, and takes their names out of `unread`.
 template <class Spec>
@@ -41,17 +41,18 @@ void name_tensors(const std::vector<Spec>& specs, const Tensors& tensors,
   }
 }
 
-CaseFile read_contents(const Registry& registry, SafetensorsReader& reader) {
+CaseFile read_contents(const Operators& operators, SafetensorsReader& reader) {
   Metadata metadata = reader.metadata();
   if (!metadata.contains("op")) {
     throw Error(
         "it is not a case file: its __metadata__ has no 'op'. For plain tensors use --input");
   }
-  const Schema& schema = registry.schema(metadata.extract("op").mapped());
+  const Operator& op = operators.named(metadata.extract("op").mapped());
+  const Schema& schema = *op.schema;
   // Frameworks add this to what they save.
   metadata.erase("format");
 
-  CaseFile contents{.problem = {.schema = &schema, .precise_elements = kPreciseElements}};
+  CaseFile contents{.problem = {.op = &op, .precise_operations = kPreciseOperations}};
   if (const auto switches = metadata.extract("switches")) {
     for (const std::string_view name : split(switches.mapped(), ",")) {
       if (contents.problem.apply_switch(trimmed(name))) continue;
@@ -70,22 +71,22 @@ CaseFile read_contents(const Registry& registry, SafetensorsReader& reader) {
                         "is not one of its inputs (" + expected_names(schema.inputs) +
                             ") or outputs (" + expected_names(schema.outputs) + ")");
   }
-  contents.problem.call().check_inputs();
+  contents.problem.check_inputs();
   return contents;
 }
 
 }  // namespace
 
-CaseFile read_case_file(const Registry& registry, const std::filesystem::path& path) {
+CaseFile read_case_file(const Operators& operators, const std::filesystem::path& path) {
   return about_file(path, [&] {
     BinaryFile file(path);
     SafetensorsReader reader(file);
-    return read_contents(registry, reader);
+    return read_contents(operators, reader);
   });
 }
 
 void write_case_file(const CaseFile& contents, const std::filesystem::path& path) {
-  const Schema& schema = *contents.problem.schema;
+  const Schema& schema = contents.problem.schema();
   Metadata metadata{{"op", std::string(schema.name)}};
   for (const auto& [name, value] : contents.problem.attributes) {
     metadata[name] = schema.format_attribute(name, value);

@@ -2,8 +2,7 @@
 
 #include <filesystem>
 
-#include "kernelgate/registry.h"
-#include "verify/problem.h"
+#include "verify/model/problem.h"
 
 namespace kernelgate::verify {
 
@@ -14,7 +13,7 @@ struct CaseFile {
 };
 
 /// Throws Error, naming the file and the cause, unless the inputs meet the operator's contract.
-CaseFile read_case_file(const Registry& registry, const std::filesystem::path& path);
+CaseFile read_case_file(const Operators& operators, const std::filesystem::path& path);
 
 void write_case_file(const CaseFile& contents, const std::filesystem::path& path);
 

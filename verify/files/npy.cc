@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/core/text.h"
+#include "text/text.h"
 
 namespace kernelgate::verify {
 namespace {
 
 /// NumPy's own default limit.
-constexpr std::uint64_t kMaxHeaderBytes = 10000;
+constexpr std::uint64_t kMaxNpyHeaderBytes = 10000;
 
 /// The header is a Python dictionary. This gives what follows `'key':`.
 std::string_view value_of(std::string_view header, const std::string& key) {
@@ -26,24 +26,17 @@ struct Encoding {
 };
 
 Encoding parse_encoding(std::string_view value) {
-  constexpr std::array<std::pair<std::string_view, DType>, 9> kCodes{{{"f2", DType::f16},
-                                                                      {"f4", DType::f32},
-                                                                      {"f8", DType::f64},
-                                                                      {"i1", DType::i8},
-                                                                      {"u1", DType::u8},
-                                                                      {"i2", DType::i16},
-                                                                      {"i4", DType::i32},
-                                                                      {"i8", DType::i64},
-                                                                      {"b1", DType::boolean}}};
   const std::vector<std::string_view> pieces = split(value, "'\"");
   if (pieces.size() < 3 || !pieces[0].empty()) throw Error("a structured array is not a tensor");
   const std::string_view code = trimmed(pieces[1], "<>|=");
-  for (const auto& [known, dtype] : kCodes) {
-    if (code == known) return {dtype, pieces[1].starts_with('>')};
+  std::vector<std::string_view> known;
+  for (const detail::TypeRow& row : detail::kTypeRows) {
+    if (row.npy.empty()) continue;
+    if (code == row.npy) return {detail::dtype_of(row), pieces[1].starts_with('>')};
+    known.push_back(row.npy);
   }
   if (code == "V2") throw Error(".npy does not record bfloat16; save it as float32 or safetensors");
-  throw Error("element type " + in_quotes(pieces[1]) + " is not one of " +
-              listed(kCodes, [](const auto& entry) { return entry.first; }));
+  throw Error("element type " + in_quotes(pieces[1]) + " is not one of " + listed(known));
 }
 
 Shape parse_tuple(std::string_view value) {
@@ -92,9 +85,9 @@ Tensor read_npy(BinaryFile& file) {
   const std::uint64_t length_at = kNpyMagic.size() + 2;
   const std::uint64_t length_bytes = version == 1 ? 2 : 4;
   const std::uint64_t length = file.read_little_endian(length_at, length_bytes, "the header");
-  if (length > kMaxHeaderBytes) {
+  if (length > kMaxNpyHeaderBytes) {
     throw Error("a .npy header of " + std::to_string(length) + " bytes is over the limit of " +
-                std::to_string(kMaxHeaderBytes));
+                std::to_string(kMaxNpyHeaderBytes));
   }
   const std::string header = file.read(length_at + length_bytes, length, "the header");
   const Encoding encoding = parse_encoding(value_of(header, "descr"));

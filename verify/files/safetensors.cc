@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "kernels/core/text.h"
-#include "reports/atomic_file.h"
+#include "reports/model/atomic_file.h"
+#include "text/text.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -15,10 +15,6 @@ using Json = nlohmann::json;
 /// The format's own limit.
 constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;
 constexpr std::uint64_t kLengthBytes = 8;
-
-// In the order of DType.
-constexpr std::array<std::string_view, 10> kTypeNames{"F32", "F64", "F16", "BF16", "I8",
-                                                      "U8",  "I16", "I32", "I64",  "BOOL"};
 
 std::vector<std::int64_t> counts(const Json& entry, const char* key) {
   const Json& list = entry.at(key);
@@ -109,9 +105,9 @@ Tensor SafetensorsReader::read(const std::string& name) {
                 "; the file holds " + nearest(names(), name));
   }
   const Entry& entry = found->second;
-  const auto dtype =
-      &find_named(kTypeNames, "type of " + what + ":", entry.dtype) - kTypeNames.data();
-  const TensorType type{static_cast<DType>(dtype), Shape(entry.extents)};
+  const detail::TypeRow& row = find_named(detail::kTypeRows, "type of " + what + ":", entry.dtype,
+                                          &detail::TypeRow::safetensors);
+  const TensorType type{detail::dtype_of(row), Shape(entry.extents)};
   if (static_cast<std::uint64_t>(type.bytes()) != entry.bytes) {
     throw Error(fmt::format("{} has {} bytes, and {} of shape {} takes {}", what, entry.bytes,
                             entry.dtype, to_string(type.shape), type.bytes()));
@@ -131,7 +127,7 @@ void write_safetensors(const std::filesystem::path& path, const Metadata& metada
   std::int64_t offset = 0;
   for (const auto& [name, tensor] : ordered) {
     const auto extents = tensor.shape().extents();
-    header[name] = {{"dtype", kTypeNames.at(static_cast<std::size_t>(tensor.dtype()))},
+    header[name] = {{"dtype", detail::row_of(tensor.dtype()).safetensors},
                     {"shape", std::vector(extents.begin(), extents.end())},
                     {"data_offsets", {offset, offset + tensor.bytes()}}};
     pieces.emplace_back(tensor.data<char>(), tensor.bytes());

@@ -3,24 +3,25 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include "kernels/core/text.h"
+#include "text/text.h"
 #include "verify/files/binary_file.h"
-#include "verify/plugins/lodger.h"
+#include "verify/plugins/external_backend.h"
 #include "verify/plugins/plugin_kernel.h"
 
 namespace kernelgate::verify {
 namespace {
 
-using Target = PluginOffer::Target;
+using Target = PluginInfo::Target;
 
-std::shared_ptr<Backend> empty_backend(const PluginOffer& offer, const Registry& registry) {
-  Backend::Traits traits{.name = offer.name, .description = "plug-in " + offer.path};
-  if (offer.target == Target::cuda) traits.device = Device::cuda;
-  if (offer.target == Target::simulator) {
+std::shared_ptr<Backend> empty_backend(const PluginInfo& info, const Registry& registry) {
+  Backend::Traits traits{.name = info.name, .description = "plug-in " + info.path};
+  if (info.target == Target::cuda) traits.device = Device::cuda;
+  if (info.target == Target::simulator) {
     traits.fidelity = Fidelity::simulated;
     traits.description += ", on a simulated GPU; never timed";
   }
-  return std::make_shared<Lodger>(traits, registry.backend(own_backend_for(traits.device)));
+  return std::make_shared<ExternalBackend>(traits,
+                                           registry.backend(own_backend_for(traits.device)));
 }
 
 void* open_library(const std::string& path) {
@@ -53,7 +54,7 @@ const KgPlugin& description_in(void* library) {
   return *plugin;
 }
 
-PluginOffer load(const std::string& path, Registry& registry) {
+PluginInfo load(const std::string& path, Registry& registry) {
   PluginFunction function{};
   void* library = open_library(path);
   const KgPlugin& plugin = description_in(library);
@@ -61,10 +62,10 @@ PluginOffer load(const std::string& path, Registry& registry) {
   std::fesetenv(FE_DFL_ENV);
 
   function.simulated = dlsym(library, "kernelgate_is_simulated") != nullptr;
-  PluginOffer offer{free_name(plugin.name != nullptr ? plugin.name : "", registry), path};
-  if (plugin.device == kDLCUDA) offer.target = Target::cuda;
-  if (function.simulated) offer.target = Target::simulator;
-  const std::shared_ptr<Backend> backend = empty_backend(offer, registry);
+  PluginInfo info{free_name(plugin.name != nullptr ? plugin.name : "", registry), path};
+  if (plugin.device == kDLCUDA) info.target = Target::cuda;
+  if (function.simulated) info.target = Target::simulator;
+  const std::shared_ptr<Backend> backend = empty_backend(info, registry);
   for (const KgKernel& kernel : std::span(plugin.kernels, plugin.kernel_count)) {
     if (kernel.op == nullptr || kernel.dtypes == nullptr || kernel.run == nullptr) {
       throw Error(fmt::format("its kernel {} has a null member", &kernel - plugin.kernels));
@@ -77,11 +78,11 @@ PluginOffer load(const std::string& path, Registry& registry) {
         throw Error(fmt::format("{} is not defined for {}", schema.name, name_of(dtype)));
       }
       backend->add_kernel(schema, dtype, plugin_kernel(schema, function));
-      offer.kernels.emplace_back(schema.name, dtype);
+      info.kernels.emplace_back(schema.name, dtype);
     }
   }
   registry.add_backend(backend);
-  return offer;
+  return info;
 }
 
 }  // namespace
@@ -105,13 +106,13 @@ std::string free_name(const std::string& name, const Registry& registry) {
   }
 }
 
-PluginOffer load_plugin(const std::string& path, Registry& registry) {
+PluginInfo load_plugin(const std::string& path, Registry& registry) {
   return about_file("plug-in " + path, [&] { return load(path, registry); });
 }
 
-void add_stand_in(const PluginOffer& offer, Registry& registry) {
-  const std::shared_ptr<Backend> backend = empty_backend(offer, registry);
-  for (const auto& [op, dtype] : offer.kernels) {
+void add_plugin_proxy(const PluginInfo& info, Registry& registry) {
+  const std::shared_ptr<Backend> backend = empty_backend(info, registry);
+  for (const auto& [op, dtype] : info.kernels) {
     backend->add_kernel(registry.schema(op), dtype, [](Context& /*context*/, const Call& /*call*/) {
       throw std::logic_error("a plug-in's kernel runs only in a worker");
     });

@@ -8,7 +8,7 @@
 namespace kernelgate::verify {
 
 /// What a plug-in offers. With this, a process can plan a run and never load the library.
-struct PluginOffer {
+struct PluginInfo {
   enum class Target : std::uint8_t { host, cuda, simulator };
 
   /// That of its backend, which differs from all others in the registry.
@@ -24,9 +24,9 @@ std::string free_name(const std::string& name, const Registry& registry);
 
 /// Loads a library for good, and adds its backend. A CUDA one has the memory of backend `cuda`.
 /// Throws Error, naming the file and the cause.
-PluginOffer load_plugin(const std::string& path, Registry& registry);
+PluginInfo load_plugin(const std::string& path, Registry& registry);
 
 /// Adds a backend that answers questions as the plug-in's does, but whose kernels cannot run.
-void add_stand_in(const PluginOffer& offer, Registry& registry);
+void add_plugin_proxy(const PluginInfo& info, Registry& registry);
 
 }  // namespace kernelgate::verify

@@ -6,15 +6,15 @@
 
 #include "kernelgate/context.h"
 #include "plugin/dlpack_types.h"
-#include "reports/results.h"
-#include "verify/scoped_environment.h"
+#include "reports/model/results.h"
+#include "verify/execute/scoped_environment.h"
 
 namespace kernelgate::verify {
 namespace {
 
 using Extents = std::array<std::int64_t, Shape::kMaxRank>;
 
-/// A schema's names are literals, and so end in a 0.
+/// A schema's names are literals or whole strings, and so end in a 0.
 const char* c_name(std::string_view name) {
   return name.data();  // NOLINT(bugprone-suspicious-stringview-data-usage)
 }

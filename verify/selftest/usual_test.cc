@@ -2,15 +2,15 @@
 
 #include <deque>
 
-#include "verify/staged_call.h"
-#include "verify/sweep.h"
+#include "verify/cases/sweep.h"
+#include "verify/execute/staged_call.h"
 
 namespace kernelgate::verify {
 namespace {
 
 bool is_close(Extended got, Extended expected, DType dtype) {
   if (!is_float(dtype)) return got == expected;
-  // In the order of DType.
+  // PyTorch's defaults, in the order of kFloatTypes.
   constexpr std::array<double, 4> kRelative{1.3e-6, 1e-7, 1e-3, 1.6e-2};
   const double absolute = dtype == DType::f64 ? 1e-7 : 1e-5;
   const Extended rounded = reference::format_of(dtype).round(expected);
@@ -63,11 +63,11 @@ class CloseOutputs final : public reference::Expectations {
 
 }  // namespace
 
-std::vector<Case> usual_cases(const Schema& schema) {
+std::vector<Case> usual_cases(const Operator& op) {
   std::vector<Case> cases;
   for (const DType dtype : kFloatTypes) {
     for (const Shape& shape : {Shape{16, 64}, Shape{32, 256}, Shape{64, 1024}}) {
-      cases.push_back(ordinary_case(schema, dtype, shape));
+      cases.push_back(ordinary_case(op, dtype, op.dimensions->nearest(shape)));
     }
   }
   return cases;
@@ -80,12 +80,14 @@ reports::Judgement usual_test(const Problem& problem, const Contender& contender
   staged.run();
   options.watch(nullptr);
 
-  // It compares every output with the reference's own, except the mask, which it cannot know.
+  // It compares every output with the reference's own, except a random one, which it cannot know.
   Tensors outputs = staged.outputs();
-  const reference::Reference& reference = reference::reference_for(*problem.schema);
+  const reference::Reference& reference = problem.op->reference;
   Tensors given = problem.make_outputs();
   write_outputs(problem.call(given), reference.fast(problem.call().dtype()));
-  if (given.contains("mask")) given["mask"] = outputs.at("mask");
+  for (const std::string& name : reference.random) {
+    if (given.contains(name)) given[name] = outputs.at(name);
+  }
 
   const Call call = problem.call(outputs);
   CloseOutputs close(call);

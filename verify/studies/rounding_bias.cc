@@ -2,8 +2,8 @@
 // Over calls with other data and other factors that averages out, and truncation does not.
 #include <fmt/format.h>
 
-#include "reports/hash.h"
-#include "verify/input_maker.h"
+#include "text/hash.h"
+#include "verify/cases/input_maker.h"
 #include "verify/studies/study.h"
 
 namespace kernelgate::verify {
@@ -17,7 +17,7 @@ constexpr double kLeastUlps = 1.0 / 3;
 constexpr double kLeastScore = 6.5;
 
 /// The mean errors of one output's calls.
-class Tendency {
+class MeanErrors {
  public:
   void add(double mean) {
     ++calls_;
@@ -35,18 +35,17 @@ class Tendency {
   double squares_ = 0;
 };
 
-/// The case with other data, and each of the recipe's factors from a half to all of its value. Its
-/// rows are up to 31 longer, because 1/N is a rounded factor too.
+/// The case with other data, and each of its operator's factors from a half to all of its value.
+/// Its rows are up to 31 longer, because 1/N is a rounded factor too.
 Problem varied(Case description, std::uint64_t seed) {
   std::vector extents(description.shape.extents().begin(), description.shape.extents().end());
   if (!extents.empty())
-    extents.back() += static_cast<std::int64_t>(reports::stable_hash("width", seed) >> 59);
-  description.shape = Shape(extents);
+    extents.back() += static_cast<std::int64_t>(stable_hash("width", seed) >> 59);
+  description.shape = description.op->dimensions->nearest(Shape(extents));
   Problem problem = make_problem(description, seed);
-  for (const std::string_view name : recipe_for(*description.schema).factors) {
-    const double share =
-        0.5 + static_cast<double>(reports::stable_hash(name, seed) >> 40) * 0x1p-25;
-    if (is_scalar_input(*description.schema, name)) {
+  for (const std::string_view name : description.op->cases.factors) {
+    const double share = 0.5 + static_cast<double>(stable_hash(name, seed) >> 40) * 0x1p-25;
+    if (is_scalar_input(description.schema(), name)) {
       const Tensor& scalar = problem.inputs.find(name)->second.front();
       reference::write(scalar, 0, reference::read(scalar, 0) * share);
     } else {
@@ -57,16 +56,16 @@ Problem varied(Case description, std::uint64_t seed) {
   return problem;
 }
 
-void conduct(const Case& description, std::uint64_t seed, Inquiry& inquiry) {
-  std::map<std::string, std::pair<Tendency, Tendency>> tendencies;
+void run_study(const Case& description, std::uint64_t seed, StudyRun& study_run) {
+  std::map<std::string, std::pair<MeanErrors, MeanErrors>> tendencies;
   for (int call = 1; call <= kCalls; ++call) {
     const std::string step = fmt::format("in call {}", call);
-    const auto answered = inquiry.call(varied(description, reports::stable_hash(step, seed)), step);
-    if (!answered) return;
-    for (const auto& [output, lean] : answered->leans) {
-      if (lean.count == 0) continue;
-      tendencies[output].first.add(lean.outward / static_cast<double>(lean.count));
-      tendencies[output].second.add(lean.upward / static_cast<double>(lean.count));
+    const auto result = study_run.call(varied(description, stable_hash(step, seed)), step);
+    if (!result) return;
+    for (const auto& [output, signed_error] : result->signed_errors) {
+      if (signed_error.count == 0) continue;
+      tendencies[output].first.add(signed_error.outward / static_cast<double>(signed_error.count));
+      tendencies[output].second.add(signed_error.upward / static_cast<double>(signed_error.count));
     }
   }
   for (const auto& [output, pair] : tendencies) {
@@ -75,10 +74,10 @@ void conduct(const Case& description, std::uint64_t seed, Inquiry& inquiry) {
     const double ulps = outward.is_bias() ? outward.ulps() : upward.ulps();
     const char* way = outward.is_bias() ? (ulps < 0 ? "towards zero" : "away from zero")
                                         : (ulps < 0 ? "low" : "high");
-    inquiry.fail(reports::Check::rounding_bias,
-                 fmt::format("{} is biased {} by {:.2f} ULP over {} calls: it is not rounded to "
-                             "nearest",
-                             output, way, std::abs(ulps), kCalls));
+    study_run.fail(reports::Check::rounding_bias,
+                   fmt::format("{} is biased {} by {:.2f} ULP over {} calls: it is not rounded to "
+                               "nearest",
+                               output, way, std::abs(ulps), kCalls));
   }
 }
 
@@ -86,7 +85,7 @@ void conduct(const Case& description, std::uint64_t seed, Inquiry& inquiry) {
 
 const Study& rounding_bias_study() {
   // Short rows keep the errors of sums below that of the last rounding.
-  static const Study study{"rounding_bias", {7, 41}, conduct};
+  static const Study study{"rounding_bias", {7, 41}, run_study};
   return study;
 }
 

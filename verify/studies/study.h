@@ -1,48 +1,46 @@
 // Cases that take many calls, because their faults do not show in one.
 #pragma once
 
-#include "verify/attempt.h"
-#include "verify/case.h"
+#include "verify/cases/case.h"
+#include "verify/execute/kernel_run.h"
 
 namespace kernelgate::verify {
 
 /// The calls of one study on one backend, and their judgement so far.
-class Inquiry {
+class StudyRun {
  public:
-  Inquiry(const Contender& contender, const RunOptions& options)
+  StudyRun(const Contender& contender, const RunOptions& options)
       : options_(options), all_{contender} {}
 
-  struct Answered {
+  struct CallResult {
     Tensors outputs;
-    Leans leans;
+    SignedErrors signed_errors;
   };
 
   /// Runs a call, and judges its values. `step` says which it is. Gives nothing once the verdict is
   /// settled, and the study then ends.
-  std::optional<Answered> call(const Problem& problem, std::string_view step);
+  std::optional<CallResult> call(const Problem& problem, std::string_view step);
   /// The same, without the values.
-  std::optional<Answered> call_unjudged(const Problem& problem, std::string_view step);
+  std::optional<CallResult> call_unjudged(const Problem& problem, std::string_view step);
 
   void fail(reports::Check check, std::string message) { all_.fault(check, std::move(message)); }
   const reports::Judgement& judgement() const { return all_.judgement; }
 
  private:
-  std::optional<Answered> record(Attempt one, std::string_view step);
+  std::optional<CallResult> record(KernelRun one, std::string_view step);
 
   const RunOptions& options_;
-  Attempt all_;
+  KernelRun all_;
 };
 
 struct Study {
   /// The switch that marks its cases.
   std::string_view name;
   Shape shape;
-  void (*conduct)(const Case&, std::uint64_t seed, Inquiry&);
+  void (*run)(const Case&, std::uint64_t seed, StudyRun&);
 };
 
 const Study& rounding_bias_study();
-const Study& mask_statistics_study();
-const Study& training_steps_study();
 
 /// Null for a case of one call.
 const Study* study_of(const Case& description);

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "kernelgate/dtype_table.h"
 #include "kernelgate/float16.h"
 
 namespace kernelgate {
@@ -13,10 +14,24 @@ namespace kernelgate {
 /// The type of a tensor's elements.
 enum class DType : std::uint8_t { f32, f64, f16, bf16, i8, u8, i16, i32, i64, boolean };
 
+namespace detail {
+
+constexpr const TypeRow& row_of(DType dtype) {
+  return kTypeRows[static_cast<std::size_t>(dtype)];
+}
+
+/// `row` is one of kTypeRows itself.
+constexpr DType dtype_of(const TypeRow& row) {
+  return static_cast<DType>(&row - kTypeRows.data());
+}
+
+}  // namespace detail
+
+/// The storage types that the floating-point kernels take.
 inline constexpr std::array kFloatTypes{DType::f32, DType::f64, DType::f16, DType::bf16};
 
 constexpr bool is_float(DType dtype) {
-  return dtype <= DType::bf16;
+  return detail::row_of(dtype).kind == detail::TypeKind::floating;
 }
 
 /// The type that arithmetic on `dtype` uses, and that statistics and optimiser state are kept in.
@@ -26,20 +41,7 @@ constexpr DType compute_type(DType dtype) {
 
 /// Bytes per element.
 constexpr std::int64_t size_of(DType dtype) {
-  switch (dtype) {
-    case DType::f64:
-    case DType::i64:
-      return 8;
-    case DType::f32:
-    case DType::i32:
-      return 4;
-    case DType::f16:
-    case DType::bf16:
-    case DType::i16:
-      return 2;
-    default:
-      return 1;
-  }
+  return detail::row_of(dtype).bytes;
 }
 
 /// The short name: `f32`, `bf16`, `bool`.

@@ -20,7 +20,8 @@ class Call;
 enum class Presence : std::uint8_t { required, optional, list };
 
 /// An input's type, given the storage type T of the main (first) input and its compute type C.
-enum class TypeRule : std::uint8_t { storage, compute, storage_or_compute, boolean, u8, i32 };
+/// `any` leaves it to the schema's own check.
+enum class TypeRule : std::uint8_t { storage, compute, storage_or_compute, boolean, u8, i32, any };
 
 enum class ShapeRule : std::uint8_t { any, like_main, scalar };
 

@@ -1,11 +1,11 @@
 import argparse
 import importlib
-import shlex
 import sys
 
-from .._core import Error
+from .._core import Error, Task
+from .._engine import run
+from .._flags import add_verify_flags, options_of, verify_flags
 from .._frameworks import named
-from .._gate import perform
 
 
 def main() -> int:
@@ -17,14 +17,16 @@ def main() -> int:
         allow_abbrev=False,
     )
     parser.add_argument("framework", choices=["torch", "paddle"], type=str.lower)
-    given, flags = parser.parse_known_args()
+    add_verify_flags(parser)
+    given = parser.parse_intermixed_args()
     name = given.framework
     try:
         print(name, named(name).module.__version__, flush=True)
-        results = perform(
-            ["verify", *flags],
+        results = run(
+            Task.verify,
+            options_of(given),
             {name: importlib.import_module(f"._{name}", __package__).KERNELS},
-            lambda replay: f"{parser.prog} {shlex.join([name, *replay])}",
+            lambda repeating: f"{parser.prog} {name} {verify_flags(repeating)}",
         )
     except Error as error:
         print(f"kernelgate: {error}", file=sys.stderr)

@@ -1,0 +1,24 @@
+// Two kernels on one case, timed against each other.
+#pragma once
+
+#include "bench/conditions.h"
+
+namespace kernelgate::bench {
+
+struct StoppingRule {
+  /// How much the interval's high end may exceed its low one, as a fraction.
+  double width = 0;
+  /// The chance that the interval may miss the ratio.
+  double risk = 0;
+};
+
+/// The second timer's time over the first's. It samples until the interval is narrow enough, or for
+/// about `seconds` and some dozens of calls.
+reports::Estimate time_pair(const std::array<Timer, 2>& timers, const StoppingRule& rule,
+                            double seconds);
+
+/// The same for two backends of one device, whose kernels get the very same buffers.
+reports::Estimate time_pair(const verify::Problem& problem, std::span<const verify::Contender> pair,
+                            const StoppingRule& rule, const TimingOptions& options);
+
+}  // namespace kernelgate::bench

@@ -1,0 +1,149 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/session.h"
+#include "engine/sharding.h"
+#include "reports/compare/changes.h"
+#include "reports/compare/statistics.h"
+#include "reports/model/shards.h"
+#include "reports/render/progress.h"
+#include "text/text.h"
+
+#include "engine/output_files.h"
+#include "engine/replay.h"
+#include "verify/cases/input_maker.h"
+#include "verify/execute/memory_limit.h"
+
+namespace kernelgate::engine {
+namespace {
+
+using reports::Comparison;
+using reports::Estimate;
+using reports::SpeedVerdict;
+using reports::Verdict;
+
+/// The libraries of BASE and HEAD, on one case after another.
+class PluginPair {
+ public:
+  explicit PluginPair(Session& session) : session_(session), pair_(session.contenders({})) {
+    const Backend::Traits& base = pair_[0].backend->traits();
+    const Backend::Traits& head = pair_[1].backend->traits();
+    if (base.fidelity != Fidelity::hardware || head.fidelity != Fidelity::hardware) {
+      throw Error("a library for the simulator is never timed");
+    }
+    if (base.device != head.device) throw Error("BASE and HEAD are for different devices");
+  }
+
+  void compare_all() {
+    std::vector<verify::Case> cases = session_.timed_cases(pair_, Fidelity::hardware);
+    std::erase_if(cases, [this](const verify::Case& one) {
+      return !any_supports(pair_, one.schema(), one.dtype);
+    });
+    // All the shards together keep to the risk.
+    risk_ = reports::kRisk / static_cast<double>(cases.size());
+    for (const verify::Case& description : cases) {
+      verify::require_memory(cost_of(description), pair_.size(), description.stem());
+    }
+    keep_own_shard(session_, "compare", cases, pair_);
+    reports::Progress progress(session_.environment().terminal, cases.size());
+    session_.results().complete = session_.dispatcher().share(
+        cases.size(), 1, [&](std::size_t index, const Dispatcher::Submit& submit) {
+          progress.step(cases[index].stem());
+          compare_case(job_case(cases[index]), submit);
+        });
+  }
+
+ private:
+  /// Run 0 is a quick look. In run 1, HEAD is the first to be called, and so to get its memory.
+  Reply ask(const JobCase& on, int run, const Dispatcher::Submit& submit) const {
+    const double width = session_.options().effect / (run == 0 ? 1 : 2);
+    Job job{Task::time_pair, on, names_of(pair_), {}, {width, risk_}};
+    const bool swapped = run == 1;
+    if (swapped) std::ranges::reverse(job.contenders);
+    Reply reply = submit(job);
+    if (!swapped) return reply;
+    std::ranges::reverse(reply.judgements);
+    if (const auto time = reply.ratio) {
+      reply.ratio = Estimate{1 / time->ratio, 1 / time->high, 1 / time->low};
+    }
+    return reply;
+  }
+
+  /// Where code and scratch memory happen to lie can favour one side for the life of a process. So
+  /// any verdict but a first `same` needs two processes of three.
+  void compare_case(const JobCase& on, const Dispatcher::Submit& submit) {
+    constexpr int kMostRuns = 3;
+    const Dispatcher::Submit afresh = [this](Job job) {
+      return session_.dispatcher().submit(std::move(job));
+    };
+    std::vector<SpeedVerdict> verdicts;
+    for (int run = 0;; ++run) {
+      const Reply reply = ask(on, run, run == 0 ? submit : afresh);
+      if (!reply.refusal.empty()) return session_.pass_over(reply.refusal);
+      if (!reply.ratio) return record(on.subject, reply, {});
+      const SpeedVerdict verdict =
+          verdicts.emplace_back(speed_verdict_of(*reply.ratio, session_.options().effect));
+      if (verdicts.front() == SpeedVerdict::same || std::ranges::count(verdicts, verdict) == 2) {
+        const bool is_open = verdict == SpeedVerdict::inconclusive;
+        return record(
+            on.subject, reply,
+            {.verdict = verdict, .reason = is_open ? "the interval holds the minimum effect" : ""});
+      }
+      if (run + 1 == kMostRuns) {
+        return record(on.subject, reply,
+                      {.reason = "three processes disagree: " +
+                                 listed(verdicts, [](SpeedVerdict one) { return name_of(one); })});
+      }
+    }
+  }
+
+  void record(reports::Subject subject, const Reply& reply, Comparison comparison) {
+    reports::Results& results = session_.results();
+    for (std::size_t side = 0; side < pair_.size(); ++side) {
+      results.accuracy.push_back(session_.result_of(subject, pair_[side], reply.judgements[side]));
+    }
+    subject.backend = pair_[1].backend->name();
+    const Verdict base = reply.judgements[0].verdict;
+    const Verdict head = reply.judgements[1].verdict;
+    if (!has_run(head)) {
+      if (!has_run(base)) return;
+      results.changes.push_back({subject, reports::ChangeKind::vanished,
+                                 fmt::format("BASE runs it, and in HEAD it is {}", name_of(head)),
+                                 results.accuracy.back().replay});
+      return;
+    }
+    if (!reply.ratio) {
+      comparison = {.reason = fmt::format("not timed: BASE has the verdict {}, and HEAD {}",
+                                          name_of(base), name_of(head))};
+    }
+    comparison.subject = subject;
+    comparison.time = reply.ratio;
+    comparison.replay =
+        session_.command_line("compare", compare_arguments(session_.options(), subject.id));
+    results.comparisons.push_back(std::move(comparison));
+  }
+
+  Session& session_;
+  std::vector<verify::Contender> pair_;
+  double risk_ = 0;
+};
+
+}  // namespace
+
+PluginComparison compare_plugins(const Options& options, const RunEnvironment& environment) {
+  Session session(options, environment, IdleThreads::spin_briefly);
+  PluginPair(session).compare_all();
+  const std::vector<std::string>& names = session.dispatcher().plugins();
+  return {session.finish(), names[0], names[1]};
+}
+
+reports::Results compare_result_files(const std::string& base, const std::string& head,
+                                      const Options& options, const RunEnvironment& environment) {
+  require_harmless_outputs(options, {base, head});
+  const reports::Results before = reports::read_merged({&base, 1});
+  if (!before.complete) environment.note("note: BASE is incomplete");
+  return finished(compare_results(before, reports::read_merged({&head, 1}), options.effect));
+}
+
+}  // namespace kernelgate::engine

@@ -1,0 +1,83 @@
+#include "engine/diagnosis.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "kernelgate/error.h"
+#include "reports/model/summary.h"
+#include "text/hash.h"
+#include "verify/cases/shrink.h"
+#include "verify/studies/study.h"
+
+namespace kernelgate::engine {
+namespace {
+
+using reports::AccuracyResult;
+using reports::Verdict;
+
+void shrink_example(const Session& session, const verify::Contender& contender,
+                    const verify::Case& start, AccuracyResult& example,
+                    const Dispatcher::Submit& submit) {
+  verify::shrink(start, [&](const verify::Case& smaller) {
+    const JobCase on = job_case(smaller);
+    Reply reply = submit({Task::check, on, names_of({&contender, 1})});
+    if (!reply.refusal.empty() || !fail_alike(reply.judgements.front(), example.judgement)) {
+      return false;
+    }
+    example = session.result_of(on.subject, contender, reply.judgements.front());
+    return true;
+  });
+}
+
+/// Returns the path. The kernel's outputs are in the file if it is their values that are wrong.
+std::string save_example(const Session& session, const verify::Contender& contender,
+                         const AccuracyResult& example, const Dispatcher::Submit& submit) {
+  const reports::Subject& subject = example.subject;
+  const std::filesystem::path folder = session.options().failures_folder;
+  std::filesystem::create_directories(folder);
+  const std::uint64_t hash = stable_hash(subject.id, session.options().kernels.seed);
+  Job job{.task = Task::save,
+          .on = job_case(verify::parse_case(session.operators(), subject.id)),
+          .path = folder /
+                  fmt::format("{}-{}-{:08x}.safetensors", subject.backend, subject.op, hash >> 32)};
+  if (example.judgement.worst) {
+    job.contenders = names_of({&contender, 1});
+    if (submit(job).judgements.at(0).verdict == Verdict::pass) return job.path;
+    job.contenders.clear();
+  }
+  submit(job);
+  return job.path;
+}
+
+}  // namespace
+
+void diagnose(Session& session, std::span<const verify::Contender> contenders) {
+  reports::Results& results = session.results();
+  results.failures = group_failures(results.accuracy);
+  if (!results.complete || !session.options().case_files.empty()) return;
+  // A replay shows the very case that it names, and a user's tensors have their own shape.
+  const bool may_shrink =
+      session.options().case_ids.empty() && session.options().kernels.inputs.empty();
+  const auto work = [&](std::size_t index, const Dispatcher::Submit& submit) {
+    reports::FailureGroup& group = results.failures[index];
+    const verify::Case start = verify::parse_case(session.operators(), group.example.subject.id);
+    if (study_of(start) != nullptr) return;
+    const verify::Contender& contender =
+        *std::ranges::find(contenders, group.example.subject.backend,
+                           [](const verify::Contender& one) { return one.backend->name(); });
+    if (may_shrink && group.example.judgement.verdict != Verdict::timeout) {
+      shrink_example(session, contender, start, group.example, submit);
+    }
+    if (session.options().failures_folder.empty()) return;
+    group.case_file = save_example(session, contender, group.example, submit);
+  };
+  try {
+    session.dispatcher().share(results.failures.size(), 1, work);
+  } catch (const std::runtime_error& error) {
+    // The verdicts stand without it.
+    session.environment().note(std::string("not every failure was saved: ") + error.what());
+  }
+}
+
+}  // namespace kernelgate::engine

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engine/session.h"
+
+namespace kernelgate::engine {
+
+/// Groups the session's failures, shrinks an example of each group, and saves it as a case file.
+void diagnose(Session& session, std::span<const verify::Contender> contenders);
+
+}  // namespace kernelgate::engine

@@ -1,0 +1,58 @@
+// Typed options in, results out. Nothing here prints a result. Each function throws Error for a bad
+// request, and a run that is interrupted returns results that are not `complete`.
+#pragma once
+
+#include "engine/environment.h"
+#include "verify/execute/kernel_run.h"
+
+namespace kernelgate::engine {
+
+/// Checks kernels, and shrinks and saves an example of each kind of failure.
+reports::Results run_verify(const Options& options, const RunEnvironment& environment);
+
+/// Judges the outputs that are stored in the case files.
+reports::Results run_check(const Options& options, const RunEnvironment& environment);
+
+/// Checks kernels, and times those that pass beside the roofline and their peers.
+reports::Results run_bench(const Options& options, const RunEnvironment& environment);
+
+struct PluginComparison {
+  reports::Results results;
+  /// The names of the two backends.
+  std::string base;
+  std::string head;
+};
+
+/// Checks the two plug-ins, BASE and HEAD, and times them against each other.
+PluginComparison compare_plugins(const Options& options, const RunEnvironment& environment);
+
+reports::Results compare_result_files(const std::string& base, const std::string& head,
+                                      const Options& options, const RunEnvironment& environment);
+
+/// The backend that stands for the precise reference in save_call.
+inline constexpr std::string_view kReference = "reference";
+
+/// Runs the one case file on one backend, and saves it with the outputs. Only a failure has a
+/// message, and then nothing is saved.
+reports::Judgement save_call(const Options& options, const std::string& path,
+                             const RunEnvironment& environment);
+
+struct KernelList {
+  std::vector<const verify::Operator*> operators;
+  /// For each operator, the selected types that its contract covers.
+  std::vector<std::vector<DType>> dtypes;
+  std::vector<verify::Contender> contenders;
+};
+
+KernelList list_kernels(const Options& options, const RunEnvironment& environment);
+
+/// Writes the files that the options name. Show the results first, since a disk may be full.
+void write_results(const reports::Results& results, const Options& options);
+
+/// Throws Error where the results neither pass nor fail.
+bool has_passed(const reports::Results& results);
+
+/// The worker's side: does the jobs of the program that has started this one, until that has gone.
+void serve_jobs(const RunEnvironment& environment);
+
+}  // namespace kernelgate::engine

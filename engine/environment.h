@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <iosfwd>
+
+#include "engine/options.h"
+#include "kernelgate/registry.h"
+#include "verify/builtin_operators.h"
+
+namespace kernelgate::engine {
+
+/// What a client lends the engine for a run.
+struct RunEnvironment {
+  verify::Operators operators = verify::builtin_operators();
+  /// Beside the usual ones.
+  std::vector<std::shared_ptr<const Backend>> backends = {};
+  /// A program that calls serve_jobs, with the same operators and backends, when its one argument
+  /// is kWorkerFlag. If it is empty, kernels run in this process.
+  std::string worker = {};
+
+  /// As the user typed it. It starts the command that repeats a case.
+  std::string program = "kernelgate";
+  /// If set, it replaces that command: it turns the options that verify one case again into what
+  /// the user should type.
+  std::function<std::string(const Options&)> spell_replay = {};
+
+  /// For remarks to the user, and for what kernels print. Null drops them.
+  std::ostream* notes = nullptr;
+  /// For the progress bar; null unless a person is watching.
+  std::ostream* terminal = nullptr;
+
+  void note(const std::string& line) const;
+};
+
+inline constexpr std::string_view kWorkerFlag = "--worker";
+
+/// The environment's operators and every backend, without the plug-ins.
+Registry make_registry(const KernelOptions& options, const RunEnvironment& environment);
+
+}  // namespace kernelgate::engine

@@ -1,0 +1,22 @@
+#include "engine/session.h"
+
+namespace kernelgate::engine {
+
+KernelList list_kernels(const Options& options, const RunEnvironment& environment) {
+  Session session(options, environment);
+  KernelList list{select_operators(session.operators(), session.selection()), {}, {}};
+  for (const verify::Operator* op : list.operators) {
+    list.dtypes.push_back(select_dtypes(*op->schema, session.selection()));
+  }
+  if (!options.backends.empty()) {
+    list.contenders = session.contenders({});
+    return list;
+  }
+  // Plug-ins stand beside the rest, available or not.
+  for (const auto& backend : session.registry().backends()) {
+    list.contenders.push_back(verify::contender(backend));
+  }
+  return list;
+}
+
+}  // namespace kernelgate::engine

@@ -1,0 +1,37 @@
+#include "engine/session.h"
+#include "reports/model/atomic_file.h"
+#include "text/text.h"
+#include "verify/execute/memory_limit.h"
+#include "verify/files/case_file.h"
+
+namespace kernelgate::engine {
+namespace {
+
+std::vector<ContenderName> chosen_backend(Session& session) {
+  const std::vector<std::string>& names = session.options().backends;
+  if (names.size() > 1) return {};
+  if (!names.empty() && same_name(names.front(), kReference)) return {{std::string(kReference)}};
+  return names_of(session.contenders(std::span(&session.registry().backend("cpu"), 1)));
+}
+
+JobCase case_in(const Session& session, const std::string& path) {
+  const verify::Problem problem = verify::read_case_file(session.operators(), path).problem;
+  verify::require_memory(problem.cost(), 2, path);
+  return job_case(path, problem);
+}
+
+}  // namespace
+
+reports::Judgement save_call(const Options& options, const std::string& path,
+                             const RunEnvironment& environment) {
+  Session session(options, environment);
+  const std::vector<ContenderName> chosen = chosen_backend(session);
+  if (chosen.size() != 1) throw Error("run takes one backend or plug-in");
+  reports::require_writable(path);
+  const Job job{Task::save, case_in(session, options.case_files.front()), chosen, path};
+  reports::Judgement outcome = session.dispatcher().submit(job).judgements.at(0);
+  if (!has_run(outcome.verdict)) throw Error(outcome.message);
+  return outcome;
+}
+
+}  // namespace kernelgate::engine

@@ -1,0 +1,187 @@
+#include "engine/session.h"
+
+#include <fmt/format.h>
+
+#include "bench/throughput.h"
+#include "engine/libraries.h"
+#include "engine/output_files.h"
+#include "engine/replay.h"
+#include "kernelgate/context.h"
+#include "kernels/xpu/emulator/options.h"
+#include "reports/model/provenance.h"
+#include "reports/model/run_status.h"
+#include "reports/model/summary.h"
+#include "text/shell.h"
+#include "text/text.h"
+
+namespace kernelgate::engine {
+namespace {
+
+verify::Selection make_selection(const Options& options, const verify::Operators& operators) {
+  verify::Selection selection{
+      .dtypes = options.dtypes, .profile = options.profile, .attributes = options.attributes};
+  for (const std::string& name : options.operators) {
+    selection.operators.push_back(&operators.named(trimmed(name)));
+  }
+  for (const Shape& shape : options.shapes) {
+    if (std::ranges::count(selection.shapes, shape) == 0) selection.shapes.push_back(shape);
+  }
+  selection.supplied = read_inputs(options.kernels.inputs);
+  return selection;
+}
+
+reports::Origin origin_of(const Options& options) {
+  const KernelOptions& kernels = options.kernels;
+  const std::vector<std::string> targets = simd_targets();
+  return {.seed = kernels.seed,
+          .profile = std::string(name_of(options.profile)),
+          .machine = {reports::cpu_name(),
+                      kernels.simd.empty() ? targets.front()
+                                           : find_named(targets, "SIMD target", kernels.simd),
+                      kernels.threads > 0 ? kernels.threads : default_context().options().threads},
+          .build = reports::this_build()};
+}
+
+}  // namespace
+
+Session::Session(const Options& options, const RunEnvironment& environment,
+                 IdleThreads idle_threads)
+    : options_(options),
+      environment_(environment),
+      registry_(make_registry(options.kernels, environment)),
+      dispatcher_(options, environment, idle_threads, registry_),
+      results_{.origins = {origin_of(options)}, .shard = options.shard} {
+  require_one_source_of_cases(options);
+  require_harmless_outputs(options);
+  require_compatible(options.kernels.plugins);
+  selection_ = make_selection(options, environment.operators);
+}
+
+std::vector<verify::Contender> Session::contenders(
+    std::span<const std::shared_ptr<const Backend>> fallback) {
+  std::vector<std::shared_ptr<const Backend>> backends;
+  std::vector<std::string> names = options_.backends;
+  const auto names_plugin = [this](const std::string& name) {
+    return is_plugin(*registry_.backend(trimmed(name)));
+  };
+  if (std::ranges::none_of(names, names_plugin)) {
+    const auto is_subject = [this](const std::string& plugin) {
+      return std::ranges::none_of(options_.peers, [&](const std::string& peer) {
+        return registry_.backend(trimmed(peer))->name() == plugin;
+      });
+    };
+    std::ranges::copy_if(dispatcher_.plugins(), std::back_inserter(names), is_subject);
+  }
+  for (const std::string& name : names) {
+    const auto& backend = registry_.backend(trimmed(name));
+    if (const std::string reason = backend->unavailable_reason(); !reason.empty()) {
+      throw Error("backend " + backend->name() + " is unavailable: " + reason);
+    }
+    if (std::ranges::count(backends, backend) == 0) backends.push_back(backend);
+  }
+  std::vector<verify::Contender> result;
+  for (const auto& backend : backends.empty() ? fallback : backends) {
+    result.push_back(verify::contender(backend, options_.level));
+    if (!backend->hardware().empty()) results_.origin().machine.gpu = backend->hardware();
+    if (backend->traits().device == Device::xpu)
+      results_.origin().machine.xpu = xpu::to_string(options_.kernels.xpu);
+  }
+  return result;
+}
+
+bool Session::is_plugin(const Backend& backend) const {
+  return std::ranges::count(dispatcher_.plugins(), backend.name()) != 0;
+}
+
+verify::Selection Session::selection_for(std::span<const verify::Contender> contenders) const {
+  verify::Selection narrowed = selection_;
+  if (!narrowed.operators.empty()) return narrowed;
+  narrowed.offered = [offering = std::vector(contenders.begin(), contenders.end())](
+                         const Schema& schema, DType dtype) {
+    return any_supports(offering, schema, dtype);
+  };
+  return narrowed;
+}
+
+bool Session::wants(const verify::Operator& op, DType dtype, std::string_view source) const {
+  const auto admits = [](const auto& list, auto item) {
+    return list.empty() || std::ranges::count(list, item) != 0;
+  };
+  if (admits(selection_.operators, &op) && admits(selection_.dtypes, dtype)) return true;
+  environment_.note(
+      fmt::format("left out by --op or --dtype: {}, {} in {}", source, op.name(), name_of(dtype)));
+  return false;
+}
+
+std::vector<verify::Case> Session::named_cases() const {
+  std::vector<verify::Case> cases;
+  for (const std::string& id : options_.case_ids) {
+    verify::Case one = verify::parse_case(operators(), id);
+    if (wants(*one.op, one.dtype, id)) cases.push_back(std::move(one));
+  }
+  return cases;
+}
+
+std::vector<verify::Case> Session::timed_cases(std::span<const verify::Contender> contenders,
+                                               Fidelity fidelity) const {
+  if (selection_.profile == verify::Profile::huge) {
+    throw Error("--profile huge is for verify; to time a large tensor, give its --shape");
+  }
+  return options_.case_ids.empty()
+             ? bench::select_timed_cases(operators(), selection_for(contenders), fidelity)
+             : named_cases();
+}
+
+std::string Session::command_line(std::string command, std::vector<std::string> arguments) const {
+  arguments.insert(arguments.begin(), {environment_.program, std::move(command)});
+  return shell_command(arguments);
+}
+
+reports::AccuracyResult Session::result_of(reports::Subject subject,
+                                           const verify::Contender& contender,
+                                           reports::Judgement judgement) const {
+  subject.backend = contender.backend->name();
+  const Options repeating =
+      options_to_repeat(options_, subject.id, contender, is_plugin(*contender.backend));
+  std::string command = environment_.spell_replay
+                            ? environment_.spell_replay(repeating)
+                            : command_line("verify", verify_arguments(repeating));
+  return {std::move(subject), std::string(name_of(contender.level)), std::move(judgement),
+          std::move(command)};
+}
+
+void Session::pass_over(const std::string& refusal) const {
+  if (!options_.operators.empty() || !options_.case_ids.empty()) throw Error(refusal);
+  environment_.note("not timed: " + refusal);
+}
+
+reports::Results finished(reports::Results results) {
+  // A shard with no case still has its file, which the merge needs.
+  if (results.accuracy.empty() && results.complete && results.shard.count == 1 &&
+      results.changes.empty() && results.comparisons.empty()) {
+    throw Error("nothing was checked: no case fits the request");
+  }
+  if (results.failures.empty()) results.failures = group_failures(results.accuracy);
+  return results;
+}
+
+bool has_passed(const reports::Results& results) {
+  const reports::RunStatus status = status_of(results);
+  if (status == reports::RunStatus::incomplete) {
+    throw Error("nothing failed, but an interrupted run is no pass");
+  }
+  if (status == reports::RunStatus::nothing_checked) {
+    throw Error(std::string("nothing was checked: no case passed or failed") +
+                (results.origins.size() > 1 ? " in one of the runs" : ""));
+  }
+  return status == reports::RunStatus::passed;
+}
+
+bool any_supports(std::span<const verify::Contender> contenders, const Schema& schema,
+                  DType dtype) {
+  return std::ranges::any_of(contenders, [&](const verify::Contender& contender) {
+    return contender.backend->supports(schema, dtype);
+  });
+}
+
+}  // namespace kernelgate::engine

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "engine/engine.h"
+#include "engine/workers/dispatcher.h"
+#include "verify/cases/selection.h"
+
+namespace kernelgate::engine {
+
+/// With their failures grouped. Throws Error if no case fitted the request.
+reports::Results finished(reports::Results results);
+
+/// One run: its options with their names looked up, its workers, and the results so far.
+class Session {
+ public:
+  /// Its arguments must outlive it. Throws Error for an unknown name.
+  Session(const Options& options, const RunEnvironment& environment,
+          IdleThreads idle_threads = IdleThreads::sleep);
+
+  const Options& options() const { return options_; }
+  const RunEnvironment& environment() const { return environment_; }
+  const verify::Operators& operators() const { return environment_.operators; }
+  const Registry& registry() const { return registry_; }
+  const verify::Selection& selection() const { return selection_; }
+  Dispatcher& dispatcher() { return dispatcher_; }
+  reports::Results& results() { return results_; }
+
+  /// The named backends and the plug-ins, which must be available; without any, `fallback`. Once
+  /// one plug-in is named, the others are left out. A device among them is entered in the results.
+  std::vector<verify::Contender> contenders(
+      std::span<const std::shared_ptr<const Backend>> fallback);
+  /// The selection, without the operators that none of `contenders` has, unless the user named
+  /// some.
+  verify::Selection selection_for(std::span<const verify::Contender> contenders) const;
+  /// The cases that the options name by id.
+  std::vector<verify::Case> named_cases() const;
+  /// Those, or else the ones that are usually timed.
+  std::vector<verify::Case> timed_cases(std::span<const verify::Contender> contenders,
+                                        Fidelity fidelity) const;
+  /// Whether the options' operators and types let this through. If not, it says that `source` is
+  /// left out.
+  bool wants(const verify::Operator& op, DType dtype, std::string_view source) const;
+  /// Says that an operator has refused a case to time. Throws Error if the user named it.
+  void pass_over(const std::string& refusal) const;
+
+  /// The result of a case, with the command that repeats it.
+  reports::AccuracyResult result_of(reports::Subject subject, const verify::Contender& contender,
+                                    reports::Judgement judgement) const;
+  /// `command` and its arguments, as the user would type them.
+  std::string command_line(std::string command, std::vector<std::string> arguments) const;
+
+  reports::Results finish() { return finished(std::move(results_)); }
+
+ private:
+  bool is_plugin(const Backend& backend) const;
+
+  const Options& options_;
+  const RunEnvironment& environment_;
+  Registry registry_;
+  Dispatcher dispatcher_;
+  verify::Selection selection_;
+  reports::Results results_;
+};
+
+bool any_supports(std::span<const verify::Contender> contenders, const Schema& schema, DType dtype);
+
+}  // namespace kernelgate::engine

@@ -1,0 +1,68 @@
+#include "engine/sharding.h"
+
+#include <fmt/format.h>
+
+#include "engine/libraries.h"
+#include "reports/model/shards.h"
+#include "text/hash.h"
+
+#include "verify/studies/study.h"
+
+namespace kernelgate::engine {
+namespace {
+
+/// In the time that one operation takes.
+double weight_of(const Planned& one) {
+  constexpr double kOfAnyCase = 5e3;
+  constexpr double kOfAStudy = 1e6;
+  return one.on.operations + (one.is_study ? kOfAStudy : kOfAnyCase);
+}
+
+std::string digest_of(Session& session, std::string_view command, std::span<const Planned> cases,
+                      std::span<const verify::Contender> contenders) {
+  const reports::Origin& origin = session.results().origin();
+  std::string text = fmt::format("{}\n{}\n{}\n", origin.sweep, command, origin.machine.xpu);
+  for (const auto& [backend, level] : contenders) {
+    text += fmt::format("{} {}\n", backend->name(), name_of(level));
+  }
+  for (const std::string& path : session.options().kernels.plugins) {
+    text += fmt::format("{}\n", digest_of_library(path));
+  }
+  for (const Planned& one : cases) {
+    text += one.on.subject.id + '\n';
+  }
+  return fmt::format("{:016x}", stable_hash(text));
+}
+
+}  // namespace
+
+Planned planned(const verify::Case& description, std::optional<std::size_t> group) {
+  return {job_case(description), group, study_of(description) != nullptr};
+}
+
+std::vector<bool> own_shard(Session& session, std::string_view command,
+                            std::span<const Planned> cases,
+                            std::span<const verify::Contender> contenders) {
+  session.results().origin().sweep = digest_of(session, command, cases, contenders);
+  std::vector<double> costs;
+  std::vector<std::size_t> units;
+  for (std::size_t index = 0; index < cases.size(); ++index) {
+    const Planned& one = cases[index];
+    if (index == 0 || !one.group || one.group != cases[index - 1].group) costs.push_back(0);
+    costs.back() += weight_of(one);
+    units.push_back(costs.size() - 1);
+  }
+  const std::vector<bool> members = members_of(session.options().shard, costs);
+  std::vector<bool> own(cases.size());
+  std::transform(units.begin(), units.end(), own.begin(),
+                 [&](std::size_t unit) { return members[unit]; });
+  return own;
+}
+
+void keep_own_shard(Session& session, std::string_view command, std::vector<verify::Case>& cases,
+                    std::span<const verify::Contender> contenders) {
+  keep_own_shard(session, command, cases, contenders,
+                 [](const verify::Case& one) { return planned(one); });
+}
+
+}  // namespace kernelgate::engine

@@ -1,0 +1,42 @@
+// Which cases fall to the shard that the options name.
+#pragma once
+
+#include "engine/session.h"
+
+namespace kernelgate::engine {
+
+struct Planned {
+  JobCase on;
+  /// Where it holds something of the user's, the position of its group. The operator may then
+  /// refuse it, and a variant that does not fit the user's shape or tensors is not a case at all.
+  /// Only all of a group together shows which it is, so a group is never split.
+  std::optional<std::size_t> group = {};
+  bool is_study = false;
+};
+
+Planned planned(const verify::Case& description, std::optional<std::size_t> group = {});
+
+/// Whether each case is this shard's. It also enters them and `command` in the digest of the sweep,
+/// by which a merge knows the shards of one run.
+std::vector<bool> own_shard(Session& session, std::string_view command,
+                            std::span<const Planned> cases,
+                            std::span<const verify::Contender> contenders);
+
+/// Removes the items of the other shards.
+template <class Item, class ToPlanned>
+void keep_own_shard(Session& session, std::string_view command, std::vector<Item>& items,
+                    std::span<const verify::Contender> contenders, const ToPlanned& to_planned) {
+  std::vector<Planned> cases(items.size());
+  std::ranges::transform(items, cases.begin(), to_planned);
+  const std::vector<bool> own = own_shard(session, command, cases, contenders);
+  std::vector<Item> kept;
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    if (own[index]) kept.push_back(std::move(items[index]));
+  }
+  items = std::move(kept);
+}
+
+void keep_own_shard(Session& session, std::string_view command, std::vector<verify::Case>& cases,
+                    std::span<const verify::Contender> contenders);
+
+}  // namespace kernelgate::engine

@@ -1,0 +1,185 @@
+#include <set>
+
+#include "engine/diagnosis.h"
+#include "engine/session.h"
+#include "engine/sharding.h"
+#include "kernelgate/error.h"
+#include "reports/compare/changes.h"
+#include "reports/model/result_file.h"
+#include "reports/render/progress.h"
+
+#include "verify/cases/input_maker.h"
+#include "verify/execute/memory_limit.h"
+#include "verify/files/case_file.h"
+
+namespace kernelgate::engine {
+namespace {
+
+using verify::Case;
+using verify::CaseGroup;
+using verify::Contender;
+
+struct Plan {
+  struct Item {
+    Planned planned;
+    std::optional<Reply> reply = {};
+  };
+  std::vector<Item> items;
+  /// How many of its cases fit in memory at once.
+  double most_at_once = std::numeric_limits<double>::infinity();
+
+  void add(Item item, double times_that_it_fits) {
+    items.push_back(std::move(item));
+    most_at_once = std::min(most_at_once, times_that_it_fits);
+  }
+};
+
+/// A device's outputs are also fetched to the host.
+std::size_t copies_for(std::span<const Contender> contenders) {
+  const auto on_device = [](const Contender& one) {
+    return one.backend->traits().device != Device::host;
+  };
+  return contenders.size() + (std::ranges::any_of(contenders, on_device) ? 1 : 0);
+}
+
+Plan plan_files(const Session& session, std::span<const Contender> contenders) {
+  Plan plan;
+  for (const std::string& path : session.options().case_files) {
+    const verify::Problem problem = verify::read_case_file(session.operators(), path).problem;
+    if (!session.wants(*problem.op, problem.call().dtype(), path)) continue;
+    plan.add({{job_case(path, problem)}},
+             verify::require_memory(problem.cost(), copies_for(contenders), path));
+  }
+  return plan;
+}
+
+/// A case id names a user's tensors by their digest, so a replay can tell if they have changed.
+void require_same_tensors(const Case& description, const verify::Tensors& supplied) {
+  for (const auto& [name, list] : supplied) {
+    const auto option = description.options.find(name);
+    if (option == description.options.end() || option->second != verify::fingerprint(list)) {
+      throw Error("--input " + name + " is not the tensor that this case was made from");
+    }
+  }
+}
+
+std::vector<CaseGroup> case_groups(const Session& session, std::span<const Contender> contenders) {
+  if (session.options().case_ids.empty()) {
+    return select_cases(session.operators(), session.selection_for(contenders));
+  }
+  const CaseGroup named{session.named_cases()};
+  for (const Case& description : named.cases) {
+    require_same_tensors(description, session.selection().supplied);
+  }
+  return {named};
+}
+
+Plan plan_generated(const Session& session, std::span<const Contender> contenders) {
+  Plan plan;
+  const std::vector<CaseGroup> groups = case_groups(session, contenders);
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    for (const Case& description : groups[group].cases) {
+      plan.add(
+          {planned(description,
+                   groups[group].may_be_refused ? std::optional(group) : std::nullopt)},
+          verify::require_memory(cost_of(description), copies_for(contenders), description.stem()));
+    }
+  }
+  return plan;
+}
+
+void carry_out(Session& session, Plan& plan, std::span<const Contender> contenders) {
+  reports::Progress progress(session.environment().terminal, plan.items.size());
+  session.results().complete = session.dispatcher().share(
+      plan.items.size(), plan.most_at_once,
+      [&](std::size_t index, const Dispatcher::Submit& submit) {
+        Plan::Item& item = plan.items[index];
+        progress.step(item.planned.on.subject.id);
+        const Reply& reply =
+            item.reply.emplace(submit({Task::check, item.planned.on, names_of(contenders)}));
+        if (!reply.refusal.empty() && !item.planned.group) throw Error(reply.refusal);
+      });
+}
+
+/// Whether the user asked by name for what the operator refused in this type.
+bool was_asked_for(Session& session, const reports::Subject& refused) {
+  if (session.options().operators.empty() || !session.results().complete) return false;
+  if (!session.options().dtypes.empty()) return true;
+  // Another shard may have a type that the operator takes.
+  return session.options().shard.count == 1 &&
+         std::ranges::none_of(session.results().accuracy,
+                              [&](const reports::AccuracyResult& result) {
+                                return result.subject.op == refused.op;
+                              });
+}
+
+/// Enters the verdicts in the results, and tells the user of any group that was refused whole.
+void gather(Session& session, Plan& plan, std::span<const Contender> contenders) {
+  std::set<std::string> notes;
+  std::set<std::optional<std::size_t>> accepted;
+  std::map<std::optional<std::size_t>, std::pair<reports::Subject, std::string>> refused;
+  for (Plan::Item& item : plan.items) {
+    if (!item.reply) continue;
+    Reply& reply = *item.reply;
+    const auto& [on, group, is_study] = item.planned;
+    const reports::Subject& subject = on.subject;
+    if (!reply.refusal.empty()) {
+      refused.try_emplace(group, subject, reply.refusal);
+      continue;
+    }
+    accepted.insert(group);
+    notes.insert(reply.notes.begin(), reply.notes.end());
+    for (std::size_t index = 0; index < contenders.size(); ++index) {
+      session.results().accuracy.push_back(
+          session.result_of(subject, contenders[index], std::move(reply.judgements[index])));
+    }
+  }
+  for (const auto& [group, first] : refused) {
+    if (accepted.contains(group)) continue;
+    if (was_asked_for(session, first.first)) throw Error(first.second);
+    notes.insert("not checked in " + first.first.dtype + ": " + first.second);
+  }
+  for (const std::string& note : notes) {
+    session.environment().note(note);
+  }
+}
+
+/// No failure is known without a path.
+reports::Results read_baseline(const Session& session, std::span<const Contender> contenders) {
+  const std::string& path = session.options().baseline;
+  if (path.empty()) return {};
+  reports::Results baseline = reports::read_result_file(path);
+  const auto is_of_this_run = [&](const reports::AccuracyResult& result) {
+    return std::ranges::any_of(contenders, [&](const Contender& one) {
+      return one.backend->name() == result.subject.backend && name_of(one.level) == result.level;
+    });
+  };
+  if (!baseline.accuracy.empty() && std::ranges::none_of(baseline.accuracy, is_of_this_run)) {
+    session.environment().note("note: the baseline excuses nothing here. It is of " +
+                               baseline.accuracy[0].subject.backend + " at " +
+                               baseline.accuracy[0].level);
+  }
+  return baseline;
+}
+
+}  // namespace
+
+reports::Results run_verify(const Options& options, const RunEnvironment& environment) {
+  Session session(options, environment);
+  const Registry& registry = session.registry();
+  // The huge cases fit in memory for one backend at a time.
+  const bool is_huge = session.selection().profile == verify::Profile::huge;
+  const std::vector<Contender> contenders =
+      session.contenders(is_huge ? std::span(&registry.backend("cpu"), 1) : registry.backends());
+  Plan plan =
+      (session.options().case_files.empty() ? plan_generated : plan_files)(session, contenders);
+  keep_own_shard(session, "verify", plan.items, contenders, &Plan::Item::planned);
+  const reports::Results baseline = read_baseline(session, contenders);
+  carry_out(session, plan, contenders);
+  gather(session, plan, contenders);
+  apply_baseline(baseline, session.results());
+  diagnose(session, contenders);
+  return session.finish();
+}
+
+}  // namespace kernelgate::engine

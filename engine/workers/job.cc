@@ -1,0 +1,146 @@
+#include "engine/workers/job.h"
+
+#include "reports/model/records.h"
+#include "verify/cases/input_maker.h"
+
+namespace kernelgate {
+
+using reports::Archive;
+
+void describe(Archive& archive, XpuOptions& options) {
+  auto& [clusters, cores, local_bytes, shared_bytes, l3_bytes, global_bytes, seed] = options;
+  archive.required("clusters", clusters);
+  archive.required("cores", cores);
+  archive.required("local_bytes", local_bytes);
+  archive.required("shared_bytes", shared_bytes);
+  archive.required("l3_bytes", l3_bytes);
+  archive.required("global_bytes", global_bytes);
+  archive.required("seed", seed);
+}
+
+namespace bench {
+
+void describe(Archive& archive, StoppingRule& rule) {
+  auto& [width, risk] = rule;
+  archive.required("width", width);
+  archive.required("risk", risk);
+}
+
+}  // namespace bench
+
+namespace verify {
+
+void describe(Archive& archive, PluginInfo& info) {
+  auto& [name, path, target, kernels] = info;
+  archive.required("name", name);
+  archive.required("path", path);
+  archive.required("target", target);
+  archive.required("kernels", kernels);
+}
+
+}  // namespace verify
+
+namespace engine {
+
+void describe(Archive& archive, InputFile& input) {
+  auto& [name, source] = input;
+  archive.required("name", name);
+  archive.required("source", source);
+}
+
+void describe(Archive& archive, KernelOptions& options) {
+  auto& [plugins, inputs, simd, seed, xpu, threads, warm_cache, with_selftests] = options;
+  archive.required("plugins", plugins);
+  archive.required("inputs", inputs);
+  archive.required("simd", simd);
+  archive.required("seed", seed);
+  archive.required("xpu", xpu);
+  archive.required("threads", threads);
+  archive.required("warm_cache", warm_cache);
+  archive.required("with_selftests", with_selftests);
+}
+
+void describe(Archive& archive, ContenderName& contender) {
+  auto& [backend, level] = contender;
+  archive.required("backend", backend);
+  archive.required("level", level);
+}
+
+void describe(Archive& archive, Job& job) {
+  auto& [task, on, contenders, path, rule, setup] = job;
+  auto& [subject, operations] = on;
+  archive.required("task", task);
+  archive.required("subject", subject);
+  archive.required("operations", operations);
+  archive.required("contenders", contenders);
+  archive.required("path", path);
+  archive.required("rule", rule);
+  archive.optional("setup", setup);
+}
+
+void describe(Archive& archive, Reply& reply) {
+  auto& [judgements, refusal, notes, timing, ratio, plugins] = reply;
+  archive.required("judgements", judgements);
+  archive.required("refusal", refusal);
+  archive.required("notes", notes);
+  archive.optional("timing", timing);
+  archive.optional("ratio", ratio);
+  archive.required("plugins", plugins);
+}
+
+namespace {
+
+reports::Subject subject_of(std::string id, const verify::Operator& op, DType dtype,
+                            const Shape& shape) {
+  return {.id = std::move(id),
+          .op = std::string(op.name()),
+          .dtype = std::string(name_of(dtype)),
+          .shape = {shape.extents().begin(), shape.extents().end()}};
+}
+
+template <class Record>
+Record decode(const std::string& bytes) {
+  Record record;
+  reports::read_cbor(bytes, [&record](Archive& archive) { describe(archive, record); });
+  return record;
+}
+
+}  // namespace
+
+JobCase job_case(const verify::Case& description) {
+  return {subject_of(description.id(), *description.op, description.dtype, description.shape),
+          cost_of(description).operations};
+}
+
+JobCase job_case(const std::string& path, const verify::Problem& problem) {
+  return {subject_of(std::string(reports::kFilePrefix) + path, *problem.op, problem.call().dtype(),
+                     problem.shape()),
+          problem.cost().operations};
+}
+
+std::vector<ContenderName> names_of(std::span<const verify::Contender> contenders) {
+  std::vector<ContenderName> names;
+  for (const auto& [backend, level] : contenders) {
+    names.push_back({backend->name(), level});
+  }
+  return names;
+}
+
+std::string encode(Job job) {
+  return reports::write_cbor([&job](Archive& archive) { describe(archive, job); });
+}
+
+std::string encode(Reply reply) {
+  return reports::write_cbor([&reply](Archive& archive) { describe(archive, reply); });
+}
+
+Job decode_job(const std::string& bytes) {
+  return decode<Job>(bytes);
+}
+
+Reply decode_reply(const std::string& bytes) {
+  return decode<Reply>(bytes);
+}
+
+}  // namespace engine
+}  // namespace kernelgate

@@ -1,0 +1,174 @@
+#include "engine/workers/job_executor.h"
+
+#include "bench/throughput.h"
+#include "engine/engine.h"
+#include "kernelgate/error.h"
+#include "verify/cases/input_maker.h"
+#include "verify/files/case_file.h"
+#include "verify/files/tensor_file.h"
+#include "verify/selftest/usual_test.h"
+#include "verify/studies/study.h"
+
+namespace kernelgate::engine {
+namespace {
+
+std::int64_t count_not_finite(const std::vector<Tensor>& list) {
+  std::int64_t count = 0;
+  for (const Tensor& tensor : list) {
+    for (std::int64_t index = 0; index < tensor.elements(); ++index) {
+      count += std::isfinite(reference::read<double>(tensor, index)) ? 0 : 1;
+    }
+  }
+  return count;
+}
+
+/// A user's value that overflows on conversion makes a case much less telling than it looks.
+std::vector<std::string> overflow_notes(const verify::Tensors& supplied,
+                                        const verify::Problem& problem) {
+  std::vector<std::string> notes;
+  for (const auto& [name, list] : supplied) {
+    const Tensor& converted = problem.inputs.at(name).front();
+    const std::int64_t count = count_not_finite(problem.inputs.at(name)) - count_not_finite(list);
+    if (count <= 0) continue;
+    notes.push_back("note: " + std::to_string(count) + " elements of " + name +
+                    " are infinite once rounded to " + std::string(name_of(converted.dtype())));
+  }
+  return notes;
+}
+
+}  // namespace
+
+verify::Tensors read_inputs(const std::vector<InputFile>& inputs) {
+  verify::Tensors supplied;
+  for (const auto& [name, source] : inputs) {
+    supplied[name.substr(0, name.find('.'))].push_back(verify::read_tensor(source));
+  }
+  return supplied;
+}
+
+JobExecutor::JobExecutor(KernelOptions options, const verify::Operators& operators,
+                         Registry registry, Announce announce)
+    : kernels_(std::move(options)),
+      operators_(operators),
+      announce_(std::move(announce)),
+      registry_(std::move(registry)),
+      supplied_(read_inputs(kernels_.inputs)) {
+  for (const std::string& path : kernels_.plugins) {
+    announce_("plug-in " + path);
+    plugins_.push_back(verify::load_plugin(path, registry_));
+    announce_("");
+  }
+  options_ = {kernels_.threads, [tell = announce_](const Backend* running) {
+                tell(running != nullptr ? running->name() : "");
+              }};
+}
+
+verify::Problem JobExecutor::problem_of(const Job& job, Reply& reply) const {
+  const std::string& id = job.on.subject.id;
+  if (id.starts_with(reports::kFilePrefix)) {
+    return verify::read_case_file(operators_, id.substr(reports::kFilePrefix.size())).problem;
+  }
+  verify::Problem problem =
+      make_problem(verify::parse_case(operators_, id), kernels_.seed, supplied_);
+  reply.notes = overflow_notes(supplied_, problem);
+  return problem;
+}
+
+std::vector<verify::Contender> JobExecutor::contenders_of(const Job& job) const {
+  std::vector<verify::Contender> contenders;
+  contenders.reserve(job.contenders.size());
+  for (const auto& [backend, level] : job.contenders) {
+    contenders.push_back({registry_.backend(backend), level});
+  }
+  return contenders;
+}
+
+void JobExecutor::check(const Job& job, const verify::Problem& problem, Reply& reply) const {
+  const std::vector<verify::Contender> contenders = contenders_of(job);
+  if (!job.on.subject.id.starts_with(reports::kFilePrefix)) {
+    const verify::Case description = verify::parse_case(operators_, job.on.subject.id);
+    if (const verify::Study* study = study_of(description)) {
+      if (!supplied_.empty()) throw Error("a case of many calls cannot take --input");
+      for (const verify::Contender& contender : contenders) {
+        verify::StudyRun study_run(contender, options_);
+        study->run(description, kernels_.seed, study_run);
+        reply.judgements.push_back(study_run.judgement());
+      }
+      return;
+    }
+  }
+  reply.judgements = run_and_judge(problem, contenders, options_);
+}
+
+void JobExecutor::save(const Job& job, const verify::Problem& problem, Reply& reply) const {
+  verify::CaseFile contents{problem};
+  reply.judgements.resize(job.contenders.size());
+  if (job.contenders.empty()) {
+    // The inputs alone are for a kernel that cannot give outputs.
+  } else if (job.contenders.front().backend == kReference) {
+    contents.outputs = problem.make_outputs();
+    write_outputs(problem.call(contents.outputs), problem.op->reference.precise());
+  } else {
+    verify::KernelRun run =
+        run_kernel(problem, contenders_of(job).front(), verify::Guard::start, options_);
+    reply.judgements.front() = run.judgement;
+    if (!run.outputs) return;
+    contents.outputs = std::move(*run.outputs);
+  }
+  write_case_file(contents, job.path);
+}
+
+void JobExecutor::time(const Job& job, const verify::Problem& problem, Reply& reply) const {
+  bench::Measurement measured =
+      bench::check_and_time(problem, contenders_of(job), {options_, kernels_.warm_cache});
+  reply.judgements = std::move(measured.judgements);
+  reply.timing = std::move(measured.timing);
+}
+
+void JobExecutor::time_pair(const Job& job, const verify::Problem& problem, Reply& reply) const {
+  const std::vector<verify::Contender> pair = contenders_of(job);
+  reply.judgements = run_and_judge(problem, pair, options_);
+  const auto passed =
+      std::ranges::count(reply.judgements, reports::Verdict::pass, &reports::Judgement::verdict);
+  if (passed != 2) return;
+  announce_(kBothKernels);
+  reply.ratio = bench::time_pair(problem, pair, job.rule, {options_, kernels_.warm_cache});
+  announce_("");
+}
+
+Reply JobExecutor::perform(const Job& job) const {
+  if (job.task == Task::list_plugins) return {.plugins = plugins_};
+  Reply reply;
+  verify::Problem problem;
+  try {
+    problem = problem_of(job, reply);
+  } catch (const ArgumentError& error) {
+    return {.refusal = error.what()};
+  }
+  if (job.task == Task::check) check(job, problem, reply);
+  if (job.task == Task::save) save(job, problem, reply);
+  if (job.task == Task::time) time(job, problem, reply);
+  if (job.task == Task::time_pair) time_pair(job, problem, reply);
+  if (job.task == Task::usual_test) {
+    for (const verify::Contender& contender : contenders_of(job)) {
+      reply.judgements.push_back(verify::usual_test(problem, contender, options_));
+    }
+  }
+  return reply;
+}
+
+void serve_jobs(const RunEnvironment& environment) {
+  std::optional<JobExecutor> executor;
+  serve([&](const std::string& request, const Announce& announce) {
+    const Job job = decode_job(request);
+    // Within the first job, so that an error or a death in here reaches the parent.
+    if (!executor) {
+      const KernelOptions options = job.setup.value_or(KernelOptions());
+      executor.emplace(options, environment.operators, make_registry(options, environment),
+                       announce);
+    }
+    return encode(executor->perform(job));
+  });
+}
+
+}  // namespace kernelgate::engine

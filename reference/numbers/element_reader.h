@@ -1,0 +1,30 @@
+#pragma once
+
+#include "reference/numbers/encoding.h"
+
+namespace kernelgate::reference {
+
+/// read(), for a loop over one tensor, which must outlive it. The usual types cost no call.
+class ElementReader {
+ public:
+  explicit ElementReader(const Tensor& tensor)
+      : tensor_(&tensor),
+        encoding_(is_encoded(tensor.dtype()) && size_of(tensor.dtype()) == 2
+                      ? &encoding_of(tensor.dtype())
+                      : nullptr) {}
+
+  std::int64_t size() const { return tensor_->elements(); }
+
+  template <class Number>
+  Number at(std::int64_t index) const {
+    if (encoding_ != nullptr) return encoding_->decode(tensor_->data<std::uint16_t>()[index]);
+    if (tensor_->dtype() == DType::f32) return tensor_->data<float>()[index];
+    return read<Number>(*tensor_, index);
+  }
+
+ private:
+  const Tensor* tensor_;
+  const Encoding* encoding_;
+};
+
+}  // namespace kernelgate::reference

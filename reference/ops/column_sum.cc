@@ -1,0 +1,39 @@
+#include <vector>
+
+#include "reference/formula.h"
+#include "reference/ops/references.h"
+
+namespace kernelgate::reference {
+namespace {
+
+template <class Real>
+void column_sum(const Call& call, Expectations& expect) {
+  const Values<Real> x(call.input("x"));
+  const std::int64_t rows = call.input("x").shape()[0];
+  const std::int64_t columns = call.input("x").shape()[1];
+  std::vector<Sum<Real>> sums(columns);
+  std::vector<Size<Real>> sizes(columns);
+  for (std::int64_t i = 0; i < x.size(); i += columns) {
+    for (std::int64_t column = 0; column < columns; ++column) {
+      const Real term = x[i + column];
+      sums[column].add(term);
+      sizes[column] += magnitude_of(term);
+    }
+  }
+  Expected& y = expect.output("y");
+  for (std::int64_t column = 0; column < columns; ++column) {
+    y.add(sums[column].value(),
+          {.magnitude = sizes[column],
+           .slack = sum_roundings(rows) * sizes[column],
+           .standard = advisory_if(compute_format<Real>(call).near_overflow(sizes[column]))});
+  }
+}
+
+}  // namespace
+
+Reference column_sum_reference() {
+  return {.limits = {{.name = "y", .k = 9}},
+          .instances = {column_sum<Precise>, column_sum<Extended>, column_sum<double>}};
+}
+
+}  // namespace kernelgate::reference

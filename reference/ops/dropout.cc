@@ -1,0 +1,78 @@
+#include "reference/ops/dropout.h"
+
+#include "reference/numbers/philox.h"
+#include "reference/ops/references.h"
+
+namespace kernelgate::reference {
+namespace {
+
+/// `dropped_nan` is what `standard` also accepts for a dropped NaN or infinity.
+template <class Real>
+void apply(const Call& call, const Tensor& input, std::span<const Tensor> mask, Expected& output,
+           std::optional<Size<Real>> dropped_nan) {
+  const Values<Real> v(input);
+  const Dropping<Real> dropping(call, mask);
+  for (std::int64_t i = 0; i < v.size(); ++i) {
+    if (dropping.drops(i)) {
+      auto zero = exact<Size<Real>>();
+      if (!std::isfinite(read<double>(input, i))) zero.convention = dropped_nan;
+      output.add(Size<Real>{0}, zero);
+    } else {
+      const Real result = v[i] * dropping.factor();
+      output.add(result, {.magnitude = magnitude_of(result)});
+    }
+  }
+}
+
+template <class Real>
+void dropout(const Call& call, Expectations& expect) {
+  if (!call.flag("is_test")) draw_mask(call, expect.output("mask"));
+  apply<Real>(call, call.input("x"), call.outputs("mask"), expect.output("y"), std::nullopt);
+}
+
+template <class Real>
+void dropout_grad(const Call& call, Expectations& expect) {
+  apply<Real>(call, call.input("dy"), call.inputs("mask"), expect.output("dx"),
+              std::numeric_limits<Size<Real>>::quiet_NaN());
+}
+
+}  // namespace
+
+void draw_mask(const Call& call, Expected& mask) {
+  const double p = call.real("p");
+  const auto seed = static_cast<std::uint64_t>(call.integer("seed"));
+  const auto offset = static_cast<std::uint64_t>(call.integer("offset"));
+  const std::int64_t count = call.input("x").elements();
+  mask.drawn_with_chance(1 - p);
+  Allowance<double> allowance = exact<double>();
+  PhiloxWords coarse{};
+  PhiloxWords fine{};
+  for (std::int64_t i = 0; i < count; ++i) {
+    if (i % 8 == 0) {
+      coarse = philox(seed, i / 8, offset);
+      fine = philox(seed, i / 8 + (std::uint64_t{1} << 63), offset);
+    }
+    const auto field = [i](const PhiloxWords& words) {
+      return i % 2 == 0 ? words[i % 8 / 2] % 65536 : words[i % 8 / 2] / 65536;
+    };
+    const double uniform = static_cast<double>(field(coarse) << 8 | field(fine) >> 8) / 0x1p24;
+    const double kept = uniform >= p ? 1 : 0;
+    // Another generator may decide the other way.
+    if (p > 0 && p < 1) allowance.convention = 1 - kept;
+    mask.add(kept, allowance);
+  }
+}
+
+Reference dropout_reference() {
+  return {.limits = {{.name = "y", .k = 4, .storage_roundings = 1}, {"mask"}},
+          .given = {"mask"},
+          .random = {"mask"},
+          .instances = {dropout<Precise>, dropout<Extended>, dropout<double>}};
+}
+
+Reference dropout_grad_reference() {
+  return {.limits = {{.name = "dx", .k = 4, .storage_roundings = 1}},
+          .instances = {dropout_grad<Precise>, dropout_grad<Extended>, dropout_grad<double>}};
+}
+
+}  // namespace kernelgate::reference

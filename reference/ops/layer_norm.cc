@@ -1,0 +1,96 @@
+#include "kernels/ops/rows.h"
+#include "reference/formula.h"
+#include "reference/ops/references.h"
+
+namespace kernelgate::reference {
+namespace {
+
+/// A row's mean is kept as a value plus a correction, so that a huge one costs Size<Real> nothing.
+template <class Real>
+struct Moments {
+  Real mean;
+  Real correction;
+  Real variance;
+
+  Real distance(const Real& x) const { return (x - mean) - correction; }
+};
+
+template <class Real>
+Moments<Real> moments_of(const Values<Real>& x, std::int64_t first, std::int64_t width) {
+  const auto average = [&](auto term) {
+    return sum_of(width, [&](std::int64_t column) { return term(x[first + column]); }) /
+           static_cast<Size<Real>>(width);
+  };
+  Moments<Real> row;
+  row.mean = average([](const Real& v) { return v; });
+  row.correction = average([&](const Real& v) { return v - row.mean; });
+  row.variance = average([&](const Real& v) { return square(row.distance(v)); });
+  return row;
+}
+
+template <class Real>
+void layer_norm(const Call& call, Expectations& expect) {
+  const Rows rows = normalized_rows(call);
+  const Values<Real> x(call.input("x"));
+  const Values<Real> scale(call.inputs("scale"), 1);
+  const Values<Real> bias(call.inputs("bias"), 0);
+  const Real epsilon = call.real("epsilon");
+  const auto& compute = compute_format<Real>(call);
+  const Size<Real> roundings = sum_roundings(rows.width);
+  Expected& y = expect.output("y");
+  Expected& mean = expect.output("mean");
+  Expected& variance = expect.output("variance");
+
+  for (std::int64_t first = 0; first < x.size(); first += rows.width) {
+    const Moments<Real> row = moments_of(x, first, rows.width);
+    const Real s = Real(1) / square_root(row.variance + epsilon);
+
+    const Size<Real> spread = approximate(row.variance);
+    const Size<Real> sigma = std::sqrt(spread);
+    const Size<Real> mean_size = magnitude_of(row.mean) + sigma;
+    // At `standard` the mean is a plain sum, and its error reaches the variance: squared in a
+    // second pass, or times σ in Welford's method.
+    const Size<Real> mean_slack = (roundings + 1) * mean_size;
+    const Size<Real> variance_slack = mean_slack * (sigma + compute.unit_roundoff * mean_slack);
+    const Size<Real> divisor = spread + approximate(epsilon);
+    const auto width = static_cast<Size<Real>>(rows.width);
+    const Rule standard =
+        advisory_if(compute.near_overflow(width * std::max(mean_size, spread)) ||
+                    compute.near_overflow(width * compute.unit_roundoff * variance_slack));
+    const Rule standard_y =
+        divisor == 0 || compute.square_at_edge(divisor) ? Rule::advisory : standard;
+
+    if (std::isfinite(approximate(row.mean))) {
+      mean.add(row.mean + row.correction, {mean_size, mean_slack, Rule::within_limit, standard});
+    } else {
+      mean.add(row.mean, {.strict = Rule::not_finite, .standard = Rule::not_finite});
+    }
+    variance.add(row.variance, {spread, variance_slack, Rule::within_limit, standard});
+
+    if (!call.has_output("y")) continue;
+    const Size<Real> s_size = magnitude_of(s);
+    const Size<Real> s_slack = variance_slack / divisor;
+    for (std::int64_t column = 0; column < rows.width; ++column) {
+      const Real gain = scale[column];
+      const Real offset = bias[column];
+      const Real distance = row.distance(x[first + column]);
+      const Size<Real> unit = magnitude_of(gain) * s_size;
+      const Size<Real> product = unit * magnitude_of(distance);
+      y.add(gain * (distance * s) + offset,
+            {.magnitude = product + unit * sigma + magnitude_of(offset),
+             .slack = unit * mean_slack + product * s_slack,
+             .standard = compute.near_overflow(product) ? Rule::advisory : standard_y});
+    }
+  }
+}
+
+}  // namespace
+
+Reference layer_norm_reference() {
+  return {.limits = {{.name = "y", .k = 10, .storage_roundings = 2},
+                     {.name = "mean", .k = 7},
+                     {.name = "variance", .k = 12}},
+          .instances = {layer_norm<Precise>, layer_norm<Extended>, layer_norm<double>}};
+}
+
+}  // namespace kernelgate::reference

@@ -1,0 +1,43 @@
+#include "reports/model/result_file.h"
+
+#include <cstring>
+#include <fstream>
+
+#include "reports/model/records.h"
+
+namespace kernelgate::reports {
+namespace {
+
+/// Reading takes about seven times a file's size in memory.
+constexpr std::uintmax_t kMostFileBytes = std::uintmax_t{1} << 30;
+
+Results read_results(const std::filesystem::path& path) {
+  if (std::filesystem::is_directory(path)) throw std::runtime_error("it is a folder");
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream) throw std::runtime_error(std::strerror(errno));
+  if (is_regular_file(path) && file_size(path) > kMostFileBytes) {
+    throw std::runtime_error("it is over 1 GiB, the limit for a result file");
+  }
+  if (stream.peek() == EOF) throw std::runtime_error("the file is empty");
+  Results results;
+  read_json(stream, [&results](Archive& archive) { describe(archive, results); });
+  return results;
+}
+
+}  // namespace
+
+std::string result_json(Results results) {
+  return write_json([&results](Archive& archive) { describe(archive, results); }) + "\n";
+}
+
+Results read_result_file(const std::filesystem::path& path) {
+  try {
+    return read_results(path);
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw std::runtime_error(path.string() + ": " + error.what());
+  }
+}
+
+}  // namespace kernelgate::reports

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+
+#include "reports/model/results.h"
+
+namespace kernelgate::reports {
+
+/// The text of a result file.
+std::string result_json(Results results);
+
+/// Throws std::runtime_error, naming the file and the cause.
+Results read_result_file(const std::filesystem::path& path);
+
+}  // namespace kernelgate::reports

@@ -1,0 +1,283 @@
+// What a run found. records.cc gives each member its key in a result file.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kernelgate::reports {
+
+/// The version of the result file that this program writes, and the newest that it reads.
+inline constexpr int kResultFormat = 1;
+
+enum class Verdict : std::uint8_t {
+  pass,
+  fail,
+  crash,
+  timeout,
+  advisory,
+  unsupported,
+  unavailable
+};
+
+inline constexpr std::array<std::string_view, 7> kVerdictNames{
+    "pass", "fail", "crash", "timeout", "advisory", "unsupported", "unavailable"};
+
+constexpr const auto& names_of(Verdict /*any*/) {
+  return kVerdictNames;
+}
+
+constexpr bool is_failure(Verdict verdict) {
+  return verdict == Verdict::fail || verdict == Verdict::crash || verdict == Verdict::timeout;
+}
+
+constexpr bool has_run(Verdict verdict) {
+  return verdict != Verdict::unsupported && verdict != Verdict::unavailable;
+}
+
+/// Starts the message of a case that did not run although its backend has the kernel.
+inline constexpr std::string_view kPassedOver = "passed over: ";
+
+/// Which check gave the verdict `fail`.
+enum class Check : std::uint8_t { values, bounds, inputs, repeat, rounding_bias, mask_statistics };
+
+inline constexpr std::array<std::string_view, 6> kCheckNames{
+    "values", "bounds", "inputs", "repeat", "rounding_bias", "mask_statistics"};
+
+constexpr const auto& names_of(Check /*any*/) {
+  return kCheckNames;
+}
+
+/// The highest level that nothing fails at.
+enum class LevelReached : std::uint8_t { none, standard, strict };
+
+inline constexpr std::array<std::string_view, 3> kLevelReachedNames{"none", "standard", "strict"};
+
+constexpr const auto& names_of(LevelReached /*any*/) {
+  return kLevelReachedNames;
+}
+
+/// Starts the id of a case file, whose path follows.
+inline constexpr std::string_view kFilePrefix = "file:";
+
+/// One case on one backend.
+struct Subject {
+  std::string id;
+  std::string op;
+  std::string backend;
+  std::string dtype;
+  std::vector<std::int64_t> shape;
+  /// Its position in Results::origins.
+  std::size_t origin = 0;
+};
+
+/// The element that is furthest outside its limit. The values are text, which holds any exactly.
+struct WorstElement {
+  std::string output;
+  std::vector<std::int64_t> index;
+  std::string got;
+  std::string expected;
+  double ulps = 0;
+  double limit_used = 0;
+  /// How this output's wrong elements are wrong, and where they lie: `unwritten, tail only`.
+  std::string pattern;
+};
+
+struct Judgement {
+  Verdict verdict = Verdict::pass;
+  Check check = Check::values;
+  /// Present for an outside kernel that ran, which is judged at both levels.
+  std::optional<LevelReached> reaches = {};
+  /// False if a second run gave other bits.
+  bool repeatable = true;
+  /// The largest error over its limit, and in ULPs, among the elements that the level judges.
+  double limit_used = 0;
+  double max_ulp = 0;
+  /// For each output, the smallest K that would have passed `strict`.
+  std::map<std::string, double> k_needed = {};
+  std::int64_t wrong_elements = 0;
+  std::optional<WorstElement> worst = {};
+  std::vector<std::string> unchecked = {};
+  std::string message = {};
+};
+
+struct AccuracyResult {
+  Subject subject;
+  std::string level;
+  Judgement judgement;
+  std::string replay;
+  /// Whether a baseline fails it in the same way.
+  bool known = false;
+
+  bool is_new_failure() const { return is_failure(judgement.verdict) && !known; }
+};
+
+/// The failures of one operator on one backend that have the same verdict and check.
+struct FailureGroup {
+  std::int64_t cases = 0;
+  /// What they have in common, and their commonest patterns; each may be empty.
+  std::string in_common = {};
+  std::string patterns = {};
+  /// A small one, which may have been shrunk from them.
+  AccuracyResult example;
+  /// Where the example is saved, if it is.
+  std::string case_file = {};
+};
+
+struct Peer {
+  std::string name;
+  /// Its time over ours: the median of the paired ratios.
+  double ratio = 0;
+  Verdict verdict = Verdict::pass;
+  /// The level that it reached on the same inputs, if that is known.
+  std::optional<LevelReached> reaches = {};
+};
+
+/// What one call asks of an emulated device.
+struct DeviceCosts {
+  std::int64_t dma_bytes = 0;
+  std::int64_t launches = 0;
+  std::int64_t peak_l3_bytes = 0;
+  std::int64_t peak_global_scratch_bytes = 0;
+};
+
+inline constexpr std::array<std::pair<std::string_view, std::int64_t DeviceCosts::*>, 4> kCostNames{
+    {{"dma_bytes", &DeviceCosts::dma_bytes},
+     {"launches", &DeviceCosts::launches},
+     {"peak_l3_bytes", &DeviceCosts::peak_l3_bytes},
+     {"peak_global_scratch_bytes", &DeviceCosts::peak_global_scratch_bytes}}};
+
+struct TimingResult {
+  Subject subject;
+  std::vector<double> samples;
+  double seconds = 0;
+  std::int64_t bytes = 0;
+  double roofline_fraction = 0;
+  /// Present if the time is an emulator's, which has no roofline and no peers.
+  std::optional<DeviceCosts> emulated = {};
+  /// Whether the cache was emptied before each call.
+  bool cold_cache = false;
+  std::vector<Peer> peers = {};
+
+  double gigabytes_per_second() const { return static_cast<double>(bytes) / seconds / 1e9; }
+};
+
+struct CallCost {
+  std::string path;
+  double seconds = 0;
+};
+
+enum class SpeedVerdict : std::uint8_t { slower, inconclusive, faster, same };
+
+inline constexpr std::array<std::string_view, 4> kSpeedVerdictNames{"slower", "inconclusive",
+                                                                    "faster", "same"};
+
+constexpr const auto& names_of(SpeedVerdict /*any*/) {
+  return kSpeedVerdictNames;
+}
+
+/// A ratio of two times, and its confidence interval.
+struct Estimate {
+  double ratio = 1;
+  double low = 1;
+  double high = 1;
+};
+
+/// The speed of one case in HEAD, against that in BASE.
+struct Comparison {
+  Subject subject;
+  SpeedVerdict verdict = SpeedVerdict::inconclusive;
+  /// HEAD's time over BASE's. Absent if the two cannot be set side by side.
+  std::optional<Estimate> time = {};
+  /// Why it is inconclusive.
+  std::string reason = {};
+  std::string replay = {};
+};
+
+enum class ChangeKind : std::uint8_t { vanished, less_accurate, costlier, inconclusive, fixed };
+
+inline constexpr std::array<std::string_view, 5> kChangeNames{"vanished", "less_accurate",
+                                                              "costlier", "inconclusive", "fixed"};
+
+constexpr const auto& names_of(ChangeKind /*any*/) {
+  return kChangeNames;
+}
+
+constexpr bool is_regression(ChangeKind kind) {
+  return kind < ChangeKind::inconclusive;
+}
+
+template <class Enum>
+  requires requires(Enum value) { names_of(value); }
+constexpr std::string_view name_of(Enum value) {
+  return names_of(value)[static_cast<std::size_t>(value)];
+}
+
+/// How one case differs from BASE, other than in its speed or by a new failure.
+struct Change {
+  Subject subject;
+  ChangeKind kind = ChangeKind::inconclusive;
+  std::string detail = {};
+  std::string replay = {};
+};
+
+struct Machine {
+  std::string cpu;
+  std::string simd;
+  int threads = 0;
+  /// The GPU's name and the emulator's options, each empty unless the run used it.
+  std::string gpu = {};
+  std::string xpu = {};
+
+  bool operator==(const Machine&) const = default;
+};
+
+struct Build {
+  std::string version;
+  std::string commit;
+  std::string compiler;
+
+  bool operator==(const Build&) const = default;
+};
+
+/// The circumstances of one run.
+struct Origin {
+  std::uint64_t seed = 0;
+  std::string profile;
+  /// A digest of all that the run was asked to do, which its shards share.
+  std::string sweep;
+  Machine machine;
+  Build build;
+
+  bool operator==(const Origin&) const = default;
+};
+
+struct Shard {
+  /// From 1.
+  int index = 1;
+  int count = 1;
+};
+
+struct Results {
+  /// One, unless several runs are merged.
+  std::vector<Origin> origins = std::vector<Origin>(1);
+  Shard shard = {};
+  /// False if the run was interrupted.
+  bool complete = true;
+  std::vector<AccuracyResult> accuracy = {};
+  std::vector<FailureGroup> failures = {};
+  std::vector<TimingResult> timing = {};
+  std::vector<CallCost> call_costs = {};
+  std::vector<Comparison> comparisons = {};
+  std::vector<Change> changes = {};
+
+  Origin& origin() { return origins.front(); }
+  const Origin& origin() const { return origins.front(); }
+  const Origin& origin_of(const Subject& subject) const { return origins.at(subject.origin); }
+};
+
+}  // namespace kernelgate::reports

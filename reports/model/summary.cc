@@ -1,0 +1,197 @@
+#include "reports/model/summary.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+#include <sstream>
+
+namespace kernelgate::reports {
+namespace {
+
+using Members = std::vector<const AccuracyResult*>;
+using Names = std::set<std::string>;
+
+constexpr std::size_t kMostListed = 3;
+
+bool same_kernel(const Subject& a, const Subject& b) {
+  return a.backend == b.backend && a.op == b.op;
+}
+
+/// What the id of a generated case says. That of a file says nothing.
+struct Traits {
+  std::string data;
+  Names options;
+
+  explicit Traits(const std::string& id) {
+    if (id.starts_with(kFilePrefix)) return;
+    constexpr int kDataField = 3;
+    std::istringstream fields(id);
+    std::string field;
+    for (int index = 0; std::getline(fields, field, '/'); ++index) {
+      if (index == kDataField) data = field;
+      if (index > kDataField) options.insert(field);
+    }
+  }
+};
+
+/// The types and data patterns that any of some cases has, and the options that all have.
+struct Spread {
+  Names dtypes;
+  Names data;
+  Names options;
+
+  explicit Spread(const Members& members) : options(Traits(members.front()->subject.id).options) {
+    for (const AccuracyResult* member : members) {
+      const Traits traits(member->subject.id);
+      dtypes.insert(member->subject.dtype);
+      data.insert(traits.data);
+      std::erase_if(options, [&](const std::string& one) { return !traits.options.contains(one); });
+    }
+  }
+};
+
+/// What sets the failures apart from all the cases that their kernel ran.
+std::string in_common(const Members& failed, const Members& ran) {
+  if (failed.size() == 1) return {};
+  Spread own(failed);
+  const Spread all(ran);
+  std::vector<std::string> parts;
+  if (own.dtypes != all.dtypes) parts.push_back(fmt::format("{}", fmt::join(own.dtypes, " or ")));
+  if (own.data != all.data && own.data.size() <= kMostListed) {
+    parts.push_back(fmt::format("{} data", fmt::join(own.data, " or ")));
+  }
+  std::ranges::set_difference(own.options, all.options, std::back_inserter(parts));
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+std::string commonest_patterns(const Members& failed) {
+  if (failed.size() == 1) return {};
+  std::map<std::string, int> counts;
+  for (const AccuracyResult* member : failed) {
+    if (const auto& worst = member->judgement.worst) ++counts[worst->pattern];
+  }
+  std::vector<std::pair<std::string, int>> ranked(counts.begin(), counts.end());
+  std::ranges::sort(ranked, {},
+                    [](const auto& entry) { return std::pair(-entry.second, entry.first); });
+  ranked.resize(std::min(ranked.size(), kMostListed));
+  std::vector<std::string> parts;
+  parts.reserve(ranked.size());
+  for (const auto& [pattern, count] : ranked) {
+    parts.push_back(fmt::format("{} ({})", pattern, count));
+  }
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+/// Least for a case that is easy to reason about: ordinary numbers, and few of them.
+auto awkwardness(const AccuracyResult* result) {
+  const Traits traits(result->subject.id);
+  return std::tuple(traits.data != "normal", elements_of(result->subject), traits.options.size());
+}
+
+/// Without a member's position in a list.
+std::string worst_output(const AccuracyResult& result) {
+  const std::string output = result.judgement.worst.value_or(WorstElement()).output;
+  return output.substr(0, output.find('.'));
+}
+
+/// Greatest for a large error on ordinary numbers.
+auto starkness(const AccuracyResult* result) {
+  const WorstElement worst = result->judgement.worst.value_or(WorstElement());
+  const double error = std::abs(std::strtod(worst.got.c_str(), nullptr) -
+                                std::strtod(worst.expected.c_str(), nullptr));
+  return std::pair(Traits(result->subject.id).data == "normal", std::isnan(error) ? 0 : error);
+}
+
+}  // namespace
+
+double elements_of(const Subject& subject) {
+  return std::accumulate(subject.shape.begin(), subject.shape.end(), 1.0, std::multiplies());
+}
+
+std::vector<const AccuracyResult*> other_wrong_outputs(const AccuracyResult& example,
+                                                       const std::vector<AccuracyResult>& results) {
+  if (!example.judgement.worst) return {};
+  std::map<std::string, Members> by_output;
+  for (const AccuracyResult& result : results) {
+    if (result.is_new_failure() && result.judgement.worst &&
+        same_kernel(result.subject, example.subject) &&
+        fail_alike(result.judgement, example.judgement)) {
+      by_output[worst_output(result)].push_back(&result);
+    }
+  }
+  by_output.erase(worst_output(example));
+  Members chosen;
+  for (const auto& [output, members] : by_output) {
+    chosen.push_back(std::ranges::max(members, {}, starkness));
+  }
+  return chosen;
+}
+
+bool fail_alike(const Judgement& a, const Judgement& b) {
+  return a.verdict == b.verdict && a.check == b.check;
+}
+
+std::vector<FailureGroup> group_failures(const std::vector<AccuracyResult>& results) {
+  std::vector<Members> groups;
+  for (const AccuracyResult& result : results) {
+    if (!result.is_new_failure()) continue;
+    const auto group = std::ranges::find_if(groups, [&](const Members& members) {
+      return same_kernel(members.front()->subject, result.subject) &&
+             fail_alike(members.front()->judgement, result.judgement);
+    });
+    (group == groups.end() ? groups.emplace_back() : *group).push_back(&result);
+  }
+  std::vector<FailureGroup> described;
+  for (const Members& failed : groups) {
+    Members ran;
+    for (const AccuracyResult& result : results) {
+      if (same_kernel(result.subject, failed.front()->subject) && has_run(result.judgement.verdict))
+        ran.push_back(&result);
+    }
+    described.push_back({std::ssize(failed), in_common(failed, ran), commonest_patterns(failed),
+                         *std::ranges::min(failed, {}, awkwardness)});
+  }
+  return described;
+}
+
+void regroup_failures(Results& results) {
+  std::vector<FailureGroup> groups = group_failures(results.accuracy);
+  for (FailureGroup& group : groups) {
+    const auto is_like = [&group](const AccuracyResult& other) {
+      return same_kernel(other.subject, group.example.subject) &&
+             fail_alike(other.judgement, group.example.judgement);
+    };
+    const auto earlier = std::ranges::find_if(results.failures, is_like, &FailureGroup::example);
+    // An example may have been shrunk from a failure that has since turned out to be known.
+    const auto is_known = [&](const AccuracyResult& one) { return one.known && is_like(one); };
+    if (earlier == results.failures.end() || std::ranges::any_of(results.accuracy, is_known))
+      continue;
+    group.example = earlier->example;
+    group.case_file = earlier->case_file;
+  }
+  results.failures = std::move(groups);
+}
+
+std::vector<KernelLevel> kernel_levels(const std::vector<AccuracyResult>& results) {
+  std::vector<KernelLevel> levels;
+  for (const AccuracyResult& result : results) {
+    const std::optional<LevelReached> reaches = result.judgement.reaches;
+    if (!reaches) continue;
+    const Subject& subject = result.subject;
+    const auto known = std::ranges::find_if(levels, [&](const KernelLevel& one) {
+      return one.op == subject.op && one.dtype == subject.dtype && one.backend == subject.backend;
+    });
+    if (known == levels.end()) {
+      levels.push_back({subject.backend, subject.op, subject.dtype, *reaches});
+    } else {
+      known->reaches = std::min(known->reaches, *reaches);
+    }
+  }
+  return levels;
+}
+
+}  // namespace kernelgate::reports

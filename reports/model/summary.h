@@ -1,0 +1,35 @@
+// What many results say together.
+#pragma once
+
+#include "reports/model/results.h"
+
+namespace kernelgate::reports {
+
+double elements_of(const Subject& subject);
+
+/// The new failures, in the order of each group's first. Each example is the group's plainest small
+/// case.
+std::vector<FailureGroup> group_failures(const std::vector<AccuracyResult>& results);
+
+/// Groups them afresh, and keeps the shrunk and saved examples that still belong to a group.
+void regroup_failures(Results& results);
+
+/// In the example's group, a telling case for each other output that is the worst in some. It may
+/// have a fault of its own.
+std::vector<const AccuracyResult*> other_wrong_outputs(const AccuracyResult& example,
+                                                       const std::vector<AccuracyResult>& results);
+
+/// Whether two results of one operator on one backend belong in one group.
+bool fail_alike(const Judgement& a, const Judgement& b);
+
+/// How far one outside kernel gets, over all the cases that it ran.
+struct KernelLevel {
+  std::string backend;
+  std::string op;
+  std::string dtype;
+  LevelReached reaches;
+};
+
+std::vector<KernelLevel> kernel_levels(const std::vector<AccuracyResult>& results);
+
+}  // namespace kernelgate::reports

@@ -1,0 +1,139 @@
+#include "reports/render/findings.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <set>
+#include <sstream>
+
+#include "reports/model/summary.h"
+#include "reports/render/table.h"
+
+namespace kernelgate::reports {
+namespace {
+
+/// `label: 3 this, 1 that`, for the kinds that occur.
+template <class Items, class KindOf>
+void add_tally(std::vector<std::string>& lines, std::string_view label, const Items& items,
+               const KindOf& kind_of) {
+  std::map<std::decay_t<std::invoke_result_t<KindOf, decltype(items.front())>>, int> counts;
+  for (const auto& item : items) {
+    ++counts[std::invoke(kind_of, item)];
+  }
+  if (counts.empty()) return;
+  std::string& line = lines.emplace_back(label);
+  for (const auto& [kind, count] : counts) {
+    line += fmt::format("{} {} {}", line == label ? ":" : ",", count, name_of(kind));
+  }
+}
+
+/// `fail: 3 cases of scale on cpu`, or with the id if `example` is the only one.
+std::string heading(std::string_view kind, std::int64_t cases, const Subject& example) {
+  return fmt::format("{}: {} on {}", kind,
+                     cases == 1 ? example.id : fmt::format("{} cases of {}", cases, example.op),
+                     example.backend);
+}
+
+/// `the error is 1.2e-07, 1.2 times the limit of 1e-07; `, or nothing for a NaN or an infinity.
+std::string error_of(const WorstElement& worst) {
+  const long double error = std::abs(std::strtold(worst.got.c_str(), nullptr) -
+                                     std::strtold(worst.expected.c_str(), nullptr));
+  if (!std::isfinite(error)) return {};
+  if (std::isinf(worst.limit_used))
+    return fmt::format("the error is {:.2g}, and none is allowed; ", error);
+  return fmt::format("the error is {:.2g}, {} times the limit of {:.2g}; ", error,
+                     share(worst.limit_used), error / worst.limit_used);
+}
+
+}  // namespace
+
+std::vector<std::string> tallies(const Results& results) {
+  std::vector<std::string> lines;
+  add_tally(lines, "Accuracy", results.accuracy,
+            [](const AccuracyResult& result) { return result.judgement.verdict; });
+  if (const auto known = std::ranges::count_if(results.accuracy, &AccuracyResult::known)) {
+    lines.push_back(
+        fmt::format("Failures: {} known from the baseline, {} new", known,
+                    std::ranges::count_if(results.accuracy, &AccuracyResult::is_new_failure)));
+  }
+  std::map<std::string, std::set<std::string>> unchecked;
+  for (const AccuracyResult& result : results.accuracy) {
+    for (const std::string& output : result.judgement.unchecked) {
+      unchecked[result.subject.op + " on " + result.subject.backend].insert(output);
+    }
+  }
+  for (const auto& [kernel, outputs] : unchecked) {
+    lines.push_back(fmt::format("Unchecked outputs of {}: {}", kernel, fmt::join(outputs, ", ")));
+  }
+  add_tally(lines, "Changes", results.changes, &Change::kind);
+  add_tally(lines, "Speed", results.comparisons, &Comparison::verdict);
+  if (!results.complete) lines.emplace_back("Interrupted: these results are incomplete.");
+  return lines;
+}
+
+std::string verdict_label(const AccuracyResult& result) {
+  return fmt::format("{}{}", result.known ? "known " : "", name_of(result.judgement.verdict));
+}
+
+std::vector<std::string> details_of(const Judgement& judgement) {
+  std::vector<std::string> lines;
+  if (const auto& worst = judgement.worst) {
+    lines = {fmt::format("{}[{}] is {}, expected {}", worst->output, fmt::join(worst->index, ", "),
+                         worst->got, worst->expected),
+             fmt::format("{}wrong elements: {}", error_of(*worst), judgement.wrong_elements),
+             "pattern: " + worst->pattern};
+  }
+  std::istringstream message(judgement.message);
+  for (std::string line; std::getline(message, line);) {
+    lines.push_back(line);
+  }
+  return lines;
+}
+
+Finding finding_of(const FailureGroup& group) {
+  const AccuracyResult& example = group.example;
+  const Subject& subject = example.subject;
+  Finding finding{.title = heading(name_of(example.judgement.verdict), group.cases, subject) +
+                           ", at " + example.level,
+                  .replay = example.replay};
+  if (!group.in_common.empty()) finding.details.push_back("all have: " + group.in_common);
+  if (!group.patterns.empty()) finding.details.push_back("commonest: " + group.patterns);
+  if (group.cases != 1) finding.details.push_back("example: " + subject.id);
+  std::ranges::move(details_of(example.judgement), std::back_inserter(finding.details));
+  if (!group.case_file.empty()) finding.details.push_back("saved: " + group.case_file);
+  return finding;
+}
+
+std::vector<Finding> findings_of(const Results& results) {
+  std::vector<Finding> findings;
+  for (const FailureGroup& group : results.failures) {
+    Finding& finding = findings.emplace_back(finding_of(group));
+    for (const AccuracyResult* other : other_wrong_outputs(group.example, results.accuracy)) {
+      finding.details.push_back(
+          fmt::format("also: {}, in {}", details_of(other->judgement).front(), other->subject.id));
+    }
+  }
+  for (const auto& [subject, verdict, time, reason, replay] : results.comparisons) {
+    if (verdict != SpeedVerdict::slower || !time) continue;
+    findings.push_back({.title = heading(name_of(verdict), 1, subject),
+                        .details = {slowdown(*time)},
+                        .replay = replay});
+  }
+  std::map<std::tuple<ChangeKind, std::string, std::string>, std::vector<const Change*>> groups;
+  for (const Change& change : results.changes) {
+    groups[{change.kind, change.subject.backend, change.subject.op}].push_back(&change);
+  }
+  for (const auto& [key, members] : groups) {
+    const auto& [subject, kind, detail, replay] = *members.front();
+    std::vector details{detail};
+    if (members.size() > 1) details.insert(details.begin(), "example: " + subject.id);
+    findings.push_back({is_regression(kind), heading(name_of(kind), std::ssize(members), subject),
+                        details, replay});
+  }
+  return findings;
+}
+
+}  // namespace kernelgate::reports

@@ -1,0 +1,285 @@
+// The verdict, the heat map and the tables are in the HTML, and show where scripts are blocked.
+// page.js draws the charts and lists the failures, from JSON in the page.
+#include "reports/render/page/page.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <kainjow/mustache.hpp>
+#include <nlohmann/json.hpp>
+
+#include "reports/model/provenance.h"
+#include "reports/render/findings.h"
+#include "reports/render/page/assets.h"
+#include "reports/render/page/heat_map.h"
+#include "reports/render/tables.h"
+
+namespace kernelgate::reports {
+namespace {
+
+using Json = nlohmann::json;
+
+// Limits, in bytes of JSON, that keep the page under 10 MB. Escaping can make text in the HTML six
+// times as long.
+constexpr std::size_t kForFailures = 4'000'000;
+constexpr std::size_t kForEachChart = 400'000;
+constexpr std::size_t kForEachTable = 70'000;
+constexpr std::size_t kForFindings = 30'000;
+constexpr std::size_t kForDetails = 1000;
+
+/// As it can stand in a script element, which `</script>` and `<!--` would disturb.
+std::string script_text(const Json& json) {
+  std::string text;
+  for (const char c : json.dump(-1, ' ', false, Json::error_handler_t::replace)) {
+    if (c == '<') {
+      text += "\\u003c";
+    } else {
+      text += c;
+    }
+  }
+  return text;
+}
+
+/// {items, left_out}: describe(item) for as many as fit in `bytes`, and a count of the rest.
+template <class Items, class Describe>
+Json listing(const Items& items, std::size_t bytes, const Describe& describe) {
+  Json shown = Json::array();
+  std::size_t used = 0;
+  for (const auto& item : items) {
+    Json json = describe(item);
+    used += script_text(json).size();
+    if (used > bytes) break;
+    shown.push_back(std::move(json));
+  }
+  const std::size_t left_out = items.size() - shown.size();
+  return {{"items", std::move(shown)}, {"left_out", left_out > 0 ? Json(left_out) : Json(false)}};
+}
+
+Json table_view(const Table& table) {
+  if (table.size() == 1) return false;
+  Json view = listing(std::span(table).subspan(1), kForEachTable,
+                      [](const auto& row) { return Json{{"cells", row}}; });
+  view["head"] = table.front();
+  return view;
+}
+
+Json cell_view(const Cell& cell) {
+  constexpr double kShades = 5;
+  const Judgement& worst = cell.worst->judgement;
+  Json view{{"text", share(worst.limit_used)},
+            {"shade", fmt::format("shade{:.0f}",
+                                  std::fmin(std::floor(worst.limit_used * kShades), kShades - 1))},
+            {"title", fmt::format("{}; worst: {}", counted(cell.ran, "case"),
+                                  shortened(cell.worst->subject.id, 100))},
+            {"search", false}};
+  if (cell.new_failures + cell.known_failures == 0) return view;
+  const Subject& subject = cell.worst->subject;
+  const bool is_new = cell.new_failures > 0;
+  view["text"] = is_new ? fmt::format("{} failed", cell.new_failures)
+                        : fmt::format("{} known", cell.known_failures);
+  view["shade"] = is_new ? "failed" : "known";
+  view["search"] =
+      fmt::format("op:{} backend:{} dtype:{}", subject.op, subject.backend, subject.dtype);
+  return view;
+}
+
+Json heat_view(const HeatMap& map) {
+  if (map.cells.empty()) return false;
+  return listing(map.columns, 4 * kForEachTable, [&](const auto& column) {
+    const auto& [backend, dtypes] = column;
+    Json rows = Json::array();
+    for (const std::string_view op : map.operators) {
+      Json cells = Json::array();
+      bool has_any = false;
+      for (const std::string_view dtype : dtypes) {
+        const auto cell = map.cells.find({op, backend, dtype});
+        has_any = has_any || cell != map.cells.end();
+        cells.push_back(cell == map.cells.end() ? Json{{"shade", "empty"}}
+                                                : cell_view(cell->second));
+      }
+      if (has_any) rows.push_back({{"op", op}, {"cells", std::move(cells)}});
+    }
+    return Json{{"backend", backend == "xpu" ? "xpu (emulated)" : backend},
+                {"dtypes", dtypes},
+                {"rows", std::move(rows)}};
+  });
+}
+
+Table worst_table(const HeatMap& map) {
+  Table table{{"case", "backend", "verdict", "limit used", "ULP", "replay"}};
+  for (const auto& [key, cell] : map.cells) {
+    const auto& [subject, level, judgement, replay, known] = *cell.worst;
+    table.push_back({subject.id, subject.backend, std::string(name_of(judgement.verdict)),
+                     share(judgement.limit_used), share(judgement.max_ulp), replay});
+  }
+  return table;
+}
+
+/// The new ones first. Kernels take turns, so that a list that is cut short still has each.
+Json failure_list(const Results& results) {
+  std::vector<std::tuple<bool, int, const AccuracyResult*>> failures;
+  std::map<std::array<std::string_view, 4>, int> turns;
+  for (const AccuracyResult& result : results.accuracy) {
+    if (!is_failure(result.judgement.verdict)) continue;
+    const Subject& subject = result.subject;
+    failures.emplace_back(
+        result.known,
+        turns[{subject.op, subject.backend, subject.dtype, name_of(result.judgement.verdict)}]++,
+        &result);
+  }
+  std::ranges::sort(failures);
+  return listing(failures, kForFailures, [](const auto& failure) {
+    const AccuracyResult& result = *std::get<2>(failure);
+    const auto& [subject, level, judgement, replay, known] = result;
+    return Json{{"id", subject.id},
+                {"op", subject.op},
+                {"backend", subject.backend},
+                {"dtype", subject.dtype},
+                {"verdict", verdict_label(result)},
+                {"details",
+                 shortened(fmt::format("{}", fmt::join(details_of(judgement), "\n")), kForDetails)},
+                {"replay", replay}};
+  });
+}
+
+Json timing_list(const Results& results) {
+  std::vector<const TimingResult*> on_hardware;
+  for (const TimingResult& timing : results.timing) {
+    if (!timing.emulated) on_hardware.push_back(&timing);
+  }
+  return listing(on_hardware, kForEachChart, [&](const TimingResult* timing) {
+    const Subject& subject = timing->subject;
+    const double rate = timing->gigabytes_per_second();
+    Json peers = Json::array();
+    for (const Peer& peer : timing->peers) {
+      peers.push_back({{"name", peer.name}, {"rate", rate / peer.ratio}});
+    }
+    return Json{{"op", subject.op},
+                {"dtype", subject.dtype},
+                {"shape", shape_of(subject)},
+                {"where", subject.backend + " on " + to_string(results.origin_of(subject).machine)},
+                {"backend", subject.backend},
+                {"bytes", timing->bytes},
+                {"rate", rate},
+                {"roofline", rate / timing->roofline_fraction},
+                {"peers", std::move(peers)}};
+  });
+}
+
+Json comparison_list(const Results& results) {
+  std::vector<const Comparison*> measured = by_urgency(results.comparisons);
+  std::erase_if(measured, [](const Comparison* one) { return !one->time; });
+  return listing(measured, kForEachChart, [](const Comparison* one) {
+    const auto [ratio, low, high] = one->time.value_or(Estimate());
+    const Subject& subject = one->subject;
+    return Json{{"name", fmt::format("{} {} {}", subject.op, subject.dtype, shape_of(subject))},
+                {"verdict", name_of(one->verdict)},
+                {"ratio", ratio},
+                {"low", low},
+                {"high", high}};
+  });
+}
+
+/// Those that step come first.
+Json history_view(const std::vector<Trend>& trends) {
+  std::vector<std::pair<bool, const Trend*>> ranked;
+  ranked.reserve(trends.size());
+  for (const Trend& trend : trends) {
+    ranked.emplace_back(trend.steps.empty(), &trend);
+  }
+  std::ranges::sort(ranked);
+  std::map<std::string_view, std::size_t> places;
+  Json commits = Json::array();
+  Json view = listing(ranked, 2 * kForEachChart, [&](const auto& entry) {
+    const auto& [series, points, steps] = *entry.second;
+    Json json{{"name", fmt::format("{} of {}, {}", name_of(series.metric), name_of(series),
+                                   series.machine)},
+              {"metric", name_of(series.metric)},
+              {"steps", Json::array()}};
+    for (const Point& point : points) {
+      const auto [place, is_new] = places.try_emplace(point.commit, places.size());
+      if (is_new) commits.push_back(shortened(point.commit, 20));
+      json["commits"].push_back(place->second);
+      json["values"].push_back(std::stod(fmt::format("{:.4g}", point.value)));
+    }
+    for (const Step& step : steps) {
+      json["steps"].push_back(step.at);
+    }
+    return json;
+  });
+  view["commits"] = std::move(commits);
+  return view;
+}
+
+Json data_for_script(const Results& results, const HeatMap& map, const std::vector<Trend>& trends) {
+  const auto histogram_of = [](const auto& entry) {
+    const auto& [op, backend, dtype] = entry.first;
+    return Json{
+        {"op", op}, {"backend", backend}, {"dtype", dtype}, {"counts", entry.second.histogram}};
+  };
+  return {{"bins", kUlpBins},
+          {"histograms", listing(map.cells, kForEachChart, histogram_of)},
+          {"timings", timing_list(results)},
+          {"comparisons", comparison_list(results)},
+          {"history", history_view(trends)},
+          {"failures", failure_list(results)}};
+}
+
+kainjow::mustache::data to_mustache(const Json& json) {
+  using Data = kainjow::mustache::data;
+  if (json.is_boolean()) return json.get<bool>();
+  if (json.is_primitive()) return json.is_string() ? json.get<std::string>() : json.dump();
+  Data data(json.is_array() ? Data::type::list : Data::type::object);
+  for (const auto& item : json.items()) {
+    if (json.is_array()) {
+      data.push_back(to_mustache(item.value()));
+    } else {
+      data.set(item.key(), to_mustache(item.value()));
+    }
+  }
+  return data;
+}
+
+Json finding_view(const Finding& finding) {
+  return {{"weight", finding.fails_run ? "grave" : "mild"},
+          {"title", shortened(finding.title, kForDetails)},
+          {"details", shortened(fmt::format("{}", fmt::join(finding.details, "\n")), kForDetails)},
+          {"replay", finding.replay.empty() ? Json(false) : Json(finding.replay)}};
+}
+
+}  // namespace
+
+std::string html_page(const Results& results, const std::vector<Trend>& trends) {
+  const HeatMap map(results);
+  const RunStatus status = status_of(results);
+  const std::vector<Finding> findings = findings_of(results);
+  const Json data = data_for_script(results, map, trends);
+  const Json view{
+      {"verdict", title_of(status)},
+      {"standing", status == RunStatus::passed ? "passed" : "not-passed"},
+      {"tallies", tallies(results)},
+      {"findings", findings.empty() ? Json(false) : listing(findings, kForFindings, finding_view)},
+      {"heat", heat_view(map)},
+      {"worst", table_view(worst_table(map))},
+      {"hardware", table_view(hardware_table(results))},
+      {"emulated", table_view(emulated_table(results))},
+      {"comparisons", table_view(comparison_table(results))},
+      {"has_history", !trends.empty()},
+      {"steps", table_view(step_table(trends))},
+      {"has_failures", !data["failures"]["items"].empty()},
+      {"origins", table_view(origin_table(results))},
+      {"data", script_text(data)},
+      {"style", assets::kStyle},
+      {"script", assets::kScript},
+      {"chart_js", assets::kChartJs},
+      {"chart_js_licence", assets::kChartJsLicence},
+      {"table", assets::kTable}};
+  kainjow::mustache::mustache page(assets::kTemplate);
+  std::string html = page.render(to_mustache(view));
+  if (!page.is_valid()) throw std::logic_error(page.error_message());
+  return html;
+}
+
+}  // namespace kernelgate::reports

@@ -1,0 +1,25 @@
+// The tables that the terminal, the Markdown summary and the page share. Each starts with its head,
+// and may have nothing else.
+#pragma once
+
+#include "reports/render/table.h"
+
+namespace kernelgate::reports {
+
+/// For each operator and backend, the count of each verdict and the limit used in each type.
+Table accuracy_table(const Results& results);
+/// The level that each outside kernel reaches.
+Table level_table(const Results& results);
+
+Table hardware_table(const Results& results);
+Table emulated_table(const Results& results);
+Table call_cost_table(const Results& results);
+
+/// The slower cases first, then the inconclusive and the faster ones.
+std::vector<const Comparison*> by_urgency(const std::vector<Comparison>& comparisons);
+/// In that order.
+Table comparison_table(const Results& results);
+
+Table origin_table(const Results& results);
+
+}  // namespace kernelgate::reports

@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "reports/render/findings.h"
+#include "reports/render/terminal.h"
+
+namespace kernelgate::reports {
+namespace {
+
+void print_finding(std::ostream& out, const Finding& finding) {
+  out << finding.title << '\n';
+  for (const std::string& line : finding.details) {
+    out << "  " << line << '\n';
+  }
+  if (!finding.replay.empty()) out << "  replay: " << finding.replay << '\n';
+  out << '\n';
+}
+
+/// For each operator and backend, a line for each of the commonest things that `reason_of` says.
+template <class ReasonOf>
+void print_counted(std::ostream& out, const Results& results, const ReasonOf& reason_of) {
+  constexpr std::size_t kMostLines = 5;
+  std::map<std::string, std::map<std::string, int>> kernels;
+  for (const AccuracyResult& result : results.accuracy) {
+    const std::string reason = reason_of(result.judgement);
+    if (!reason.empty()) ++kernels[result.subject.op + " on " + result.subject.backend][reason];
+  }
+  for (const auto& [kernel, counts] : kernels) {
+    std::vector<std::pair<std::string, int>> lines(counts.begin(), counts.end());
+    std::ranges::sort(lines, {},
+                      [](const auto& line) { return std::pair(-line.second, line.first); });
+    for (; lines.size() > kMostLines; lines.pop_back()) {
+      lines[kMostLines - 1].first = "were passed over for other reasons";
+      lines[kMostLines - 1].second += lines.back().second;
+    }
+    for (const auto& [reason, count] : lines) {
+      out << fmt::format("{} cases of {} {}\n", count, kernel, reason);
+    }
+  }
+}
+
+/// Says what the two verdicts mean that neither pass nor fail, and come in numbers.
+void print_glosses(std::ostream& out, const Results& results) {
+  const auto advisory =
+      std::ranges::find(results.accuracy, Verdict::advisory,
+                        [](const AccuracyResult& one) { return one.judgement.verdict; });
+  if (advisory != results.accuracy.end()) {
+    out << "advisory: wrong only where the level does not judge, such as near overflow. The "
+           "first:\n  "
+        << advisory->replay << '\n';
+  }
+  const auto lacking = std::ranges::count_if(results.accuracy, [](const AccuracyResult& one) {
+    return one.judgement.verdict == Verdict::unsupported &&
+           !one.judgement.message.starts_with(kPassedOver);
+  });
+  if (lacking > 0) {
+    out << fmt::format("unsupported: {} cases are of an operator or type that the backend lacks\n",
+                       lacking);
+  }
+}
+
+}  // namespace
+
+void print_findings(std::ostream& out, const Results& results) {
+  for (const Finding& finding : findings_of(results)) {
+    print_finding(out, finding);
+  }
+  // The other verdicts, and unchecked outputs, are spelled out only in a small run, such as their
+  // own replay.
+  constexpr std::size_t kSmallRun = 10;
+  for (const AccuracyResult& result : results.accuracy) {
+    const Verdict verdict = result.judgement.verdict;
+    if (results.accuracy.size() <= kSmallRun && verdict != Verdict::pass && !is_failure(verdict)) {
+      print_finding(out, finding_of({.cases = 1, .example = result}));
+    }
+    if (results.accuracy.size() <= kSmallRun && !result.judgement.unchecked.empty()) {
+      out << fmt::format("unchecked in {}: {}\n", result.subject.id,
+                         fmt::join(result.judgement.unchecked, ", "));
+    }
+  }
+  if (results.accuracy.size() > kSmallRun) print_glosses(out, results);
+  print_counted(out, results, [](const Judgement& one) {
+    const bool is_allowed = !one.repeatable && !is_failure(one.verdict);
+    return is_allowed ? "gave other bits on a second run, which standard allows" : "";
+  });
+  print_counted(out, results, [](const Judgement& one) {
+    const bool is_news = !has_run(one.verdict) && one.message.starts_with(kPassedOver);
+    return is_news ? "were " + one.message : "";
+  });
+}
+
+}  // namespace kernelgate::reports

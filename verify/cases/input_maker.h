@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "verify/cases/case.h"
+#include "verify/model/operator.h"
+#include "verify/model/problem.h"
+
+namespace kernelgate::verify {
+
+/// An option may set one, as it does an attribute.
+bool is_scalar_input(const Schema& schema, std::string_view name);
+
+/// The value of the option that stands in a case's id for a user's tensors: `@` and a digest.
+std::string fingerprint(std::span<const Tensor> tensors);
+
+/// Without making its inputs; all zeros if the operator refuses its shape. Throws Error for an
+/// option that means nothing.
+Cost cost_of(const Case& description);
+
+/// Makes a case's inputs, taking those that it names by fingerprint from `supplied`. Throws
+/// ArgumentError if the operator refuses the result.
+Problem make_problem(const Case& description, std::uint64_t seed, const Tensors& supplied = {});
+
+/// What an operator makes a case's inputs with. Each function does nothing if the case has the
+/// switch `no_NAME`, and takes the user's tensor if there is one.
+class InputMaker {
+ public:
+  /// Throws ArgumentError if the operator refuses the shape.
+  InputMaker(const Case& description, std::uint64_t seed, const Tensors& supplied,
+             Problem& problem);
+
+  DType storage() const { return case_.dtype; }
+  DType compute() const { return compute_type(case_.dtype); }
+  const Shape& shape() const { return case_.shape; }
+  const Sizes& sizes() const { return sizes_; }
+  const Pattern& pattern() const { return *case_.data; }
+  bool has(std::string_view option) const { return case_.options.contains(option); }
+  /// The attributes, and the inputs made so far.
+  const Problem& problem() const { return problem_; }
+
+  /// The case's shape and data pattern. By default the whole tensor is one run.
+  void data(std::string_view name, DType dtype, std::optional<Runs> runs = {});
+  /// The same, among the other members that the switches in kListSwitches ask for.
+  void data_list(std::string_view name);
+  /// function(z) for normal z.
+  void random(std::string_view name, const TensorType& type, double (*function)(double));
+  /// One element: the option of that name or, without it, `value`.
+  void scalar(std::string_view name, DType dtype, double value);
+  /// Whatever `make` returns, given a key for its random numbers.
+  void custom(std::string_view name, DType dtype, const std::function<Tensor(std::uint64_t)>& make);
+
+ private:
+  const Case& case_;
+  std::uint64_t seed_;
+  const Tensors& supplied_;
+  Problem& problem_;
+  Sizes sizes_;
+};
+
+inline const std::vector<std::string> kListSwitches{"few_tensors", "many_tensors", "long_list",
+                                                    "tensor_per_row"};
+inline const Axis kListAxis{"", "few_tensors", "many_tensors"};
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,188 @@
+#include "verify/cases/patterns.h"
+
+#include <fmt/format.h>
+
+#include "reference/numbers/formats.h"
+#include "reference/numbers/philox.h"
+#include "text/text.h"
+
+namespace kernelgate::verify {
+namespace {
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// The sum of four uniform numbers, scaled to unit variance. The irrational factor fills a double.
+double normal_at(std::uint64_t key, std::int64_t index) {
+  const auto [a, b, c, d] = reference::philox(key, index, 0);
+  const auto sum = static_cast<double>(std::int64_t{a} + b + c + d + 2);
+  return (sum * 0x1p-32 - 2) * 1.7320508075688772;
+}
+
+std::uint64_t bits_at(std::uint64_t key, std::int64_t index) {
+  const auto words = reference::philox(key, index, 1);
+  return std::uint64_t{words[0]} << 32 | words[1];
+}
+
+bool is_signed(DType integer) {
+  return detail::row_of(integer).kind == detail::TypeKind::signed_integer;
+}
+
+int bits_of(DType integer) {
+  const detail::TypeRow& row = detail::row_of(integer);
+  return row.kind == detail::TypeKind::boolean ? 1 : 8 * row.bytes;
+}
+
+template <class Value>
+Tensor tabulate(const TensorType& type, const Value& value) {
+  Tensor tensor(type.dtype, type.shape);
+  const std::int64_t count = tensor.elements();
+#pragma omp parallel for if (count > 16384)
+  for (std::int64_t index = 0; index < count; ++index) {
+    reference::write(tensor, index, value(index));
+  }
+  return tensor;
+}
+
+}  // namespace
+
+/// What a pattern knows about one element.
+class Element {
+ public:
+  Element(const TensorType& type, Runs runs, std::uint64_t key, std::int64_t index)
+      : type_(type), runs_(runs), key_(key), index_(index) {}
+
+  double normal() const { return normal_at(key_, index_); }
+  /// That of the element before it in its run.
+  double previous_normal() const { return normal_at(key_, index_ - runs_.stride); }
+  /// Uniform in [0, count).
+  int choice(int count) const { return static_cast<int>(bits_at(key_, index_) % count); }
+
+  std::int64_t position() const { return index_ / runs_.stride % runs_.length; }
+  bool mid_run() const { return position() == runs_.length / 2; }
+  /// `special` at one index of the tensor, counted from the end if negative; elsewhere normal.
+  double only_at(std::int64_t index, double special) const {
+    const std::int64_t from_end = std::max<std::int64_t>(type_.shape.elements() + index, 0);
+    return index_ == (index < 0 ? from_end : index) ? special : normal();
+  }
+
+  double roundoff() const { return format().unit_roundoff; }
+  double compute_roundoff() const {
+    return reference::format_of<double>(compute_type(type_.dtype)).unit_roundoff;
+  }
+  double smallest_normal() const { return format().smallest_normal; }
+  double largest() const { return format().largest; }
+
+ private:
+  const reference::Format<double>& format() const {
+    return reference::format_of<double>(type_.dtype);
+  }
+
+  const TensorType& type_;
+  Runs runs_;
+  std::uint64_t key_;
+  std::int64_t index_;
+};
+
+namespace {
+
+double any_exponent(const Element& e) {
+  const int lowest = std::ilogb(e.smallest_normal()) + std::ilogb(e.roundoff());
+  return std::ldexp(e.normal(), lowest + e.choice(std::ilogb(e.largest()) - lowest));
+}
+
+double cancelling(const Element& e) {
+  return e.position() % 2 == 0 ? 256 * e.normal() : e.normal() / 16 - 256 * e.previous_normal();
+}
+
+using E = const Element&;
+constexpr std::array<Pattern, 22> kPatterns{{
+    {"normal", [](E e) { return e.normal(); }},
+    {"offset", [](E e) { return 3 + e.normal(); }},
+    {"outliers", [](E e) { return e.normal() * (e.choice(64) == 0 ? 1000 : 1); }},
+    // Under the thresholds that kernels use for "nearly zero", yet far from the edge of f32.
+    {"tiny", [](E e) { return e.normal() * 0x1p-24; }},
+    {"zeros", [](E /*e*/) { return 0.0; }},
+    {"constant", [](E /*e*/) { return 0.7; }},
+    {"cancelling", cancelling},
+    {"huge_mean", [](E e) { return 0.1 / e.roundoff() + e.normal(); }, true},
+    {"one_ulp", [](E e) { return 1.75 + (e.mid_run() ? 2 * e.roundoff() : 0); }, true},
+    // Each later element, or its square, is half an ulp of the first, and is lost when added to it.
+    {"large_first", [](E e) { return 1024 * (e.position() == 0 ? 1 : e.compute_roundoff()); },
+     true},
+    {"large_square_first",
+     [](E e) { return 1024 * (e.position() == 0 ? 1 : std::sqrt(e.compute_roundoff())); }, true},
+    {"subnormal", [](E e) { return e.normal() * e.smallest_normal() / 4; }, true},
+    {"squares_underflow", [](E e) { return e.normal() * std::sqrt(e.smallest_normal()) / 512; },
+     true},
+    {"squares_overflow", [](E e) { return e.normal() * std::sqrt(e.largest()) * 2; }, true},
+    {"near_overflow", [](E e) { return std::clamp(e.normal() / 2, -1.0, 1.0) * e.largest(); },
+     true},
+    {"any_exponent", any_exponent, true},
+    {"nan_first", [](E e) { return e.only_at(0, kNan); }},
+    {"nan_last", [](E e) { return e.only_at(-1, kNan); }},
+    {"nan_tail", [](E e) { return e.only_at(-3, kNan); }},
+    {"inf_first", [](E e) { return e.only_at(0, kInfinity); }},
+    {"inf_last", [](E e) { return e.only_at(-1, -kInfinity); }},
+    {"inf_tail", [](E e) { return e.only_at(-3, kInfinity); }},
+}};
+
+// Integer tensors take their bits straight from the generator, which covers the whole range.
+constexpr std::array<Pattern, 1> kIntegerPatterns{{{"uniform", nullptr}}};
+
+}  // namespace
+
+std::span<const Pattern> patterns_for(DType dtype) {
+  if (is_float(dtype)) return kPatterns;
+  return kIntegerPatterns;
+}
+
+const Pattern& pattern_named(DType dtype, std::string_view name) {
+  return find_named(patterns_for(dtype), "data pattern", name, &Pattern::name);
+}
+
+Tensor generate(const TensorType& type, const Pattern& pattern, Runs runs, std::uint64_t key) {
+  if (is_float(type.dtype)) {
+    return tabulate(type,
+                    [&](std::int64_t index) { return pattern.value({type, runs, key, index}); });
+  }
+  const int unused = 64 - bits_of(type.dtype);
+  return tabulate(type, [&](std::int64_t index) -> reference::Extended {
+    if (!is_signed(type.dtype)) return bits_at(key, index) >> unused;
+    return static_cast<std::int64_t>(bits_at(key, index)) >> unused;
+  });
+}
+
+Tensor generate(const TensorType& type, double (*function)(double), std::uint64_t key) {
+  return tabulate(type, [=](std::int64_t index) { return function(normal_at(key, index)); });
+}
+
+Tensor generate_mask(const Shape& shape, double chance, std::uint64_t key) {
+  return tabulate({DType::u8, shape}, [=](std::int64_t index) {
+    return static_cast<double>(bits_at(key, index) >> 11) * 0x1p-53 < chance ? 1.0 : 0.0;
+  });
+}
+
+Tensor generate_indices(const TensorType& type, std::int64_t end, std::uint64_t key) {
+  return tabulate(type, [=](std::int64_t index) -> reference::Extended {
+    return bits_at(key, index) % std::max<std::int64_t>(end, 1);
+  });
+}
+
+Tensor convert(const Tensor& tensor, DType dtype) {
+  if (tensor.dtype() == dtype) return tensor;
+  if (!is_float(dtype)) {
+    const reference::Extended end = std::ldexp(1.0, bits_of(dtype) - (is_signed(dtype) ? 1 : 0));
+    for (std::int64_t index = 0; index < tensor.elements(); ++index) {
+      const reference::Extended value = reference::read(tensor, index);
+      if (value >= (is_signed(dtype) ? -end : 0) && value < end && std::trunc(value) == value)
+        continue;
+      throw Error(fmt::format("element {} is {}, which {} cannot hold", index,
+                              static_cast<double>(value), name_of(dtype)));
+    }
+  }
+  return tabulate({dtype, tensor.shape()},
+                  [&](std::int64_t index) { return reference::read(tensor, index); });
+}
+
+}  // namespace kernelgate::verify

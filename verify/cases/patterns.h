@@ -1,0 +1,49 @@
+// Generated data. Each element is a pure function of a key and its index, made from Philox with
+// correctly rounded arithmetic alone, so it is the same on every machine.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "kernelgate/tensor.h"
+
+namespace kernelgate::verify {
+
+/// The runs of elements that an operator reduces: `length` of them, `stride` apart.
+struct Runs {
+  std::int64_t length = 1;
+  std::int64_t stride = 1;
+};
+
+class Element;
+
+struct Pattern {
+  std::string_view name;
+  double (*value)(const Element&);
+  /// Whether it goes to the edge of a type's range or precision.
+  bool extreme = false;
+};
+
+/// The first is the ordinary one.
+std::span<const Pattern> patterns_for(DType dtype);
+
+/// Throws Error, listing the names, if there is none.
+const Pattern& pattern_named(DType dtype, std::string_view name);
+
+Tensor generate(const TensorType& type, const Pattern& pattern, Runs runs, std::uint64_t key);
+
+/// A tensor of function(z), with z near a standard normal and within ±√12.
+Tensor generate(const TensorType& type, double (*function)(double), std::uint64_t key);
+
+/// A u8 tensor whose elements are 1 with the given chance.
+Tensor generate_mask(const Shape& shape, double chance, std::uint64_t key);
+
+/// Integers that are uniform in [0, end).
+Tensor generate_indices(const TensorType& type, std::int64_t end, std::uint64_t key);
+
+/// `tensor` in another type: rounded if that is a floating-point one. Otherwise each value must fit
+/// exactly, or it throws Error.
+Tensor convert(const Tensor& tensor, DType dtype);
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,122 @@
+#include "verify/execute/guard_pages.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <bit>
+#include <csignal>
+#include <list>
+#include <map>
+#include <mutex>
+#include <string>
+
+namespace kernelgate::verify {
+namespace {
+
+using namespace std::string_view_literals;
+
+/// Wide, so that an access a whole row too far still lands in it.
+constexpr std::size_t kGuardBytes = 256 << 10;
+/// Mapping takes longer than a small case does, so up to this size a region is kept for reuse.
+constexpr std::size_t kLargestKept = 8 << 20;
+
+struct Region {
+  std::span<std::byte> bytes;
+  std::string label = {};
+};
+
+class Regions {
+ public:
+  using Handle = std::list<Region>::iterator;
+
+  Handle take(std::size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    if (std::list<Region>& idle = idle_[bytes]; !idle.empty()) {
+      used_.splice(used_.begin(), idle, idle.begin());
+    } else {
+      used_.push_front({map(bytes)});
+    }
+    return used_.begin();
+  }
+
+  void give_back(Handle region) {
+    const std::lock_guard lock(mutex_);
+    const std::span<std::byte> bytes = region->bytes;
+    if (bytes.size() <= kLargestKept) {
+      std::list<Region>& idle = idle_[bytes.size()];
+      idle.splice(idle.begin(), used_, region);
+      return;
+    }
+    munmap(bytes.data() - kGuardBytes, bytes.size() + 2 * kGuardBytes);
+    used_.erase(region);
+  }
+
+  /// For the signal handler, which runs while a kernel does, and so while nothing here changes.
+  const std::list<Region>& used() const { return used_; }
+
+ private:
+  static std::span<std::byte> map(std::size_t bytes) {
+    void* whole =
+        mmap(nullptr, bytes + 2 * kGuardBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (whole == MAP_FAILED) throw std::bad_alloc();
+    std::byte* inside = static_cast<std::byte*>(whole) + kGuardBytes;
+    if (mprotect(inside, bytes, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+    if (bytes > kLargestKept) madvise(inside, bytes, MADV_HUGEPAGE);
+    return {inside, bytes};
+  }
+
+  std::mutex mutex_;
+  std::list<Region> used_;
+  std::map<std::size_t, std::list<Region>> idle_;
+};
+
+Regions& regions() {
+  static Regions all;
+  return all;
+}
+
+std::atomic<int> explaining = 0;
+/// It gets the fault next. Python's faulthandler then adds a traceback.
+struct sigaction handler_before;
+
+void on_fault(int number, siginfo_t* info, void* /*context*/) {
+  const auto address = reinterpret_cast<std::uintptr_t>(info->si_addr);
+  for (const Region& region : regions().used()) {
+    const auto begin = reinterpret_cast<std::uintptr_t>(region.bytes.data());
+    const bool is_before = begin - 1 - address < kGuardBytes;
+    if (!is_before && address - (begin + region.bytes.size()) >= kGuardBytes) continue;
+    const std::string_view side = is_before ? "before the start of " : "past the end of ";
+    for (const std::string_view piece :
+         {"out of bounds: a read or write "sv, side, std::string_view(region.label), "\n"sv}) {
+      if (write(STDERR_FILENO, piece.data(), piece.size()) < 0) break;
+    }
+  }
+  sigaction(number, &handler_before, nullptr);
+  raise(number);
+}
+
+}  // namespace
+
+FencedPages fenced_pages(std::int64_t bytes, std::string_view label) {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  const std::size_t whole_pages = std::max<std::size_t>((bytes + page - 1) / page, 1) * page;
+  const auto region =
+      regions().take(whole_pages <= kLargestKept ? std::bit_ceil(whole_pages) : whole_pages);
+  region->label = label;
+  return {region->bytes, {nullptr, [region](void* /*unused*/) { regions().give_back(region); }}};
+}
+
+ExplainedGuardFaults::ExplainedGuardFaults() {
+  if (explaining++ != 0) return;
+  struct sigaction action{};
+  action.sa_sigaction = on_fault;
+  action.sa_flags = SA_SIGINFO;
+  sigaction(SIGSEGV, &action, &handler_before);
+}
+
+ExplainedGuardFaults::~ExplainedGuardFaults() {
+  if (--explaining == 0) sigaction(SIGSEGV, &handler_before, nullptr);
+}
+
+}  // namespace kernelgate::verify

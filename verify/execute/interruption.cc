@@ -1,0 +1,44 @@
+#include "verify/execute/interruption.h"
+
+#include <atomic>
+#include <ctime>
+
+namespace kernelgate::verify {
+namespace {
+
+constexpr std::array kSignals{SIGINT, SIGTERM};
+/// When the first signal came, in seconds; 0 if none has.
+std::atomic<std::time_t> asked_at = 0;
+
+void on_signal(int number) {
+  const std::time_t now = std::time(nullptr);
+  std::time_t first = 0;
+  // `timeout` and its like send one signal to the process, and at once another to its group.
+  if (asked_at.compare_exchange_strong(first, now) || now - first < 2) return;
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+}  // namespace
+
+InterruptionScope::InterruptionScope() {
+  struct sigaction action{};
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART;
+  for (std::size_t index = 0; index < kSignals.size(); ++index) {
+    sigaction(kSignals[index], &action, &before_[index]);
+  }
+}
+
+InterruptionScope::~InterruptionScope() {
+  for (std::size_t index = 0; index < kSignals.size(); ++index) {
+    sigaction(kSignals[index], &before_[index], nullptr);
+  }
+  asked_at = 0;
+}
+
+bool is_interrupted() {
+  return asked_at != 0;
+}
+
+}  // namespace kernelgate::verify

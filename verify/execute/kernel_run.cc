@@ -1,0 +1,138 @@
+#include "verify/execute/kernel_run.h"
+
+#include <cfenv>
+
+#include "kernelgate/error.h"
+#include "verify/execute/interruption.h"
+#include "verify/execute/staged_call.h"
+
+namespace kernelgate::verify {
+namespace {
+
+using reports::Check;
+using reports::Judgement;
+using reports::LevelReached;
+using reports::Verdict;
+
+bool is_judged_at_both_levels(const Backend& backend) {
+  return !backend.traits().strict;
+}
+
+/// A kernel that leaves flush-to-zero or a rounding mode set must not change the references, the
+/// inputs or another kernel's results.
+void reset_floating_point() {
+#pragma omp parallel
+  std::fesetenv(FE_DFL_ENV);
+}
+
+void run_staged(const Problem& problem, Guard guard, const RunOptions& options, KernelRun& result) {
+  const Backend& backend = *result.contender.backend;
+  backend.kernel(problem.schema(), problem.call().dtype());
+  options.watch(&backend);
+  StagedCall staged(problem, result.contender.backend, options.threads, guard);
+  staged.run();
+  Tensors outputs = staged.outputs();
+  if (std::string damage = staged.damaged_band(); !damage.empty()) {
+    result.fault(Check::bounds, std::move(damage));
+  } else if (std::string change = staged.changed_input(problem); !change.empty()) {
+    result.fault(Check::inputs, std::move(change));
+  } else {
+    result.outputs = std::move(outputs);
+    result.judgement.unchecked = staged.omitted();
+  }
+}
+
+int severity(Verdict verdict) {
+  if (is_failure(verdict)) return 3;
+  if (!has_run(verdict)) return 2;
+  return verdict == Verdict::advisory ? 1 : 0;
+}
+
+}  // namespace
+
+Contender contender(std::shared_ptr<const Backend> backend, std::optional<Level> level) {
+  const Level claimed = is_judged_at_both_levels(*backend) ? Level::standard : Level::strict;
+  return {std::move(backend), level.value_or(claimed)};
+}
+
+void KernelRun::fault(Check check, std::string message, Level lowest_to_fail) {
+  Judgement found;
+  if (lowest_to_fail == Level::standard || contender.level == Level::strict) {
+    found = {.verdict = Verdict::fail, .check = check, .message = std::move(message)};
+  }
+  if (is_judged_at_both_levels(*contender.backend)) {
+    found.reaches = lowest_to_fail == Level::standard ? LevelReached::none : LevelReached::standard;
+  }
+  merge(judgement, std::move(found));
+}
+
+Judgement without_outputs(const Backend& backend, Verdict verdict, std::string message) {
+  Judgement judgement{.verdict = verdict, .message = std::move(message)};
+  if (is_failure(verdict) && is_judged_at_both_levels(backend))
+    judgement.reaches = LevelReached::none;
+  return judgement;
+}
+
+KernelRun run_kernel(const Problem& problem, const Contender& contender, Guard guard,
+                     const RunOptions& options) {
+  const Backend& backend = *contender.backend;
+  if (std::string reason = backend.unavailable_reason(); !reason.empty()) {
+    return {contender, without_outputs(backend, Verdict::unavailable, std::move(reason))};
+  }
+  KernelRun result{contender};
+  try {
+    // After a fault a GPU refuses even to allocate, so staging belongs in here too.
+    run_staged(problem, guard, options, result);
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const UnsupportedError& error) {
+    result.judgement = without_outputs(backend, Verdict::unsupported, error.what());
+  } catch (const std::exception& error) {
+    result.judgement = without_outputs(backend, Verdict::crash, error.what());
+  }
+  if (is_judged_at_both_levels(backend)) reset_floating_point();
+  options.watch(nullptr);
+  return result;
+}
+
+void judge_values(const Problem& problem, std::span<KernelRun> runs) {
+  std::vector<KernelOutputs> results;
+  for (KernelRun& one : runs) {
+    if (!one.outputs) continue;
+    const Level level = one.contender.level;
+    results.push_back({*one.outputs, level, one.signed_errors ? &*one.signed_errors : nullptr});
+    if (!is_judged_at_both_levels(*one.contender.backend)) continue;
+    results.push_back({*one.outputs, other_level(level)});
+  }
+  std::vector<Judgement> judged = judge(problem, results);
+  auto next = judged.begin();
+  for (KernelRun& one : runs) {
+    if (!one.outputs) continue;
+    next->unchecked = std::move(one.judgement.unchecked);
+    one.judgement = std::move(*next++);
+    if (!is_judged_at_both_levels(*one.contender.backend)) continue;
+    one.judgement.reaches = level_reached(one.contender.level, one.judgement, *next++);
+  }
+}
+
+void merge(Judgement& all, Judgement next) {
+  if (severity(next.verdict) > severity(all.verdict)) std::swap(all, next);
+  all.limit_used = std::max(all.limit_used, next.limit_used);
+  all.max_ulp = std::max(all.max_ulp, next.max_ulp);
+  all.repeatable = all.repeatable && next.repeatable;
+  if (all.unchecked.empty()) all.unchecked = std::move(next.unchecked);
+  if (next.reaches)
+    all.reaches = std::min(*next.reaches, all.reaches.value_or(LevelReached::strict));
+  for (const auto& [output, k] : next.k_needed) {
+    all.k_needed[output] = std::max(all.k_needed[output], k);
+  }
+}
+
+bool is_settled(const Judgement& judgement) {
+  return !has_run(judgement.verdict) ||
+         (is_failure(judgement.verdict) && judgement.reaches != LevelReached::standard);
+}
+
+}  // namespace kernelgate::verify

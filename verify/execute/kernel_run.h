@@ -1,0 +1,60 @@
+// One run of a kernel, and what is made of it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "verify/execute/guarded_buffer.h"
+#include "verify/judge/judge.h"
+
+namespace kernelgate::verify {
+
+/// A backend, and the level that it is held to.
+struct Contender {
+  std::shared_ptr<const Backend> backend;
+  Level level;
+};
+
+/// Without `level`, `strict` if the backend claims it and otherwise `standard`.
+Contender contender(std::shared_ptr<const Backend> backend, std::optional<Level> level = {});
+
+/// Told when a backend's code is about to run, and with null when that is over.
+using Watch = std::function<void(const Backend*)>;
+
+struct RunOptions {
+  int threads = 0;
+  Watch watch = [](const Backend* /*running*/) {};
+};
+
+struct KernelRun {
+  Contender contender;
+  reports::Judgement judgement = {};
+  /// On the host; absent unless the kernel returned and wrote nowhere else.
+  std::optional<Tensors> outputs = {};
+  /// Set it to have the signed errors added up.
+  std::optional<SignedErrors> signed_errors = {};
+
+  /// Fails it, unless the fault is one that its level allows.
+  void fault(reports::Check check, std::string message, Level lowest_to_fail = Level::standard);
+};
+
+/// Runs the kernel, and checks all but the values. An exception from it becomes the verdict.
+KernelRun run_kernel(const Problem& problem, const Contender& contender, Guard guard,
+                     const RunOptions& options);
+
+/// Judges the values of those that have outputs.
+void judge_values(const Problem& problem, std::span<KernelRun> runs);
+
+/// The judgement that a backend gets when it could not give outputs.
+reports::Judgement without_outputs(const Backend& backend, reports::Verdict verdict,
+                                   std::string message);
+
+/// Makes `all` cover one more run: the worse verdict, and the larger errors.
+void merge(reports::Judgement& all, reports::Judgement next);
+
+/// Whether no more runs could make the verdict or the level reached any worse.
+bool is_settled(const reports::Judgement& judgement);
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,88 @@
+#include "verify/execute/runner.h"
+
+#include <bit>
+
+namespace kernelgate::verify {
+namespace {
+
+/// All NaNs count as one, since the contract does not say which comes out.
+template <class Bits>
+std::uint64_t digest_of(const Tensor& tensor) {
+  constexpr Bits kMagnitude = std::numeric_limits<Bits>::max() >> 1;
+  const std::uint64_t nan = is_float(tensor.dtype())
+                                ? reference::first_nan(detail::row_of(tensor.dtype()).layout)
+                                : std::uint64_t{kMagnitude} + 1;
+  std::uint64_t digest = 0;
+  for (const Bits bits : std::span(tensor.data<Bits>(), tensor.elements())) {
+    const Bits value = static_cast<Bits>(bits & kMagnitude) >= nan ? kMagnitude : bits;
+    digest = std::rotl((digest ^ value) * 0x9E3779B97F4A7C15, 29);
+  }
+  return digest;
+}
+
+std::uint64_t digest_of(const Tensor& tensor) {
+  switch (size_of(tensor.dtype())) {
+    case 1:
+      return digest_of<std::uint8_t>(tensor);
+    case 2:
+      return digest_of<std::uint16_t>(tensor);
+    case 4:
+      return digest_of<std::uint32_t>(tensor);
+    default:
+      return digest_of<std::uint64_t>(tensor);
+  }
+}
+
+/// With these in place of the outputs, a second run takes no more memory than the first.
+using Digests = std::vector<std::uint64_t>;
+
+Digests digests_of(const KernelRun& one) {
+  Digests digests;
+  if (!one.outputs) return digests;
+  for (const auto& [name, list] : *one.outputs) {
+    for (const Tensor& tensor : list) {
+      digests.push_back(digest_of(tensor));
+    }
+  }
+  return digests;
+}
+
+reports::Judgement run_again(const Problem& problem, const Contender& contender,
+                             const Digests& first, const RunOptions& options) {
+  KernelRun second = run_kernel(problem, contender, Guard::end, options);
+  if (second.outputs && digests_of(second) != first) {
+    judge_values(problem, {&second, 1});
+    second.fault(reports::Check::repeat,
+                 "a second run on the same inputs, at other addresses, gave other bits",
+                 Level::strict);
+    second.judgement.repeatable = false;
+  }
+  return second.judgement;
+}
+
+}  // namespace
+
+std::vector<reports::Judgement> run_and_judge(const Problem& problem,
+                                              std::span<const Contender> contenders,
+                                              const RunOptions& options) {
+  std::vector<KernelRun> runs;
+  for (const Contender& contender : contenders) {
+    runs.push_back(run_kernel(problem, contender, Guard::start, options));
+  }
+  judge_values(problem, runs);
+
+  std::vector<reports::Judgement> judgements;
+  std::vector<Digests> digests;
+  for (KernelRun& first : runs) {
+    judgements.push_back(std::move(first.judgement));
+    digests.push_back(digests_of(first));
+  }
+  runs.clear();
+  for (std::size_t index = 0; index < contenders.size(); ++index) {
+    if (is_settled(judgements[index])) continue;
+    merge(judgements[index], run_again(problem, contenders[index], digests[index], options));
+  }
+  return judgements;
+}
+
+}  // namespace kernelgate::verify

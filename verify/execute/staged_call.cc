@@ -1,0 +1,127 @@
+#include "verify/execute/staged_call.h"
+
+#include "kernels/core/validator.h"
+
+namespace kernelgate::verify {
+namespace {
+
+ContextOptions options_for(const Placement& placement, int threads) {
+  ContextOptions options{.threads = threads};
+  if (placement.streamed) options.streaming_bytes = 0;
+  return options;
+}
+
+std::set<std::string_view> replaced_inputs(const Problem& problem) {
+  std::set<std::string_view> replaced;
+  if (!problem.placement.in_place) return replaced;
+  const Call call = problem.call();
+  const std::vector<OutputSpec>& outputs = problem.schema().outputs;
+  for (std::size_t output = 0; output < outputs.size(); ++output) {
+    const OutputSpec& spec = outputs[output];
+    if (spec.replaces.empty() || problem.left_out.contains(spec.name)) continue;
+    if (Validator(call).output_type(output, 0)) replaced.insert(spec.replaces);
+  }
+  return replaced;
+}
+
+}  // namespace
+
+StagedCall::StagedCall(const Problem& problem, const std::shared_ptr<const Backend>& backend,
+                       int threads, Guard guard)
+    : context_(backend, options_for(problem.placement, threads)),
+      guard_(guard),
+      misaligned_(problem.placement.misaligned),
+      replaced_(replaced_inputs(problem)),
+      inputs_(upload_inputs(problem)),
+      outputs_(prepare_outputs(problem)),
+      call_(problem.call(inputs_, outputs_)) {}
+
+Tensor StagedCall::allocate(std::string label, const TensorType& type, bool on_host,
+                            bool is_output) {
+  // Odd offsets, and a different one for each neighbour, so that no one peel aligns two tensors.
+  const std::int64_t offset = misaligned_ ? 1 + 2 * (std::ssize(buffers_) % 8) : 0;
+  const GuardedBuffer::Layout layout{guard_, on_host, offset, is_output};
+  return buffers_.emplace_back(context_.backend(), std::move(label), type, layout).tensor();
+}
+
+Tensors StagedCall::upload_inputs(const Problem& problem) {
+  Tensors staged;
+  for (const auto& [name, list] : problem.inputs) {
+    const InputSpec& spec = problem.schema().inputs[problem.schema().input_index(name)];
+    for (std::size_t member = 0; member < list.size(); ++member) {
+      staged[name].push_back(allocate(member_name(spec, member), list[member].type(),
+                                      problem.placement.on_host.contains(name),
+                                      replaced_.contains(name)));
+      context_.backend().copy(list[member], staged[name].back());
+    }
+  }
+  return staged;
+}
+
+Tensors StagedCall::prepare_outputs(const Problem& problem) {
+  return problem.make_outputs(
+      [&](const OutputSpec& spec, std::size_t member, const TensorType& type) {
+        if (replaced_.contains(spec.replaces)) return inputs_.find(spec.replaces)->second[member];
+        Tensor output = allocate(member_name(spec, member), type,
+                                 problem.placement.on_host.contains(spec.replaces), true);
+        poison(context_.backend(), output);
+        return output;
+      });
+}
+
+std::int64_t StagedCall::working_set() const {
+  std::int64_t bytes = 0;
+  for (const GuardedBuffer& buffer : buffers_) {
+    bytes += buffer.tensor().bytes();
+  }
+  return bytes;
+}
+
+std::string StagedCall::damaged_band() const {
+  for (const GuardedBuffer& buffer : buffers_) {
+    if (std::string damage = buffer.damage(context_.backend()); !damage.empty()) return damage;
+  }
+  return {};
+}
+
+std::string StagedCall::changed_input(const Problem& problem) const {
+  const auto is_same = [this](const Tensor& staged, const Tensor& original) {
+    return holds_same(context_.backend(), staged, original);
+  };
+  for (const auto& [name, list] : inputs_) {
+    if (replaced_.contains(name) || std::ranges::equal(list, problem.inputs.at(name), is_same)) {
+      continue;
+    }
+    return "the kernel changed its input " + name;
+  }
+  return {};
+}
+
+double StagedCall::time(Context& context) {
+  return context.backend().time(context, [&] { context.run(call_); });
+}
+
+std::vector<std::string> StagedCall::omitted() const {
+  std::vector<std::string> names;
+  for (const auto& [name, list] : outputs_) {
+    if (!list.front().defined()) names.push_back(name);
+  }
+  return names;
+}
+
+Tensors StagedCall::outputs() {
+  context_.backend().synchronize(context_);
+  Tensors on_host = outputs_;
+  std::erase_if(on_host, [](const auto& output) { return !output.second.front().defined(); });
+  for (auto& [name, list] : on_host) {
+    for (Tensor& tensor : list) {
+      if (tensor.device() == Device::host) continue;
+      const Tensor fetched(tensor.dtype(), tensor.shape());
+      context_.backend().copy(tensor, fetched);
+      tensor = fetched;
+    }
+  }
+  return on_host;
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,177 @@
+#include "verify/judge/judge.h"
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+
+#include "kernels/core/validator.h"
+#include "text/text.h"
+#include "verify/judge/output_judge.h"
+
+namespace kernelgate::verify {
+namespace {
+
+using reference::Allowance;
+using reference::Reference;
+using reports::Judgement;
+
+const reference::Formula& formula_for(const Problem& problem) {
+  const Reference& reference = problem.op->reference;
+  if (problem.cost().operations <= problem.precise_operations) return reference.precise();
+  return reference.fast(problem.call().dtype());
+}
+
+/// Hands each expected element to the judges of that tensor in several kernels' outputs.
+class JudgeFanOut final : public reference::Expected {
+ public:
+  void add(double value, const Allowance<double>& allowance) override { pass_on(value, allowance); }
+  void add(Extended value, const Allowance<Extended>& allowance) override {
+    pass_on(value, allowance);
+  }
+  void drawn_with_chance(double chance) override {
+    for (OutputJudge* judge : judges) {
+      judge->drawn_with_chance(chance);
+    }
+  }
+
+  std::vector<OutputJudge*> judges;
+
+ private:
+  template <class Number>
+  void pass_on(Number value, const Allowance<Number>& allowance) {
+    for (OutputJudge* judge : judges) {
+      judge->add(value, allowance);
+    }
+  }
+};
+
+/// One run of a reference. Every tensor of a result that is added gets a judge from the start, so
+/// one that the reference forgets is an error and not a pass.
+class ReferenceRun final : public reference::Expectations {
+ public:
+  explicit ReferenceRun(const Problem& problem)
+      : problem_(problem), reference_(problem.op->reference) {}
+
+  void add_result(const KernelOutputs& result, Judgement& judgement) {
+    const Schema& schema = problem_.schema();
+    const DType storage = problem_.call().dtype();
+    for (const auto& [name, list] : result.outputs) {
+      const OutputSpec& spec = schema.outputs[schema.output_index(name)];
+      SignedErrorSum* signed_error =
+          result.signed_errors != nullptr ? &(*result.signed_errors)[name] : nullptr;
+      for (std::size_t member = 0; member < list.size(); ++member) {
+        OutputJudge& judge =
+            judges_.emplace_back(member_name(spec, member), list[member], reference_.limit(name),
+                                 storage, result.level, signed_error);
+        judgements_.push_back(&judgement);
+        fan_outs_[{spec.name, member}].judges.push_back(&judge);
+      }
+    }
+  }
+
+  /// `known` supplies the given outputs. The formula needs only the types of the others.
+  void evaluate(const Tensors& known) {
+    Tensors outputs = problem_.make_outputs(
+        [&](const OutputSpec& spec, std::size_t member, const TensorType& type) {
+          const auto own = known.find(spec.name);
+          return own != known.end() ? own->second[member] : Tensor(type.dtype, type.shape);
+        });
+    formula_for(problem_)(problem_.call(outputs), *this);
+    for (std::size_t index = 0; index < judges_.size(); ++index) {
+      judges_[index].conclude(*judgements_[index]);
+    }
+  }
+
+  reference::Expected& output(std::string_view name, std::size_t member) override {
+    return fan_outs_[{name, member}];
+  }
+
+ private:
+  const Problem& problem_;
+  const Reference& reference_;
+  std::deque<OutputJudge> judges_;
+  /// For each judge, where its findings go.
+  std::vector<Judgement*> judgements_;
+  std::map<std::pair<std::string_view, std::size_t>, JudgeFanOut> fan_outs_;
+};
+
+bool same_bits(const Tensor& a, const Tensor& b) {
+  return a.data() == b.data() || std::memcmp(a.data(), b.data(), a.bytes()) == 0;
+}
+
+bool agree_on_given(const Reference& reference, const KernelOutputs& a, const KernelOutputs& b) {
+  return std::ranges::all_of(reference.given, [&](std::string_view name) {
+    const auto own = a.outputs.find(name);
+    return own == a.outputs.end() ||
+           std::ranges::equal(own->second, b.outputs.find(name)->second, same_bits);
+  });
+}
+
+}  // namespace
+
+std::vector<Judgement> judge(const Problem& problem, std::span<const KernelOutputs> results) {
+  const Reference& reference = problem.op->reference;
+  std::vector<Judgement> judgements(results.size());
+  std::vector<bool> judged(results.size());
+  for (std::size_t first = 0; first < results.size(); ++first) {
+    if (judged[first]) continue;
+    ReferenceRun run(problem);
+    for (std::size_t other = first; other < results.size(); ++other) {
+      if (other != first && !agree_on_given(reference, results[first], results[other])) continue;
+      run.add_result(results[other], judgements[other]);
+      judged[other] = true;
+    }
+    run.evaluate(results[first].outputs);
+  }
+  return judgements;
+}
+
+reports::LevelReached level_reached(Level level, const Judgement& own, const Judgement& other) {
+  const Judgement& strict = level == Level::strict ? own : other;
+  const Judgement& standard = level == Level::strict ? other : own;
+  if (is_failure(standard.verdict)) return reports::LevelReached::none;
+  return is_failure(strict.verdict) ? reports::LevelReached::standard
+                                    : reports::LevelReached::strict;
+}
+
+Judgement judge_stored(const Problem& problem, const KernelOutputs& result) {
+  const Reference& reference = problem.op->reference;
+  Tensors complete = problem.make_outputs();
+  std::vector<std::string> stand_ins = reference.given;
+  std::erase_if(stand_ins, [&](std::string_view name) {
+    return result.outputs.contains(name) || !complete.contains(name);
+  });
+  if (!stand_ins.empty()) write_outputs(problem.call(complete), formula_for(problem));
+
+  Judgement judgement;
+  KernelOutputs present{.level = result.level};
+  for (auto& [name, list] : complete) {
+    if (result.outputs.contains(name)) {
+      list = present.outputs[name] = result.outputs.at(name);
+    } else {
+      judgement.unchecked.push_back(name + " (absent)");
+    }
+  }
+  for (const auto& [name, list] : result.outputs) {
+    if (!complete.contains(name)) judgement.unchecked.push_back(name + " (not made by this call)");
+  }
+  const Call call = problem.call(complete);
+  Validator(call).check_outputs();
+  if (present.outputs.empty()) {
+    throw Error("it holds no output that can be checked: " + listed(judgement.unchecked));
+  }
+
+  ReferenceRun run(problem);
+  run.add_result(present, judgement);
+  Judgement other;
+  run.add_result({present.outputs, other_level(result.level)}, other);
+  run.evaluate(complete);
+  judgement.reaches = level_reached(result.level, judgement, other);
+  if (judgement.verdict == reports::Verdict::fail && !stand_ins.empty()) {
+    judgement.message = "This was judged from the reference's " + listed(stand_ins) +
+                        ". If the kernel's own may differ, store them too.";
+  }
+  return judgement;
+}
+
+}  // namespace kernelgate::verify

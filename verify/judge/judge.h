@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "reports/model/results.h"
+#include "verify/judge/output_judge.h"
+#include "verify/model/problem.h"
+
+namespace kernelgate::verify {
+
+/// By output.
+using SignedErrors = std::map<std::string, SignedErrorSum>;
+
+/// One set of outputs for a problem, on the host.
+struct KernelOutputs {
+  Tensors outputs = {};
+  Level level = Level::standard;
+  /// Where to add up its signed errors, if anywhere.
+  SignedErrors* signed_errors = nullptr;
+};
+
+/// Judges every element of each result. Those that agree on the given outputs share one run of
+/// the reference.
+std::vector<reports::Judgement> judge(const Problem& problem,
+                                      std::span<const KernelOutputs> results);
+
+constexpr Level other_level(Level level) {
+  return level == Level::strict ? Level::standard : Level::strict;
+}
+
+/// From the judgements of the same outputs at `level`, and at the other level.
+reports::LevelReached level_reached(Level level, const reports::Judgement& own,
+                                    const reports::Judgement& other);
+
+/// Judges outputs made anywhere. Absent ones are listed as unchecked, and where they are given, the
+/// reference's own stand in. Throws Error if one has the wrong type or shape, or there is none.
+reports::Judgement judge_stored(const Problem& problem, const KernelOutputs& result);
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,72 @@
+#include "verify/judge/miss_pattern.h"
+
+#include "verify/execute/guarded_buffer.h"
+
+namespace kernelgate::verify {
+namespace {
+
+std::int64_t width_of(const Shape& shape) {
+  return shape.rank() == 0 ? 1 : shape[shape.rank() - 1];
+}
+
+/// Whether positions `first` to `last` of so many could be what is left over by whole vectors or
+/// blocks. That is never more than half.
+bool is_tail(std::int64_t first, std::int64_t last, std::int64_t count) {
+  constexpr std::int64_t kLongestTail = 256;
+  return last == count - 1 && count - first <= std::min(count / 2, kLongestTail);
+}
+
+}  // namespace
+
+void MissPattern::add(const Tensor& output, std::int64_t index, reference::Extended expected) {
+  if (count_++ == 0) first_ = index;
+  last_ = index;
+  first_column_ = std::min(first_column_, index % width_of(output.shape()));
+  last_column_ = std::max(last_column_, index % width_of(output.shape()));
+
+  const reference::Extended got = reference::read(output, index);
+  const bool is_subnormal =
+      is_float(output.dtype()) &&
+      std::abs(expected) < reference::format_of(output.dtype()).smallest_normal;
+  unwritten_ += is_poison(output, index) ? 1 : 0;
+  not_finite_ += std::isfinite(got) ? 0 : 1;
+  zero_ += got == 0 ? 1 : 0;
+  flushed_ += got == 0 && is_subnormal ? 1 : 0;
+  inward_ += std::abs(got) < std::abs(expected) ? 1 : 0;
+  outward_ += std::abs(got) > std::abs(expected) ? 1 : 0;
+  low_ += got < expected ? 1 : 0;
+  high_ += got > expected ? 1 : 0;
+}
+
+std::string_view MissPattern::manner() const {
+  if (unwritten_ == count_) return "unwritten";
+  if (not_finite_ == count_) return "NaN or infinite";
+  if (flushed_ == count_) return "subnormals flushed to zero";
+  if (zero_ == count_) return "zeros";
+  // Fewer than this often lean one way by chance.
+  constexpr std::int64_t kTelling = 8;
+  if (count_ < kTelling) return "wrong values";
+  if (inward_ == count_) return "all biased towards zero";
+  if (outward_ == count_) return "all biased away from zero";
+  if (low_ == count_) return "all biased low";
+  return high_ == count_ ? "all biased high" : "wrong values";
+}
+
+std::string_view MissPattern::place(const Shape& shape) const {
+  const std::int64_t width = width_of(shape);
+  const bool has_rows = width > 1 && width < shape.elements();
+  const bool in_one_row = has_rows && first_ / width == last_ / width;
+  if (count_ == shape.elements()) return "everywhere";
+  if (in_one_row && count_ == width) return "one row";
+  if (is_tail(first_, last_, shape.elements())) return "tail only";
+  if (count_ == 1) return "one element";
+  if (is_tail(first_column_, last_column_, width)) return "tail of rows only";
+  if (in_one_row) return "one row";
+  return has_rows && first_column_ == last_column_ ? "one column" : "scattered";
+}
+
+std::string MissPattern::describe(const Shape& shape) const {
+  return std::string(manner()).append(", ").append(place(shape));
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,151 @@
+#include "verify/judge/output_judge.h"
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+#include <utility>
+
+#include "verify/judge/chance.h"
+
+namespace kernelgate::verify {
+namespace {
+
+using reports::Verdict;
+
+std::vector<std::int64_t> coordinates(const Shape& shape, std::int64_t flat) {
+  std::vector<std::int64_t> index(shape.rank());
+  for (std::size_t axis = shape.rank(); axis-- > 0; flat /= shape[axis]) {
+    index[axis] = flat % shape[axis];
+  }
+  return index;
+}
+
+/// With enough digits to tell any two values of the type apart.
+std::string spelled(Extended value, DType dtype) {
+  if (std::isnan(value)) return "nan";
+  if (!is_float(dtype)) return std::to_string(static_cast<std::int64_t>(value));
+  return fmt::format("{:.{}g}", value, dtype == DType::f64 ? 18 : 10);
+}
+
+/// largest = max(largest, part / whole), dividing only when it changes.
+template <class Number>
+void raise(double& largest, Number part, Number whole) {
+  if (part > largest * whole) largest = static_cast<double>(part / whole);
+}
+
+}  // namespace
+
+OutputJudge::OutputJudge(std::string label, Tensor tensor, const reference::OutputLimit& limit,
+                         DType storage, Level level, SignedErrorSum* signed_error)
+    : label_(std::move(label)),
+      argument_(limit.name),
+      tensor_(std::move(tensor)),
+      limits_({limit, tensor_.dtype(), storage, level}, {limit, tensor_.dtype(), storage, level}),
+      signed_error_(signed_error) {}
+
+template <class Number>
+void OutputJudge::add(Number expected, const Allowance<Number>& allowance) {
+  const std::int64_t index = next_++;
+  if (index >= tensor_.elements()) return;
+  const auto& limit = std::get<Limit<Number>>(limits_);
+  const auto got = elements_.at<Number>(index);
+  if (signed_error_ != nullptr && limit.rule(allowance) == Rule::within_limit) {
+    weigh(got, expected, allowance.magnitude);
+  }
+  const auto deviation = limit.measure(got, expected, allowance);
+  if (deviation.error == 0) return;
+  const bool advisory = limit.rule(allowance) == Rule::advisory;
+  if (!advisory) {
+    raise(limit_used_, deviation.error, deviation.limit);
+    raise(max_ulp_, deviation.error, deviation.ulp);
+    if (deviation.per_k > 0) raise(k_needed_, deviation.error - deviation.ulp / 2, deviation.per_k);
+  }
+  if (deviation.passes()) return;
+  Misses& misses = advisory ? advisory_ : failing_;
+  ++misses.count;
+  misses.pattern.add(tensor_, index, expected);
+  const auto used = static_cast<double>(deviation.error / deviation.limit);
+  if (used > misses.limit_used) {
+    misses.index = index;
+    misses.expected = expected;
+    misses.limit_used = used;
+    misses.ulps = static_cast<double>(deviation.error / deviation.ulp);
+  }
+}
+
+template void OutputJudge::add(double, const Allowance<double>&);
+template void OutputJudge::add(Extended, const Allowance<Extended>&);
+
+void OutputJudge::weigh(Extended got, Extended expected, Extended magnitude) {
+  // Larger errors than these come from the arithmetic, and would drown that of the last rounding.
+  constexpr Extended kMostCancellation = 8;
+  constexpr double kMostUlps = 2;
+  if (!std::isfinite(got - expected) || !(magnitude < kMostCancellation * std::abs(expected))) {
+    return;
+  }
+  const Extended ulps = (got - expected) / reference::format_of(tensor_.dtype()).spacing(expected);
+  const double error = std::clamp(static_cast<double>(ulps), -kMostUlps, kMostUlps);
+  ++signed_error_->count;
+  signed_error_->upward += error;
+  signed_error_->outward += expected > 0 ? error : -error;
+}
+
+void OutputJudge::drawn_with_chance(double chance) {
+  is_drawn_ = true;
+  if (tensor_.elements() == 0) return;
+  const auto count = static_cast<double>(tensor_.elements());
+  double ones = 0;
+  for (std::int64_t index = 0; index < tensor_.elements(); ++index) {
+    ones += reference::read<double>(tensor_, index) == 1 ? 1 : 0;
+  }
+  if (fits_chance(ones / count, count, chance)) return;
+  bad_draw_ = fmt::format("{} has {:.0f} ones in {:.0f} elements, too far from the expected {:.1f}",
+                          label_, ones, count, count * chance);
+}
+
+void OutputJudge::record(const Misses& misses, Verdict verdict,
+                         reports::Judgement& judgement) const {
+  if (misses.count == 0) return;
+  if (judgement.verdict == Verdict::fail && verdict == Verdict::advisory) return;
+  if (judgement.verdict != verdict) {
+    judgement.verdict = verdict;
+    judgement.wrong_elements = 0;
+    judgement.worst.reset();
+  }
+  judgement.wrong_elements += misses.count;
+  if (judgement.worst && judgement.worst->limit_used >= misses.limit_used) return;
+  judgement.worst = {label_,
+                     coordinates(tensor_.shape(), misses.index),
+                     spelled(reference::read(tensor_, misses.index), tensor_.dtype()),
+                     spelled(misses.expected, tensor_.dtype()),
+                     misses.ulps,
+                     misses.limit_used,
+                     misses.pattern.describe(tensor_.shape())};
+}
+
+void OutputJudge::conclude(reports::Judgement& judgement) const {
+  if (next_ != tensor_.elements()) {
+    throw std::logic_error(fmt::format("the reference gave {} of the {} elements of {}", next_,
+                                       tensor_.elements(), label_));
+  }
+  judgement.limit_used = std::max(judgement.limit_used, limit_used_);
+  judgement.max_ulp = std::max(judgement.max_ulp, max_ulp_);
+  if (k_needed_ > 0) {
+    double& k = judgement.k_needed[std::string(argument_)];
+    k = std::max(k, k_needed_);
+  }
+  record(failing_, Verdict::fail, judgement);
+  record(advisory_, Verdict::advisory, judgement);
+  if (is_drawn_ && failing_.count > 0) {
+    judgement.message = label_ +
+                        " holds 0 and 1: at strict those of the documented Philox stream, and at "
+                        "standard any sound generator's";
+  }
+  if (!bad_draw_.empty()) {
+    if (judgement.verdict != Verdict::fail) judgement.check = reports::Check::mask_statistics;
+    judgement.verdict = Verdict::fail;
+    judgement.message = bad_draw_;
+  }
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,75 @@
+// What a case's shape, the third field of its id, means to an operator.
+#pragma once
+
+#include <optional>
+
+#include "kernelgate/call.h"
+#include "verify/model/tensors.h"
+
+namespace kernelgate::verify {
+
+/// The size of each named dimension in one call.
+using Sizes = std::map<std::string, std::int64_t, std::less<>>;
+
+inline double product_of(const Sizes& sizes) {
+  double product = 1;
+  for (const auto& [name, size] : sizes) {
+    product *= static_cast<double>(size);
+  }
+  return product;
+}
+
+/// The shapes of a sweep.
+struct ShapeSet {
+  /// Empty ones, and those on either side of each vector, tile, group and chunk size.
+  std::vector<Shape> edges = {};
+  /// Small ones with several vectors and a ragged tail, for crossing with data and attributes.
+  std::vector<Shape> ragged = {};
+  /// Ragged, and just large enough for two threads.
+  Shape threaded = {};
+  /// Rows of whole vectors, which on a GPU take part of a warp, a block, and more than a block
+  /// holds. Without rows, whole tiles and a part of one.
+  std::vector<Shape> whole = {};
+  /// Tall, wide, and the sizes of BERT and LLaMA; then larger ones for the full profile.
+  std::vector<Shape> large = {};
+  std::vector<Shape> larger = {};
+};
+
+/// Each size, and those on either side of it.
+inline std::vector<std::int64_t> around(std::initializer_list<std::int64_t> sizes) {
+  std::vector<std::int64_t> result;
+  for (const std::int64_t size : sizes) {
+    result.insert(result.end(), {size - 1, size, size + 1});
+  }
+  return result;
+}
+
+class Dimensions {
+ public:
+  virtual ~Dimensions() = default;
+
+  /// For people: `M, K (a multiple of 2), N`.
+  virtual std::string describe() const = 0;
+
+  /// Only the attributes of `call` are read. Throws ArgumentError for a shape that the operator
+  /// does not take.
+  virtual Sizes sizes_for(const Shape& shape, const Call& call) const = 0;
+
+  // These two take a call whose inputs have passed their checks.
+  virtual Shape shape_of(const Call& call) const = 0;
+  virtual Sizes sizes_of(const Call& call) const { return sizes_for(shape_of(call), call); }
+
+  /// The shapes of the cases that have a user's tensors, which are `asked` if there are any. Throws
+  /// Error if those contradict the tensors.
+  virtual std::vector<Shape> shapes_with(const Schema& schema, const Tensors& supplied,
+                                         const std::vector<Shape>& asked) const = 0;
+
+  virtual ShapeSet sweep_shapes() const = 0;
+  /// What stands in for a shape that was chosen with no one operator in mind.
+  virtual Shape nearest(const Shape& shape) const { return shape; }
+
+  /// The attribute that names the first axis of a row; empty if there is none.
+  virtual std::string axis_attribute() const { return {}; }
+};
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,170 @@
+#include "verify/model/main_input_dimensions.h"
+
+#include <algorithm>
+
+#include "kernelgate/error.h"
+#include "kernels/ops/rows.h"
+
+namespace kernelgate::verify {
+namespace {
+
+std::span<const Tensor> main_input(const Call& call) {
+  return call.inputs(call.schema().inputs.front().name);
+}
+
+std::vector<std::int64_t> vector_edges() {
+  return around({2, 4, 8, 16, 32, 64, 128, 256});
+}
+
+ShapeSet common_shapes() {
+  return {.edges = {{0, 8}},
+          .ragged = {{3, 37}, {11, 19}, {2, 131}, {5, 293}},
+          .threaded = {131, 263},
+          .whole = {{19, 40}, {11, 1544}, {2, 16392}},
+          .large = {{65537, 3}, {2, 131071}, {512, 768}, {64, 4096}},
+          .larger = {{1048583, 2}, {2, 1048583}, {4096, 1024}, {2048, 4096}, {512, 11008}}};
+}
+
+ShapeSet matrix_shapes() {
+  ShapeSet set = common_shapes();
+  set.edges.insert(set.edges.end(), {{1, 1}, {97, 101}, {1, 4099}, {4099, 5}});
+  for (const std::int64_t width : vector_edges()) {
+    set.edges.push_back({3, width});
+  }
+  for (const std::int64_t width : around({2048})) {
+    set.edges.push_back({9, width});
+  }
+  for (const std::int64_t rows : around({8, 64})) {
+    set.edges.push_back({rows, 17});
+  }
+  return set;
+}
+
+class MainInputDimensions : public Dimensions {
+ public:
+  explicit MainInputDimensions(std::vector<std::string> per_column = {})
+      : per_column_(std::move(per_column)) {}
+
+  /// Of a list, that of its largest member.
+  Shape shape_of(const Call& call) const override {
+    const std::span<const Tensor> main = main_input(call);
+    if (main.empty()) return {0};
+    return std::ranges::max_element(main, {}, &Tensor::elements)->shape();
+  }
+
+  /// That of a supplied tensor as large as the main input, else the user's, else one that fits the
+  /// smaller tensors supplied.
+  std::vector<Shape> shapes_with(const Schema& schema, const Tensors& supplied,
+                                 const std::vector<Shape>& asked) const override {
+    constexpr std::int64_t kRows = 67;
+    Shape fitting{kRows, 131};
+    for (const auto& [name, list] : supplied) {
+      const std::size_t input = schema.input_index(name);
+      if (input == 0 || schema.inputs[input].shape == ShapeRule::like_main) {
+        const Shape& own = list.front().shape();
+        if (asked.empty() || asked == std::vector{own}) return {own};
+        throw Error("--shape differs from the shape of --input " + name + ", " + to_string(own));
+      }
+      if (std::ranges::count(per_column_, name) != 0) fitting = {kRows, list.front().elements()};
+    }
+    return asked.empty() ? std::vector{fitting} : asked;
+  }
+
+ private:
+  std::vector<std::string> per_column_;
+};
+
+class ElementDimensions final : public MainInputDimensions {
+ public:
+  std::string describe() const override { return "elements, in any shape"; }
+
+  Sizes sizes_for(const Shape& shape, const Call& /*call*/) const override {
+    return {{"elements", shape.elements()}};
+  }
+
+  Sizes sizes_of(const Call& call) const override {
+    std::int64_t count = 0;
+    for (const Tensor& tensor : main_input(call)) {
+      count += tensor.elements();
+    }
+    return {{"elements", count}};
+  }
+
+  ShapeSet sweep_shapes() const override {
+    ShapeSet set = common_shapes();
+    set.whole = {{11, 1544}};
+    set.edges.insert(set.edges.end(), {Shape(), {0}, {3, 5, 7}, {97}, {1021}});
+    for (const auto& counts : {vector_edges(), around({1024, 4096, 8192, 32768})}) {
+      for (const std::int64_t count : counts) {
+        set.edges.push_back({count});
+      }
+    }
+    return set;
+  }
+};
+
+class RowDimensions final : public MainInputDimensions {
+ public:
+  RowDimensions(std::string axis_attribute, std::vector<std::string> per_column)
+      : MainInputDimensions(std::move(per_column)), axis_attribute_(std::move(axis_attribute)) {}
+
+  std::string describe() const override {
+    return "rows, columns, in any shape that is flattened at " + axis_attribute_;
+  }
+
+  Sizes sizes_for(const Shape& shape, const Call& call) const override {
+    const Rows rows = normalized_rows(call.schema(), shape, call.integer(axis_attribute_));
+    return {{"rows", rows.count}, {"columns", rows.width}};
+  }
+
+  ShapeSet sweep_shapes() const override {
+    ShapeSet set = matrix_shapes();
+    set.edges.insert(set.edges.end(), {{2, 3, 5}, {2, 3, 2, 33}});
+    // In one type or another, each is the most that a GPU's warp or block holds.
+    for (const std::int64_t width : {512, 1024, 4096, 8192, 16384}) {
+      set.edges.insert(set.edges.end(), {{2, width}, {2, width + 1}});
+    }
+    return set;
+  }
+
+  std::string axis_attribute() const override { return axis_attribute_; }
+
+ private:
+  std::string axis_attribute_;
+};
+
+class ColumnDimensions final : public MainInputDimensions {
+ public:
+  std::string describe() const override { return "rows, columns"; }
+
+  Sizes sizes_for(const Shape& shape, const Call& call) const override {
+    if (shape.rank() != 2) {
+      throw ArgumentError(call.schema().name, call.schema().inputs.front().name,
+                          "must be rows x columns, not of shape " + to_string(shape));
+    }
+    return {{"rows", shape[0]}, {"columns", shape[1]}};
+  }
+
+  ShapeSet sweep_shapes() const override {
+    ShapeSet set = matrix_shapes();
+    set.edges.push_back({5, 0});
+    return set;
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const Dimensions> element_dimensions() {
+  return std::make_shared<ElementDimensions>();
+}
+
+std::shared_ptr<const Dimensions> row_dimensions(std::string axis_attribute,
+                                                 std::vector<std::string> per_column) {
+  return std::make_shared<RowDimensions>(std::move(axis_attribute), std::move(per_column));
+}
+
+std::shared_ptr<const Dimensions> column_dimensions() {
+  return std::make_shared<ColumnDimensions>();
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,84 @@
+// All that the harness knows of an operator. It need have no kernel in any backend.
+#pragma once
+
+#include <memory>
+
+#include "reference/reference.h"
+#include "verify/model/cost.h"
+#include "verify/model/probe.h"
+
+namespace kernelgate::verify {
+
+class InputMaker;
+struct SelftestKernel;
+struct Study;
+
+/// Alternatives, each of them options joined by slashes. The first is the ordinary one.
+using Axis = std::vector<std::string>;
+
+/// How to make and vary an operator's cases.
+struct CaseSpec {
+  /// The switches that make_inputs reads.
+  std::vector<std::string> switches = {};
+  /// A variant takes one alternative from each axis.
+  std::function<std::vector<Axis>(DType)> axes = [](DType /*dtype*/) {
+    return std::vector<Axis>();
+  };
+  /// Options that are too costly to cross with the rest. Each gets one small case.
+  Axis rare = {};
+  /// Cases that no crossing would give, where a kernel may have a shortcut or a path of its own.
+  /// Each is an id from its shape on, and has the ordinary options beneath its own.
+  Axis corners = {};
+  std::function<void(InputMaker&)> make_inputs = {};
+  /// Each gets an ordinary case in every floating-point type.
+  std::vector<const Study*> studies = {};
+  /// The attributes and scalar inputs whose roundings reach every element alike.
+  std::vector<std::string> factors = {};
+  /// What to add to its ordinary case in the huge profile, if it has one.
+  std::optional<std::string> huge = {};
+};
+
+struct BenchmarkSpec {
+  Probe probe = Probe::copy;
+  /// Added to the ordinary variant.
+  std::string options = {};
+  /// Whether the short benchmark also times it at the large size.
+  bool headline = false;
+};
+
+struct Operator {
+  std::shared_ptr<const Schema> schema;
+  std::shared_ptr<const Dimensions> dimensions;
+  CostFunction cost = {};
+  reference::Reference reference = {};
+  CaseSpec cases = {};
+  BenchmarkSpec benchmark = {};
+  /// Adds its planted faults and sound variants, if it has any.
+  std::function<void(std::vector<SelftestKernel>&)> add_selftests = {};
+  /// Throws ArgumentError for host inputs whose values the reference cannot take, if there are any.
+  std::function<void(const Call&)> check_values = {};
+
+  std::string_view name() const { return schema->name; }
+};
+
+/// A pointer to a schema that lasts as long as the program, as the library's do.
+inline std::shared_ptr<const Schema> unowned(const Schema& schema) {
+  return {std::shared_ptr<void>(), &schema};
+}
+
+/// Operators by name, in any letter case. Copies share them, so each keeps its address.
+class Operators {
+ public:
+  /// Throws Error if the name is taken.
+  void add(Operator op);
+  /// Throws Error, listing the names, if there is none.
+  const Operator& named(std::string_view name) const;
+
+  auto begin() const { return all_.begin(); }
+  auto end() const { return all_.end(); }
+
+ private:
+  std::vector<std::shared_ptr<const Operator>> all_;
+};
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,109 @@
+#include "verify/model/problem.h"
+
+#include <algorithm>
+
+#include "kernels/core/validator.h"
+
+namespace kernelgate::verify {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, bool Placement::*>, 3> kPlacements{
+    {{"in_place", &Placement::in_place},
+     {"misaligned", &Placement::misaligned},
+     {"streamed", &Placement::streamed}}};
+
+}  // namespace
+
+bool Problem::apply_switch(std::string_view name) {
+  for (const auto& [known, flag] : kPlacements) {
+    if (name != known) continue;
+    placement.*flag = true;
+    return true;
+  }
+  for (const InputSpec& input : schema().inputs) {
+    if (!input.may_be_on_host || name != on_host_switch(input)) continue;
+    placement.on_host.emplace(input.name);
+    return true;
+  }
+  for (const OutputSpec& output : schema().outputs) {
+    if (output.presence != Presence::optional || name != "no_" + std::string(output.name)) continue;
+    left_out.emplace(output.name);
+    return true;
+  }
+  return false;
+}
+
+std::vector<std::string> Problem::switches() const {
+  std::vector<std::string> names;
+  for (const auto& [name, flag] : kPlacements) {
+    if (placement.*flag) names.emplace_back(name);
+  }
+  for (const InputSpec& input : schema().inputs) {
+    if (placement.on_host.contains(input.name)) names.push_back(on_host_switch(input));
+  }
+  for (const std::string& output : left_out) {
+    names.push_back("no_" + output);
+  }
+  return names;
+}
+
+Call Problem::call(const Tensors& others, Tensors& outputs) const {
+  Call result(schema());
+  for (const auto& [name, list] : others) {
+    result.set_input(name, list);
+  }
+  for (const auto& [name, value] : attributes) {
+    result.set_attribute(name, value);
+  }
+  for (auto& [name, list] : outputs) {
+    result.set_output(name, list);
+  }
+  return result;
+}
+
+Call Problem::call(Tensors& outputs) const {
+  return call(inputs, outputs);
+}
+
+Call Problem::call() const {
+  Tensors none;
+  return call(none);
+}
+
+void Problem::check_inputs() const {
+  const Call bare = call();
+  bare.check_inputs();
+  if (op->check_values) op->check_values(bare);
+}
+
+Cost Problem::cost() const {
+  const Call bare = call();
+  return op->cost(op->dimensions->sizes_of(bare), bare.dtype());
+}
+
+Tensors Problem::make_outputs(
+    const std::function<Tensor(const OutputSpec&, std::size_t, const TensorType&)>& make) const {
+  const Call bare = call();
+  const Validator validator(bare);
+  validator.check_inputs();
+  Tensors outputs;
+  for (std::size_t output = 0; output < schema().outputs.size(); ++output) {
+    const OutputSpec& spec = schema().outputs[output];
+    if (left_out.contains(spec.name)) continue;
+    const std::size_t count =
+        spec.presence == Presence::list ? bare.inputs(spec.replaces).size() : 1;
+    for (std::size_t member = 0; member < count; ++member) {
+      if (const auto type = validator.output_type(output, member)) {
+        outputs[std::string(spec.name)].push_back(make(spec, member, *type));
+      }
+    }
+  }
+  return outputs;
+}
+
+Tensors Problem::make_outputs() const {
+  return make_outputs([](const OutputSpec& /*spec*/, std::size_t /*member*/,
+                         const TensorType& type) { return Tensor(type.dtype, type.shape); });
+}
+
+}  // namespace kernelgate::verify

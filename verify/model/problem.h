@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "verify/model/operator.h"
+
+namespace kernelgate::verify {
+
+/// How a call's tensors are laid out in the backend's memory. No result may depend on it.
+struct Placement {
+  /// Each output is the buffer of the input that it replaces.
+  bool in_place = false;
+  /// Each tensor has its element's alignment and no more.
+  bool misaligned = false;
+  /// Outputs of any size take the path for those beyond the cache.
+  bool streamed = false;
+  /// Inputs that stay on the host, with the outputs that replace them.
+  std::set<std::string, std::less<>> on_host = {};
+};
+
+/// The switch that leaves this input on the host.
+inline std::string on_host_switch(const InputSpec& input) {
+  return std::string(input.name) + "_on_host";
+}
+
+/// Everything that defines one call, with its inputs on the host.
+struct Problem {
+  const Operator* op = nullptr;
+  Tensors inputs = {};
+  std::map<std::string, Scalar, std::less<>> attributes = {};
+  /// Optional outputs that the call does not ask for.
+  std::set<std::string, std::less<>> left_out = {};
+  Placement placement = {};
+  /// Up to this many operations the reference runs in Boost.Multiprecision.
+  double precise_operations = 0;
+
+  const Schema& schema() const { return *op->schema; }
+
+  /// Sets a placement, or leaves an output out. Returns whether `name` is such a switch.
+  bool apply_switch(std::string_view name);
+  /// Those that have been applied.
+  std::vector<std::string> switches() const;
+
+  /// A call on these inputs, or on `others` in their place, with the given outputs.
+  Call call() const;
+  Call call(Tensors& outputs) const;
+  Call call(const Tensors& others, Tensors& outputs) const;
+
+  /// Throws ArgumentError unless the inputs meet the operator's contract.
+  void check_inputs() const;
+
+  // These two need inputs that do.
+  Shape shape() const { return op->dimensions->shape_of(call()); }
+  Cost cost() const;
+
+  /// Checks the inputs, and makes each output that the call produces.
+  Tensors make_outputs(
+      const std::function<Tensor(const OutputSpec&, std::size_t, const TensorType&)>& make) const;
+  /// The same, in uninitialised host memory.
+  Tensors make_outputs() const;
+};
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,34 @@
+#include "verify/ops/parts.h"
+
+namespace kernelgate::verify {
+namespace {
+
+std::vector<Axis> clip_axes(DType /*dtype*/) {
+  return {{"max_norm=0.75", "max_norm=10", "max_norm=1e6", "max_norm=0.001f", "max_norm=1e-40f",
+           "max_norm=1e30f", "max_norm=inf"}};
+}
+
+Operator clip_by_norm_operator() {
+  const Schema& schema = clip_by_norm_schema();
+  return {.schema = unowned(schema),
+          .dimensions = element_dimensions(),
+          .cost = per_element_cost(schema, {.storage = 3}),
+          .reference = reference::clip_by_norm_reference(),
+          .cases = {.axes = clip_axes,
+                    // The norm of the first two is 7.
+                    .corners = {"100/constant/max_norm=6.999f", "100/constant/max_norm=7.001f",
+                                "2x131071/large_square_first"},
+                    .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
+                    .studies = {&rounding_bias_study(), &training_steps_study()},
+                    .factors = {"max_norm"},
+                    .huge = "max_norm=10000"},
+          .add_selftests = add_clip_by_norm_selftests};
+}
+
+}  // namespace
+
+void add_clip_by_norm(Operators& operators) {
+  operators.add(clip_by_norm_operator());
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,25 @@
+// The parts of layer_norm's cases that the fused layer's use too.
+#pragma once
+
+#include "kernels/ops/rows.h"
+#include "verify/cases/input_maker.h"
+
+namespace kernelgate::verify {
+
+inline const std::vector<std::string> kNormGradientSwitches{"affine_in_compute", "huge_affine",
+                                                            "zeros_in_scale",    "other_statistics",
+                                                            "data_along_dy",     "data_down_dy"};
+
+/// With one more alternative for a 16-bit type: `scale` and `bias` in the compute type.
+Axis with_compute_type(Axis axis, DType dtype);
+
+/// How the case's shape is cut into rows, known before there is a tensor to ask.
+Rows rows_of(const InputMaker& make);
+
+void make_affine(InputMaker& make, std::string_view name, double (*ordinary)(double));
+void make_scale(InputMaker& make);
+
+/// The main input, which is what was normalised, and `dy`, `scale`, `mean` and `variance`.
+void make_norm_gradient_inputs(InputMaker& make);
+
+}  // namespace kernelgate::verify

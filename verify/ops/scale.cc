@@ -1,0 +1,39 @@
+#include "verify/ops/parts.h"
+
+namespace kernelgate::verify {
+namespace {
+
+std::vector<Axis> scale_axes(DType dtype) {
+  const Axis order{"", "bias_after_scale=false"};
+  if (!is_float(dtype)) {
+    return {{"scale=3/bias=-7", "", "scale=-2.75/bias=100.5", "scale=0/bias=255",
+             "scale=9007199254740993/bias=-9223372036854775807"},
+            order};
+  }
+  return {{"scale=1.7f/bias=-0.3f", "", "scale=65536", "scale=0/bias=2",
+           "scale=-1e-30f/bias=1e-38f", "scale=2/bias=-3e38f", "scale=0.25/bias=3e38f"},
+          order};
+}
+
+Operator scale_operator() {
+  const Schema& schema = scale_schema();
+  return {.schema = unowned(schema),
+          .dimensions = element_dimensions(),
+          .cost = per_element_cost(schema, {.storage = 2}),
+          .reference = reference::scale_reference(),
+          .cases = {.axes = scale_axes,
+                    .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
+                    .studies = {&rounding_bias_study()},
+                    .factors = {"scale", "bias"},
+                    .huge = ""},
+          .benchmark = {.headline = true},
+          .add_selftests = add_scale_selftests};
+}
+
+}  // namespace
+
+void add_scale(Operators& operators) {
+  operators.add(scale_operator());
+}
+
+}  // namespace kernelgate::verify

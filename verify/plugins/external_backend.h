@@ -1,0 +1,39 @@
+#pragma once
+
+#include "kernelgate/context.h"
+
+namespace kernelgate::verify {
+
+/// A user's kernels, in the memory of one of our backends.
+class ExternalBackend : public Backend {
+ public:
+  ExternalBackend(Traits traits, std::shared_ptr<const Backend> owner)
+      : Backend(std::move(traits)), owner_(std::move(owner)) {}
+
+  std::string unavailable_reason() const override { return owner_->unavailable_reason(); }
+  std::string hardware() const override { return owner_->hardware(); }
+  Tensor allocate(const TensorType& type) const override { return owner_->allocate(type); }
+  void copy(const Tensor& from, const Tensor& to) const override { owner_->copy(from, to); }
+  void synchronize(Context& context) const override {
+    Context own(owner_, context.options());
+    owner_->synchronize(own);
+  }
+  double time(Context& context, const std::function<void()>& work) const override {
+    Context own(owner_, context.options());
+    return owner_->time(own, work);
+  }
+
+ private:
+  std::shared_ptr<const Backend> owner_;
+};
+
+inline bool is_external(const Backend& backend) {
+  return dynamic_cast<const ExternalBackend*>(&backend) != nullptr;
+}
+
+/// The name of our own backend for the host or a GPU.
+constexpr std::string_view own_backend_for(Device device) {
+  return device == Device::host ? "cpu" : "cuda";
+}
+
+}  // namespace kernelgate::verify
