@@ -12,6 +12,8 @@ file(GLOB kernels CONFIGURE_DEPENDS ../*.cu)
 target_sources(kernelgate_cuda_sim PRIVATE ${sources})
 kernelgate_compile_for_simulator(kernelgate_cuda_sim ${kernels})
 compile_by_folder(kernelgate_cuda_sim)
+# plugin/sim links this file alone. The others would bring in the real runtime, which it replaces.
+set_property(SOURCE scheduler.cc PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 optimise_at(-O1 kernelgate_cuda_sim)
 target_include_directories(kernelgate_cuda_sim SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_options(kernelgate_cuda_sim PUBLIC -Wno-unknown-pragmas)
