@@ -21,7 +21,8 @@ def peer_cell(timing: Timing, peer: str) -> str:
     if peer not in timing["peers"]:
         return ""
     ratio = timing["peers"][peer]
-    return f"{ratio:.{2 if ratio < 10 else 0}f}\N{MULTIPLICATION SIGN} ({LEVELS[timing['peer_levels'][peer]]})"
+    level = LEVELS[timing["peer_levels"][peer]]
+    return f"{ratio:.{2 if ratio < 10 else 0}f}\N{MULTIPLICATION SIGN} ({level})"
 
 
 def print_table(shape: str, timings: list[Timing]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ._core import Error, Input, Output, Problem, Operator, Tensor
+from ._core import Error, Input, Operator, Output, Problem, Tensor
 from ._frameworks import framework_of
 
 Tensors = dict[str, list[Tensor]]

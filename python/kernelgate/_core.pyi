@@ -1,5 +1,4 @@
 from collections.abc import Callable, Mapping, Sequence
-
 from enum import Enum
 from typing import Any
 
@@ -70,10 +69,28 @@ class Options:
     level: str
     seed: int
     def select_cases(
-        self, operators: Sequence[str], dtypes: Sequence[str], shapes: Sequence[str], case_ids: Sequence[str], case_files: Sequence[bytes], attributes: Sequence[str], inputs: Sequence[bytes], profile: str, shard: str,
+        self,
+        operators: Sequence[str],
+        dtypes: Sequence[str],
+        shapes: Sequence[str],
+        case_ids: Sequence[str],
+        case_files: Sequence[bytes],
+        attributes: Sequence[str],
+        inputs: Sequence[bytes],
+        profile: str,
+        shard: str,
     ) -> None: ...
     def select_kernels(
-        self, backends: Sequence[str], peers: Sequence[str], plugins: Sequence[bytes], level: str | None, seed: str, simd: str, xpu: Sequence[str], threads: str | None, warm_cache: bool,
+        self,
+        backends: Sequence[str],
+        peers: Sequence[str],
+        plugins: Sequence[bytes],
+        level: str | None,
+        seed: str,
+        simd: str,
+        xpu: Sequence[str],
+        threads: str | None,
+        warm_cache: bool,
     ) -> None: ...
     def name_files(self, baseline: bytes, failures_folder: bytes, result_file: bytes) -> None: ...
     def verify_arguments(self) -> list[bytes]: ...

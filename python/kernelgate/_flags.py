@@ -43,7 +43,11 @@ def add_verify_flags(parser: argparse.ArgumentParser) -> None:
 def options_of(given: argparse.Namespace) -> Options:
     names = {field.name for field in dataclasses.fields(Options)}
     return Options(
-        **{name: value for name, value in vars(given).items() if name in names and value is not None}
+        **{
+            name: value
+            for name, value in vars(given).items()
+            if name in names and value is not None
+        }
     )
 
 

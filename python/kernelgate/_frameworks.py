@@ -92,9 +92,7 @@ class _Torch(Framework):
 
     def empty(self, dtype: str, shape: Sequence[int], gpu: int | None) -> Any:
         device = "cpu" if gpu is None else f"cuda:{gpu}"
-        return self.module.empty(
-            shape, dtype=getattr(self.module, long_name(dtype)), device=device
-        )
+        return self.module.empty(shape, dtype=getattr(self.module, long_name(dtype)), device=device)
 
     def gpu_of(self, tensor: Any) -> int | None:
         return int(tensor.device.index) if tensor.is_cuda else None

@@ -55,7 +55,9 @@ def _parameters_of(function: Callable[..., object], op: _core.Operator) -> set[s
     return taken
 
 
-def _is_assumed(op: _core.Operator, spec: _core.Attribute, value: object, main: Sequence[Tensor]) -> bool:
+def _is_assumed(
+    op: _core.Operator, spec: _core.Attribute, value: object, main: Sequence[Tensor]
+) -> bool:
     """Whether a function that does not take this attribute can be expected to use this value."""
     if spec.name == op.axis_attribute:
         return value in (-1, len(main[0].shape) - 1)

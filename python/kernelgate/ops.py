@@ -12,9 +12,7 @@ from ._signatures import signature_of
 def _run(op: _core.Operator, arguments: dict[str, Any]) -> Any:
     problem = problem_of(op, arguments, view_of)
     tensors = [
-        tensor
-        for spec in op.inputs
-        for tensor in members(op, spec, arguments.get(spec.name))
+        tensor for spec in op.inputs for tensor in members(op, spec, arguments.get(spec.name))
     ]
     framework = framework_of(tensors[0])
     gpu = framework.gpu_of(tensors[0])
