@@ -52,6 +52,30 @@ void move_words(const Context& context, verify::Probe probe, const Tensor& memor
   });
 }
 
+/// Enough independent chains to fill two units whose latency is five cycles.
+template <class Real, std::size_t... kChains>
+double multiply_add_chains(std::index_sequence<kChains...> /*chains*/) {
+  constexpr std::int64_t kRounds = 1 << 18;
+  // The compiler can neither know the factor nor drop the result.
+  volatile Real opaque = 0.5;
+  const Vector<Real> half = hn::Set(Tag<Real>(), opaque);
+  std::array values{hn::Set(Tag<Real>(), opaque + kChains)...};
+  for (std::int64_t round = 0; round < kRounds; ++round) {
+    ((values[kChains] = hn::MulAdd(values[kChains], half, half)), ...);
+  }
+  opaque = (hn::GetLane(values[kChains]) + ...);
+  return 2.0 * kRounds * sizeof...(kChains) * kLanes<Real>;
+}
+
+double multiply_adds(const Context& context, DType compute) {
+  constexpr std::make_index_sequence<12> kChains;
+  double flops = 0;
+#pragma omp parallel num_threads(context.options().threads) reduction(+ : flops)
+  flops += compute == DType::f64 ? multiply_add_chains<double>(kChains)
+                                 : multiply_add_chains<float>(kChains);
+  return flops;
+}
+
 }  // namespace
 }  // namespace kernelgate::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -61,5 +85,10 @@ void kernelgate::cpu::run_probe(Context& context, verify::Probe probe, const Ten
                                 bool second_way) {
   static const auto move = KERNELGATE_ON_TARGET(find_target({}), move_words);
   move(context, probe, memory, second_way);
+}
+
+double kernelgate::cpu::run_multiply_adds(const Context& context, DType compute) {
+  static const auto run = KERNELGATE_ON_TARGET(find_target({}), multiply_adds);
+  return run(context, compute);
 }
 #endif

@@ -11,7 +11,9 @@ using RunProbe = void(Context& context, verify::Probe probe, const Tensor& memor
 
 namespace cpu {
 RunProbe run_probe;
-}
+/// The other roofline: multiply-adds that touch no memory. Returns the operations that it did.
+double run_multiply_adds(const Context& context, DType compute);
+}  // namespace cpu
 namespace cuda {
 RunProbe run_probe;
 }

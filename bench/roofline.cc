@@ -38,6 +38,13 @@ std::vector<Timer> Roofline::timers() {
   return ways;
 }
 
+Timer Roofline::arithmetic_timer(DType compute) {
+  return [this, compute] {
+    return context_.backend().time(
+        context_, [&] { flops_done_ = cpu::run_multiply_adds(context_, compute); });
+  };
+}
+
 std::int64_t Roofline::bytes_moved() const {
   return memory_.bytes() * (probe_ == verify::Probe::update ? 2 : 1);
 }

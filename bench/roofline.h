@@ -7,7 +7,7 @@
 
 namespace kernelgate::bench {
 
-/// What the memory of a backend's device can do.
+/// What the memory and the arithmetic of a backend's device can do.
 class Roofline {
  public:
   Roofline(const std::shared_ptr<const Backend>& backend, verify::Probe probe,
@@ -17,7 +17,10 @@ class Roofline {
   std::vector<Timer> timers();
   /// The bytes that one call of a timer reads and writes.
   std::int64_t bytes_moved() const;
-  /// Moves them once, untimed, and waits.
+  /// On the host, a timer of multiply-adds in registers; and the operations that one call does.
+  Timer arithmetic_timer(DType compute);
+  double flops_done() const { return flops_done_; }
+  /// Moves the bytes once, untimed, and waits.
   void run();
 
  private:
@@ -25,6 +28,7 @@ class Roofline {
   RunProbe* run_probe_;
   Context context_;
   Tensor memory_;
+  double flops_done_ = 0;
 };
 
 }  // namespace kernelgate::bench

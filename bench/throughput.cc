@@ -57,6 +57,12 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
   const std::shared_ptr<const Backend>& backend = contenders.front().backend;
   Roofline roofline(backend_for_probes(backend), timed.probe, working_set, threads);
   std::ranges::move(roofline.timers(), std::back_inserter(timers));
+  const std::size_t memory_probes = timers.size() - calls.size();
+  const verify::Cost cost = problem.cost();
+  // A GPU's peak depends on which of its units the kernel uses, and is not measured.
+  if (backend->traits().device == Device::host) timing.flops = cost.flops;
+  if (timing.flops > 0)
+    timers.push_back(roofline.arithmetic_timer(compute_type(problem.call().dtype())));
   Conditions conditions(backend, working_set, options);
   timing.cold_cache = conditions.is_cold();
   owners.resize(timers.size());
@@ -71,10 +77,15 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
   for (std::size_t peer = 0; peer < timing.peers.size(); ++peer) {
     timing.peers[peer].ratio = median_ratio(samples[1 + peer], timing.samples);
   }
-  const Samples& probe =
-      *std::ranges::min_element(std::span(samples).subspan(calls.size()), {}, median);
-  timing.roofline_fraction = median_ratio(probe, timing.samples) * problem.cost().traffic_bytes /
+  const Samples& probe = *std::ranges::min_element(
+      std::span(samples).subspan(calls.size(), memory_probes), {}, median);
+  timing.roofline_fraction = median_ratio(probe, timing.samples) * cost.traffic_bytes /
                              static_cast<double>(roofline.bytes_moved());
+  if (timing.flops == 0) return timing;
+  const double of_compute =
+      median_ratio(samples.back(), timing.samples) * timing.flops / roofline.flops_done();
+  timing.is_compute_bound = of_compute > timing.roofline_fraction;
+  timing.roofline_fraction = std::max(timing.roofline_fraction, of_compute);
   return timing;
 }
 
@@ -116,6 +127,8 @@ std::vector<verify::Case> select_timed_cases(const verify::Operators& operators,
       }
     }
   }
+  // Fixed dimensions make the usual shapes one.
+  verify::remove_repeats(cases);
   return cases;
 }
 

@@ -5,6 +5,7 @@
 #include <iostream>
 #include <new>
 
+#include "engine/definitions.h"
 #include "verify/execute/interruption.h"
 
 namespace kernelgate::cli {
@@ -33,7 +34,7 @@ int run_program(int argc, char** argv, verify::Operators operators) {
   // This name of the worker holds even if the file is rebuilt during the run.
   engine::RunEnvironment environment{.operators = std::move(operators), .worker = "/proc/self/exe"};
   if (words.size() > 1 && words[1] == engine::kWorkerFlag) {
-    engine::serve_jobs(environment);
+    engine::serve_jobs(std::move(environment));
     return kBadRequest;
   }
   std::ostream* terminal = isatty(STDERR_FILENO) != 0 ? &std::cerr : nullptr;
@@ -46,8 +47,9 @@ ExitStatus run_command_line(std::span<const std::string> words, const Console& c
   environment.notes = &console.errors;
   environment.terminal = console.terminal;
   try {
-    const std::optional<Request> request = parse_request(words, console.out);
+    std::optional<Request> request = parse_request(words, console.out);
     if (!request) return kPassed;
+    adopt_definitions(request->options, environment);
     const verify::InterruptionScope interruption;
     return perform_command({*request, environment, console});
   } catch (const verify::Interrupted&) {

@@ -1,6 +1,9 @@
 #include "cli/commands.h"
 #include "reports/render/table.h"
 #include "text/text.h"
+#include "verify/cases/input_maker.h"
+#include "verify/cases/named_sweep.h"
+#include "verify/model/signature.h"
 
 namespace kernelgate::cli {
 namespace {
@@ -9,6 +12,23 @@ template <class Spec>
 std::string marked(const Spec& spec) {
   constexpr std::array kMarks{"", "?", "[]"};
   return std::string(spec.name) + kMarks.at(static_cast<std::size_t>(spec.presence));
+}
+
+/// The types and shapes in an ordinary case, which a plug-in's author has no other page for.
+void print_tensors(std::ostream& out, const verify::Operator& op) {
+  const verify::Case example =
+      named_sweep(op, op.schema->dtypes.front(), verify::Profile::smoke, {}).cases.back();
+  const verify::Problem outline = outline_of(ordinary_case(op, example.dtype, example.shape));
+  const verify::Sizes sizes = op.dimensions->sizes_for(example.shape, outline.call());
+  out << "  in " << example.stem() << ":\n";
+  for (const auto* arguments : {&op.signature->inputs, &op.signature->outputs}) {
+    for (const verify::Argument& argument : *arguments) {
+      const auto type = op.signature->type_of(argument, outline.call(), sizes);
+      if (!type) continue;
+      out << "    " << argument.name << ": " << name_of(type->dtype) << ' '
+          << to_string(type->shape) << '\n';
+    }
+  }
 }
 
 void print_arguments(std::ostream& out, const verify::Operator& op) {
@@ -23,6 +43,7 @@ void print_arguments(std::ostream& out, const verify::Operator& op) {
       << "\n  attributes: " << listed(schema.attributes, with_default)
       << "\n  outputs:    " << listed(schema.outputs, marked<OutputSpec>)
       << "\n  dimensions: " << op.dimensions->describe() << '\n';
+  if (op.signature) print_tensors(out, op);
 }
 
 }  // namespace

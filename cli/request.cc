@@ -36,7 +36,13 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& flag, Value& value
       flag, [&value, parse](const std::string& word) { value = parse(word); }, help);
 }
 
+void add_definitions(CLI::App& command, Request& request) {
+  add_repeatable(command, "--operator", "FILE", request.options.kernels.definitions,
+                 "An operator's definition, saved from Python; then the default for --op");
+}
+
 void add_filters(CLI::App& command, Request& request) {
+  add_definitions(command, request);
   add_repeatable(command, "--op", "LIST", request.options.operators, "Operators; by default all")
       ->delimiter(',');
   const auto add_dtype = [&request](const std::string& word) {
@@ -169,6 +175,7 @@ void add_kernel_commands(CLI::App& app, Request& request) {
       ->required()
       ->expected(1);
   add_backends(run, request, "One backend, or reference; by default cpu");
+  add_definitions(run, request);
   add_isolation(run, request);
   run.add_option("--out", request.out, "The case file to write")->type_name("FILE")->required();
 
@@ -196,6 +203,7 @@ void add_kernel_commands(CLI::App& app, Request& request) {
       *app.add_subcommand("selftest", "Try the gate on planted faults and sound kernels");
   add_repeatable(selftest, "--op", "LIST", request.options.operators, "Operators; by default all")
       ->delimiter(',');
+  add_definitions(selftest, request);
   add_seed(selftest, request);
   add_jobs(selftest, request);
 }

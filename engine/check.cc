@@ -26,10 +26,14 @@ reports::Results run_check(const Options& options, const RunEnvironment& environ
     verify::require_memory(problem.cost(), 1, path);
     reports::Subject subject = job_case(path, problem).subject;
     subject.backend = "stored";
+    std::vector<std::string> replay{path, "--level", level_name};
+    for (const std::string& definition : options.kernels.definitions) {
+      replay.insert(replay.end(), {"--operator", definition});
+    }
     session.results().accuracy.push_back(
         {subject, level_name,
          verify::about_file(path, [&] { return judge_stored(problem, {contents.outputs, level}); }),
-         session.command_line("check", {path, "--level", level_name})});
+         session.command_line("check", replay)});
   }
   return session.finish();
 }

@@ -30,6 +30,18 @@ void shrink_example(const Session& session, const verify::Contender& contender,
   });
 }
 
+void explain_example(const verify::Contender& contender, AccuracyResult& example,
+                     const Dispatcher::Submit& submit) {
+  if (example.subject.definition.empty() || example.judgement.verdict != Verdict::fail) return;
+  // The kernel has run this case once, so its time limit need not be close.
+  constexpr double kAmpleOperations = 1e8;
+  const Reply reply =
+      submit({Task::explain, {example.subject, kAmpleOperations}, names_of({&contender, 1})});
+  // A kernel with a race may be wrong elsewhere this time, so the whole judgement is the new one.
+  if (fail_alike(reply.judgements.at(0), example.judgement))
+    example.judgement = reply.judgements[0];
+}
+
 /// Returns the path. The kernel's outputs are in the file if it is their values that are wrong.
 std::string save_example(const Session& session, const verify::Contender& contender,
                          const AccuracyResult& example, const Dispatcher::Submit& submit) {
@@ -55,20 +67,25 @@ std::string save_example(const Session& session, const verify::Contender& conten
 void diagnose(Session& session, std::span<const verify::Contender> contenders) {
   reports::Results& results = session.results();
   results.failures = group_failures(results.accuracy);
-  if (!results.complete || !session.options().case_files.empty()) return;
+  if (!results.complete) return;
   // A replay shows the very case that it names, and a user's tensors have their own shape.
   const bool may_shrink =
       session.options().case_ids.empty() && session.options().kernels.inputs.empty();
   const auto work = [&](std::size_t index, const Dispatcher::Submit& submit) {
     reports::FailureGroup& group = results.failures[index];
-    const verify::Case start = verify::parse_case(session.operators(), group.example.subject.id);
-    if (study_of(start) != nullptr) return;
     const verify::Contender& contender =
         *std::ranges::find(contenders, group.example.subject.backend,
                            [](const verify::Contender& one) { return one.backend->name(); });
+    if (!session.options().case_files.empty()) {
+      explain_example(contender, group.example, submit);
+      return;
+    }
+    const verify::Case start = verify::parse_case(session.operators(), group.example.subject.id);
+    if (study_of(start) != nullptr) return;
     if (may_shrink && group.example.judgement.verdict != Verdict::timeout) {
       shrink_example(session, contender, start, group.example, submit);
     }
+    explain_example(contender, group.example, submit);
     if (session.options().failures_folder.empty()) return;
     group.case_file = save_example(session, contender, group.example, submit);
   };

@@ -53,6 +53,6 @@ void write_results(const reports::Results& results, const Options& options);
 bool has_passed(const reports::Results& results);
 
 /// The worker's side: does the jobs of the program that has started this one, until that has gone.
-void serve_jobs(const RunEnvironment& environment);
+void serve_jobs(RunEnvironment environment);
 
 }  // namespace kernelgate::engine

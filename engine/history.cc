@@ -33,17 +33,22 @@ std::string commit_of(const reports::Results& results, const RunEnvironment& env
 std::vector<reports::Trend> find_trends(const std::string& history, int commits,
                                         const std::string& machine, const Options& options,
                                         const RunEnvironment& environment) {
-  for (const std::string& name : options.operators) {
-    environment.operators.named(trimmed(name));
-  }
   std::vector<std::string> dtypes(options.dtypes.size());
   std::ranges::transform(options.dtypes, dtypes.begin(), [](DType one) { return name_of(one); });
   const auto is_wanted = [&](const reports::Series& series) {
     return admits(options.operators, series.op) && admits(dtypes, series.dtype) &&
-           admits(options.backends, series.backend) && admits(options.case_ids, series.cases) &&
+           admits(options.backends, series.backend) &&
+           admits(options.case_ids, series.cases.substr(0, series.cases.find(" ("))) &&
            series.machine.find(machine) != std::string::npos;
   };
   std::vector<reports::Trend> trends = reports::read_history(history, commits, is_wanted);
+  for (const std::string& name : options.operators) {
+    // A defined operator is known from the history alone.
+    const auto has_it = [&name](const reports::Trend& one) {
+      return admits({name}, one.series.op);
+    };
+    if (std::ranges::none_of(trends, has_it)) environment.operators.named(trimmed(name));
+  }
   find_steps(trends, options.effect);
   return trends;
 }

@@ -22,6 +22,8 @@ struct InputFile {
 /// What it takes to run kernels. Each worker gets a copy.
 struct KernelOptions {
   std::vector<std::string> plugins = {};
+  /// The files of defined operators.
+  std::vector<std::string> definitions = {};
   std::vector<InputFile> inputs = {};
   /// Empty for the best that this CPU has.
   std::string simd = {};

@@ -15,6 +15,12 @@ struct Arguments {
   void add(const char* flag, const Value& value, bool is_given = true) {
     if (is_given) words.insert(words.end(), {flag, fmt::format("{}", value)});
   }
+
+  void add_each(const char* flag, const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      add(flag, value);
+    }
+  }
 };
 
 }  // namespace
@@ -39,16 +45,13 @@ Options options_to_repeat(const Options& run, const std::string& id,
 std::vector<std::string> verify_arguments(const Options& repeating) {
   const KernelOptions& kernels = repeating.kernels;
   Arguments arguments{repeating.case_files};
-  for (const std::string& id : repeating.case_ids) {
-    arguments.add("--case", id);
-  }
+  arguments.add_each("--case", repeating.case_ids);
   arguments.add("--seed", kernels.seed, !repeating.case_ids.empty() || kernels.seed != 0);
   for (const InputFile& input : kernels.inputs) {
     arguments.add("--input", input.name + "=" + input.source);
   }
-  for (const std::string& path : kernels.plugins) {
-    arguments.add("--plugin", path);
-  }
+  arguments.add_each("--operator", kernels.definitions);
+  arguments.add_each("--plugin", kernels.plugins);
   arguments.add("--backend", repeating.backends.front());
   if (repeating.level) arguments.add("--level", name_of(*repeating.level));
   arguments.add("--timeout", shortest(repeating.timeout), repeating.timeout > 0);
@@ -62,6 +65,7 @@ std::vector<std::string> verify_arguments(const Options& repeating) {
 std::vector<std::string> compare_arguments(const Options& run, const std::string& id) {
   const KernelOptions& kernels = run.kernels;
   Arguments arguments{kernels.plugins};
+  arguments.add_each("--operator", kernels.definitions);
   arguments.add("--case", id);
   arguments.add("--seed", kernels.seed, kernels.seed != 0);
   arguments.add("--threads", kernels.threads, kernels.threads != 0);

@@ -1,6 +1,7 @@
 #include "engine/selftest.h"
 
 #include "engine/session.h"
+#include "kernelgate/error.h"
 #include "reports/render/progress.h"
 #include "verify/execute/interruption.h"
 #include "verify/selftest/usual_test.h"
@@ -20,6 +21,7 @@ void add_judgement(SelftestResult& result, const Job& job, const reports::Judgem
     result.fails_usual_test = result.fails_usual_test || is_failure(judgement.verdict);
     return;
   }
+  if (judgement.verdict == reports::Verdict::unsupported) return;
   const LevelReached here = judgement.reaches.value_or(LevelReached::none);
   if (here >= result.reaches) return;
   result.reaches = here;
@@ -54,6 +56,7 @@ std::vector<SelftestResult> run_selftest(Options options, const RunEnvironment& 
     if (std::ranges::count(operators, kernel.schema->name, &verify::Operator::name) == 0) continue;
     results.push_back({std::move(kernel)});
   }
+  if (results.empty()) throw Error("only the built-in operators have planted faults");
   const std::vector<Job> jobs = selftest_jobs(session);
   reports::Progress progress(environment.terminal, jobs.size());
   std::mutex mutex;
@@ -73,6 +76,7 @@ std::vector<SelftestResult> run_selftest(Options options, const RunEnvironment& 
     }
     lock.unlock();
     const Reply reply = submit(job);
+    if (!reply.refusal.empty()) throw Error(reply.refusal);
     lock.lock();
     for (std::size_t place = 0; place < entered.size(); ++place) {
       add_judgement(*entered[place], job, reply.judgements.at(place));

@@ -29,7 +29,7 @@ std::string digest_of(Session& session, std::string_view command, std::span<cons
     text += fmt::format("{}\n", digest_of_library(path));
   }
   for (const Planned& one : cases) {
-    text += one.on.subject.id + '\n';
+    text += one.on.subject.id + one.on.subject.definition + '\n';
   }
   return fmt::format("{:016x}", stable_hash(text));
 }

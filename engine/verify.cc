@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <set>
 
 #include "engine/diagnosis.h"
@@ -78,6 +80,7 @@ Plan plan_generated(const Session& session, std::span<const Contender> contender
   Plan plan;
   const std::vector<CaseGroup> groups = case_groups(session, contenders);
   for (std::size_t group = 0; group < groups.size(); ++group) {
+    if (!groups[group].note.empty()) session.environment().note(groups[group].note);
     for (const Case& description : groups[group].cases) {
       plan.add(
           {planned(description,
@@ -162,6 +165,18 @@ reports::Results read_baseline(const Session& session, std::span<const Contender
   return baseline;
 }
 
+void note_other_definition(Session& session, const reports::Results& baseline) {
+  std::set<std::string> seen;
+  for (const reports::AccuracyResult& result : session.results().accuracy) {
+    const reports::Subject& subject = result.subject;
+    if (!seen.insert(subject.op + subject.definition).second || !is_redefined(subject, baseline))
+      continue;
+    session.environment().note(fmt::format(
+        "note: the baseline has another definition of {} in {}, and excuses nothing there",
+        subject.op, subject.dtype));
+  }
+}
+
 }  // namespace
 
 reports::Results run_verify(const Options& options, const RunEnvironment& environment) {
@@ -177,6 +192,7 @@ reports::Results run_verify(const Options& options, const RunEnvironment& enviro
   const reports::Results baseline = read_baseline(session, contenders);
   carry_out(session, plan, contenders);
   gather(session, plan, contenders);
+  note_other_definition(session, baseline);
   apply_baseline(baseline, session.results());
   diagnose(session, contenders);
   return session.finish();

@@ -35,3 +35,7 @@ if(KERNELGATE_HAS_CUDA)
     COMMAND kernelgate verify --shape 5x131
             --plugin ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libexample_simulated_plugin.so)
 endif()
+
+# The Python tests run it, because its operator's definition needs PyTorch.
+add_library(example_defined_plugin MODULE rms_norm_plugin.c)
+target_link_libraries(example_defined_plugin PRIVATE kernelgate::plugin m)

@@ -15,6 +15,21 @@ enum class Rule : std::uint8_t {
   not_finite,   ///< NaN or either infinity.
   advisory,     ///< Held to the limit, but a miss is reported and does not fail.
   unspecified,  ///< Anything.
+  unknown,      ///< Any finite value. Another is advisory, unless the value itself is not finite.
+  advisory_not_finite,  ///< NaN or either infinity, but a miss is reported and does not fail.
+};
+
+constexpr bool is_advisory(Rule rule) {
+  return rule == Rule::advisory || rule == Rule::unknown || rule == Rule::advisory_not_finite;
+}
+
+/// The errors that a graph allows an element before its last rounding.
+template <class Number>
+struct DerivedErrors {
+  Number strict = 0;
+  Number standard = 0;
+  /// What `standard` holds the root mean square of the errors to.
+  Number typical = 0;
 };
 
 template <class Number>
@@ -27,6 +42,8 @@ struct Allowance {
   Rule standard = Rule::within_limit;
   /// Another value that `standard` accepts.
   std::optional<Number> convention = {};
+  /// If present, it takes the place of K·m and the slack.
+  std::optional<DerivedErrors<Number>> derived = {};
 };
 
 template <class Number>
@@ -60,6 +77,8 @@ class Expectations {
   /// An output that the call leaves out is accepted and ignored.
   virtual Expected& output(std::string_view name, std::size_t member) = 0;
   Expected& output(std::string_view name) { return output(name, 0); }
+  /// Whether the inputs are independent and of mean zero, so that rounding errors are too.
+  virtual bool is_data_random() const { return false; }
 };
 
 }  // namespace kernelgate::reference

@@ -42,7 +42,7 @@ endforeach()
 glob_stems(plugins tests/plugins/*.c)
 foreach(plugin IN LISTS plugins)
   add_library(${plugin} MODULE plugins/${plugin}.c)
-  target_link_libraries(${plugin} PRIVATE kernelgate::plugin)
+  target_link_libraries(${plugin} PRIVATE kernelgate::plugin m)
 endforeach()
 add_library(slowed MODULE plugins/slowed.cc ../plugin/own_kernels.cc)
 set_property(SOURCE ../plugin/own_kernels.cc PROPERTY COMPILE_DEFINITIONS

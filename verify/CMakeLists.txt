@@ -4,4 +4,4 @@ optimise_sources_at(-O3 cases/patterns.cc judge/judge.cc judge/output_judge.cc e
                     ops/studies/mask_statistics.cc selftest/kernel_behavior.cc)
 target_link_libraries(kernelgate_verify
   PUBLIC kernelgate_reference kernelgate_reports
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX kernelgate::plugin ${CMAKE_DL_LIBS})
+  PRIVATE Boost::headers fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX kernelgate::plugin ${CMAKE_DL_LIBS})

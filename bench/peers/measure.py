@@ -40,10 +40,11 @@ def main() -> int:
         peers=list(plugins),
     )
     results = engine.run(
-        core.Task.bench_as_peers,
+        core.Task.bench,
         flags.options_of(parser.parse_args(words)),
-        {"torch": torch.EAGER, "compiled": torch.COMPILED, "paddle": paddle.KERNELS},
+        {},
         lambda repeating: f"kernelgate verify {flags.verify_flags(repeating)}",
+        peers={"torch": torch.EAGER, "compiled": torch.COMPILED, "paddle": paddle.KERNELS},
     )
     print(results)
     return 0 if results else 1

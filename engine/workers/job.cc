@@ -2,6 +2,7 @@
 
 #include "reports/model/records.h"
 #include "verify/cases/input_maker.h"
+#include "verify/definitions/definition.h"
 
 namespace kernelgate {
 
@@ -49,8 +50,10 @@ void describe(Archive& archive, InputFile& input) {
 }
 
 void describe(Archive& archive, KernelOptions& options) {
-  auto& [plugins, inputs, simd, seed, xpu, threads, warm_cache, with_selftests] = options;
+  auto& [plugins, definitions, inputs, simd, seed, xpu, threads, warm_cache, with_selftests] =
+      options;
   archive.required("plugins", plugins);
+  archive.required("definitions", definitions);
   archive.required("inputs", inputs);
   archive.required("simd", simd);
   archive.required("seed", seed);
@@ -90,12 +93,24 @@ void describe(Archive& archive, Reply& reply) {
 
 namespace {
 
-reports::Subject subject_of(std::string id, const verify::Operator& op, DType dtype,
+reports::Subject subject_of(std::string id, const verify::Problem& outline, DType dtype,
                             const Shape& shape) {
-  return {.id = std::move(id),
-          .op = std::string(op.name()),
-          .dtype = std::string(name_of(dtype)),
-          .shape = {shape.extents().begin(), shape.extents().end()}};
+  const verify::Operator& op = *outline.op;
+  reports::Subject subject{.id = std::move(id),
+                           .op = std::string(op.name()),
+                           .dtype = std::string(name_of(dtype)),
+                           .shape = {shape.extents().begin(), shape.extents().end()}};
+  if (!op.definition) return subject;
+  for (const reference::Allow allow : op.definition->record().allow) {
+    subject.allow.emplace_back(reports::name_of(allow));
+  }
+  try {
+    subject.definition =
+        op.definition->digest(outline.call(), op.dimensions->sizes_for(shape, outline.call()));
+  } catch (const ArgumentError&) {
+    return subject;  // The case is refused in its turn.
+  }
+  return subject;
 }
 
 template <class Record>
@@ -108,12 +123,13 @@ Record decode(const std::string& bytes) {
 }  // namespace
 
 JobCase job_case(const verify::Case& description) {
-  return {subject_of(description.id(), *description.op, description.dtype, description.shape),
-          cost_of(description).operations};
+  return {
+      subject_of(description.id(), outline_of(description), description.dtype, description.shape),
+      cost_of(description).operations};
 }
 
 JobCase job_case(const std::string& path, const verify::Problem& problem) {
-  return {subject_of(std::string(reports::kFilePrefix) + path, *problem.op, problem.call().dtype(),
+  return {subject_of(std::string(reports::kFilePrefix) + path, problem, problem.call().dtype(),
                      problem.shape()),
           problem.cost().operations};
 }

@@ -17,6 +17,8 @@ enum class Task : std::uint8_t {
   /// Checks two contenders and, if both pass, times them against each other.
   time_pair,
   usual_test,
+  /// Runs one contender again, and says more about why its values fail.
+  explain,
 };
 
 /// The stage of the timing of a pair. To announce each call would disturb it.

@@ -1,9 +1,11 @@
 #include "engine/workers/job_executor.h"
 
 #include "bench/throughput.h"
+#include "engine/definitions.h"
 #include "engine/engine.h"
 #include "kernelgate/error.h"
 #include "verify/cases/input_maker.h"
+#include "verify/definitions/explanation.h"
 #include "verify/files/case_file.h"
 #include "verify/files/tensor_file.h"
 #include "verify/selftest/usual_test.h"
@@ -118,6 +120,14 @@ void JobExecutor::save(const Job& job, const verify::Problem& problem, Reply& re
   write_case_file(contents, job.path);
 }
 
+void JobExecutor::explain(const Job& job, const verify::Problem& problem, Reply& reply) const {
+  verify::KernelRun run =
+      run_kernel(problem, contenders_of(job).front(), verify::Guard::start, options_);
+  judge_values(problem, {&run, 1});
+  if (run.outputs) verify::explain(problem, {*run.outputs, run.contender.level}, run.judgement);
+  reply.judgements = {run.judgement};
+}
+
 void JobExecutor::time(const Job& job, const verify::Problem& problem, Reply& reply) const {
   bench::Measurement measured =
       bench::check_and_time(problem, contenders_of(job), {options_, kernels_.warm_cache});
@@ -147,6 +157,7 @@ Reply JobExecutor::perform(const Job& job) const {
   }
   if (job.task == Task::check) check(job, problem, reply);
   if (job.task == Task::save) save(job, problem, reply);
+  if (job.task == Task::explain) explain(job, problem, reply);
   if (job.task == Task::time) time(job, problem, reply);
   if (job.task == Task::time_pair) time_pair(job, problem, reply);
   if (job.task == Task::usual_test) {
@@ -157,13 +168,14 @@ Reply JobExecutor::perform(const Job& job) const {
   return reply;
 }
 
-void serve_jobs(const RunEnvironment& environment) {
+void serve_jobs(RunEnvironment environment) {
   std::optional<JobExecutor> executor;
   serve([&](const std::string& request, const Announce& announce) {
     const Job job = decode_job(request);
     // Within the first job, so that an error or a death in here reaches the parent.
     if (!executor) {
       const KernelOptions options = job.setup.value_or(KernelOptions());
+      load_definitions(options, environment.operators);
       executor.emplace(options, environment.operators, make_registry(options, environment),
                        announce);
     }

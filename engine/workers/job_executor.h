@@ -25,6 +25,7 @@ class JobExecutor {
   std::vector<verify::Contender> contenders_of(const Job& job) const;
   void check(const Job& job, const verify::Problem& problem, Reply& reply) const;
   void save(const Job& job, const verify::Problem& problem, Reply& reply) const;
+  void explain(const Job& job, const verify::Problem& problem, Reply& reply) const;
   void time(const Job& job, const verify::Problem& problem, Reply& reply) const;
   void time_pair(const Job& job, const verify::Problem& problem, Reply& reply) const;
 

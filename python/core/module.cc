@@ -25,6 +25,7 @@ void bind(nb::module_& module) {
   nb::register_exception_translator(translate_system_error);
   bind_tensors(module);
   bind_schemas(module);
+  bind_definitions(module);
   bind_problems(module);
   bind_options(module);
   bind_results(module);

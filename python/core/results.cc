@@ -36,6 +36,7 @@ nb::list cases_of(const Outcome& outcome) {
   nb::list cases;
   for (const reports::AccuracyResult& result : outcome.results.accuracy) {
     nb::dict fields = fields_of(result.subject);
+    fields["backend"] = result.subject.backend;
     fields["level"] = result.level;
     fields["verdict"] = name_of(result.judgement.verdict);
     fields["limit_used"] = result.judgement.limit_used;

@@ -4,6 +4,7 @@
 #include <iostream>
 #include <sstream>
 
+#include "engine/definitions.h"
 #include "engine/engine.h"
 #include "kernelgate/error.h"
 #include "python/core/callable_backend.h"
@@ -35,7 +36,8 @@ class KeptPages {
   }
 };
 
-enum class Task : std::uint8_t { verify, bench, bench_as_peers };
+/// `probe` is `verify` for which it is no error if nothing is checked.
+enum class Task : std::uint8_t { verify, probe, bench };
 
 std::shared_ptr<CallableBackend> make_backend(const std::string& name, const nb::list& kernels,
                                               Device device, const Registry& registry,
@@ -56,7 +58,7 @@ std::shared_ptr<CallableBackend> make_backend(const std::string& name, const nb:
 Outcome run_and_print(Task task, const engine::Options& options,
                       const engine::RunEnvironment& environment, std::ostringstream& text) {
   Outcome outcome;
-  if (task == Task::verify) {
+  if (task != Task::bench) {
     outcome.results = engine::run_verify(options, environment);
     print_accuracy_table(text, outcome.results);
   } else {
@@ -66,14 +68,27 @@ Outcome run_and_print(Task task, const engine::Options& options,
   }
   print_verdicts(text, outcome.results);
   engine::write_results(outcome.results, options);
-  outcome.passed = engine::has_passed(outcome.results);
+  outcome.passed = task != Task::probe && engine::has_passed(outcome.results);
   outcome.text = text.str();
   return outcome;
 }
 
-/// `kernels` has a list for each backend's name.
-Outcome run_engine(Task task, engine::Options options, const nb::dict& kernels, bool on_gpu,
-                   const nb::callable& spell_replay, bool show_progress) {
+void add_definitions(const nb::dict& kernels, engine::Options& options,
+                     verify::Operators& operators) {
+  for (const auto& [name, own] : kernels) {
+    for (const nb::handle kernel : own) {
+      const auto& op = nb::cast<const verify::Operator&>(kernel.attr("op"));
+      if (!op.definition) continue;
+      operators.put(op);
+      engine::respell_arguments(options, *op.schema);
+    }
+  }
+}
+
+/// `kernels` and `peers` have a list for each backend's name.
+Outcome run_engine(Task task, engine::Options options, const nb::dict& kernels,
+                   const nb::dict& peers, bool on_gpu, const nb::callable& spell_replay,
+                   bool show_progress) {
   const verify::ScopedEnvironment ours(FE_DFL_ENV);
   const verify::ExplainedGuardFaults explained;
   std::ostringstream text;
@@ -82,17 +97,22 @@ Outcome run_engine(Task task, engine::Options options, const nb::dict& kernels, 
   environment.spell_replay = [&](const engine::Options& repeating) {
     return string_of(nb::cast<nb::bytes>(spell_replay(repeating)));
   };
-  const Registry usual = make_registry({}, environment);
+  add_definitions(kernels, options, environment.operators);
+  Registry taken = make_registry({}, environment);
   std::vector<std::shared_ptr<CallableBackend>> backends;
-  std::vector<std::string> names;
-  for (const auto& [name, own] : kernels) {
-    backends.push_back(make_backend(nb::cast<std::string>(name), nb::cast<nb::list>(own),
-                                    on_gpu ? Device::cuda : Device::host, usual, ours.before()));
-    names.push_back(backends.back()->name());
-  }
+  const auto add_backends = [&](const nb::dict& lists, std::vector<std::string>& named) {
+    std::vector<std::string> names;
+    for (const auto& [name, own] : lists) {
+      backends.push_back(make_backend(nb::cast<std::string>(name), nb::cast<nb::list>(own),
+                                      on_gpu ? Device::cuda : Device::host, taken, ours.before()));
+      taken.add_backend(backends.back());
+      names.push_back(backends.back()->name());
+    }
+    named.insert(named.begin(), names.begin(), names.end());
+  };
+  add_backends(kernels, options.backends);
+  add_backends(peers, options.peers);
   environment.backends.assign(backends.begin(), backends.end());
-  std::vector<std::string>& named = task == Task::bench_as_peers ? options.peers : options.backends;
-  named.insert(named.begin(), names.begin(), names.end());
 
   try {
     Outcome outcome = run_and_print(task, options, environment, text);
@@ -110,8 +130,8 @@ Outcome run_engine(Task task, engine::Options options, const nb::dict& kernels, 
 void bind_runs(nb::module_& module) {
   nb::enum_<Task>(module, "Task")
       .value("verify", Task::verify)
-      .value("bench", Task::bench)
-      .value("bench_as_peers", Task::bench_as_peers);
+      .value("probe", Task::probe)
+      .value("bench", Task::bench);
   module.def("run", run_engine);
 }
 

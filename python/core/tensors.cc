@@ -27,7 +27,7 @@ Device device_of(const Array& array) {
   throw Error("it is on neither the CPU nor a CUDA GPU");
 }
 
-Tensor view_of(nb::handle source, bool to_write, bool is_bf16) {
+Tensor view_of(nb::handle source, bool to_write, std::string_view bits_of) {
   Array array;
   if (!nb::try_cast(source, array, /*convert=*/false)) {
     throw Error("DLPack cannot describe its type, byte order or strides");
@@ -37,8 +37,9 @@ Tensor view_of(nb::handle source, bool to_write, bool is_bf16) {
   }
   if (!is_dense(array)) throw Error("it is strided; make it contiguous first");
   const nb::dlpack::dtype given = array.dtype();
-  const TensorType type{is_bf16 ? DType::bf16 : from_dlpack({given.code, given.bits, given.lanes}),
-                        Shape(std::span(array.shape_ptr(), array.ndim()))};
+  const TensorType type{
+      bits_of.empty() ? from_dlpack({given.code, given.bits, given.lanes}) : parse_dtype(bits_of),
+      Shape(std::span(array.shape_ptr(), array.ndim()))};
   if (reinterpret_cast<std::uintptr_t>(array.data()) % size_of(type.dtype) != 0) {
     throw Error("its elements are misaligned; copy it first");
   }
@@ -49,7 +50,8 @@ nb::ndarray<nb::array_api> to_array(const nb::pointer_and_handle<Tensor>& self, 
   const Tensor& tensor = *self.p;
   const std::span<const std::int64_t> extents = tensor.shape().extents();
   const std::vector<std::size_t> shape(extents.begin(), extents.end());
-  const DLDataType type = to_dlpack(as_bits ? DType::i16 : tensor.dtype());
+  const DType bits = size_of(tensor.dtype()) == 1 ? DType::i8 : DType::i16;
+  const DLDataType type = to_dlpack(as_bits ? bits : tensor.dtype());
   return {tensor.data(),
           shape.size(),
           shape.data(),
@@ -74,9 +76,9 @@ void copy_bytes(const Tensor& to, const Tensor& from) {
 void bind_tensors(nb::module_& module) {
   module.def("long_name",
              [](std::string_view dtype) { return detail::row_of(parse_dtype(dtype)).long_name; });
+  module.def("short_name", [](std::string_view dtype) { return name_of(parse_dtype(dtype)); });
   nb::class_<Tensor>(module, "Tensor")
-      .def_static("view", view_of, nb::arg("source"), nb::arg("to_write"),
-                  nb::arg("is_bf16") = false)
+      .def_static("view", view_of, nb::arg("source"), nb::arg("to_write"), nb::arg("bits_of") = "")
       .def_prop_ro("dtype", [](const Tensor& self) { return name_of(self.dtype()); })
       .def_prop_ro("shape",
                    [](const Tensor& self) {

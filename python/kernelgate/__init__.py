@@ -4,17 +4,22 @@ from . import ops
 from ._case_files import save_case
 from ._core import Error
 from ._core import version as __version__
+from ._definition import Definition, define
 from ._gate import assert_correct, bench, verify
+from ._inputs import Input
 from ._results import Case, Results, Timing
 
 __all__ = [
     "Case",
+    "Definition",
     "Error",
+    "Input",
     "Results",
     "Timing",
     "__version__",
     "assert_correct",
     "bench",
+    "define",
     "ops",
     "save_case",
     "verify",

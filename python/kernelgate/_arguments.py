@@ -55,6 +55,13 @@ def attribute_text(value: Any) -> str:
     return str(value.item() if hasattr(value, "item") else value)
 
 
+def dtype_text(dtype: object) -> str:
+    """A framework's own object for a type will do, such as numpy.float16 or torch.float16."""
+    if dtype is float:
+        return "f64"
+    return getattr(dtype, "__name__", str(dtype)).rpartition(".")[2]
+
+
 def problem_of(
     op: Operator, arguments: Mapping[str, object], view: Callable[[object], Tensor]
 ) -> Problem:

@@ -3,6 +3,7 @@ from typing import Any
 
 from . import _core
 from ._arguments import dense_view_of, problem_of, views
+from ._definition import Definition
 from ._frameworks import framework_of
 
 
@@ -10,12 +11,12 @@ def _host_view_of(tensor: Any) -> _core.Tensor:
     return dense_view_of(tensor if framework_of(tensor).gpu_of(tensor) is None else tensor.cpu())
 
 
-def save_case(path: str | os.PathLike[str], op: str, /, **arguments: Any) -> None:
+def save_case(path: str | os.PathLike[str], op: str | Definition, /, **arguments: Any) -> None:
     """Writes a case file from an operator's inputs, attributes and any of its outputs, by name.
 
     `verify` takes it among its `files`, and the program's `check` judges the outputs in it.
     """
-    operator = _core.operator(op)
+    operator = op._operator if isinstance(op, Definition) else _core.operator(op)
     names = [spec.name for spec in operator.inputs + operator.attributes + operator.outputs]
     for name in arguments:
         if name not in names:

@@ -2,7 +2,7 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from typing import Any
 
-from ._kernel import Kernel
+from ._kernel import AnyKernel
 
 version: str
 
@@ -10,7 +10,7 @@ class Error(Exception): ...
 
 class Tensor:
     @staticmethod
-    def view(source: object, to_write: bool, is_bf16: bool = False) -> Tensor: ...
+    def view(source: object, to_write: bool, bits_of: str = "") -> Tensor: ...
     @property
     def dtype(self) -> str: ...
     @property
@@ -19,6 +19,7 @@ class Tensor:
     def copy_from(self, source: Tensor, /) -> None: ...
 
 def long_name(dtype: str, /) -> str: ...
+def short_name(dtype: str, /) -> str: ...
 
 class Input:
     name: str
@@ -48,6 +49,15 @@ class Operator:
 
 def library_operators() -> list[str]: ...
 def operator(name: str, /) -> Operator: ...
+def define(
+    json: str,
+    examples: Mapping[str, Tensor],
+    trace: Callable[
+        [str, dict[str, float], list[str], dict[str, int]], tuple[str, dict[str, Tensor]]
+    ],
+    /,
+) -> Operator: ...
+def save_definition(op: Operator, dtypes: Sequence[str], path: bytes, /) -> None: ...
 
 class NewOutput:
     dtype: str
@@ -106,13 +116,14 @@ def save_results(file_text: str, path: bytes, /) -> None: ...
 
 class Task(Enum):
     verify = 0
-    bench = 1
-    bench_as_peers = 2
+    probe = 1
+    bench = 2
 
 def run(
     task: Task,
     options: Options,
-    kernels: dict[str, list[Kernel]],
+    kernels: Mapping[str, Sequence[AnyKernel]],
+    peers: Mapping[str, Sequence[AnyKernel]],
     on_gpu: bool,
     spell_replay: Callable[[Options], bytes],
     show_progress: bool,

@@ -2,12 +2,12 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from . import _core
 from ._frameworks import named
-from ._kernel import Kernel
+from ._kernel import AnyKernel
 from ._results import Results
 
 Path = str | os.PathLike[str]
@@ -77,8 +77,9 @@ class Options:
 def run(
     task: _core.Task,
     options: Options,
-    backends: dict[str, list[Kernel]],
+    backends: Mapping[str, Sequence[AnyKernel]],
     spell_replay: Callable[[_core.Options], str],
+    peers: Mapping[str, Sequence[AnyKernel]] | None = None,
 ) -> Results:
     """`spell_replay` turns the options that verify one case again into what the user types."""
     on_gpu = any(kernel.on_gpu for kernels in backends.values() for kernel in kernels)
@@ -90,4 +91,8 @@ def run(
 
     # The sweep overflows on purpose.
     with named("numpy").module.errstate(all="ignore"):
-        return Results(_core.run(task, core_options, backends, on_gpu, spell, is_watched))
+        return Results(
+            _core.run(
+                task, core_options, dict(backends), dict(peers or {}), on_gpu, spell, is_watched
+            )
+        )

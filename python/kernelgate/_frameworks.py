@@ -42,17 +42,21 @@ class Framework(ABC):
 
 
 class _NumPy(Framework):
-    """Its DLPack has no bf16, which crosses as 16-bit integers."""
+    """Its DLPack has no bf16 or fp8, which cross as integers of their size."""
 
     name = "numpy"
 
     def __init__(self) -> None:
         super().__init__()
-        self._bf16 = importlib.import_module("ml_dtypes").bfloat16
+        ml_dtypes = importlib.import_module("ml_dtypes")
+        self._further = {
+            name: getattr(ml_dtypes, long_name(name)) for name in ("bf16", "e4m3", "e5m2")
+        }
 
     def wrap(self, tensor: Tensor) -> Any:
-        if tensor.dtype == "bf16":
-            return self.module.from_dlpack(tensor.dlpack(as_bits=True)).view(self._bf16)
+        if tensor.dtype in self._further:
+            bits = self.module.from_dlpack(tensor.dlpack(as_bits=True))
+            return bits.view(self._further[tensor.dtype])
         return super().wrap(tensor)
 
     def view(self, tensor: Any, to_write: bool = False) -> Tensor:
@@ -61,14 +65,16 @@ class _NumPy(Framework):
         if to_write and not isinstance(tensor, self.module.ndarray):
             raise Error("it is read-only")
         array = self.module.asarray(tensor)
-        is_bf16 = array.dtype == self._bf16
-        return Tensor.view(array.view("int16") if is_bf16 else array, to_write, is_bf16)
+        bits_of = next((name for name, own in self._further.items() if array.dtype == own), "")
+        return Tensor.view(
+            array.view(f"i{array.itemsize}") if bits_of else array, to_write, bits_of
+        )
 
     def dense(self, tensor: Any) -> Any:
         return self.module.require(tensor, requirements=["C", "ALIGNED"])
 
     def empty(self, dtype: str, shape: Sequence[int], gpu: int | None) -> Any:
-        return self.module.empty(shape, self._bf16 if dtype == "bf16" else long_name(dtype))
+        return self.module.empty(shape, self._further.get(dtype, long_name(dtype)))
 
     def gpu_of(self, tensor: Any) -> int | None:
         return None

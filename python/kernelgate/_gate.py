@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
 from . import _core
-from ._arguments import attribute_text
+from ._arguments import attribute_text, dtype_text
+from ._definition import Allow, Definition, define, kernel_for
 from ._engine import Options, Path, run
 from ._frameworks import named
 from ._inference import infer_framework
-from ._kernel import Kernel
+from ._kernel import AnyKernel, Kernel
 from ._results import Results
 
 
@@ -27,10 +28,16 @@ class SharedOptions(TypedDict, total=False):
     profile: Literal["smoke", "quick", "full", "huge"] | None
     level: Literal["strict", "standard"] | None
     seed: int | None
+    # In place of `op`: a reference, and the options of `define`.
+    reference: Callable[..., object] | None
+    inputs: Sequence[Any] | Mapping[str, Any] | None
+    dims: Mapping[str, int | Sequence[int] | Callable[[int], object]] | None
+    attributes: Mapping[str, object] | None
+    backward: bool | Sequence[str] | None
+    allow: Allow | Sequence[Allow] | None
 
 
 class VerifyOptions(SharedOptions, total=False):
-    attributes: Mapping[str, float | str] | None
     files: Path | Iterable[Path] | None
     baseline: Path | None
     failures: Path | None
@@ -40,30 +47,45 @@ class BenchOptions(SharedOptions, total=False):
     threads: int | None
 
 
-def verify(function: Callable[..., object], op: str, **options: Unpack[VerifyOptions]) -> Results:
-    """Checks a function against the reference of operator `op`, on a sweep of cases.
+def verify(
+    function: Callable[..., object],
+    op: str | Definition | None = None,
+    **options: Unpack[VerifyOptions],
+) -> Results:
+    """Checks a function against an operator's reference, or against `reference`, on a sweep.
 
-    The function takes the operator's inputs and attributes by name, and returns its outputs in
-    order or in a dict. It may raise NotImplementedError to decline a case; any other exception is
-    that case's verdict. Raises Error for a bad request, or if nothing could be checked.
+    For a built-in operator the function takes the inputs and attributes by name, and returns the
+    outputs in order or in a dict. Otherwise it is called as the reference is.
+
+    It may raise NotImplementedError to decline a case; any other exception is that case's verdict.
+    Raises Error for a bad request, or if nothing could be checked.
     """
     return _perform(_core.Task.verify, function, op, _checked(options, VerifyOptions))
 
 
 def assert_correct(
-    function: Callable[..., object], op: str, **options: Unpack[VerifyOptions]
+    function: Callable[..., object],
+    op: str | Definition | None = None,
+    **options: Unpack[VerifyOptions],
 ) -> Results:
     """`verify`, but a failure raises AssertionError with the report."""
     __tracebackhide__ = True
     results = verify(function, op, **options)
     if not results:
-        raise AssertionError(f"{op} failed the gate\n{results}")
+        raise AssertionError(f"{results.cases[0].op} failed the gate\n{results}")
     return results
 
 
-def bench(function: Callable[..., object], op: str, **options: Unpack[BenchOptions]) -> Results:
+def bench(
+    function: Callable[..., object],
+    op: str | Definition | None = None,
+    **options: Unpack[BenchOptions],
+) -> Results:
     """Checks each case, and times those that pass beside our kernel and the roofline, in turn."""
-    return _perform(_core.Task.bench, function, op, _checked(options, BenchOptions))
+    checked = _checked(options, BenchOptions)
+    if "attributes" in checked and "reference" not in checked:
+        raise TypeError("unknown option 'attributes' without reference=; a case's id may have some")
+    return _perform(_core.Task.bench, function, op, checked)
 
 
 def _checked(options: Mapping[str, Any], known: type) -> dict[str, Any]:
@@ -86,13 +108,6 @@ def _each(options: Mapping[str, Any], name: str) -> list[Any]:
     return values
 
 
-def _dtype_text(dtype: object) -> str:
-    """A framework's own object for a type will do, such as numpy.float16 or torch.float16."""
-    if dtype is float:
-        return "f64"
-    return getattr(dtype, "__name__", str(dtype)).rpartition(".")[2]
-
-
 def _shape_texts(options: Mapping[str, Any]) -> list[str]:
     """The option is one shape or several. The program reads each, and names a bad one."""
     given = _each(options, "shape")
@@ -104,15 +119,14 @@ def _shape_texts(options: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _engine_options(task: _core.Task, op: str, options: Mapping[str, Any]) -> Options:
+def _engine_options(task: _core.Task, op: str | Definition, options: Mapping[str, Any]) -> Options:
     # A function is seldom meant for integers, so it gets them only when they are named.
-    dtypes = _each(options, "dtype") or (
-        [] if {"case", "files"} & options.keys() else ["f32", "f64", "f16", "bf16"]
-    )
+    usual = ["f32", "f64", "f16", "bf16"] if isinstance(op, str) else op._interface.usual_dtypes
+    dtypes = _each(options, "dtype") or ([] if {"case", "files"} & options.keys() else usual)
     attributes = options.get("attributes", {})
     return Options(
-        operators=[op],
-        dtypes=[_dtype_text(dtype) for dtype in dtypes],
+        operators=[op if isinstance(op, str) else op.name],
+        dtypes=[dtype_text(dtype) for dtype in dtypes],
         shapes=_shape_texts(options),
         case_ids=[os.fspath(case) for case in _each(options, "case")],
         case_files=_each(options, "files"),
@@ -126,24 +140,65 @@ def _engine_options(task: _core.Task, op: str, options: Mapping[str, Any]) -> Op
     )
 
 
-def _perform(
-    task: _core.Task, function: Callable[..., object], op: str, options: Mapping[str, Any]
-) -> Results:
-    if not callable(function):
-        raise TypeError(f"the first argument is the function to check, not {function!r}")
-    if not isinstance(op, str):
-        raise TypeError(f"op is one operator's name, not {op!r}")
+def _operator_of(op: object, options: dict[str, Any]) -> tuple[str | Definition, dict[str, str]]:
+    """Takes the options of `define` out. Also gives the arguments that name it in a replay."""
+    own: dict[str, Any] = {
+        key: options.pop(key) for key in ("inputs", "dims", "backward", "allow") if key in options
+    }
+    if "reference" not in options:
+        if own:
+            raise TypeError(f"{next(iter(own))} is an option of define, and goes with reference=")
+        if not isinstance(op, str | Definition):
+            raise TypeError(
+                f"op is one operator's name or a Definition, not {op!r}"
+                "; a function goes in reference="
+            )
+        return op, {"op": "op" if isinstance(op, Definition) else repr(_core.operator(op).name)}
+    if op is not None:
+        raise TypeError("give op or reference, and not both")
+    if "attributes" in options:
+        own["attributes"] = options.pop("attributes")
+    reference = options.pop("reference")
+    # Tensors and functions are left to the user's own variables.
+    spelled = {
+        key: key if re.search(r"tensor\(|<", repr(one)) else repr(one) for key, one in own.items()
+    }
+    return define(reference, **own), {"reference": _name_of(reference, "reference")} | spelled
+
+
+def _name_of(function: object, otherwise: str) -> str:
+    name: str = getattr(function, "__name__", "")
+    return name if name.isidentifier() else otherwise
+
+
+def _kernel_of(
+    function: Callable[..., object], op: str | Definition, options: Mapping[str, Any]
+) -> AnyKernel:
     device = options.get("device", "cpu")
     if device not in ("cpu", "cuda"):
         raise _core.Error(f"device must be 'cpu' or 'cuda', not {device!r}")
-    framework = named(options.get("framework") or infer_framework(function))
-    if device == "cuda" and framework.name == "numpy":
-        raise _core.Error("numpy has no tensors on a GPU")
-    kernel = Kernel(
-        function, op, framework, in_place=options.get("in_place", False), on_gpu=device == "cuda"
+    framework = options.get("framework") or (
+        "torch" if isinstance(op, Definition) else infer_framework(function)
     )
-    own_name = getattr(function, "__name__", "")
-    own_name = own_name if own_name.isidentifier() else "function"
+    if device == "cuda" and framework == "numpy":
+        raise _core.Error("numpy has no tensors on a GPU")
+    if isinstance(op, str):
+        in_place = options.get("in_place", False)
+        return Kernel(function, op, named(framework), in_place=in_place, on_gpu=device == "cuda")
+    if "in_place" in options:
+        raise TypeError("in_place is for built-in operators; a reference changes its own inputs")
+    return kernel_for(op, function, framework, device == "cuda")
+
+
+def _perform(
+    task: _core.Task, function: Callable[..., object], given: object, options: dict[str, Any]
+) -> Results:
+    if not callable(function):
+        raise TypeError(f"the first argument is the function to check, not {function!r}")
+    op, naming = _operator_of(given, options)
+    kernel = _kernel_of(function, op, options)
+    framework = kernel.framework
+    own_name = _name_of(function, "function")
     kept = {key: options[key] for key in ("device", "in_place") if key in options}
 
     def spell_replay(repeating: _core.Options) -> str:
@@ -152,16 +207,25 @@ def _perform(
             source = {"case": repeating.case_ids[0]}
         else:
             source = {"files": os.fsdecode(repeating.case_files[0])}
-        source |= {"level": repeating.level, "seed": repeating.seed, "framework": framework.name}
-        listed = ", ".join(f"{key}={value!r}" for key, value in (source | kept).items())
-        return f"kernelgate.verify({own_name}, op={kernel.op.name!r}, {listed})"
+        source |= {"level": repeating.level, "seed": repeating.seed}
+        if isinstance(op, str) or framework.name != "torch":
+            source["framework"] = framework.name
+        spelled = naming | {key: repr(value) for key, value in (source | kept).items()}
+        return f"kernelgate.verify({own_name}, {', '.join(map('='.join, spelled.items()))})"
 
     name = options.get("name", re.sub(r"\W", "_", own_name, flags=re.ASCII)[:64])
-    results = run(task, _engine_options(task, op, options), {name: [kernel]}, spell_replay)
+    peers = {}
+    if isinstance(op, Definition) and task == _core.Task.bench:
+        peers["pytorch"] = [kernel_for(op, op._interface.reference, on_gpu=kernel.on_gpu)]
+    results = run(task, _engine_options(task, op, options), {name: [kernel]}, spell_replay, peers)
     verdicts = Counter(case.verdict for case in results.cases)
     if results:
         _doubt_a_thin_pass(results, verdicts["unsupported"], "dtype" in options)
-    elif verdicts.keys() <= {"crash", "unsupported"} and "framework" not in options:
+    elif (
+        verdicts.keys() <= {"crash", "unsupported"}
+        and "framework" not in options
+        and isinstance(op, str)
+    ):
         warnings.warn(
             f"every call raised, on tensors of {framework.name}; framework= chooses another",
             stacklevel=3,
@@ -175,6 +239,9 @@ def _doubt_a_thin_pass(results: Results, unsupported: int, dtypes_are_named: boo
     for case in results.cases:
         if dtypes_are_named and case.dtype not in checked:
             raise _core.Error(f"nothing was checked in {case.dtype}: {case.message}")
+    for line in str(results).splitlines():
+        if line.startswith("Zero in every case"):
+            warnings.warn(line, stacklevel=4)
     if 2 * unsupported > len(results.cases):
         reasons = Counter(case.message for case in results.cases if case.verdict == "unsupported")
         reason = reasons.most_common(1)[0][0]

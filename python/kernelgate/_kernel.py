@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from . import _core
 from ._arguments import Tensors, dense_view_of, views
@@ -73,6 +73,17 @@ def _fits(returned: Tensor, output: Tensor) -> bool:
     return [n for n in returned.shape if n != 1] == [n for n in output.shape if n != 1]
 
 
+class AnyKernel(Protocol):
+    """What the core needs of a kernel."""
+
+    op: _core.Operator
+    dtypes: Sequence[str]
+    framework: Framework
+    on_gpu: bool
+
+    def bind(self, tensors: Tensors, attributes: Mapping[str, Any]) -> "BoundCall": ...
+
+
 class Kernel:
     def __init__(
         self,
@@ -87,7 +98,7 @@ class Kernel:
         self.function = function
         self.op = _core.operator(name)
         self.framework = framework
-        self.dtypes = self.op.dtypes if dtypes is None else dtypes
+        self.dtypes: Sequence[str] = self.op.dtypes if dtypes is None else dtypes
         self.in_place = in_place
         self.on_gpu = on_gpu
         self.parameters = _parameters_of(function, self.op)
@@ -129,7 +140,7 @@ class Kernel:
 
 @dataclass
 class BoundCall:
-    kernel: Kernel
+    kernel: AnyKernel
     # All that a benchmark times.
     invoke: Callable[[], object]
     tensors: Tensors
@@ -148,9 +159,8 @@ class BoundCall:
             }
         except Error as error:
             order = ", ".join(spec.name for spec in op.outputs)
-            raise Error(
-                f"{error}\nreturn {order} in that order, or None for any, or a dict"
-            ) from None
+            advice = f"\nreturn {order} in that order, or None for any, or a dict"
+            raise Error(f"{error}{advice if isinstance(self.kernel, Kernel) else ''}") from None
         if self.kernel.on_gpu:
             self.kernel.framework.synchronize()
         # A result may be a view of an input, which an output in place would overwrite.

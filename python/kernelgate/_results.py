@@ -21,6 +21,7 @@ class Case:
     unchecked: tuple[str, ...]
     message: str
     replay: str
+    backend: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

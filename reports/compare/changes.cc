@@ -32,9 +32,9 @@ class Index {
   }
 
  private:
-  using Key = std::array<std::string_view, 3>;
+  using Key = std::array<std::string_view, 4>;
   static Key key_of(const AccuracyResult& one) {
-    return {one.subject.id, one.subject.backend, one.level};
+    return {one.subject.id, one.subject.backend, one.level, one.subject.definition};
   }
   std::map<Key, std::vector<const AccuracyResult*>> entries_;
 };
@@ -115,6 +115,8 @@ void find_vanished(const Results& base, Results& head) {
     Change& change = head.changes.emplace_back(Change{
         then.subject, ChangeKind::vanished, "HEAD does not have it at " + then.level, then.replay});
     change.subject.origin = 0;
+    if (is_redefined(then.subject, head))
+      change.detail = "HEAD has another definition of the operator";
     if (now.empty()) continue;
     const AccuracyResult& skipped = *now.front();
     change.detail = fmt::format("it is now {}", name_of(skipped.judgement.verdict));
@@ -128,6 +130,12 @@ void find_vanished(const Results& base, Results& head) {
 }
 
 }  // namespace
+
+bool is_redefined(const Subject& subject, const Results& other) {
+  return std::ranges::any_of(other.accuracy, [&subject](const AccuracyResult& one) {
+    return one.subject.definition != subject.definition && one.subject.id == subject.id;
+  });
+}
 
 void apply_baseline(const Results& base, Results& head) {
   const Index earlier(base);

@@ -5,6 +5,9 @@
 
 namespace kernelgate::reports {
 
+/// Whether `other` has this case under another definition of its operator.
+bool is_redefined(const Subject& subject, const Results& other);
+
 /// Marks each failure that `base` has too: of the same case, backend and level, by the same check,
 /// and not far less wrong. A failure of `base` that now passes becomes a change.
 void apply_baseline(const Results& base, Results& head);

@@ -90,10 +90,10 @@ std::string obstacle(const Pair& pair, const Machine& then, const Machine& now) 
   return pair.base.cold_cache == pair.head.cold_cache ? "" : "only one had a cold cache";
 }
 
-using Key = std::pair<std::string_view, std::string_view>;
+using Key = std::array<std::string_view, 3>;
 
 Key key_of(const Subject& subject) {
-  return {subject.id, subject.backend};
+  return {subject.id, subject.backend, subject.definition};
 }
 
 /// A case that failed, or that has vanished altogether, is not timed either, and is reported as

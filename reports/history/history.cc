@@ -58,13 +58,13 @@ using Figures = std::vector<std::pair<Series, Point>>;
 struct Worst {
   Series series;
   std::string level;
-  std::set<std::string_view> ids = {};
+  std::set<std::string> ids = {};
   double failures = 0;
   double limit_used = 0;
   double k_needed = 0;
 
   void add(const AccuracyResult& result) {
-    ids.insert(result.subject.id);
+    ids.insert(result.subject.id + result.subject.definition);
     failures += is_failure(result.judgement.verdict) ? 1 : 0;
     limit_used = std::max(limit_used, result.judgement.limit_used);
     for (const auto& [output, k] : result.judgement.k_needed) {
@@ -75,12 +75,13 @@ struct Worst {
 
 Figures figures_of(const Results& results, const std::string& machine) {
   const auto series_of = [&](const Subject& subject, Metric metric) {
-    return Series{machine.empty() ? to_string(results.origin_of(subject).machine) : machine,
-                  metric,
-                  subject.op,
-                  subject.backend,
-                  subject.dtype,
-                  subject.id};
+    return Series{
+        machine.empty() ? to_string(results.origin_of(subject).machine) : machine,
+        metric,
+        subject.op,
+        subject.backend,
+        subject.dtype,
+        subject.definition.empty() ? subject.id : subject.id + " (" + subject.definition + ")"};
   };
   Figures figures;
   for (const TimingResult& timing : results.timing) {

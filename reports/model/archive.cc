@@ -154,14 +154,13 @@ std::string write_json(const Description& description) {
   return Writer(description).document().dump(1, ' ', false, Writer::Json::error_handler_t::replace);
 }
 
-void read_json(std::istream& stream, const Description& description) {
+void read_json(std::istream& stream, std::string_view what, const Description& description) {
   try {
     const Reader reader(Reader::Json::parse(stream), description);
   } catch (const Reader::Json::parse_error& error) {
     throw std::runtime_error(
-        stream.eof()
-            ? fmt::format("the file is cut off after {} bytes", error.byte - 1)
-            : fmt::format("it is not a result file: byte {} is not JSON in UTF-8", error.byte));
+        stream.eof() ? fmt::format("the file is cut off after {} bytes", error.byte - 1)
+                     : fmt::format("it is not {}: byte {} is not JSON in UTF-8", what, error.byte));
   }
 }
 

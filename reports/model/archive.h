@@ -45,6 +45,12 @@ class Archive {
     optional(key, value, is_written);
   }
 
+  /// For a record that is one value, and has no keys.
+  template <class Value>
+  void value(Value& own) {
+    transfer(own);
+  }
+
   /// Calls `visit` at the key's value.
   template <class Visit>
   void at(std::string_view key, const Visit& visit) {
@@ -85,7 +91,7 @@ class Archive {
       value = static_cast<Value>(whole(value, std::numeric_limits<Value>::max()));
     } else if constexpr (requires { names_of(value); }) {
       value = static_cast<Value>(choice(static_cast<std::size_t>(value), names_of(value)));
-    } else if constexpr (std::is_enum_v<Value>) {
+    } else if constexpr (std::is_enum_v<Value> && !requires { describe(*this, value); }) {
       value = static_cast<Value>(whole(static_cast<std::uint8_t>(value), UINT8_MAX));
     } else {
       describe(*this, value);
@@ -122,7 +128,8 @@ using Description = std::function<void(Archive&)>;
 
 /// Indented JSON, in which bytes that are not UTF-8 are replaced.
 std::string write_json(const Description& description);
-void read_json(std::istream& stream, const Description& description);
+/// `what` is the kind of file, for a message: `a result file`.
+void read_json(std::istream& stream, std::string_view what, const Description& description);
 
 /// CBOR, which unlike JSON holds a path that is not UTF-8.
 std::string write_cbor(const Description& description);

@@ -74,13 +74,15 @@ void require_known_origins(const Results& results) {
 }  // namespace
 
 void describe(Archive& archive, Subject& subject) {
-  auto& [id, op, backend, dtype, shape, origin] = subject;
+  auto& [id, op, backend, dtype, shape, origin, definition, allow] = subject;
   archive.required("id", id);
   archive.required("op", op);
   archive.required("backend", backend);
   archive.required("dtype", dtype);
   archive.required("shape", shape);
   archive.optional("origin", origin, origin != 0);
+  archive.optional("definition", definition, !definition.empty());
+  archive.optional("allow", allow, !allow.empty());
 }
 
 void describe(Archive& archive, WorstElement& worst) {
@@ -96,7 +98,7 @@ void describe(Archive& archive, WorstElement& worst) {
 
 void describe(Archive& archive, Judgement& judgement) {
   auto& [verdict, check, reaches, repeatable, limit_used, max_ulp, k_needed, wrong_elements, worst,
-         unchecked, message] = judgement;
+         unchecked, zero_outputs, message] = judgement;
   archive.required("verdict", verdict);
   archive.required("limit_used", limit_used);
   archive.required("max_ulp", max_ulp);
@@ -107,6 +109,7 @@ void describe(Archive& archive, Judgement& judgement) {
   archive.optional("wrong_elements", wrong_elements, worst.has_value());
   archive.optional("worst", worst);
   archive.optional("unchecked", unchecked, !unchecked.empty());
+  archive.optional("zero_outputs", zero_outputs, !zero_outputs.empty());
   archive.optional("message", message, !message.empty());
 }
 
@@ -144,7 +147,8 @@ void describe(Archive& archive, DeviceCosts& costs) {
 }
 
 void describe(Archive& archive, TimingResult& timing) {
-  auto& [subject, samples, seconds, bytes, roofline_fraction, emulated, cold_cache, peers] = timing;
+  auto& [subject, samples, seconds, bytes, roofline_fraction, flops, is_compute_bound, emulated,
+         cold_cache, peers] = timing;
   describe(archive, subject);
   archive.required("seconds", seconds);
   expect_positive(archive, "seconds", seconds);
@@ -154,6 +158,8 @@ void describe(Archive& archive, TimingResult& timing) {
   archive.required("bytes", bytes);
   bool is_emulated = emulated.has_value();
   archive.nullable("roofline_fraction", roofline_fraction, !is_emulated);
+  archive.optional("flops", flops, flops > 0);
+  archive.optional("compute_bound", is_compute_bound, flops > 0);
   archive.optional("emulated", is_emulated);
   if (is_emulated) {
     archive.optional("costs", emulated ? *emulated : emulated.emplace());

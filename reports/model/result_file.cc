@@ -20,7 +20,7 @@ Results read_results(const std::filesystem::path& path) {
   }
   if (stream.peek() == EOF) throw std::runtime_error("the file is empty");
   Results results;
-  read_json(stream, [&results](Archive& archive) { describe(archive, results); });
+  read_json(stream, "a result file", [&results](Archive& archive) { describe(archive, results); });
   return results;
 }
 

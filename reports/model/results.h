@@ -43,10 +43,18 @@ constexpr bool has_run(Verdict verdict) {
 inline constexpr std::string_view kPassedOver = "passed over: ";
 
 /// Which check gave the verdict `fail`.
-enum class Check : std::uint8_t { values, bounds, inputs, repeat, rounding_bias, mask_statistics };
+enum class Check : std::uint8_t {
+  values,
+  bounds,
+  inputs,
+  repeat,
+  rounding_bias,
+  mask_statistics,
+  rms_error
+};
 
-inline constexpr std::array<std::string_view, 6> kCheckNames{
-    "values", "bounds", "inputs", "repeat", "rounding_bias", "mask_statistics"};
+inline constexpr std::array<std::string_view, 7> kCheckNames{
+    "values", "bounds", "inputs", "repeat", "rounding_bias", "mask_statistics", "rms_error"};
 
 constexpr const auto& names_of(Check /*any*/) {
   return kCheckNames;
@@ -73,6 +81,9 @@ struct Subject {
   std::vector<std::int64_t> shape;
   /// Its position in Results::origins.
   std::size_t origin = 0;
+  /// For an operator that a user has defined, the digest of its definition and what that allows.
+  std::string definition = {};
+  std::vector<std::string> allow = {};
 };
 
 /// The element that is furthest outside its limit. The values are text, which holds any exactly.
@@ -102,6 +113,8 @@ struct Judgement {
   std::int64_t wrong_elements = 0;
   std::optional<WorstElement> worst = {};
   std::vector<std::string> unchecked = {};
+  /// A defined operator's outputs whose exact values are all zero.
+  std::vector<std::string> zero_outputs = {};
   std::string message = {};
 };
 
@@ -157,6 +170,9 @@ struct TimingResult {
   double seconds = 0;
   std::int64_t bytes = 0;
   double roofline_fraction = 0;
+  /// The arithmetic operations, if they are counted, and whether they are what bounds the time.
+  double flops = 0;
+  bool is_compute_bound = false;
   /// Present if the time is an emulator's, which has no roofline and no peers.
   std::optional<DeviceCosts> emulated = {};
   /// Whether the cache was emptied before each call.

@@ -30,6 +30,29 @@ void add_tally(std::vector<std::string>& lines, std::string_view label, const It
   }
 }
 
+/// What each defined operator allows, and its outputs that were zero in every case.
+void add_definitions(std::vector<std::string>& lines, const Results& results) {
+  std::map<std::string, std::set<std::string>> allowed;
+  std::map<std::string, std::vector<std::string>> zeros;
+  for (const auto& [subject, level, judgement, replay, known] : results.accuracy) {
+    if (!subject.allow.empty())
+      allowed[subject.op].insert(subject.allow.begin(), subject.allow.end());
+    if (judgement.verdict != Verdict::pass) continue;
+    std::erase_if(zeros.try_emplace(subject.op, judgement.zero_outputs).first->second,
+                  [&own = judgement.zero_outputs](const std::string& output) {
+                    return std::ranges::count(own, output) == 0;
+                  });
+  }
+  for (const auto& [op, names] : allowed) {
+    lines.push_back(fmt::format("Allowed for {}: {}", op, fmt::join(names, ", ")));
+  }
+  for (const auto& [op, outputs] : zeros) {
+    if (outputs.empty()) continue;
+    lines.push_back(fmt::format("Zero in every case of {}, so that zeros would pass: {}", op,
+                                fmt::join(outputs, ", ")));
+  }
+}
+
 /// `fail: 3 cases of scale on cpu`, or with the id if `example` is the only one.
 std::string heading(std::string_view kind, std::int64_t cases, const Subject& example) {
   return fmt::format("{}: {} on {}", kind,
@@ -68,6 +91,7 @@ std::vector<std::string> tallies(const Results& results) {
   for (const auto& [kernel, outputs] : unchecked) {
     lines.push_back(fmt::format("Unchecked outputs of {}: {}", kernel, fmt::join(outputs, ", ")));
   }
+  add_definitions(lines, results);
   add_tally(lines, "Changes", results.changes, &Change::kind);
   add_tally(lines, "Speed", results.comparisons, &Comparison::verdict);
   if (!results.complete) lines.emplace_back("Interrupted: these results are incomplete.");

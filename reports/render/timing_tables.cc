@@ -18,15 +18,21 @@ std::string gigabytes_per_second(const TimingResult& result, int decimals) {
   return fmt::format("{:.{}f}", result.gigabytes_per_second(), decimals);
 }
 
+/// Where arithmetic is counted, which of the two rooflines binds.
+std::string bound_of(const TimingResult& result) {
+  if (result.flops == 0) return {};
+  return result.is_compute_bound ? " of compute" : " of memory";
+}
+
 }  // namespace
 
 Table hardware_table(const Results& results) {
   Table table{{"operator", "backend", "type", "shape", "time", "GB/s", "roofline", "speed over"}};
   for (const TimingResult& result : results.timing) {
     if (result.emulated) continue;
-    table.push_back(
-        row_for(result.subject, {duration(result.seconds), gigabytes_per_second(result, 1),
-                                 percent(result.roofline_fraction), peers_of(result)}));
+    table.push_back(row_for(
+        result.subject, {duration(result.seconds), gigabytes_per_second(result, 1),
+                         percent(result.roofline_fraction) + bound_of(result), peers_of(result)}));
   }
   return table;
 }

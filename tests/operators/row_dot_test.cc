@@ -42,9 +42,11 @@ void row_dot(const Call& call, reference::Expectations& expect) {
 verify::Signature row_dot_signature() {
   return {.name = "row_dot",
           .dimensions = {{.name = "M", .least = 0}, {.name = "K", .multiple_of = 2}, {"V"}},
-          .inputs = {{"x", {"M", "K"}}, {"table", {"V", "K"}}, {"rows", {"M"}, DType::i64, "V"}},
+          .inputs = {{"x", {"M", "K"}},
+                     {"table", {"V", "K"}},
+                     {"rows", {"M"}, DType::i64, {{"0", "V"}}}},
           .outputs = {{"y", {"M"}}},
-          .attributes = {{"gain", 0.75}}};
+          .attributes = {{"gain", {"0.75"}}}};
 }
 
 const verify::Operators& with_row_dot() {
@@ -177,7 +179,7 @@ TEST_F(RowDot, ShapesTypesAndIndicesThatBreakTheSignatureAreRefused) {
     return kernelgate({"verify", folder.path("case")}).errors;
   };
   EXPECT_THAT(refusal("rows", tensor_of(DType::i64, {0, 3})),
-              HasSubstr("rows has 3 at element 1, and V is 3"));
+              HasSubstr("rows has 3 at element 1, outside its range [0, 3)"));
   EXPECT_THAT(refusal("rows", tensor_of(DType::i32, {0, 1})), HasSubstr("must be i64, not i32"));
   EXPECT_THAT(refusal("table", tensor_of(DType::f32, {1, 2}, {1, 2})),
               HasSubstr("table must have shape 1x4, not 1x2"));

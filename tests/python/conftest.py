@@ -37,8 +37,8 @@ def _in_scratch_folder(tmp_path, monkeypatch):
 def run():
     """Runs a command, where `python` is this one."""
 
-    def run(program, *words):
+    def run(program, *words, timeout=300):
         line = [sys.executable if program == "python" else program, *words]
-        return subprocess.run(line, capture_output=True, text=True, timeout=300)
+        return subprocess.run(line, capture_output=True, text=True, timeout=timeout)
 
     return run

@@ -77,11 +77,11 @@ TEST_F(Files, ABadNpyIsRefusedWithItsCause) {
 
 TEST_F(Files, ATensorIsFoundByANameThatHoldsAColon) {
   const std::string bytes = safetensors_file("{" + entry("a:0", "U8", "[1]", "[0,1]") + "," +
-                                                 entry("odd", "F8_E4M3", "[1]", "[1,2]") + "}",
+                                                 entry("odd", "F8_E8M0", "[1]", "[1,2]") + "}",
                                              "\7");
   const std::string path = folder.write("my:file", bytes + "\1");
   EXPECT_THAT(values_of(read_tensor(path + ":a:0")), ElementsAre(7));
-  EXPECT_THAT([&] { read_tensor(path + ":odd"); }, ThrowsMessage<Error>(HasSubstr("F8_E4M3")));
+  EXPECT_THAT([&] { read_tensor(path + ":odd"); }, ThrowsMessage<Error>(HasSubstr("F8_E8M0")));
   EXPECT_THAT([&] { read_tensor(path); }, ThrowsMessage<Error>(HasSubstr("name a tensor")));
 }
 

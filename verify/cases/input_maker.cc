@@ -5,6 +5,7 @@
 #include "reference/numbers/formats.h"
 #include "text/hash.h"
 #include "text/text.h"
+#include "verify/cases/named_inputs.h"
 #include "verify/studies/study.h"
 
 namespace kernelgate::verify {
@@ -92,6 +93,15 @@ std::string fingerprint(std::span<const Tensor> tensors) {
   return fmt::format("@{:08x}", hash >> 32);
 }
 
+Problem outline_of(const Case& description) {
+  Problem problem = without_inputs(description);
+  for (const InputSpec& input : description.schema().inputs) {
+    if (description.options.contains("no_" + std::string(input.name))) continue;
+    problem.inputs[std::string(input.name)] = {Tensor(description.dtype, {0})};
+  }
+  return problem;
+}
+
 Cost cost_of(const Case& description) {
   const Operator& op = *description.op;
   const Problem problem = without_inputs(description);
@@ -104,6 +114,9 @@ Cost cost_of(const Case& description) {
 
 Problem make_problem(const Case& description, std::uint64_t seed, const Tensors& supplied) {
   Problem problem = without_inputs(description);
+  if (description.op->definition && supplied.empty() && !description.options.contains(kOwnValues)) {
+    problem.is_data_random = description.data == patterns_for(description.dtype).data();
+  }
   InputMaker maker(description, seed, supplied, problem);
   description.op->cases.make_inputs(maker);
   for (const InputSpec& input : description.schema().inputs) {

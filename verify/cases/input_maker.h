@@ -15,6 +15,9 @@ bool is_scalar_input(const Schema& schema, std::string_view name);
 /// The value of the option that stands in a case's id for a user's tensors: `@` and a digest.
 std::string fingerprint(std::span<const Tensor> tensors);
 
+/// The case with an empty tensor of the type T for each input that it has.
+Problem outline_of(const Case& description);
+
 /// Without making its inputs; all zeros if the operator refuses its shape. Throws Error for an
 /// option that means nothing.
 Cost cost_of(const Case& description);
@@ -39,6 +42,8 @@ class InputMaker {
   bool has(std::string_view option) const { return case_.options.contains(option); }
   /// The attributes, and the inputs made so far.
   const Problem& problem() const { return problem_; }
+
+  Problem outline() const { return outline_of(case_); }
 
   /// The case's shape and data pattern. By default the whole tensor is one run.
   void data(std::string_view name, DType dtype, std::optional<Runs> runs = {});

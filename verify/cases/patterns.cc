@@ -59,6 +59,8 @@ class Element {
   int choice(int count) const { return static_cast<int>(bits_at(key_, index_) % count); }
 
   std::int64_t position() const { return index_ / runs_.stride % runs_.length; }
+  std::int64_t length() const { return runs_.length; }
+  std::int64_t run() const { return runs_.run_of(index_); }
   bool mid_run() const { return position() == runs_.length / 2; }
   /// `special` at one index of the tensor, counted from the end if negative; elsewhere normal.
   double only_at(std::int64_t index, double special) const {
@@ -127,6 +129,43 @@ constexpr std::array<Pattern, 22> kPatterns{{
     {"inf_tail", [](E e) { return e.only_at(-3, kInfinity); }},
 }};
 
+/// One term that outweighs the error allowed to a long sum, and whose square f16 still holds.
+double spike_at(E e, std::int64_t position) {
+  return e.position() == position ? 200 : e.normal();
+}
+
+/// At the start of the last block of a power of two, or in odd runs at the end of the one before.
+double spike_at_edge(E e) {
+  const auto block = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(e.length() - 1));
+  return spike_at(e, block - e.run() % 2);
+}
+
+/// The first half of each run, or in odd runs all but the last element.
+double leading_infinities(E e) {
+  return e.position() < (e.run() % 2 == 0 ? e.length() / 2 : e.length() - 1) ? -kInfinity
+                                                                             : e.normal();
+}
+
+// These are not among the built-in operators' own, whose ids depend on how many there are.
+constexpr std::array<Pattern, 10> kFurtherPatterns{{
+    // An exponential that is not shifted overflows.
+    {"scale_30", [](E e) { return 30 * e.normal(); }},
+    // The squares are about as large as a usual epsilon.
+    {"small", [](E e) { return e.normal() * 0x1p-9; }},
+    {"zero_rows", [](E e) { return e.run() % 2 == 0 ? 0 : e.normal(); }},
+    // A maximum that starts from 0 or from a finite "minus infinity" is wrong.
+    {"far_below", [](E e) { return e.normal() - (e.run() % 2 == 0 ? 1000 : 30000); }},
+    {"spike_last", [](E e) { return spike_at(e, e.length() - 1); }},
+    {"leading_inf", leading_infinities},
+    // A running maximum changes in every block.
+    {"ramp", [](E e) { return 100.0 * e.position() / e.length() + e.normal() / 8; }},
+    {"spike_first", [](E e) { return spike_at(e, 0); }},
+    {"spike_edge", spike_at_edge},
+    // Each run's norm is just over 1, the usual threshold for clipping.
+    {"unit_norm",
+     [](E e) { return std::copysign((1 + 0x1p-12) / std::sqrt(e.length()), e.normal()); }},
+}};
+
 // Integer tensors take their bits straight from the generator, which covers the whole range.
 constexpr std::array<Pattern, 1> kIntegerPatterns{{{"uniform", nullptr}}};
 
@@ -137,11 +176,32 @@ std::span<const Pattern> patterns_for(DType dtype) {
   return kIntegerPatterns;
 }
 
+std::vector<const Pattern*> hard_patterns(DType dtype) {
+  std::vector<const Pattern*> patterns;
+  if (!is_float(dtype)) return patterns;
+  for (const auto list :
+       {std::span<const Pattern>(kFurtherPatterns), patterns_for(dtype).subspan(1)}) {
+    std::ranges::transform(list, std::back_inserter(patterns),
+                           [](const Pattern& one) { return &one; });
+  }
+  return patterns;
+}
+
 const Pattern& pattern_named(DType dtype, std::string_view name) {
-  return find_named(patterns_for(dtype), "data pattern", name, &Pattern::name);
+  std::vector<const Pattern*> all = hard_patterns(dtype);
+  all.insert(all.begin(), patterns_for(dtype).data());
+  return *find_named(all, "data pattern", name, &Pattern::name);
 }
 
 Tensor generate(const TensorType& type, const Pattern& pattern, Runs runs, std::uint64_t key) {
+  if (is_float(type.dtype) && size_of(type.dtype) == 1) {
+    // fp8 has so little range that most patterns would be lost to overflow.
+    const double largest = reference::format_of<double>(type.dtype).largest;
+    return tabulate(type, [&](std::int64_t index) {
+      const double value = pattern.value({type, runs, key, index});
+      return std::isfinite(value) ? std::clamp(value, -largest, largest) : value;
+    });
+  }
   if (is_float(type.dtype)) {
     return tabulate(type,
                     [&](std::int64_t index) { return pattern.value({type, runs, key, index}); });

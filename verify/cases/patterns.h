@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "kernelgate/tensor.h"
 
@@ -14,6 +15,11 @@ namespace kernelgate::verify {
 struct Runs {
   std::int64_t length = 1;
   std::int64_t stride = 1;
+
+  /// The number of the run that holds an element.
+  std::int64_t run_of(std::int64_t index) const {
+    return index / (length * stride) * stride + index % stride;
+  }
 };
 
 class Element;
@@ -27,6 +33,10 @@ struct Pattern {
 
 /// The first is the ordinary one.
 std::span<const Pattern> patterns_for(DType dtype);
+
+/// For an operator that may be anything: all those but the ordinary one, and some more. The most
+/// telling come first.
+std::vector<const Pattern*> hard_patterns(DType dtype);
 
 /// Throws Error, listing the names, if there is none.
 const Pattern& pattern_named(DType dtype, std::string_view name);

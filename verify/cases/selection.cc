@@ -2,6 +2,7 @@
 
 #include "text/text.h"
 #include "verify/cases/input_maker.h"
+#include "verify/cases/named_sweep.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -26,7 +27,22 @@ void impose(const Options& options, CaseGroup& group) {
   remove_repeats(group.cases);
 }
 
+std::vector<CaseGroup> named_groups(const Operator& op, DType dtype, const Selection& selection) {
+  if (selection.shapes.empty()) return {named_sweep(op, dtype, selection.profile, {})};
+  std::vector<CaseGroup> groups;
+  for (const Shape& shape : selection.shapes) {
+    try {
+      groups.push_back(named_sweep(op, dtype, selection.profile, shape));
+    } catch (const ArgumentError&) {
+      // The one case is refused in its turn, as another operator's would be.
+      groups.push_back({{ordinary_case(op, dtype, shape)}, true});
+    }
+  }
+  return groups;
+}
+
 std::vector<CaseGroup> groups_for(const Operator& op, DType dtype, const Selection& selection) {
+  if (op.signature && selection.supplied.empty()) return named_groups(op, dtype, selection);
   if (selection.supplied.empty() && selection.shapes.empty()) {
     CaseGroup group{sweep(op, dtype, selection.profile), !selection.attributes.empty()};
     if (selection.attributes.empty() &&

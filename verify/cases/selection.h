@@ -27,6 +27,8 @@ struct CaseGroup {
   std::vector<Case> cases;
   /// Whether they hold something of the user's, so that the operator may refuse some.
   bool may_be_refused = false;
+  /// For the user, about cases that it lacks.
+  std::string note = {};
 };
 
 /// The selected types that the operator's contract covers.

@@ -113,7 +113,9 @@ void judge_values(const Problem& problem, std::span<KernelRun> runs) {
     next->unchecked = std::move(one.judgement.unchecked);
     one.judgement = std::move(*next++);
     if (!is_judged_at_both_levels(*one.contender.backend)) continue;
-    one.judgement.reaches = level_reached(one.contender.level, one.judgement, *next++);
+    const LevelReached reached = level_reached(one.contender.level, one.judgement, *next++);
+    // A case that is passed over says nothing of a level.
+    if (one.judgement.verdict != Verdict::unsupported) one.judgement.reaches = reached;
   }
 }
 

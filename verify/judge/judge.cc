@@ -6,6 +6,7 @@
 
 #include "kernels/core/validator.h"
 #include "text/text.h"
+#include "verify/definitions/explanation.h"
 #include "verify/judge/output_judge.h"
 
 namespace kernelgate::verify {
@@ -80,7 +81,12 @@ class ReferenceRun final : public reference::Expectations {
     for (std::size_t index = 0; index < judges_.size(); ++index) {
       judges_[index].conclude(*judgements_[index]);
     }
+    for (std::size_t index = 0; index < judges_.size(); ++index) {
+      judges_[index].discount_if_vacuous(*judgements_[index]);
+    }
   }
+
+  bool is_data_random() const override { return problem_.is_data_random; }
 
   reference::Expected& output(std::string_view name, std::size_t member) override {
     return fan_outs_[{name, member}];
@@ -167,6 +173,7 @@ Judgement judge_stored(const Problem& problem, const KernelOutputs& result) {
   run.add_result({present.outputs, other_level(result.level)}, other);
   run.evaluate(complete);
   judgement.reaches = level_reached(result.level, judgement, other);
+  explain(problem, present, judgement);
   if (judgement.verdict == reports::Verdict::fail && !stand_ins.empty()) {
     judgement.message = "This was judged from the reference's " + listed(stand_ins) +
                         ". If the kernel's own may differ, store them too.";

@@ -58,7 +58,10 @@ class Limit {
       case Rule::unspecified:
         return kRight;
       case Rule::not_finite:
+      case Rule::advisory_not_finite:
         return std::isfinite(got) ? kWrong : kRight;
+      case Rule::unknown:
+        return std::isfinite(got) || !std::isfinite(expected) ? kRight : kWrong;
       case Rule::exact:
         return exactly(got, expected);
       default:
@@ -66,9 +69,22 @@ class Limit {
     }
   }
 
+  /// The limit around a finite value that may be off by `error` before its last rounding.
+  Number derived_limit(Number expected, Number error) const {
+    return error + (is_rounded() ? format_->spacing(std::abs(expected) + error) / 2 : 0);
+  }
+  Number own_error(const reference::DerivedErrors<Number>& errors) const {
+    return level_ == Level::strict ? errors.strict : errors.standard;
+  }
+  /// What the output's type makes of a value.
+  Number rounded(Number value) const { return format_ != nullptr ? format_->round(value) : value; }
+
  private:
   static constexpr Deviation<Number> kRight{};
   static constexpr Deviation<Number> kWrong{.error = std::numeric_limits<Number>::infinity()};
+
+  /// A graph itself makes the step to an integer or to fp8, and its errors include that.
+  bool is_rounded() const { return format_ != nullptr && format_->unit_roundoff < 0x1p-5; }
 
   static bool same(Number a, Number b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
@@ -83,6 +99,7 @@ class Limit {
   Deviation<Number> within_limit(Number got, Number expected,
                                  const Allowance<Number>& allowance) const {
     if (!std::isfinite(expected) || std::isnan(got)) return same(got, expected) ? kRight : kWrong;
+    if (allowance.derived) return within_derived(got, expected, own_error(*allowance.derived));
     // Infinite inputs can leave a finite result with no finite m. It must not mean "no limit".
     const Number magnitude =
         std::isfinite(allowance.magnitude) ? allowance.magnitude : std::abs(expected);
@@ -97,6 +114,13 @@ class Limit {
     }
     const Number ulp = format_->spacing(expected);
     return {std::abs(got - expected), ulp / 2 + margin, ulp, per_k};
+  }
+
+  Deviation<Number> within_derived(Number got, Number expected, Number error) const {
+    if (std::isinf(got))
+      return rounded(expected + std::copysign(error, got)) == got ? kRight : kWrong;
+    return {std::abs(got - expected), derived_limit(expected, error),
+            format_ != nullptr ? format_->spacing(expected) : 1};
   }
 
   /// Null for an integer output.

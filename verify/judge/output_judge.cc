@@ -49,12 +49,20 @@ void OutputJudge::add(Number expected, const Allowance<Number>& allowance) {
   if (index >= tensor_.elements()) return;
   const auto& limit = std::get<Limit<Number>>(limits_);
   const auto got = elements_.at<Number>(index);
-  if (signed_error_ != nullptr && limit.rule(allowance) == Rule::within_limit) {
-    weigh(got, expected, allowance.magnitude);
+  if (signed_error_ != nullptr && (!allowance.derived || size_of(tensor_.dtype()) == 2) &&
+      limit.rule(allowance) == Rule::within_limit) {
+    // A graph does not give the size of its terms, but its error is a few roundings of that.
+    constexpr Number kSizePerError = 0x1p8;
+    weigh(got, expected,
+          allowance.derived ? allowance.derived->standard * kSizePerError : allowance.magnitude);
   }
   const auto deviation = limit.measure(got, expected, allowance);
+  if (allowance.derived) {
+    derived_.add(expected, limit.rule(allowance) == Rule::within_limit ? deviation.error : 0,
+                 *allowance.derived, limit);
+  }
   if (deviation.error == 0) return;
-  const bool advisory = limit.rule(allowance) == Rule::advisory;
+  const bool advisory = is_advisory(limit.rule(allowance));
   if (!advisory) {
     raise(limit_used_, deviation.error, deviation.limit);
     raise(max_ulp_, deviation.error, deviation.ulp);
@@ -107,6 +115,11 @@ void OutputJudge::record(const Misses& misses, Verdict verdict,
                          reports::Judgement& judgement) const {
   if (misses.count == 0) return;
   if (judgement.verdict == Verdict::fail && verdict == Verdict::advisory) return;
+  if (judgement.check == reports::Check::rms_error) {
+    // A wrong element says more.
+    judgement.check = reports::Check::values;
+    judgement.message.clear();
+  }
   if (judgement.verdict != verdict) {
     judgement.verdict = verdict;
     judgement.wrong_elements = 0;
@@ -123,6 +136,14 @@ void OutputJudge::record(const Misses& misses, Verdict verdict,
                      misses.pattern.describe(tensor_.shape())};
 }
 
+void OutputJudge::discount_if_vacuous(reports::Judgement& judgement) const {
+  if (judgement.verdict != Verdict::pass || !derived_.is_vacuous()) return;
+  judgement.verdict = Verdict::unsupported;
+  judgement.message =
+      fmt::format("{}the limit of {} exceeds most of its values, or they are not finite",
+                  reports::kPassedOver, label_);
+}
+
 void OutputJudge::conclude(reports::Judgement& judgement) const {
   if (next_ != tensor_.elements()) {
     throw std::logic_error(fmt::format("the reference gave {} of the {} elements of {}", next_,
@@ -136,6 +157,7 @@ void OutputJudge::conclude(reports::Judgement& judgement) const {
   }
   record(failing_, Verdict::fail, judgement);
   record(advisory_, Verdict::advisory, judgement);
+  derived_.conclude(label_, judgement);
   if (is_drawn_ && failing_.count > 0) {
     judgement.message = label_ +
                         " holds 0 and 1: at strict those of the documented Philox stream, and at "

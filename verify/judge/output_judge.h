@@ -5,6 +5,7 @@
 
 #include "reference/numbers/element_reader.h"
 #include "reports/model/results.h"
+#include "verify/judge/derived_checks.h"
 #include "verify/judge/limit.h"
 #include "verify/judge/miss_pattern.h"
 
@@ -34,6 +35,8 @@ class OutputJudge {
   /// Adds the findings to a case's judgement. Throws std::logic_error unless every element was
   /// seen.
   void conclude(reports::Judgement& judgement) const;
+  /// Once every output has concluded, takes back a pass that this one's limit makes meaningless.
+  void discount_if_vacuous(reports::Judgement& judgement) const;
 
  private:
   struct Misses {
@@ -59,6 +62,7 @@ class OutputJudge {
   double k_needed_ = 0;
   Misses failing_;
   Misses advisory_;
+  DerivedChecks derived_;
   bool is_drawn_ = false;
   std::string bad_draw_;
 };

@@ -17,6 +17,8 @@ struct Cost {
   double input_bytes = 0;
   double output_bytes = 0;
   double reference_bytes = 0;
+  /// For the roofline, with a multiply-add as two. It is 0 where memory is sure to be the bound.
+  double flops = 0;
 };
 
 using CostFunction = std::function<Cost(const Sizes&, DType storage)>;

@@ -4,12 +4,12 @@
 #include <optional>
 
 #include "kernelgate/call.h"
+#include "reference/graph/expression.h"
 #include "verify/model/tensors.h"
 
 namespace kernelgate::verify {
 
-/// The size of each named dimension in one call.
-using Sizes = std::map<std::string, std::int64_t, std::less<>>;
+using reference::Sizes;
 
 inline double product_of(const Sizes& sizes) {
   double product = 1;
@@ -64,7 +64,8 @@ class Dimensions {
   virtual std::vector<Shape> shapes_with(const Schema& schema, const Tensors& supplied,
                                          const std::vector<Shape>& asked) const = 0;
 
-  virtual ShapeSet sweep_shapes() const = 0;
+  /// Named dimensions have a sweep of their own, and none of these.
+  virtual ShapeSet sweep_shapes() const { return {}; }
   /// What stands in for a shape that was chosen with no one operator in mind.
   virtual Shape nearest(const Shape& shape) const { return shape; }
 

@@ -14,6 +14,8 @@ class NamedDimensions final : public Dimensions {
 
   std::string describe() const override {
     return listed(dimensions_, [](const Dimension& one) {
+      if (one.sizes.size() == 1) return one.name + " = " + std::to_string(one.sizes.front());
+      if (!one.sizes.empty()) return one.name + " (" + std::to_string(one.sizes.size()) + " sizes)";
       if (one.multiple_of == 1) return one.name;
       return one.name + " (a multiple of " + std::to_string(one.multiple_of) + ")";
     });
@@ -37,41 +39,17 @@ class NamedDimensions final : public Dimensions {
 
   std::vector<Shape> shapes_with(const Schema& schema, const Tensors& supplied,
                                  const std::vector<Shape>& asked) const override {
-    Sizes known;
+    std::vector<std::pair<const Argument*, Shape>> shapes;
     for (const auto& [name, list] : supplied) {
-      const std::vector<std::string>& axes = signature_->inputs[schema.input_index(name)].axes;
-      const Shape& own = list.front().shape();
-      for (std::size_t axis = 0; axis < std::min(axes.size(), own.rank()); ++axis) {
-        known.try_emplace(axes[axis], own[axis]);
-      }
+      shapes.emplace_back(&signature_->inputs[schema.input_index(name)], list.front().shape());
     }
+    const Sizes known = signature_->sizes_implied_by(shapes);
     for (const Shape& shape : asked) {
       if (shape.rank() != dimensions_.size() || with(known, shape) == shape) continue;
       throw Error("--shape differs from the sizes of --input, which would make it " +
                   to_string(with(known, shape)));
     }
     return asked.empty() ? std::vector{with(known, nearest({67, 131}))} : asked;
-  }
-
-  /// Each dimension in turn takes the hard sizes, while the others stay small.
-  ShapeSet sweep_shapes() const override {
-    ShapeSet set{.edges = {nearest(Shape(Extents(dimensions_.size(), 1)))},
-                 .threaded = nearest({131, 263}),
-                 .large = {nearest({512, 768})},
-                 .larger = {nearest({4096, 1024})}};
-    for (const Dimension& varied : dimensions_) {
-      const auto add = [&](std::vector<Shape>& shapes, const Extents& sizes) {
-        for (const std::int64_t size : sizes) {
-          shapes.push_back(with({{varied.name, varied.rounded_up(size)}}, balanced(1)));
-        }
-      };
-      add(set.edges, {0, 4099});
-      add(set.edges, around({2, 4, 8, 16, 32, 64, 128, 256, 2048}));
-      add(set.ragged, {37, 131});
-      add(set.whole, {1544});
-      add(set.large, {65537});
-    }
-    return set;
   }
 
   Shape nearest(const Shape& shape) const override {
@@ -104,7 +82,10 @@ class NamedDimensions final : public Dimensions {
     };
     if (dimensions_.size() == 1) return from(std::max<std::int64_t>(product, 2));
     std::int64_t first = 2;
-    while (from(first).elements() < product) {
+    const auto can_grow = [&first](const Dimension& one) {
+      return one.sizes.empty() || one.sizes.back() > first;
+    };
+    while (from(first).elements() < product && std::ranges::any_of(dimensions_, can_grow)) {
       ++first;
     }
     return from(first);

@@ -9,8 +9,10 @@
 
 namespace kernelgate::verify {
 
+class Definition;
 class InputMaker;
 struct SelftestKernel;
+struct Signature;
 struct Study;
 
 /// Alternatives, each of them options joined by slashes. The first is the ordinary one.
@@ -57,6 +59,10 @@ struct Operator {
   std::function<void(std::vector<SelftestKernel>&)> add_selftests = {};
   /// Throws ArgumentError for host inputs whose values the reference cannot take, if there are any.
   std::function<void(const Call&)> check_values = {};
+  /// Null unless its arguments are given over named dimensions.
+  std::shared_ptr<const Signature> signature = {};
+  /// Null unless its reference is a user's graph.
+  std::shared_ptr<const Definition> definition = {};
 
   std::string_view name() const { return schema->name; }
 };
@@ -71,6 +77,8 @@ class Operators {
  public:
   /// Throws Error if the name is taken.
   void add(Operator op);
+  /// In place of any operator of its name.
+  void put(Operator op);
   /// Throws Error, listing the names, if there is none.
   const Operator& named(std::string_view name) const;
 

@@ -12,9 +12,12 @@ constexpr std::array<std::pair<std::string_view, bool Placement::*>, 3> kPlaceme
      {"misaligned", &Placement::misaligned},
      {"streamed", &Placement::streamed}}};
 
+constexpr std::string_view kRandomData = "random_data";
+
 }  // namespace
 
 bool Problem::apply_switch(std::string_view name) {
+  if (name == kRandomData && op->definition) return is_data_random = true;
   for (const auto& [known, flag] : kPlacements) {
     if (name != known) continue;
     placement.*flag = true;
@@ -35,6 +38,7 @@ bool Problem::apply_switch(std::string_view name) {
 
 std::vector<std::string> Problem::switches() const {
   std::vector<std::string> names;
+  if (is_data_random) names.emplace_back(kRandomData);
   for (const auto& [name, flag] : kPlacements) {
     if (placement.*flag) names.emplace_back(name);
   }

@@ -35,12 +35,15 @@ struct Problem {
   /// Optional outputs that the call does not ask for.
   std::set<std::string, std::less<>> left_out = {};
   Placement placement = {};
+  /// Whether the inputs are independent and of mean zero, which a defined operator's limit uses.
+  bool is_data_random = false;
   /// Up to this many operations the reference runs in Boost.Multiprecision.
   double precise_operations = 0;
 
   const Schema& schema() const { return *op->schema; }
 
-  /// Sets a placement, or leaves an output out. Returns whether `name` is such a switch.
+  /// Sets a placement or is_data_random, or leaves an output out. Returns whether `name` is such a
+  /// switch.
   bool apply_switch(std::string_view name);
   /// Those that have been applied.
   std::vector<std::string> switches() const;

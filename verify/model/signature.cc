@@ -1,129 +1,97 @@
 #include "verify/model/signature.h"
 
-#include <set>
-
 #include "kernels/core/validator.h"
 #include "text/text.h"
 
 namespace kernelgate::verify {
 namespace {
 
-/// A Schema's hooks are plain functions, which find the signature through the call's schema.
-struct SignatureSchema : Schema {
-  std::shared_ptr<const Signature> signature;
-};
-
-const Signature& signature_of(const Call& call) {
-  return *static_cast<const SignatureSchema&>(call.schema()).signature;
-}
-
-template <std::size_t kOutput>
-std::optional<TensorType> infer_output(const Call& call) {
-  const Signature& signature = signature_of(call);
-  return signature.outputs[kOutput].type_for(signature.sizes_of(call), call.dtype());
-}
-
-/// As many as a Call has room for.
-constexpr std::size_t kMostArguments = 12;
-constexpr auto kInferOutput = []<std::size_t... kOutputs>(std::index_sequence<kOutputs...>) {
-  return std::array{&infer_output<kOutputs>...};
-}(std::make_index_sequence<kMostArguments>());
-
-/// Why the signature does not hold together; empty if it does.
-std::string flaw_in(const Signature& signature) {
-  const auto& [name, dimensions, inputs, outputs, attributes] = signature;
-  if (inputs.empty() || outputs.empty() || inputs.front().dtype) {
-    return "it needs an output, and a first input of the storage type";
-  }
-  if (std::max({inputs.size(), outputs.size(), attributes.size()}) > kMostArguments ||
-      dimensions.empty() || dimensions.size() > Shape::kMaxRank) {
-    return "it may have " + std::to_string(kMostArguments) + " arguments of each kind, and 1 to " +
-           std::to_string(Shape::kMaxRank) + " dimensions";
-  }
-  std::set<std::string> input_axes;
-  for (const Argument& input : inputs) {
-    input_axes.insert(input.axes.begin(), input.axes.end());
-  }
-  for (const Dimension& dimension : dimensions) {
-    if (!input_axes.contains(dimension.name)) return "no input has dimension " + dimension.name;
-    if (dimension.least < 0 || dimension.multiple_of < 1) return dimension.name + " has no sizes";
-  }
-  std::set<std::string> names;
-  for (const auto* arguments : {&inputs, &outputs}) {
-    for (const Argument& argument : *arguments) {
-      if (!names.insert(argument.name).second) return "two arguments are called " + argument.name;
-      std::vector<std::string> used = argument.axes;
-      if (!argument.index_into.empty()) used.push_back(argument.index_into);
-      for (const std::string& axis : used) {
-        if (std::ranges::count(dimensions, axis, &Dimension::name) == 1) continue;
-        return argument.name + " needs one dimension called " + axis;
-      }
+/// The first size of `name` at which an axis, which grows with it, reaches `extent`.
+std::int64_t solved(const Expression& axis, Sizes sizes, const std::string& name,
+                    std::int64_t extent) {
+  if (axis.text() == name) return extent;
+  std::int64_t low = 0;
+  for (std::int64_t high = std::int64_t{1} << 40; low < high;) {
+    sizes[name] = (low + high) / 2;
+    if (axis.value(sizes) < extent) {
+      low = sizes[name] + 1;
+    } else {
+      high = sizes[name];
     }
   }
-  return {};
+  return low;
 }
 
 }  // namespace
 
+void Dimension::require(std::string_view op, std::int64_t size) const {
+  if (size == rounded_up(size)) return;
+  std::string expected = size < least ? "at least " + std::to_string(least)
+                                      : "a multiple of " + std::to_string(multiple_of);
+  if (!sizes.empty())
+    expected = "a size that it is defined for, such as " + std::to_string(rounded_up(size));
+  throw ArgumentError(op, name, must_be(expected, std::to_string(size)));
+}
+
+std::int64_t Dimension::rounded_up(std::int64_t size) const {
+  if (!sizes.empty()) return *std::lower_bound(sizes.begin(), sizes.end() - 1, size);
+  return (std::max(size, least) + multiple_of - 1) / multiple_of * multiple_of;
+}
+
 TensorType Argument::type_for(const Sizes& sizes, DType storage) const {
   std::vector<std::int64_t> extents(axes.size());
   std::ranges::transform(axes, extents.begin(),
-                         [&sizes](const std::string& axis) { return sizes.at(axis); });
+                         [&sizes](const Expression& axis) { return axis.whole(sizes); });
   return {dtype.value_or(storage), Shape(extents)};
 }
 
-Sizes Signature::sizes_of(const Call& call) const {
+Sizes Signature::sizes_implied_by(
+    const std::vector<std::pair<const Argument*, Shape>>& shapes) const {
   Sizes sizes;
-  for (const Argument& input : inputs) {
-    const Tensor& tensor = call.input(input.name);
-    if (tensor.shape().rank() != input.axes.size()) {
-      throw ArgumentError(
-          name, input.name,
-          must_be("[" + listed(input.axes) + "]", "of shape " + to_string(tensor.shape())));
+  // Each round may settle a dimension that an axis such as H*D was waiting for.
+  for (std::size_t round = 0; round < dimensions.size() && sizes.size() < dimensions.size();
+       ++round) {
+    for (const auto& [input, shape] : shapes) {
+      for (std::size_t axis = 0; axis < std::min(input->axes.size(), shape.rank()); ++axis) {
+        std::set<std::string> open = input->axes[axis].names();
+        std::erase_if(open, [&sizes](const std::string& one) { return sizes.contains(one); });
+        if (open.size() != 1) continue;
+        const std::int64_t size = solved(input->axes[axis], sizes, *open.begin(), shape[axis]);
+        sizes[*open.begin()] = size;
+      }
     }
-    for (std::size_t axis = 0; axis < input.axes.size(); ++axis) {
-      sizes.try_emplace(input.axes[axis], tensor.shape()[axis]);
-    }
-    const TensorType expected = input.type_for(sizes, call.dtype());
-    if (tensor.dtype() != expected.dtype) {
-      throw ArgumentError(name, input.name,
-                          must_be(name_of(expected.dtype), name_of(tensor.dtype())));
-    }
-    require_shape(call, input.name, expected.shape);
-  }
-  for (const Dimension& dimension : dimensions) {
-    dimension.require(name, sizes.at(dimension.name));
   }
   return sizes;
 }
 
-void Dimension::require(std::string_view op, std::int64_t size) const {
-  if (size == rounded_up(size)) return;
-  throw ArgumentError(op, name,
-                      must_be(size < least ? "at least " + std::to_string(least)
-                                           : "a multiple of " + std::to_string(multiple_of),
-                              std::to_string(size)));
+Sizes Signature::sizes_implied_by(const Call& call) const {
+  std::vector<std::pair<const Argument*, Shape>> shapes;
+  for (const Argument& input : inputs) {
+    if (input.is_inferred || !call.has_input(input.name)) continue;
+    const Shape& shape = shapes.emplace_back(&input, call.input(input.name).shape()).second;
+    if (shape.rank() == input.axes.size()) continue;
+    throw ArgumentError(name, input.name,
+                        must_be("[" + listed(input.axes, &Expression::infix) + "]",
+                                "of shape " + to_string(shape)));
+  }
+  return sizes_implied_by(shapes);
 }
 
-std::shared_ptr<const Schema> schema_of(std::shared_ptr<const Signature> signature) {
-  if (const std::string flaw = flaw_in(*signature); !flaw.empty()) {
-    throw Error("cannot define " + signature->name + ": " + flaw);
+Sizes Signature::sizes_of(const Call& call) const {
+  const Sizes sizes = sizes_implied_by(call);
+  for (const Dimension& dimension : dimensions) {
+    dimension.require(name, sizes.at(dimension.name));
   }
-  auto schema = std::make_shared<SignatureSchema>();
-  schema->name = signature->name;
-  for (const Argument& input : signature->inputs) {
-    schema->inputs.push_back({input.name, input.dtype ? TypeRule::any : TypeRule::storage});
+  for (const Argument& input : inputs) {
+    if (!call.has_input(input.name)) continue;
+    const std::optional<TensorType> expected = type_of(input, call, sizes);
+    if (!expected) throw ArgumentError(name, input.name, "is not used under these attributes");
+    if (const DType given = call.input(input.name).dtype(); given != expected->dtype) {
+      throw ArgumentError(name, input.name, must_be(name_of(expected->dtype), name_of(given)));
+    }
+    require_shape(call, input.name, expected->shape);
   }
-  for (const Argument& output : signature->outputs) {
-    schema->outputs.push_back({.name = output.name, .infer = kInferOutput[schema->outputs.size()]});
-  }
-  for (const auto& [name, value] : signature->attributes) {
-    schema->attributes.push_back(
-        {name, value.is_integer() ? AttributeKind::integer : AttributeKind::real, value});
-  }
-  schema->check = [](const Call& call) { signature_of(call).sizes_of(call); };
-  schema->signature = std::move(signature);
-  return schema;
+  return sizes;
 }
 
 }  // namespace kernelgate::verify

@@ -1,35 +1,58 @@
 // An operator's arguments over named dimensions, such as a: [M, K] and b: [K, N].
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "verify/model/dimensions.h"
 
 namespace kernelgate::verify {
 
+using reference::Expression;
+
 struct Dimension {
   std::string name;
   std::int64_t least = 1;
   std::int64_t multiple_of = 1;
+  /// If there are any, the only sizes that it has, in rising order.
+  std::vector<std::int64_t> sizes = {};
 
   /// Throws ArgumentError unless it admits `size`.
   void require(std::string_view op, std::int64_t size) const;
-  /// The first size from `size` up that it admits.
-  std::int64_t rounded_up(std::int64_t size) const {
-    return (std::max(size, least) + multiple_of - 1) / multiple_of * multiple_of;
-  }
+  /// The first size from `size` up that it admits, or else its last.
+  std::int64_t rounded_up(std::int64_t size) const;
+};
+
+/// The values of an input: from `low` up to `high`, which is left out.
+struct ValueRange {
+  Expression low;
+  Expression high;
 };
 
 struct Argument {
   std::string name;
-  /// The dimension along each axis.
-  std::vector<std::string> axes;
+  std::vector<Expression> axes = {};
   /// Without one it has the storage type T, as the first input must.
   std::optional<DType> dtype = {};
-  /// For an integer input, the dimension whose positions its elements are; otherwise empty.
-  std::string index_into = {};
+  std::optional<ValueRange> range = {};
+  /// Further values outside the range, such as a label that is ignored.
+  std::vector<Expression> also = {};
+  bool is_optional = false;
+  /// Whether Signature::infer gives its type and shape, in place of `axes` and `dtype`.
+  bool is_inferred = false;
+  /// For an output, the input whose buffer it may be.
+  std::string replaces = {};
+  /// An input's own values. Those of an integer input are its only ones.
+  Tensor example = {};
 
   TensorType type_for(const Sizes& sizes, DType storage) const;
+};
+
+struct Attribute {
+  std::string name;
+  /// As a case's id spells them. The first is the default, and the sweep tries each.
+  std::vector<std::string> values;
+  AttributeKind kind = AttributeKind::real;
 };
 
 struct Signature {
@@ -38,8 +61,23 @@ struct Signature {
   std::vector<Dimension> dimensions;
   std::vector<Argument> inputs;
   std::vector<Argument> outputs;
-  /// With their defaults. Each is an integer if its default is, and otherwise a real.
-  std::vector<std::pair<std::string, Scalar>> attributes = {};
+  std::vector<Attribute> attributes = {};
+  /// The storage types T.
+  std::vector<DType> dtypes{kFloatTypes.begin(), kFloatTypes.end()};
+  /// An inferred argument's type, or nothing if this call lacks the argument. It reads only the
+  /// call's attributes, the type T, and which inputs there are.
+  std::function<std::optional<TensorType>(const Call&, const Sizes&, std::string_view)> infer = {};
+
+  std::optional<TensorType> type_of(const Argument& argument, const Call& call,
+                                    const Sizes& sizes) const {
+    return argument.is_inferred ? infer(call, sizes, argument.name)
+                                : argument.type_for(sizes, call.dtype());
+  }
+
+  /// The sizes that the shapes of some inputs imply, which may be fewer than all.
+  Sizes sizes_implied_by(const std::vector<std::pair<const Argument*, Shape>>& shapes) const;
+  /// Throws ArgumentError for an input of the wrong rank.
+  Sizes sizes_implied_by(const Call& call) const;
 
   /// Throws ArgumentError unless the inputs have their types, and agree on sizes that the
   /// dimensions admit.

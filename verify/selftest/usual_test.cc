@@ -66,6 +66,7 @@ class CloseOutputs final : public reference::Expectations {
 std::vector<Case> usual_cases(const Operator& op) {
   std::vector<Case> cases;
   for (const DType dtype : kFloatTypes) {
+    if (std::ranges::count(op.schema->dtypes, dtype) == 0) continue;
     for (const Shape& shape : {Shape{16, 64}, Shape{32, 256}, Shape{64, 1024}}) {
       cases.push_back(ordinary_case(op, dtype, op.dimensions->nearest(shape)));
     }

@@ -2,6 +2,8 @@
 // Over calls with other data and other factors that averages out, and truncation does not.
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "text/hash.h"
 #include "verify/cases/input_maker.h"
 #include "verify/studies/study.h"
@@ -41,7 +43,10 @@ Problem varied(Case description, std::uint64_t seed) {
   std::vector extents(description.shape.extents().begin(), description.shape.extents().end());
   if (!extents.empty())
     extents.back() += static_cast<std::int64_t>(stable_hash("width", seed) >> 59);
-  description.shape = description.op->dimensions->nearest(Shape(extents));
+  const Shape own =
+      std::exchange(description.shape, description.op->dimensions->nearest(Shape(extents)));
+  // A saved definition may have no graph for that width.
+  if (cost_of(description).operations == 0) description.shape = own;
   Problem problem = make_problem(description, seed);
   for (const std::string_view name : description.op->cases.factors) {
     const double share = 0.5 + static_cast<double>(stable_hash(name, seed) >> 40) * 0x1p-25;

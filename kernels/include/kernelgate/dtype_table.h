@@ -43,6 +43,16 @@ inline constexpr std::array kTypeRows{
     TypeRow{"i32", TypeKind::signed_integer, 4, {}, "int32", "", "I32", "i4", 0},
     TypeRow{"i64", TypeKind::signed_integer, 8, {}, "int64", "", "I64", "i8", 0},
     TypeRow{"bool", TypeKind::boolean, 1, {}, "bool", "boolean", "BOOL", "b1", 6},
+    TypeRow{"e4m3",
+            TypeKind::floating,
+            1,
+            {4, 3, false},
+            "float8_e4m3fn",
+            "e4m3fn fp8_e4m3",
+            "F8_E4M3",
+            "",
+            10},
+    TypeRow{"e5m2", TypeKind::floating, 1, {5, 2}, "float8_e5m2", "fp8_e5m2", "F8_E5M2", "", 12},
 };
 
 }  // namespace kernelgate::detail

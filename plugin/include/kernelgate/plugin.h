@@ -18,6 +18,9 @@ extern "C" {
 #define KG_MESSAGE_BYTES 256
 /* The type code of a bool, which has 8 bits. DLPack has a name for it only from 0.8 on. */
 #define KG_BOOL_CODE 6
+/* Those of the 8-bit floats, which are kDLFloat8_e4m3fn and kDLFloat8_e5m2 from DLPack 1.1 on. */
+#define KG_E4M3_CODE 10
+#define KG_E5M2_CODE 12
 
 typedef enum {
   KG_OK = 0,

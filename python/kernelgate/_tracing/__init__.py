@@ -1,0 +1,1 @@
+"""Turns a PyTorch function into a graph. Only this package imports PyTorch as it loads."""

@@ -1,0 +1,193 @@
+"""The nodes of a graph while it is being traced."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+# An int, or PyTorch's symbolic one. To compare two of those makes the trace serve fewer shapes.
+Size = Any
+Shape = tuple[Size, ...]
+
+# Their results are elements of these operands, or the negations of those.
+_COPIED_OPERANDS = {
+    **dict.fromkeys(["reshape", "permute", "expand", "slice", "windows", "gather"], slice(1)),
+    **dict.fromkeys(["concat", "negate", "abs", "maximum", "max", "running_max"], slice(None)),
+    "where": slice(1, 3),
+    "scatter": slice(0, 3, 2),
+}
+
+
+def are_known_equal(a: Sequence[Size], b: Sequence[Size]) -> bool:
+    return len(a) == len(b) and all(
+        statically_known_true(x == y) for x, y in zip(a, b, strict=True)
+    )
+
+
+def broadcast(shapes: Sequence[Shape]) -> Shape:
+    rank = max(map(len, shapes))
+    padded = [(1,) * (rank - len(shape)) + shape for shape in shapes]
+    return tuple(
+        next((size for size in sizes if not statically_known_true(size == 1)), 1)
+        for sizes in zip(*padded, strict=True)
+    )
+
+
+@dataclass
+class Builder:
+    """What the next nodes are made with."""
+
+    # The storage type T.
+    storage: str
+    # Where the reference is, and the type of its arithmetic there.
+    step: str = ""
+    compute: str = "f32"
+
+    def leaf(self, primitive: str, dtype: str, shape: Sequence[Size], source: Any = None) -> "Node":
+        return Node(self, primitive, (), dtype, tuple(shape), tuple(shape), self.step, source)
+
+    def constant(self, value: Any, dtype: str | None = None) -> "Node":
+        return Node(self, "constant", (), dtype or self.compute, (), (value,), self.step)
+
+    def iota(self, shape: Sequence[Size]) -> "Node":
+        """Each element's position."""
+        return self.leaf("iota", "i64", [math.prod(shape)]).reshape(shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    builder: Builder
+    primitive: str
+    operands: tuple["Node", ...]
+    dtype: str
+    shape: Shape
+    parameters: tuple[Any, ...]
+    step: str
+    # An input's name, or a table's tensor.
+    source: Any = None
+
+    def then(
+        self,
+        primitive: str,
+        shape: Sequence[Size],
+        *others: "Node",
+        parameters: Sequence[Any] = (),
+        dtype: str | None = None,
+    ) -> "Node":
+        """A node whose first operand is this one."""
+        operands = (self, *others)
+        copied = operands[_COPIED_OPERANDS.get(primitive, slice(0))]
+        dtype = dtype or (copied[0].dtype if copied else self.builder.compute)
+        step = self.builder.step
+        return Node(self.builder, primitive, operands, dtype, tuple(shape), tuple(parameters), step)
+
+    def apply(self, primitive: str, *others: Any, dtype: str | None = None) -> "Node":
+        """An element at a time. The other operands may be numbers."""
+        nodes = [o if isinstance(o, Node) else self.builder.constant(o, dtype) for o in others]
+        shape = broadcast([node.shape for node in (self, *nodes)])
+        return self.then(primitive, shape, *nodes, dtype=dtype)
+
+    def __add__(self, other: Any) -> "Node":
+        return self.apply("add", other)
+
+    def __sub__(self, other: Any) -> "Node":
+        return self.apply("subtract", other)
+
+    def __mul__(self, other: Any) -> "Node":
+        return self.apply("multiply", other)
+
+    def __truediv__(self, other: Any) -> "Node":
+        return self.apply("divide", other)
+
+    def __neg__(self) -> "Node":
+        return self.apply("negate")
+
+    def __invert__(self) -> "Node":
+        return self.apply("equal", 0, dtype="bool")
+
+    def where(self, yes: Any, no: Any) -> "Node":
+        return self.apply("where", yes, no)
+
+    def reshape(self, shape: Sequence[Size]) -> "Node":
+        if are_known_equal(self.shape, shape):
+            return self
+        return self.then("reshape", shape, parameters=shape)
+
+    def flatten(self) -> "Node":
+        return self.reshape([math.prod(self.shape)])
+
+    def expand(self, shape: Sequence[Size]) -> "Node":
+        if are_known_equal(self.shape, shape):
+            return self
+        return self.then("expand", shape, parameters=shape)
+
+    def permute(self, axes: Sequence[int]) -> "Node":
+        if list(axes) == sorted(axes):
+            return self
+        return self.then("permute", [self.shape[axis] for axis in axes], parameters=axes)
+
+    def slice(self, axis: int, start: Size, count: Size, step: Size = 1) -> "Node":
+        shape = (*self.shape[:axis], count, *self.shape[axis + 1 :])
+        return self.then("slice", shape, parameters=(axis, start, count, step))
+
+    def to_rows(self, axes: Sequence[int]) -> "Node":
+        """With these axes moved to the end, and merged into one."""
+        moved = self.permute(self._order_for(axes))
+        kept = len(self.shape) - len(axes)
+        return moved.reshape((*moved.shape[:kept], math.prod(moved.shape[kept:])))
+
+    def from_rows(self, rows: "Node", axes: Sequence[int], sizes: Sequence[Size]) -> "Node":
+        """Undoes to_rows for `rows`, whose merged axes now have these sizes."""
+        order = self._order_for(axes)
+        moved = rows.reshape((*rows.shape[:-1], *sizes))
+        return moved.permute([order.index(axis) for axis in range(len(order))])
+
+    def _order_for(self, axes: Sequence[int]) -> list[int]:
+        return [*(axis for axis in range(len(self.shape)) if axis not in axes), *axes]
+
+    def origins(self) -> list["Node"]:
+        """The nodes that compute the elements of which this one holds copies."""
+        found: list[Node] = []
+
+        def note(origin: Node) -> Node:
+            found.append(origin)
+            return origin
+
+        self.with_origins(note)
+        return found
+
+    def with_origins(self, change: Callable[["Node"], "Node"]) -> "Node":
+        """The same copies, of change(origin) for each of the origins."""
+        changed: dict[Node, Node] = {}
+        for node in in_order([self], _copied_operands):
+            copied = _copied_operands(node)
+            operands = list(node.operands)
+            if copied:
+                operands[_COPIED_OPERANDS[node.primitive]] = [changed[one] for one in copied]
+            is_same = tuple(operands) == node.operands
+            own = node if is_same else dataclasses.replace(node, operands=tuple(operands))
+            changed[node] = own if copied else change(node)
+        return changed[self]
+
+
+def _copied_operands(node: Node) -> Sequence[Node]:
+    return node.operands[_COPIED_OPERANDS.get(node.primitive, slice(0))]
+
+
+def in_order(
+    roots: Sequence[Node],
+    operands_of: Callable[[Node], Sequence[Node]] = lambda node: node.operands,
+) -> list[Node]:
+    """The nodes that the roots need, each after its operands."""
+    ordered: dict[Node, None] = {}
+    pending = list(reversed(roots))
+    while pending:
+        waiting = [one for one in operands_of(pending[-1]) if one not in ordered]
+        if waiting:
+            pending.extend(reversed(waiting))
+        else:
+            ordered.setdefault(pending.pop())
+    return list(ordered)

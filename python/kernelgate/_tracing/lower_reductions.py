@@ -1,0 +1,174 @@
+"""Sums, extremes, scans, softmax and matrix products."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from .graph import Node
+from .lowering import Call, Value, axis_of, lowers
+from .rounding import FP8, SIXTEEN_BITS, is_held_in, stored
+
+Dims = int | Sequence[int] | None
+
+
+def _axes(node: Node, dims: Dims) -> list[int]:
+    listed = [dims] if isinstance(dims, int) else dims or range(len(node.shape))
+    return sorted(axis_of(node, dim) for dim in listed) if node.shape else []
+
+
+def _reduced(node: Node, primitive: str, dims: Dims) -> Node:
+    """It keeps the axes, each with one element."""
+    axes = _axes(node, dims)
+    rows = node.to_rows(axes)
+    kept = [1 if axis in axes else size for axis, size in enumerate(node.shape)]
+    return rows.then(primitive, rows.shape[:-1]).reshape(kept)
+
+
+def _count(node: Node, dims: Dims) -> Any:
+    return math.prod(node.shape[axis] for axis in _axes(node, dims))
+
+
+def _mean(node: Node, dims: Dims) -> Node:
+    mean: Node = _reduced(node, "sum", dims) / _count(node, dims)
+    return mean
+
+
+@lowers("sum prims.sum")
+def _sum(call: Call, x: Value, dim: Dims = None, *_: Any, **__: Any) -> Node:
+    return call.stored(_reduced(x.to(call.dtype), "sum", dim).reshape(call.shape))
+
+
+@lowers("prod prims.prod")
+def _product(call: Call, x: Value, dim: Dims = None, *_: Any, **__: Any) -> Node:
+    return call.stored(_reduced(x.to(call.dtype), "product", dim).reshape(call.shape))
+
+
+@lowers("mean")
+def _average(call: Call, x: Value, dim: Dims = None, *_: Any, **__: Any) -> Node:
+    return call.stored(_mean(x.to(call.dtype), dim).reshape(call.shape))
+
+
+@lowers("var_mean var prims.var")
+def _variance(
+    call: Call, x: Value, dim: Dims = None, correction: Any = None, keepdim: bool = False
+) -> list[Node]:
+    mean = _mean(x.node, dim)
+    deviation = x.node - mean
+    freedom = torch.sym_max(_count(x.node, dim) - (1 if correction is None else correction), 0)
+    variance = _reduced(deviation * deviation, "sum", dim) / freedom
+    return [call.stored(one.reshape(call.shape)) for one in (variance, mean)]
+
+
+@lowers("amax max any prims.amax")
+def _largest(call: Call, x: Value, dim: Dims = None, keepdim: bool = False) -> list[Node]:
+    node = x.to(call.dtype)
+    position = _reduced(node, "argmax", dim)
+    return [one.reshape(call.shape) for one in (_reduced(node, "max", dim), position)]
+
+
+@lowers("amin min all prims.amin")
+def _smallest(call: Call, x: Value, dim: Dims = None, keepdim: bool = False) -> list[Node]:
+    node = -x.to(call.dtype)
+    position = _reduced(node, "argmax", dim)
+    return [one.reshape(call.shape) for one in (-_reduced(node, "max", dim), position)]
+
+
+@lowers("argmax")
+def _argmax(call: Call, x: Value, dim: Dims = None, keepdim: bool = False) -> Node:
+    return _reduced(x.node, "argmax", dim).reshape(call.shape)
+
+
+@lowers("argmin")
+def _argmin(call: Call, x: Value, dim: Dims = None, keepdim: bool = False) -> Node:
+    return _reduced(-x.node, "argmax", dim).reshape(call.shape)
+
+
+def _scanned(node: Node, primitive: str, dim: int) -> Node:
+    axes = _axes(node, dim)
+    rows = node.to_rows(axes)
+    sizes = [node.shape[axis] for axis in axes]
+    return node.from_rows(rows.then(primitive, rows.shape), axes, sizes)
+
+
+@lowers("cumsum")
+def _running_sum(call: Call, x: Value, dim: int, dtype: Any = None) -> Node:
+    return call.stored(_scanned(x.to(call.dtype), "running_sum", dim))
+
+
+@lowers("cumprod")
+def _running_product(call: Call, x: Value, dim: int, dtype: Any = None) -> Node:
+    return call.stored(_scanned(x.to(call.dtype), "running_product", dim))
+
+
+@lowers("cummax")
+def _running_max(call: Call, x: Value, dim: int) -> list[Node]:
+    largest = _scanned(x.node, "running_max", dim)
+    along = [size if axis in _axes(x.node, dim) else 1 for axis, size in enumerate(call.shape)]
+    positions = x.node.apply("equal", largest).where(call.builder.iota(along), 0)
+    return [largest, _scanned(positions, "running_max", dim)]
+
+
+def _shifted(x: Value, dim: int) -> Node:
+    """Any shift gives the same softmax, so an error in the maximum is none."""
+    return x.node - _reduced(x.node, "max", dim).apply("pivot")
+
+
+@lowers("_softmax")
+def _softmax(call: Call, x: Value, dim: int, half_to_float: bool) -> Node:
+    powers = _shifted(x, dim).apply("exp")
+    return call.stored(powers / _reduced(powers, "sum", dim))
+
+
+@lowers("_safe_softmax")
+def _safe_softmax(call: Call, x: Value, dim: int, dtype: Any = None) -> Node:
+    """A row of -inf gives zeros."""
+    largest = _reduced(x.node, "max", dim).apply("pivot")
+    is_empty = largest.apply("equal", -math.inf)
+    powers = (x.node - is_empty.where(0, largest)).apply("exp")
+    return call.stored(powers / is_empty.where(1, _reduced(powers, "sum", dim)))
+
+
+@lowers("_log_softmax")
+def _log_softmax(call: Call, x: Value, dim: int, half_to_float: bool) -> Node:
+    shifted = _shifted(x, dim)
+    return call.stored(shifted - _reduced(shifted.apply("exp"), "sum", dim).apply("log"))
+
+
+@lowers("_softmax_backward_data")
+def _softmax_gradient(call: Call, dy: Value, y: Value, dim: int, dtype: Any) -> Node:
+    storage = call.builder.storage
+
+    def from_stored_output(origin: Node) -> Node:
+        # In attention dy is dO·Vᵀ, and a flash kernel finds Σ dy·y as Σ dO·O, from the stored O.
+        # That is off by no more than if each element of V had been rounded to T.
+        if origin.primitive in ("cast", "store"):
+            inner = origin.operands[0].with_origins(from_stored_output)
+            return inner.apply(origin.primitive, dtype=origin.dtype)
+        if origin.primitive != "matmul":
+            return origin
+        upstream, values = origin.operands
+        return upstream.then("matmul", origin.shape, stored(values * 1, storage))
+
+    weights = dy.node.with_origins(from_stored_output) if storage in SIXTEEN_BITS else dy.node
+    return call.stored(y.node * (dy.node - _reduced(weights * y.node, "sum", dim)))
+
+
+def _is_from_fp8(node: Node) -> bool:
+    """Perhaps with a scale, which a kernel applies after its product."""
+    return all(
+        any(map(_is_from_fp8, one.operands))
+        if one.primitive in ("multiply", "divide", "store")
+        else is_held_in(one, FP8)
+        for one in node.origins()
+    )
+
+
+@lowers("mm bmm _int_mm")
+def _matrix_product(call: Call, a: Value, b: Value, out_dtype: Any = None) -> Node:
+    left, right = a.node, b.node
+    if call.builder.storage in SIXTEEN_BITS and a.dtype.is_floating_point:
+        left, right = (stored(one, call.builder.storage) for one in (left, right))
+    dtype = FP8[0] if _is_from_fp8(left) and _is_from_fp8(right) else None
+    return call.stored(left.then("matmul", call.shape, right, dtype=dtype))

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "reference/formula.h"
+#include "reference/graph/error_model.h"
+
+namespace kernelgate::reference {
+
+/// An exact value, and how far a sound kernel's may lie from it. An infinite error means that
+/// nothing is known.
+template <class Real>
+class Bounded {
+ public:
+  Bounded() = default;
+  /// An error that is NaN, as 0·∞ gives, counts as infinite.
+  Bounded(const Real& exact, Size<Real> error = 0, bool is_at_edge = false)
+      : value(exact),
+        signed_error_(std::copysign(std::fmin(error, kUnknown), is_at_edge ? -1 : 1)) {}
+
+  Size<Real> error() const { return std::abs(signed_error_); }
+  Size<Real> near() const { return approximate(value); }
+  Size<Real> size() const { return std::abs(near()); }
+  bool is_finite() const { return std::isfinite(near()); }
+  bool is_exact_zero() const { return signed_error_ == 0 && near() == 0; }
+
+  /// Whether some step before it came to the edge of its type's range or, if it is not finite,
+  /// whether it comes from arithmetic and is no copy. Sound kernels then differ.
+  bool is_at_edge() const { return std::signbit(signed_error_); }
+  /// What a result inherits. A finite result of an infinity, such as exp(−∞), is judged.
+  bool passes_edge() const { return is_at_edge() && is_finite(); }
+  /// So low that overflow to −∞ changes nothing for an exponential or a maximum.
+  bool is_masked() const { return near() + error() < -0x1p13; }
+
+  static constexpr Size<Real> kUnknown = std::numeric_limits<Size<Real>>::infinity();
+
+  Real value;
+
+ private:
+  /// The sign is is_at_edge(), so that an element is just two numbers.
+  Size<Real> signed_error_;
+};
+
+/// An ErrorModel in the type that the errors have.
+template <class Number>
+struct Figures {
+  explicit Figures(const ErrorModel& from)
+      : model(from),
+        roundoff(from.roundoff),
+        underflow(from.underflow),
+        input(from.input),
+        relative(from.relative),
+        growth(from.growth),
+        absolute(from.absolute),
+        flushed(from.flushed),
+        operand(from.operand),
+        lowest(from.lowest),
+        highest(from.highest),
+        roomy(from.roomy) {}
+
+  ErrorModel model;
+  Number roundoff, underflow, input, relative, growth, absolute, flushed, operand, lowest, highest,
+      roomy;
+};
+
+}  // namespace kernelgate::reference

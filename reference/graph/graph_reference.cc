@@ -1,0 +1,121 @@
+#include "reference/graph/graph_reference.h"
+
+namespace kernelgate::reference {
+namespace {
+
+template <class Real>
+using Errors = std::vector<std::vector<Size<Real>>>;
+
+/// Half the memory of the evaluation itself.
+template <class Real>
+Errors<Real> errors_of(const Evaluation<Real>& evaluation) {
+  Errors<Real> errors;
+  for (const Array<Real>& output : evaluation.outputs) {
+    const std::span values(&output[output.layout.offset], output.length());
+    std::ranges::transform(values, errors.emplace_back(values.size()).begin(),
+                           &Bounded<Real>::error);
+  }
+  return errors;
+}
+
+bool has_finite_inputs(const BoundGraph& graph) {
+  return std::ranges::all_of(graph.plan->graph->nodes, [&](const Node& node) {
+    if (node.primitive != Primitive::input) return true;
+    const ElementReader reader(graph.leaves(node));
+    for (std::int64_t index = 0; index < reader.size(); ++index) {
+      if (!std::isfinite(reader.at<double>(index))) return false;
+    }
+    return true;
+  });
+}
+
+template <class Number>
+Rule rule_for(Number error) {
+  if (std::isinf(error)) return Rule::unknown;
+  return error == 0 ? Rule::exact : Rule::within_limit;
+}
+
+template <class Real>
+Rule standard_rule(const Bounded<Real>& x, bool are_inputs_finite) {
+  const Rule usual = rule_for(x.error());
+  if (usual == Rule::unknown || (!x.is_at_edge() && !std::isnan(x.near()))) return usual;
+  if (x.is_finite()) return Rule::advisory;
+  return are_inputs_finite && std::isinf(x.near()) ? Rule::not_finite : Rule::advisory_not_finite;
+}
+
+template <class Real>
+void expect_outputs(const BoundGraph& graph, DType storage, Expectations& expectations) {
+  const bool are_inputs_finite = has_finite_inputs(graph);
+  const auto at = [&](Bound bound) {
+    return evaluate<Real>(*graph.plan, graph.leaves,
+                          {bound, compute_type(storage), graph.allow, are_inputs_finite});
+  };
+  const Errors<Real> strict = errors_of(at(Bound::strict));
+  const Evaluation<Real> standard = at(Bound::standard);
+  const bool has_typical = standard.has_zero_mean_sum && expectations.is_data_random();
+  const Errors<Real> typical = has_typical ? errors_of(at(Bound::typical)) : Errors<Real>();
+  for (std::size_t output = 0; output < standard.outputs.size(); ++output) {
+    const Array<Real>& values = standard.outputs[output];
+    Expected& expected = expectations.output(graph.plan->graph->outputs[output].name);
+    for (std::int64_t index = 0; index < values.length(); ++index) {
+      const Bounded<Real>& x = values[values.layout.offset + index];
+      expected.add(x.value, Allowance<Size<Real>>{
+                                .strict = rule_for(strict[output][index]),
+                                .standard = standard_rule(x, are_inputs_finite),
+                                .derived = {{strict[output][index], x.error(),
+                                             has_typical ? typical[output][index] : x.error()}}});
+    }
+  }
+}
+
+template <class Real>
+Formula graph_formula(const std::function<BoundGraph(const Call&)>& bind) {
+  return [bind](const Call& call, Expectations& expectations) {
+    expect_outputs<Real>(bind(call), call.dtype(), expectations);
+  };
+}
+
+template <class Real>
+double error_at(const BoundGraph& graph, const BoundOptions& options, const std::string& step,
+                std::size_t output, std::int64_t element) {
+  const Array<Real> values =
+      evaluate<Real>(*graph.plan, graph.leaves, options, &step).outputs[output];
+  return static_cast<double>(values[values.layout.offset + element].error());
+}
+
+}  // namespace
+
+Reference graph_reference(const std::vector<std::string>& outputs,
+                          const std::function<BoundGraph(const Call&)>& bind) {
+  Reference reference{.instances = {graph_formula<Precise>(bind), graph_formula<Extended>(bind),
+                                    graph_formula<double>(bind)}};
+  for (const std::string& name : outputs) {
+    reference.limits.push_back({name});
+  }
+  return reference;
+}
+
+std::vector<std::pair<std::string, double>> errors_by_step(const BoundGraph& graph, DType storage,
+                                                           Bound bound, std::size_t output,
+                                                           std::int64_t element) {
+  std::set<std::string> steps;
+  for (const Node& node : graph.plan->graph->nodes) {
+    const bool may_err = is_among(node.primitive, Primitive::cast, Primitive::power) ||
+                         is_among(node.primitive, Primitive::sum, Primitive::matmul) ||
+                         node.primitive == Primitive::scatter_add;
+    if (may_err) steps.insert(node.step);
+  }
+  const BoundOptions options{bound, compute_type(storage), graph.allow};
+  const auto error_from = storage == DType::f64 ? error_at<Extended> : error_at<double>;
+  std::multimap<double, std::string, std::greater<>> ranked;
+  for (const std::string& step : steps) {
+    ranked.emplace(error_from(graph, options, step, output, element), step);
+  }
+  std::vector<std::pair<std::string, double>> errors;
+  for (const auto& [error, step] : ranked) {
+    if (error > 0) errors.emplace_back(step, error);
+  }
+  return errors;
+}
+
+}  // namespace kernelgate::reference

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "reference/graph/evaluate.h"
+#include "tests/support/tensors.h"
+
+namespace kernelgate::testing {
+
+/// A graph that is made a node at a time, with its inputs.
+class TestGraph {
+ public:
+  using Value = reference::Bounded<double>;
+
+  std::size_t input(const std::vector<float>& values, const Shape& shape,
+                    DType dtype = DType::f32) {
+    const std::string name = std::to_string(graph_.nodes.size());
+    inputs_[name] = tensor_of(dtype, {values.begin(), values.end()}, shape);
+    const std::size_t node = add(reference::Primitive::input, {},
+                                 {shape.extents().begin(), shape.extents().end()}, dtype);
+    graph_.nodes[node].name = name;
+    return node;
+  }
+  std::size_t input(const std::vector<float>& values) {
+    return input(values, {std::ssize(values)});
+  }
+
+  std::size_t add(reference::Primitive primitive, const std::vector<std::size_t>& operands,
+                  const std::vector<std::int64_t>& parameters = {}, DType dtype = DType::f32) {
+    reference::Node& node = graph_.nodes.emplace_back(reference::Node{primitive, operands, dtype});
+    for (const std::int64_t parameter : parameters) {
+      node.parameters.emplace_back(std::to_string(parameter));
+    }
+    return graph_.nodes.size() - 1;
+  }
+
+  reference::Plan plan(std::size_t output) const {
+    return {std::make_shared<reference::Graph>(reference::Graph{graph_.nodes, {{"y", output}}}),
+            {}};
+  }
+
+  template <class Real = double>
+  std::vector<reference::Bounded<Real>> values(std::size_t node,
+                                               const reference::BoundOptions& options = {}) const {
+    const auto leaves = [this](const reference::Node& leaf) -> const Tensor& {
+      return inputs_.at(leaf.name);
+    };
+    const auto array = reference::evaluate<Real>(plan(node), leaves, options).outputs.front();
+    const auto* first = array.memory.get() + array.layout.offset;
+    return {first, first + array.length()};
+  }
+
+ private:
+  reference::Graph graph_;
+  reference::Tables inputs_;
+};
+
+}  // namespace kernelgate::testing

@@ -1,0 +1,315 @@
+#include "verify/cases/named_sweep.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <numeric>
+
+#include "text/hash.h"
+#include "verify/cases/named_inputs.h"
+#include "verify/studies/study.h"
+
+namespace kernelgate::verify {
+namespace {
+
+// In Cost::operations. A size is halved until its case fits, where the dimension allows that.
+constexpr double kOrdinaryCase = 1 << 18;
+constexpr double kLongCase = 1 << 21;
+constexpr double kLargestCase = 1 << 23;
+/// For each of the sweep's parts. Only large fixed sizes come to it.
+constexpr double kQuickPart = 1 << 29;
+constexpr double kFullPart = 32 * kQuickPart;
+constexpr int kFewestInAPart = 4;
+
+constexpr std::int64_t kRagged = 131;
+constexpr std::int64_t kWhole = 1544;
+constexpr std::int64_t kPastABlock = 4099;
+constexpr std::int64_t kPast16Bits = 65537;
+
+/// The option, which may be empty, that lays an input's pattern along a dimension, if it has that.
+std::optional<std::string> laid_along(const Argument& input, const Dimension& dimension) {
+  const auto has_it = [&](const Expression& one) { return one.names().contains(dimension.name); };
+  if (!input.is_inferred && std::ranges::none_of(input.axes, has_it)) return std::nullopt;
+  return input.is_inferred || has_it(input.axes.back()) ? "" : along_switch(dimension);
+}
+
+class NamedSweep {
+ public:
+  NamedSweep(const Operator& op, DType dtype, Profile profile, const std::optional<Shape>& shape)
+      : op_(op),
+        dtype_(dtype),
+        is_full_(profile == Profile::full),
+        axes_(op.cases.axes(dtype)),
+        dimensions_(op.signature->dimensions) {
+    if (!shape) {
+      // A window, such as a convolution's, needs room.
+      constexpr auto kSmall = std::to_array<std::int64_t>({3, 8, 16, 32, 64});
+      const auto* served = std::ranges::find_if(
+          kSmall, [this](std::int64_t size) { return refusal_of(each(size)).empty(); });
+      if (served != kSmall.end()) small_ = *served;
+      return;
+    }
+    // This refuses a shape of the wrong rank.
+    op.dimensions->sizes_for(*shape, Call(*op.schema));
+    for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
+      dimensions_[axis].sizes = {(*shape)[axis]};
+    }
+  }
+
+  void add_ordinary() {
+    if (std::ranges::count(op_.cases.switches, kOwnValues) != 0)
+      add(medium(), normal(), kOwnValues);
+    add(medium(), normal());
+  }
+
+  void add_each_alternative() {
+    for (const Axis& axis : axes_) {
+      for (const std::string& alternative : std::span(axis).subspan(1)) {
+        add(medium(), normal(), alternative);
+      }
+    }
+  }
+
+  void add_placements() {
+    add(medium(), normal(), "misaligned");
+    const auto replaces = [](const OutputSpec& output) { return !output.replaces.empty(); };
+    if (std::ranges::any_of(op_.schema->outputs, replaces)) add(medium(), normal(), "in_place");
+  }
+
+  /// On either side of each vector, tile and block size; and every size of a short list.
+  void add_sizes() {
+    constexpr std::size_t kShortList = 32;
+    start_part();
+    add(each(1), normal());
+    for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
+      const std::vector<std::int64_t>& own = dimensions_[axis].sizes;
+      const bool is_listed = !own.empty() && own.size() <= kShortList;
+      std::vector<std::int64_t> sizes = around({2, 4, 8, 16, 32, 64, 128, 256, 1024, 2048});
+      sizes.insert(sizes.end(), {0, kPastABlock});
+      for (const std::int64_t size : is_listed ? own : sizes) {
+        const Shape shape = is_listed ? with(axis, size) : fitted(with(axis, size), kLongCase);
+        add(shape, normal());
+        add_varied(shape);
+      }
+    }
+  }
+
+  void add_large() {
+    start_part();
+    for (const std::int64_t size : {kRagged, std::int64_t{768}, kPastABlock}) {
+      add(fitted(each(size), size == kRagged ? kLongCase : kLargestCase), normal());
+    }
+    for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
+      const Shape shape = fitted(with(axis, kPast16Bits), kLargestCase);
+      add(shape, normal());
+      const auto along = laid_along(op_.signature->inputs.front(), dimensions_[axis]);
+      if (!along || !is_float(dtype_)) continue;
+      // These show one running sum over the whole axis.
+      add(shape, pattern_named(dtype_, "large_first"), *along);
+      add(shape, pattern_named(dtype_, "large_square_first"), *along);
+    }
+  }
+
+  void add_hard_data() {
+    start_part();
+    const std::vector<const Pattern*> patterns = hard_patterns(dtype_);
+    const std::vector<Argument>& inputs = op_.signature->inputs;
+    for (const Pattern* data : patterns) {
+      add_along_each_axis(inputs.front(), *data, "");
+    }
+    start_part();
+    for (const Pattern* data : patterns) {
+      for (const Argument& input : std::span(inputs).subspan(1)) {
+        if (takes(input, *data)) add_along_each_axis(input, *data, data_switch(input));
+      }
+      if (inputs.size() > 1) add(medium(), *data, kDataInAll);
+      for (const Axis& axis : axes_) {
+        for (const std::string& alternative : std::span(axis).subspan(1)) {
+          add(medium(), *data, alternative);
+        }
+      }
+    }
+  }
+
+  void add_studies() {
+    constexpr double kMostInOneCall = 1 << 23;
+    for (const Study* study : op_.cases.studies) {
+      // In wider types the arithmetic's errors, which may lean one way, drown the last rounding's.
+      if (!is_float(dtype_) || (op_.definition && size_of(dtype_) != 2)) continue;
+      const Shape shape = op_.dimensions->nearest(study->shape);
+      if (!refusal_of(shape).empty()) continue;
+      if (work(shape) > kMostInOneCall) {
+        ++left_out_;
+      } else {
+        add_options(cases_.emplace_back(ordinary_case(op_, dtype_, shape)).options, study->name);
+      }
+    }
+  }
+
+  CaseGroup finish() {
+    std::vector<std::string> notes;
+    if (left_out_ > 0) {
+      notes.push_back(fmt::format("note: {} in {} is large, so {} cases were left out for time{}",
+                                  op_.name(), name_of(dtype_), left_out_,
+                                  is_full_ ? "" : "; the full profile runs more"));
+    }
+    if (refused_ > 0) {
+      notes.push_back(fmt::format("note: {} cases were left out for their shapes. The first: {}",
+                                  refused_, first_refusal_));
+    }
+    return {.cases = std::move(cases_), .note = fmt::format("{}", fmt::join(notes, "\n"))};
+  }
+
+ private:
+  const Pattern& normal() const { return patterns_for(dtype_).front(); }
+
+  bool takes(const Argument& input, const Pattern& data) const {
+    if (input.is_inferred || is_float(input.dtype.value_or(dtype_))) return true;
+    const bool is_uniform =
+        data.name == "zeros" || data.name == "zero_rows" || data.name == "constant";
+    return is_uniform && !input.example.defined();
+  }
+
+  /// Sizes from `first` up that differ, so that a kernel that takes one for another fails.
+  Shape each(std::int64_t first) const {
+    std::vector<std::int64_t> extents;
+    extents.reserve(dimensions_.size());
+    for (const Dimension& dimension : dimensions_) {
+      extents.push_back(dimension.rounded_up(first + (first > 1 ? std::ssize(extents) : 0)));
+    }
+    // With many dimensions, large sizes for all of them would pass a Shape's limit.
+    const double product = std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies());
+    return product > 0x1p40 && first > 3 ? each(first / 2) : Shape(extents);
+  }
+
+  Shape with(std::size_t axis, std::int64_t size, const Shape& others) const {
+    std::vector extents(others.extents().begin(), others.extents().end());
+    extents[axis] = dimensions_[axis].rounded_up(size);
+    return Shape(extents);
+  }
+  Shape with(std::size_t axis, std::int64_t size) const { return with(axis, size, each(small_)); }
+
+  Shape medium() const {
+    return fitted(each(std::max<std::int64_t>(small_, dimensions_.size() > 2 ? 7 : 18)),
+                  kOrdinaryCase);
+  }
+
+  double work(const Shape& shape) const {
+    return cost_of(ordinary_case(op_, dtype_, shape)).operations;
+  }
+
+  /// Why a definition has no graph for the shape; empty if it has one.
+  std::string refusal_of(const Shape& shape) const {
+    try {
+      op_.cost(op_.dimensions->sizes_for(shape, Call(*op_.schema)), dtype_);
+      return {};
+    } catch (const ArgumentError& error) {
+      return error.what();
+    }
+  }
+
+  Shape fitted(Shape shape, double most) const {
+    while (work(shape) > most * (is_full_ ? 8 : 1)) {
+      std::optional<Shape> smaller;
+      std::int64_t longest = 0;
+      for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+        const Shape halved = with(axis, shape[axis] / 2 + 1, shape);
+        if (halved[axis] >= shape[axis] || shape[axis] <= longest) continue;
+        if (!refusal_of(halved).empty()) continue;
+        longest = shape[axis];
+        smaller = halved;
+      }
+      if (!smaller) break;
+      shape = *smaller;
+    }
+    return shape;
+  }
+
+  void add_along_each_axis(const Argument& input, const Pattern& data, const std::string& options) {
+    add(medium(), data, options);
+    for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
+      const auto laid = laid_along(input, dimensions_[axis]);
+      if (!laid) continue;
+      const std::string along = options + "/" + *laid;
+      add(fitted(with(axis, kRagged), kOrdinaryCase), data, along);
+      // A lost term shows only beside many others.
+      if (data.name.starts_with("spike")) {
+        add(fitted(with(axis, kPastABlock), kLongCase), data, along);
+      } else if (options.empty() || is_full_) {
+        add(fitted(with(axis, kWhole), kOrdinaryCase), data, along);
+      }
+    }
+  }
+
+  /// With some data in some input, and some alternative on each axis. The full profile has each
+  /// pattern.
+  void add_varied(const Shape& shape) {
+    const std::vector<const Pattern*> patterns = hard_patterns(dtype_);
+    const std::string stem = ordinary_case(op_, dtype_, shape).stem();
+    for (std::size_t index = 0; index < patterns.size(); ++index) {
+      if (!is_full_ && index != stable_hash(stem) % patterns.size()) continue;
+      std::string options = stable_hash(stem, index) % 2 == 0 ? "misaligned" : "";
+      for (const Axis& axis : axes_) {
+        options += "/" + axis[stable_hash(stem + options, index) % axis.size()];
+      }
+      add(shape, *patterns[index], options);
+    }
+  }
+
+  void start_part() {
+    spent_ = 0;
+    in_part_ = 0;
+  }
+
+  void add(const Shape& shape, const Pattern& data, std::string_view options = {}) {
+    Case one = ordinary_case(op_, dtype_, shape);
+    one.data = &data;
+    add_options(one.options, options);
+    if (!ids_.insert(one.id()).second) return;
+    // The first case stays, and stops the run with its cause.
+    if (const std::string refusal = refusal_of(shape); !refusal.empty() && !cases_.empty()) {
+      if (refused_++ == 0) first_refusal_ = refusal;
+      return;
+    }
+    spent_ += work(shape);
+    if (++in_part_ > kFewestInAPart && spent_ > (is_full_ ? kFullPart : kQuickPart)) {
+      ++left_out_;
+    } else {
+      cases_.push_back(std::move(one));
+    }
+  }
+
+  const Operator& op_;
+  DType dtype_;
+  bool is_full_;
+  std::vector<Axis> axes_;
+  std::vector<Dimension> dimensions_;
+  std::vector<Case> cases_;
+  std::set<std::string> ids_;
+  double spent_ = 0;
+  int in_part_ = 0;
+  int left_out_ = 0;
+  int refused_ = 0;
+  std::string first_refusal_;
+  /// The size of the other dimensions while one is swept.
+  std::int64_t small_ = 3;
+};
+
+}  // namespace
+
+CaseGroup named_sweep(const Operator& op, DType dtype, Profile profile,
+                      const std::optional<Shape>& shape) {
+  if (profile == Profile::huge) return {};
+  NamedSweep sweep(op, dtype, profile, shape);
+  sweep.add_ordinary();
+  sweep.add_each_alternative();
+  if (profile == Profile::smoke) return sweep.finish();
+  sweep.add_placements();
+  sweep.add_sizes();
+  sweep.add_hard_data();
+  sweep.add_large();
+  if (!shape) sweep.add_studies();
+  return sweep.finish();
+}
+
+}  // namespace kernelgate::verify

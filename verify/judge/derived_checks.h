@@ -1,0 +1,57 @@
+#pragma once
+
+#include "reports/model/results.h"
+#include "verify/judge/limit.h"
+
+namespace kernelgate::verify {
+
+/// What is asked of an output as a whole, where its limits come from a graph: that they say
+/// something, and that the errors of long sums are no larger than random ones would be.
+class DerivedChecks {
+ public:
+  template <class Number>
+  void add(Number expected, Number error, const reference::DerivedErrors<Number>& errors,
+           const Limit<Number>& limit) {
+    ++elements_;
+    has_nonzero_ = has_nonzero_ || expected != 0;
+    const Number own = limit.own_error(errors);
+    if (!std::isfinite(expected)) {
+      // A NaN that is sure to come says as little of the other elements as a zero does.
+      if (std::isinf(own)) count_telling(false);
+      return;
+    }
+    const Number size = std::abs(expected);
+    // Far below its own limit, a value is the reference's rounding of a true zero.
+    constexpr Number kResolution = 0x1p-20;
+    const bool is_zero = own < size ? false
+                                    : limit.rounded(expected) == 0 ||
+                                          (size < own * kResolution && std::isfinite(own));
+    if (!is_zero) count_telling(own < size);
+    if (errors.typical < errors.standard && std::isfinite(error) &&
+        std::isfinite(errors.standard)) {
+      const auto share = static_cast<double>(error / limit.derived_limit(expected, errors.typical));
+      squares_ += share * share;
+      ++sums_;
+    }
+  }
+
+  /// Whether the limit exceeds the value for most elements, so that even zeros would pass there.
+  bool is_vacuous() const { return vacuous_ > telling_; }
+
+  /// `label` names the output.
+  void conclude(const std::string& label, reports::Judgement& judgement) const;
+
+ private:
+  void count_telling(bool is_telling) { ++(is_telling ? telling_ : vacuous_); }
+
+  std::int64_t elements_ = 0;
+  bool has_nonzero_ = false;
+  /// Of the elements that are not zero, those whose limit is below their size, and the others.
+  std::int64_t telling_ = 0;
+  std::int64_t vacuous_ = 0;
+  /// Those that come from long sums, and the squares of their errors over the typical ones.
+  std::int64_t sums_ = 0;
+  double squares_ = 0;
+};
+
+}  // namespace kernelgate::verify
