@@ -1,0 +1,1 @@
+"""Planted faults and sound variants of defined operators."""
