@@ -14,7 +14,7 @@ class Bounded {
   /// An error that is NaN, as 0·∞ gives, counts as infinite.
   Bounded(const Real& exact, Size<Real> error = 0, bool is_at_edge = false)
       : value(exact),
-        signed_error_(std::copysign(std::fmin(error, kUnknown), is_at_edge ? -1 : 1)) {}
+        signed_error_(std::copysign(error < kUnknown ? error : kUnknown, is_at_edge ? -1 : 1)) {}
 
   Size<Real> error() const { return std::abs(signed_error_); }
   Size<Real> near() const { return approximate(value); }
