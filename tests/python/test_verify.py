@@ -36,12 +36,13 @@ def test_our_kernels_are_strict_through_every_framework(op, framework):
     assert {case.dtype for case in results.cases} == {"f32", "f64", "f16", "bf16"}
 
 
-def test_the_readmes_example_passes_in_ten_lines(run):
+def test_the_readmes_example_passes_in_ten_lines(run, torch):
     example = re.search(r"```python\n(.*?)```", README.read_text(), re.DOTALL)[1]
     assert len(example.splitlines()) <= 10
     done = run("python", "-c", example)
     assert done.returncode == 0, done.stderr
-    assert re.search(r"Accuracy: \d+ pass(, \d+ (advisory|unsupported))*\n", done.stdout)
+    faulty = example.replace("weight.float(), eps)", "weight.float(), 1e-5)")
+    assert "rms_norm failed the gate" in run("python", "-c", faulty).stderr
 
 
 def test_the_example_of_the_release_runs_unchanged(run):
