@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from pathlib import Path
 
 import kernelgate
 import pytest
@@ -198,6 +199,40 @@ def test_bench_counts_from_the_graph_and_times_the_reference_as_a_peer(tmp_path)
     assert timing["bytes"] == 4 * (256 * 192 + 192 * 128 + 256 * 128)
     assert list(timing["peers"]) == ["pytorch"]
     assert ("of compute" if timing["compute_bound"] else "of memory") in str(results)
+
+
+def test_the_plugin_commands_of_the_docs_pass_on_a_saved_definition(op, run):
+    root = Path(__file__).parents[2]
+    page = (root / "docs/defining-an-operator.md").read_text()
+    op.save("rms_norm.json")
+    commands = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]
+    done = run("env", f"KG={root}", "sh", "-ec", commands)
+    assert done.returncode == 0, done.stdout + done.stderr
+    timed = run(
+        "kernelgate",
+        "compare",
+        "libmine.so",
+        "libmine.so",
+        "--operator",
+        "rms_norm.json",
+        "--shape",
+        "8x8",
+    )
+    assert re.search("rms_norm .* 8x8", timed.stdout), timed.stderr
+
+
+@pytest.mark.parametrize("dtype", ["e4m3", "e5m2"])
+def test_a_numpy_kernel_takes_and_returns_fp8(dtype):
+    def kernel(x):
+        assert x.dtype.name.startswith(f"float8_{dtype}")
+        return (x.astype("float32") / 3).astype(x.dtype)
+
+    def third(x):
+        return (x.float() / 3).to(x.dtype)
+
+    options = {"reference": third, "inputs": ["33"], "dtype": dtype, "framework": "numpy"}
+    kernelgate.assert_correct(kernel, **options)
+    assert not kernelgate.verify(lambda x: x, **options)
 
 
 def branches(x):
