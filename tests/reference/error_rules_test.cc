@@ -80,8 +80,9 @@ class ErrorRules : public ::testing::Test {
   Computed apply(Primitive primitive, const std::vector<Computed>& operands) {
     const auto& step = *std::ranges::find(kPointwiseSteps, primitive, &PointwiseStep::primitive);
     std::vector<std::size_t> nodes(step.operands);
-    std::ranges::transform(std::span(operands).first(step.operands), nodes.begin(),
-                           &Computed::node);
+    for (std::size_t n = 0; n < nodes.size(); ++n) {
+      nodes[n] = operands.at(n).node;
+    }
     Computed result{graph.add(primitive, nodes), operands.front().values};
     for (std::size_t at = 0; at < result.values.size(); ++at) {
       const auto operand = [&](std::size_t n) { return operands[n % operands.size()].values[at]; };
@@ -269,7 +270,8 @@ TEST_F(ErrorRules, ATieOnExactValuesHasOneAnswerAndANearOneHasTwo) {
 
 TEST_F(ErrorRules, DoubleAgreesWithMultiprecisionFarWithinTheBound) {
   for (const auto& [primitive, operands, in_f32] : kPointwiseSteps) {
-    const Computed result = apply(primitive, {input(draw(20, 1)), input(draw(20, 1, 1))});
+    const Computed result =
+        apply(primitive, {input(draw(20, 1)), input(draw(20, 1, 1)), input(draw(20))});
     const Bounds fast = graph.values(result.node, {Bound::strict});
     const auto precise = graph.values<reference::Precise>(result.node, {Bound::strict});
     for (std::size_t at = 0; at < fast.size(); ++at) {
