@@ -1,5 +1,6 @@
 #include "engine/workers/job.h"
 
+#include "kernelgate/error.h"
 #include "reports/model/records.h"
 #include "verify/cases/input_maker.h"
 #include "verify/definitions/definition.h"

@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "kernelgate/error.h"
 #include "text/hash.h"
 #include "verify/cases/named_inputs.h"
 #include "verify/studies/study.h"
