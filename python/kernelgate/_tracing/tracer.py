@@ -40,9 +40,7 @@ class Trace:
     # As a definition file has it.
     record: dict[str, Any]
     tables: dict[str, Any]
-    # The names of what the reference returns, of those among them that have a gradient, and of the
-    # inputs that it changes.
-    returned: list[str]
+    # The names of the returned tensors that have a gradient, and of the inputs that it changes.
     differentiable: list[str]
     changed: list[str]
     # The dimensions whose very sizes the reference has used, as math.sqrt does.
@@ -121,7 +119,7 @@ class _Run:
         specialised = [
             name for one, name in self.names.items() if one in fixed and fixed[one].is_number
         ]
-        return Trace(record, tables, list(returned), list(upstream), changed, specialised)
+        return Trace(record, tables, list(upstream), changed, specialised)
 
     def upstream_of(self, returned: Mapping[str, Any]) -> dict[str, Any]:
         differentiable = {name: one for name, one in returned.items() if one.requires_grad}
