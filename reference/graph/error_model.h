@@ -46,7 +46,8 @@ struct ErrorModel {
   /// The range outside which a value is at the edge of its type.
   Extended lowest = 0;
   Extended highest = std::numeric_limits<Extended>::infinity();
-  /// The same for a factor or a sum, which a kernel may scale before or after it takes them.
+  /// The same for a sum, a factor or a root's argument, which a kernel may scale before or after
+  /// that step. For an input that is a factor, it bounds the square.
   Extended roomy = std::numeric_limits<Extended>::infinity();
   Bound bound = Bound::strict;
   bool may_leak_nan = false;
