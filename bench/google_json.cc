@@ -9,6 +9,8 @@ namespace kernelgate::bench {
 std::string google_benchmark_json(const reports::Results& results) {
   std::vector<benchmark::BenchmarkReporter::Run> runs;
   for (const reports::TimingResult& timing : results.timing) {
+    // The tools that read the file would take it for a true time.
+    if (timing.disturbed) continue;
     benchmark::BenchmarkReporter::Run& run = runs.emplace_back();
     run.run_name.function_name = timing.subject.backend + "/" + timing.subject.id;
     run.run_name.time_type = "manual_time";

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/conditions.h"
+#include "bench/disturbance.h"
 
 namespace kernelgate::bench {
 
@@ -13,12 +14,17 @@ struct StoppingRule {
 };
 
 /// The second timer's time over the first's. It samples until the interval is narrow enough, or for
-/// about `seconds` and some dozens of calls.
-reports::Estimate time_pair(const std::array<Timer, 2>& timers, const StoppingRule& rule,
-                            double seconds);
+/// about `seconds` and some dozens of calls. It leaves out the calls that `log` finds disturbed,
+/// and gives nothing if too few are left.
+std::optional<reports::Estimate> time_pair(const std::array<Timer, 2>& timers,
+                                           const StoppingRule& rule, double seconds,
+                                           const DisturbanceLog& log = DisturbanceLog());
 
-/// The same for two backends of one device, whose kernels get the very same buffers.
-reports::Estimate time_pair(const verify::Problem& problem, std::span<const verify::Contender> pair,
-                            const StoppingRule& rule, const TimingOptions& options);
+/// The same for two backends of one device, whose kernels get the very same buffers. One whose
+/// outputs are wrong after it gets a failure in `judgements`, and there is then no ratio either.
+std::optional<reports::Estimate> time_pair(const verify::Problem& problem,
+                                           std::span<const verify::Contender> pair,
+                                           const StoppingRule& rule, const TimingOptions& options,
+                                           std::span<reports::Judgement> judgements);
 
 }  // namespace kernelgate::bench

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "bench/changing_call.h"
+#include "bench/disturbance.h"
 #include "bench/idle_thread_barrier.h"
 #include "kernelgate/error.h"
 #include "reports/compare/statistics.h"
@@ -30,9 +32,10 @@ reports::LevelReached level_reached(const verify::Contender& peer,
                                              : reports::LevelReached::standard;
 }
 
+/// A user's kernel whose outputs are wrong after it gets a failure in `judgements`.
 reports::TimingResult time_on_hardware(const verify::Problem& problem,
                                        std::span<const verify::Contender> contenders,
-                                       std::span<const reports::Judgement> judgements,
+                                       std::span<reports::Judgement> judgements,
                                        const TimingOptions& options) {
   const int threads = options.run.threads;
   reports::TimingResult timing;
@@ -55,6 +58,10 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
   const std::int64_t working_set =
       calls.front().working_set() / (timed.probe == verify::Probe::fill ? 2 : 1);
   const std::shared_ptr<const Backend>& backend = contenders.front().backend;
+  std::optional<ChangingCall> changing;
+  if (verify::is_external(*backend)) {
+    timers.front() = changing.emplace(problem, calls.front(), *backend).before(timers.front());
+  }
   Roofline roofline(backend_for_probes(backend), timed.probe, working_set, threads);
   std::ranges::move(roofline.timers(), std::back_inserter(timers));
   const std::size_t memory_probes = timers.size() - calls.size();
@@ -67,12 +74,16 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
   timing.cold_cache = conditions.is_cold();
   owners.resize(timers.size());
   IdleThreadBarrier barrier;
+  DisturbanceLog log;
   for (std::size_t index = 0; index < timers.size(); ++index) {
-    timers[index] = barrier.before(conditions.applied_to(timers[index]), owners[index]);
+    timers[index] =
+        barrier.before(log.watching(conditions.applied_to(timers[index])), owners[index]);
   }
 
-  const std::vector<Samples> samples =
-      sample_interleaved(std::string(problem.schema().name), timers, kSecondsPerCase);
+  const auto [samples, disturbed] =
+      sample_calmly(std::string(problem.schema().name), timers, kSecondsPerCase, log);
+  if (changing) changing->check(contenders.front(), judgements.front());
+  timing.disturbed = disturbed;
   timing.samples = samples.front();
   for (std::size_t peer = 0; peer < timing.peers.size(); ++peer) {
     timing.peers[peer].ratio = median_ratio(samples[1 + peer], timing.samples);
@@ -115,7 +126,7 @@ std::vector<verify::Case> select_timed_cases(const verify::Operators& operators,
   for (const Shape& shape : own_shapes ? selection.shapes : usual) {
     if (shape.elements() == 0) throw Error("shape " + to_string(shape) + " has nothing to time");
     const bool headlines_only =
-        !own_shapes && shape == large && selection.profile != verify::Profile::full;
+        !own_shapes && shape == large && selection.sweep.profile != verify::Profile::full;
     for (const verify::Operator* op : select_operators(operators, selection)) {
       const verify::BenchmarkSpec& timed = op->benchmark;
       for (const DType dtype : select_dtypes(*op->schema, selection)) {
@@ -135,8 +146,7 @@ std::vector<verify::Case> select_timed_cases(const verify::Operators& operators,
 Measurement check_and_time(const verify::Problem& problem,
                            std::span<const verify::Contender> contenders,
                            const TimingOptions& options) {
-  const std::vector<reports::Judgement> judgements =
-      run_and_judge(problem, contenders, options.run);
+  std::vector<reports::Judgement> judgements = run_and_judge(problem, contenders, options.run);
   if (judgements.front().verdict != Verdict::pass) return {judgements, std::nullopt};
   const std::shared_ptr<const Backend>& backend = contenders.front().backend;
   options.run.watch(backend.get());
@@ -144,6 +154,7 @@ Measurement check_and_time(const verify::Problem& problem,
                                      ? time_on_hardware(problem, contenders, judgements, options)
                                      : time_on_emulator(problem, backend);
   options.run.watch(nullptr);
+  if (judgements.front().verdict != Verdict::pass) return {judgements, std::nullopt};
   timing.seconds = median(timing.samples);
   timing.bytes = static_cast<std::int64_t>(problem.cost().traffic_bytes);
   return {judgements, timing};

@@ -11,6 +11,12 @@
 namespace kernelgate::cli {
 namespace {
 
+/// The commands that only read results and write others have nothing to keep.
+verify::OnInterrupt response_to_interrupt(const Request& request) {
+  const bool only_reads = !request.result_files.empty() || request.command == "history show";
+  return only_reads ? verify::OnInterrupt::exit : verify::OnInterrupt::ask_for_a_stop;
+}
+
 ExitStatus perform_command(const Invocation& call) {
   const std::map<std::string, ExitStatus (*)(const Invocation&)> commands{
       {"list", list_command},
@@ -50,7 +56,7 @@ ExitStatus run_command_line(std::span<const std::string> words, const Console& c
     std::optional<Request> request = parse_request(words, console.out);
     if (!request) return kPassed;
     adopt_definitions(request->options, environment);
-    const verify::InterruptionScope interruption;
+    const verify::InterruptionScope interruption(response_to_interrupt(*request));
     return perform_command({*request, environment, console});
   } catch (const verify::Interrupted&) {
     console.errors << "kernelgate: interrupted\n";

@@ -9,7 +9,7 @@ namespace {
 ExitStatus conclude(const Invocation& call, const reports::Results& results) {
   print_verdicts(call.console.out, results);
   engine::write_results(results, call.request.options);
-  if (!results.complete && verify::is_interrupted()) return kInterrupted;
+  if (verify::is_interrupted()) return kInterrupted;
   return engine::has_passed(results) ? kPassed : kFailed;
 }
 

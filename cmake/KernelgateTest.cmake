@@ -35,11 +35,15 @@ function(kernelgate_add_test)
 
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${gate_NAME})
   file(MAKE_DIRECTORY ${folder})
+  # A shard that ends without results must not leave an earlier run's to be reported as its own.
+  set(remove_stale
+    [[(cd "${0%/*}" && rm -f "$0" report.json index.html summary.md junit.xml *.csv) && exec "$@"]])
   set(shards "")
   set(results "")
   foreach(index RANGE 1 ${gate_SHARDS})
     add_test(NAME ${gate_NAME}.verify/${index}
-      COMMAND ${program} verify ${gate_ARGS} --shard ${index}/${gate_SHARDS}
+      COMMAND sh -c "${remove_stale}" ${folder}/shard-${index}.json
+              ${program} verify ${gate_ARGS} --shard ${index}/${gate_SHARDS}
               --json ${folder}/shard-${index}.json --failures ${folder}/failures)
     list(APPEND shards ${gate_NAME}.verify/${index})
     list(APPEND results ${folder}/shard-${index}.json)

@@ -16,18 +16,43 @@ namespace {
 using reports::AccuracyResult;
 using reports::Verdict;
 
+constexpr std::string_view kEarlierCallsMatter =
+    "the replay passes in a fresh process: earlier calls matter, as through a cache, or the kernel "
+    "has a race";
+
 void shrink_example(const Session& session, const verify::Contender& contender,
                     const verify::Case& start, AccuracyResult& example,
                     const Dispatcher::Submit& submit) {
   verify::shrink(start, [&](const verify::Case& smaller) {
     const JobCase on = job_case(smaller);
     Reply reply = submit({Task::check, on, names_of({&contender, 1})});
-    if (!reply.refusal.empty() || !fail_alike(reply.judgements.front(), example.judgement)) {
+    if (!reply.refusal.empty() || !fail_in_one_way(reply.judgements.front(), example.judgement)) {
       return false;
     }
     example = session.result_of(on.subject, contender, reply.judgements.front());
     return true;
   });
+}
+
+/// A smaller case may show only the known fault, and nothing would tell that from the new one.
+bool resembles_known(const AccuracyResult& example, const reports::Results& baseline,
+                     const reports::Results& results) {
+  const auto is_like = [&example](const AccuracyResult& one) {
+    return one.subject.op == example.subject.op && one.subject.backend == example.subject.backend &&
+           fail_in_one_way(one.judgement, example.judgement);
+  };
+  return std::ranges::any_of(baseline.accuracy, is_like) ||
+         std::ranges::any_of(results.accuracy,
+                             [&](const AccuracyResult& one) { return one.known && is_like(one); });
+}
+
+/// Whether its replay shows the failure. Without workers there is no telling.
+bool fails_alone(Session& session, const verify::Contender& contender,
+                 const AccuracyResult& example) {
+  if (session.dispatcher().is_in_process()) return true;
+  const Job job{Task::check, job_case(verify::parse_case(session.operators(), example.subject.id)),
+                names_of({&contender, 1})};
+  return is_failure(session.dispatcher().submit(job).judgements.at(0).verdict);
 }
 
 void explain_example(const verify::Contender& contender, AccuracyResult& example,
@@ -64,7 +89,8 @@ std::string save_example(const Session& session, const verify::Contender& conten
 
 }  // namespace
 
-void diagnose(Session& session, std::span<const verify::Contender> contenders) {
+void diagnose(Session& session, std::span<const verify::Contender> contenders,
+              const reports::Results& baseline) {
   reports::Results& results = session.results();
   results.failures = group_failures(results.accuracy);
   if (!results.complete) return;
@@ -81,13 +107,23 @@ void diagnose(Session& session, std::span<const verify::Contender> contenders) {
       return;
     }
     const verify::Case start = verify::parse_case(session.operators(), group.example.subject.id);
-    if (study_of(start) != nullptr) return;
-    if (may_shrink && group.example.judgement.verdict != Verdict::timeout) {
-      shrink_example(session, contender, start, group.example, submit);
+    AccuracyResult& example = group.example;
+    if (example.judgement.check == reports::Check::absent_output) return;
+    const bool has_ended = example.judgement.verdict != Verdict::timeout;
+    if (has_ended && !fails_alone(session, contender, example)) {
+      std::string& message = example.judgement.message;
+      message.append(message.empty() ? "" : "\n").append(kEarlierCallsMatter);
+      return;
     }
-    explain_example(contender, group.example, submit);
+    if (study_of(start) != nullptr) return;
+    if (may_shrink && has_ended && !resembles_known(example, baseline, results)) {
+      AccuracyResult shrunk = example;
+      shrink_example(session, contender, start, shrunk, submit);
+      if (fails_alone(session, contender, shrunk)) example = std::move(shrunk);
+    }
+    explain_example(contender, example, submit);
     if (session.options().failures_folder.empty()) return;
-    group.case_file = save_example(session, contender, group.example, submit);
+    group.case_file = save_example(session, contender, example, submit);
   };
   try {
     session.dispatcher().share(results.failures.size(), 1, work);

@@ -49,9 +49,13 @@ struct Options {
   std::vector<std::string> case_ids = {};
   std::vector<std::string> operators = {};
   std::vector<DType> dtypes = {};
+  /// False if they are a client's default, so that a kernel may decline some of them whole.
+  bool dtypes_are_named = true;
   std::vector<Shape> shapes = {};
   verify::Options attributes = {};
   verify::Profile profile = verify::Profile::quick;
+  /// Whether a backend that takes views gets them.
+  bool layouts = true;
   reports::Shard shard = {};
 
   /// Worker processes, and the seconds that a kernel gets for one case.

@@ -25,16 +25,18 @@ struct Arguments {
 
 }  // namespace
 
-Options options_to_repeat(const Options& run, const std::string& id,
+Options options_to_repeat(const Options& run, const std::vector<std::string>& ids,
                           const verify::Contender& contender, bool is_plugin) {
   Options repeating{.kernels = run.kernels,
                     .backends = {contender.backend->name()},
                     .level = contender.level,
                     .timeout = run.timeout};
-  if (id.starts_with(reports::kFilePrefix)) {
-    repeating.case_files = {id.substr(reports::kFilePrefix.size())};
-  } else {
-    repeating.case_ids = {id};
+  for (const std::string& id : ids) {
+    if (id.starts_with(reports::kFilePrefix)) {
+      repeating.case_files.push_back(id.substr(reports::kFilePrefix.size()));
+    } else {
+      repeating.case_ids.push_back(id);
+    }
   }
   // A plug-in's name can depend on those before it, so all are loaded or none.
   if (!is_plugin) repeating.kernels.plugins.clear();

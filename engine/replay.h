@@ -7,7 +7,7 @@
 namespace kernelgate::engine {
 
 /// The options that verify case `id` of a run again, on one backend.
-Options options_to_repeat(const Options& run, const std::string& id,
+Options options_to_repeat(const Options& run, const std::vector<std::string>& ids,
                           const verify::Contender& contender, bool is_plugin);
 
 /// Such options, as the arguments of `kernelgate verify`.

@@ -13,13 +13,15 @@
 #include "reports/model/summary.h"
 #include "text/shell.h"
 #include "text/text.h"
+#include "verify/execute/framework_backend.h"
 
 namespace kernelgate::engine {
 namespace {
 
 verify::Selection make_selection(const Options& options, const verify::Operators& operators) {
-  verify::Selection selection{
-      .dtypes = options.dtypes, .profile = options.profile, .attributes = options.attributes};
+  verify::Selection selection{.dtypes = options.dtypes,
+                              .sweep = {options.profile, options.kernels.seed},
+                              .attributes = options.attributes};
   for (const std::string& name : options.operators) {
     selection.operators.push_back(&operators.named(trimmed(name)));
   }
@@ -39,7 +41,19 @@ reports::Origin origin_of(const Options& options) {
                       kernels.simd.empty() ? targets.front()
                                            : find_named(targets, "SIMD target", kernels.simd),
                       kernels.threads > 0 ? kernels.threads : default_context().options().threads},
-          .build = reports::this_build()};
+          .build = reports::this_build(),
+          .edition = reports::kSweepEdition};
+}
+
+reports::Scope scope_of(const Options& options, const verify::Selection& selection) {
+  reports::Scope scope;
+  for (const verify::Operator* op : selection.operators) {
+    scope.operators.emplace_back(op->name());
+  }
+  for (const DType dtype : selection.dtypes) {
+    if (options.dtypes_are_named) scope.dtypes.emplace_back(name_of(dtype));
+  }
+  return scope;
 }
 
 }  // namespace
@@ -55,6 +69,7 @@ Session::Session(const Options& options, const RunEnvironment& environment,
   require_harmless_outputs(options);
   require_compatible(options.kernels.plugins);
   selection_ = make_selection(options, environment.operators);
+  results_.origin().scope = scope_of(options, selection_);
 }
 
 std::vector<verify::Contender> Session::contenders(
@@ -82,6 +97,8 @@ std::vector<verify::Contender> Session::contenders(
   std::vector<verify::Contender> result;
   for (const auto& backend : backends.empty() ? fallback : backends) {
     result.push_back(verify::contender(backend, options_.level));
+    if (verify::is_external(*backend))
+      results_.origin().scope.external.try_emplace(backend->name());
     if (!backend->hardware().empty()) results_.origin().machine.gpu = backend->hardware();
     if (backend->traits().device == Device::xpu)
       results_.origin().machine.xpu = xpu::to_string(options_.kernels.xpu);
@@ -95,6 +112,10 @@ bool Session::is_plugin(const Backend& backend) const {
 
 verify::Selection Session::selection_for(std::span<const verify::Contender> contenders) const {
   verify::Selection narrowed = selection_;
+  narrowed.sweep.layouts =
+      options_.layouts && std::ranges::any_of(contenders, [](const verify::Contender& one) {
+        return verify::as_framework(*one.backend) != nullptr;
+      });
   if (!narrowed.operators.empty()) return narrowed;
   narrowed.offered = [offering = std::vector(contenders.begin(), contenders.end())](
                          const Schema& schema, DType dtype) {
@@ -124,7 +145,7 @@ std::vector<verify::Case> Session::named_cases() const {
 
 std::vector<verify::Case> Session::timed_cases(std::span<const verify::Contender> contenders,
                                                Fidelity fidelity) const {
-  if (selection_.profile == verify::Profile::huge) {
+  if (selection_.sweep.profile == verify::Profile::huge) {
     throw Error("--profile huge is for verify; to time a large tensor, give its --shape");
   }
   return options_.case_ids.empty()
@@ -137,15 +158,19 @@ std::string Session::command_line(std::string command, std::vector<std::string> 
   return shell_command(arguments);
 }
 
+std::string Session::replay_of(const std::vector<std::string>& ids,
+                               const verify::Contender& contender) const {
+  const Options repeating =
+      options_to_repeat(options_, ids, contender, is_plugin(*contender.backend));
+  return environment_.spell_replay ? environment_.spell_replay(repeating)
+                                   : command_line("verify", verify_arguments(repeating));
+}
+
 reports::AccuracyResult Session::result_of(reports::Subject subject,
                                            const verify::Contender& contender,
                                            reports::Judgement judgement) const {
   subject.backend = contender.backend->name();
-  const Options repeating =
-      options_to_repeat(options_, subject.id, contender, is_plugin(*contender.backend));
-  std::string command = environment_.spell_replay
-                            ? environment_.spell_replay(repeating)
-                            : command_line("verify", verify_arguments(repeating));
+  std::string command = replay_of({subject.id}, contender);
   return {std::move(subject), std::string(name_of(contender.level)), std::move(judgement),
           std::move(command)};
 }
@@ -153,6 +178,14 @@ reports::AccuracyResult Session::result_of(reports::Subject subject,
 void Session::pass_over(const std::string& refusal) const {
   if (!options_.operators.empty() || !options_.case_ids.empty()) throw Error(refusal);
   environment_.note("not timed: " + refusal);
+}
+
+reports::Results Session::finish() {
+  for (auto& [name, kernels] : results_.origin().scope.external) {
+    const verify::FrameworkBackend* framework = verify::as_framework(*registry_.backend(name));
+    if (framework != nullptr) kernels = framework->seen();
+  }
+  return finished(std::move(results_));
 }
 
 reports::Results finished(reports::Results results) {
@@ -171,8 +204,18 @@ bool has_passed(const reports::Results& results) {
     throw Error("nothing failed, but an interrupted run is no pass");
   }
   if (status == reports::RunStatus::nothing_checked) {
-    throw Error(std::string("nothing was checked: no case passed or failed") +
-                (results.origins.size() > 1 ? " in one of the runs" : ""));
+    const auto is_pass = [](const reports::AccuracyResult& one) {
+      return one.judgement.verdict == reports::Verdict::pass;
+    };
+    const bool is_merged = results.origins.size() > 1;
+    throw Error(fmt::format(
+        "nothing was checked: no case passed or failed{}",
+        is_merged
+            ? " in one of the runs"
+            : (std::ranges::any_of(results.accuracy, is_pass) ? ", except on empty tensors" : "")));
+  }
+  if (status == reports::RunStatus::partly_checked) {
+    throw Error("nothing was checked " + unchecked_parts(results).front());
   }
   return status == reports::RunStatus::passed;
 }

@@ -42,13 +42,16 @@ class Session {
   /// Says that an operator has refused a case to time. Throws Error if the user named it.
   void pass_over(const std::string& refusal) const;
 
+  /// What the user types to verify these cases again.
+  std::string replay_of(const std::vector<std::string>& ids,
+                        const verify::Contender& contender) const;
   /// The result of a case, with the command that repeats it.
   reports::AccuracyResult result_of(reports::Subject subject, const verify::Contender& contender,
                                     reports::Judgement judgement) const;
   /// `command` and its arguments, as the user would type them.
   std::string command_line(std::string command, std::vector<std::string> arguments) const;
 
-  reports::Results finish() { return finished(std::move(results_)); }
+  reports::Results finish();
 
  private:
   bool is_plugin(const Backend& backend) const;

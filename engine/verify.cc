@@ -2,11 +2,12 @@
 
 #include <set>
 
+#include "engine/absent_outputs.h"
 #include "engine/diagnosis.h"
 #include "engine/session.h"
 #include "engine/sharding.h"
 #include "kernelgate/error.h"
-#include "reports/compare/changes.h"
+#include "reports/compare/baseline.h"
 #include "reports/model/result_file.h"
 #include "reports/render/progress.h"
 
@@ -65,10 +66,27 @@ void require_same_tensors(const Case& description, const verify::Tensors& suppli
   }
 }
 
-std::vector<CaseGroup> case_groups(const Session& session, std::span<const Contender> contenders) {
-  if (session.options().case_ids.empty()) {
-    return select_cases(session.operators(), session.selection_for(contenders));
+/// An operator that has run in the baseline stays in the run, so that its loss is seen.
+verify::Selection selection_beside(const reports::Results& baseline, const Session& session,
+                                   std::span<const Contender> contenders) {
+  std::set<std::string, std::less<>> earlier;
+  for (const auto& [subject, level, judgement, replay, known] : baseline.accuracy) {
+    const auto is_its = [&own = subject](const Contender& one) {
+      return one.backend->name() == own.backend;
+    };
+    if (has_run(judgement.verdict) && std::ranges::any_of(contenders, is_its))
+      earlier.insert(subject.op);
   }
+  verify::Selection selection = session.selection_for(contenders);
+  if (!selection.offered) return selection;
+  selection.offered = [earlier, offered = selection.offered](const Schema& schema, DType dtype) {
+    return earlier.contains(schema.name) || offered(schema, dtype);
+  };
+  return selection;
+}
+
+std::vector<CaseGroup> case_groups(const Session& session, const verify::Selection& selection) {
+  if (session.options().case_ids.empty()) return select_cases(session.operators(), selection);
   const CaseGroup named{session.named_cases()};
   for (const Case& description : named.cases) {
     require_same_tensors(description, session.selection().supplied);
@@ -76,9 +94,11 @@ std::vector<CaseGroup> case_groups(const Session& session, std::span<const Conte
   return {named};
 }
 
-Plan plan_generated(const Session& session, std::span<const Contender> contenders) {
+Plan plan_generated(const Session& session, std::span<const Contender> contenders,
+                    const reports::Results& baseline) {
   Plan plan;
-  const std::vector<CaseGroup> groups = case_groups(session, contenders);
+  const std::vector<CaseGroup> groups =
+      case_groups(session, selection_beside(baseline, session, contenders));
   for (std::size_t group = 0; group < groups.size(); ++group) {
     if (!groups[group].note.empty()) session.environment().note(groups[group].note);
     for (const Case& description : groups[group].cases) {
@@ -152,12 +172,10 @@ reports::Results read_baseline(const Session& session, std::span<const Contender
   const std::string& path = session.options().baseline;
   if (path.empty()) return {};
   reports::Results baseline = reports::read_result_file(path);
-  const auto is_of_this_run = [&](const reports::AccuracyResult& result) {
-    return std::ranges::any_of(contenders, [&](const Contender& one) {
-      return one.backend->name() == result.subject.backend && name_of(one.level) == result.level;
-    });
+  const auto is_in_it = [&](const Contender& one) {
+    return is_baseline_for(baseline, one.backend->name(), name_of(one.level));
   };
-  if (!baseline.accuracy.empty() && std::ranges::none_of(baseline.accuracy, is_of_this_run)) {
+  if (std::ranges::none_of(contenders, is_in_it)) {
     session.environment().note("note: the baseline excuses nothing here. It is of " +
                                baseline.accuracy[0].subject.backend + " at " +
                                baseline.accuracy[0].level);
@@ -166,14 +184,10 @@ reports::Results read_baseline(const Session& session, std::span<const Contender
 }
 
 void note_other_definition(Session& session, const reports::Results& baseline) {
-  std::set<std::string> seen;
-  for (const reports::AccuracyResult& result : session.results().accuracy) {
-    const reports::Subject& subject = result.subject;
-    if (!seen.insert(subject.op + subject.definition).second || !is_redefined(subject, baseline))
-      continue;
+  for (const std::string_view op : redefined_operators(baseline, session.results())) {
     session.environment().note(fmt::format(
-        "note: the baseline has another definition of {} in {}, and excuses nothing there",
-        subject.op, subject.dtype));
+        "note: the baseline has another definition of {}, and excuses nothing where they differ",
+        op));
   }
 }
 
@@ -183,18 +197,19 @@ reports::Results run_verify(const Options& options, const RunEnvironment& enviro
   Session session(options, environment);
   const Registry& registry = session.registry();
   // The huge cases fit in memory for one backend at a time.
-  const bool is_huge = session.selection().profile == verify::Profile::huge;
+  const bool is_huge = session.selection().sweep.profile == verify::Profile::huge;
   const std::vector<Contender> contenders =
       session.contenders(is_huge ? std::span(&registry.backend("cpu"), 1) : registry.backends());
-  Plan plan =
-      (session.options().case_files.empty() ? plan_generated : plan_files)(session, contenders);
-  keep_own_shard(session, "verify", plan.items, contenders, &Plan::Item::planned);
   const reports::Results baseline = read_baseline(session, contenders);
+  Plan plan = options.case_files.empty() ? plan_generated(session, contenders, baseline)
+                                         : plan_files(session, contenders);
+  keep_own_shard(session, "verify", plan.items, contenders, &Plan::Item::planned);
   carry_out(session, plan, contenders);
   gather(session, plan, contenders);
+  fail_absent_outputs(session, contenders);
   note_other_definition(session, baseline);
-  apply_baseline(baseline, session.results());
-  diagnose(session, contenders);
+  if (!options.baseline.empty()) apply_baseline(baseline, session.results());
+  diagnose(session, contenders, baseline);
   return session.finish();
 }
 

@@ -17,7 +17,8 @@ if(NOT KERNELGATE_HAS_CUDA)
 endif()
 add_executable(kernelgate_tests ${sources})
 compile_by_folder(kernelgate_tests)
-target_link_libraries(kernelgate_tests PRIVATE rapidcheck nlohmann_json::nlohmann_json pugixml::pugixml)
+target_link_libraries(kernelgate_tests PRIVATE rapidcheck nlohmann_json::nlohmann_json pugixml::pugixml
+                                               OpenMP::OpenMP_CXX)
 add_executable(kernelgate_allocation_test allocation_test.cc)
 set_property(SOURCE reports/report_test.cc PROPERTY COMPILE_DEFINITIONS
   KERNELGATE_PAGE=$<BOOL:${KERNELGATE_PAGE}>)

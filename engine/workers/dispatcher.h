@@ -31,6 +31,8 @@ class Dispatcher {
   /// The names of the plug-ins' backends.
   const std::vector<std::string>& plugins() const { return plugins_; }
 
+  bool is_in_process() const { return in_process_.has_value(); }
+
   /// Calls work(0) to work(count − 1), from up to `most_at_once` threads that each have a worker.
   /// Returns false if it was interrupted. Any other exception stops all, and is thrown again.
   bool share(std::size_t count, double most_at_once,

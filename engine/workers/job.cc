@@ -124,9 +124,11 @@ Record decode(const std::string& bytes) {
 }  // namespace
 
 JobCase job_case(const verify::Case& description) {
-  return {
-      subject_of(description.id(), outline_of(description), description.dtype, description.shape),
-      cost_of(description).operations};
+  reports::Subject subject =
+      subject_of(description.id(), outline_of(description), description.dtype, description.shape);
+  subject.edition = description.edition;
+  subject.is_seeded = description.is_seeded;
+  return {std::move(subject), cost_of(description).operations};
 }
 
 JobCase job_case(const std::string& path, const verify::Problem& problem) {

@@ -114,7 +114,7 @@ void JobExecutor::save(const Job& job, const verify::Problem& problem, Reply& re
     verify::KernelRun run =
         run_kernel(problem, contenders_of(job).front(), verify::Guard::start, options_);
     reply.judgements.front() = run.judgement;
-    if (!run.outputs) return;
+    if (!run.outputs || is_failure(run.judgement.verdict)) return;
     contents.outputs = std::move(*run.outputs);
   }
   write_case_file(contents, job.path);
@@ -142,7 +142,8 @@ void JobExecutor::time_pair(const Job& job, const verify::Problem& problem, Repl
       std::ranges::count(reply.judgements, reports::Verdict::pass, &reports::Judgement::verdict);
   if (passed != 2) return;
   announce_(kBothKernels);
-  reply.ratio = bench::time_pair(problem, pair, job.rule, {options_, kernels_.warm_cache});
+  reply.ratio =
+      bench::time_pair(problem, pair, job.rule, {options_, kernels_.warm_cache}, reply.judgements);
   announce_("");
 }
 

@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <omp.h>
 #include <poll.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -38,6 +40,30 @@ void append_pointers(const std::vector<std::string>& texts, std::vector<char*>& 
   pointers.push_back(nullptr);
 }
 
+/// Under OMP_PROC_BIND, OpenMP has pinned this program to its first place, and a worker would take
+/// that for the whole machine. While this lives, the calling thread has every place again.
+class EveryPlace {
+ public:
+  EveryPlace() {
+    sched_getaffinity(0, sizeof(own_), &own_);
+    cpu_set_t all = own_;
+    for (int place = 0; place < omp_get_num_places(); ++place) {
+      std::vector<int> cpus(omp_get_place_num_procs(place));
+      omp_get_place_proc_ids(place, cpus.data());
+      for (const int cpu : cpus) {
+        CPU_SET(cpu, &all);
+      }
+    }
+    sched_setaffinity(0, sizeof(all), &all);
+  }
+  EveryPlace(const EveryPlace&) = delete;
+  EveryPlace& operator=(const EveryPlace&) = delete;
+  ~EveryPlace() { sched_setaffinity(0, sizeof(own_), &own_); }
+
+ private:
+  cpu_set_t own_{};
+};
+
 /// The worker gets a process group of its own, so that Ctrl-C reaches only the parent.
 pid_t spawn(const WorkerCommand& command, int channel, int output) {
   std::vector<char*> words;
@@ -58,6 +84,7 @@ pid_t spawn(const WorkerCommand& command, int channel, int output) {
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   pid_t process = 0;
+  const EveryPlace unpinned;
   const int error = posix_spawn(&process, command.program.c_str(), &files, &attributes,
                                 words.data(), environment.data());
   posix_spawnattr_destroy(&attributes);

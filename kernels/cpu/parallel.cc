@@ -2,8 +2,10 @@
 
 #include <hwy/cache_control.h>
 #include <omp.h>
+#include <pthread.h>
 
 #include <atomic>
+#include <cfenv>
 
 #include "kernels/cpu/memory.h"
 
@@ -13,6 +15,11 @@ namespace {
 
 /// Below this, the cheapest kernels finish in about the time that it takes to wake a thread.
 constexpr std::int64_t kElementsPerThread = 16384;
+
+/// A forked child has none of its parent's threads, and GCC's OpenMP would wait for them for ever.
+/// So the team is dismissed before each fork, and either process starts another when it needs one.
+[[maybe_unused]] const int kDismissesTeamAtFork = pthread_atfork(
+    [] { omp_pause_resource(omp_pause_soft, omp_get_initial_device()); }, nullptr, nullptr);
 
 /// Each worker has a run of tasks, and so meets the same data from call to call. It takes them in
 /// turns, and then helps the others: on a shared machine, one core is often far slower than
@@ -71,10 +78,19 @@ void share_tasks(const Context& context, std::int64_t tasks, std::int64_t elemen
     return;
   }
   Turns turns(tasks, elements, workers);
+  // A thread keeps the mode that it started in, which is flush-to-zero if a framework had that on.
+  femode_t callers_mode;
+  fegetmode(&callers_mode);
   // The team keeps its size, idle members and all: OpenMP rebuilds one whose size changes.
 #pragma omp parallel num_threads(threads)
   {
-    if (const int worker = omp_get_thread_num(); worker < workers) turns.take_all(worker, work);
+    if (const int worker = omp_get_thread_num(); worker < workers) {
+      femode_t own_mode;
+      fegetmode(&own_mode);
+      fesetmode(&callers_mode);
+      turns.take_all(worker, work);
+      fesetmode(&own_mode);
+    }
     // Streaming stores are not ordered by the barrier that follows.
     hwy::FlushStream();
   }

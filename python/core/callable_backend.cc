@@ -32,39 +32,61 @@ nb::dict attributes_of(const Call& call) {
   return attributes;
 }
 
+nb::dict views_of(const verify::Views& views) {
+  nb::dict lists;
+  for (const auto& [name, list] : views) {
+    lists[name.c_str()] = list;
+  }
+  return lists;
+}
+
 }  // namespace
 
 CallableBackend::CallableBackend(const Traits& traits, const Registry& registry,
                                  const std::fenv_t& environment)
-    : ExternalBackend(traits, registry.backend(verify::own_backend_for(traits.device))),
+    : FrameworkBackend(traits, registry.backend(verify::own_backend_for(traits.device))),
       environment_(environment) {}
 
 void CallableBackend::add_callable(const Schema& schema, DType dtype, const nb::object& kernel) {
-  add_kernel(schema, dtype, [this, kernel](Context& context, const Call& call) {
-    try {
-      run(kernel, context, call);
-    } catch (const nb::python_error& error) {
-      throw_verdict(error);
-    }
+  callables_[{&schema, dtype}] = kernel;
+  // Only a timed call comes this way.
+  add_kernel(schema, dtype, [this](Context& context, const Call& call) {
+    with_bound(call, {}, nb::dict(), [&](nb::handle bound) {
+      const nb::object invoke = bound.attr("invoke");
+      nb::object returned;
+      seconds_ = FrameworkBackend::time(context, [&] { returned = invoke(); });
+    });
   });
 }
 
-void CallableBackend::run(nb::handle kernel, Context& context, const Call& call) {
-  const verify::ScopedEnvironment users(&environment_);
-  const nb::object bound = kernel.attr("bind")(tensors_of(call), attributes_of(call));
-  const nb::object invoke = bound.attr("invoke");
-  nb::object returned;
-  if (seconds_) {
-    seconds_ = ExternalBackend::time(context, [&] { returned = invoke(); });
-    return;
-  }
-  returned = invoke();
-  for (const nb::handle omitted : bound.attr("store")(returned)) {
-    std::ranges::fill(call.outputs(nb::cast<std::string_view>(omitted)), Tensor());
+void CallableBackend::with_bound(const Call& call, const verify::Views& views, nb::handle kept,
+                                 const std::function<void(nb::handle)>& use) const {
+  kernel(call.schema(), call.dtype());
+  const nb::object& callable = callables_.at({&call.schema(), call.dtype()});
+  try {
+    const verify::ScopedEnvironment users(&environment_);
+    const nb::object staged =
+        nb::module_::import_("kernelgate._staging")
+            .attr("Staged")(callable.attr("framework"), tensors_of(call), views_of(views), kept);
+    use(callable.attr("bind")(staged, attributes_of(call)));
+  } catch (const nb::python_error& error) {
+    throw_verdict(error);
   }
 }
 
-void CallableBackend::throw_verdict(const nb::python_error& error) {
+void CallableBackend::run_staged(const Call& call, const verify::Views& views,
+                                 std::any& kept) const {
+  if (!kept.has_value()) kept = nb::dict();
+  with_bound(call, views, std::any_cast<nb::dict&>(kept), [&](nb::handle bound) {
+    for (const nb::handle omitted : bound.attr("run")()) {
+      std::ranges::fill(call.outputs(nb::cast<std::string_view>(omitted)), Tensor());
+    }
+    seen_.ran_on_views |= !views.empty();
+    seen_.allocates_outputs |= nb::cast<bool>(bound.attr("has_allocated"));
+  });
+}
+
+void CallableBackend::throw_verdict(const nb::python_error& error) const {
   if (!error.matches(PyExc_Exception)) {
     interruption_ = std::current_exception();
     throw verify::Interrupted();
@@ -78,14 +100,8 @@ void CallableBackend::throw_verdict(const nb::python_error& error) {
 }
 
 double CallableBackend::time(Context& /*context*/, const std::function<void()>& work) const {
-  seconds_ = 0;
-  try {
-    work();
-  } catch (...) {
-    seconds_.reset();
-    throw;
-  }
-  return std::exchange(seconds_, std::nullopt).value_or(0);
+  work();
+  return seconds_;
 }
 
 void CallableBackend::rethrow_interruption() const {

@@ -5,18 +5,21 @@
 
 #include "kernelgate/registry.h"
 #include "python/core/bindings.h"
-#include "verify/plugins/external_backend.h"
+#include "verify/execute/framework_backend.h"
 
 namespace kernelgate::python {
 
 /// A backend whose kernels are Python's. The calling thread holds the GIL throughout.
-class CallableBackend final : public verify::ExternalBackend {
+class CallableBackend final : public verify::FrameworkBackend {
  public:
   /// Its kernels run in `environment`, which is the one that their users will have.
   CallableBackend(const Traits& traits, const Registry& registry, const std::fenv_t& environment);
 
   /// `kernel` is a kernelgate._kernel.Kernel.
   void add_callable(const Schema& schema, DType dtype, const nb::object& kernel);
+
+  void run_staged(const Call& call, const verify::Views& views, std::any& kept) const override;
+  reports::ExternalKernels seen() const override { return seen_; }
 
   /// The time of the user's function alone, without that of wrapping tensors or storing results.
   double time(Context& context, const std::function<void()>& work) const override;
@@ -25,13 +28,17 @@ class CallableBackend final : public verify::ExternalBackend {
   void rethrow_interruption() const;
 
  private:
-  void run(nb::handle kernel, Context& context, const Call& call);
-  [[noreturn]] void throw_verdict(const nb::python_error& error);
+  /// Calls `use` with a kernelgate._kernel.BoundCall, and turns an exception into a verdict.
+  void with_bound(const Call& call, const verify::Views& views, nb::handle kept,
+                  const std::function<void(nb::handle)>& use) const;
+  [[noreturn]] void throw_verdict(const nb::python_error& error) const;
 
   std::fenv_t environment_;
-  std::exception_ptr interruption_;
-  /// Present while a call is being timed.
-  mutable std::optional<double> seconds_;
+  std::map<std::pair<const Schema*, DType>, nb::object> callables_;
+  mutable std::exception_ptr interruption_;
+  mutable reports::ExternalKernels seen_;
+  /// Of the last call that was timed.
+  mutable double seconds_ = 0;
 };
 
 }  // namespace kernelgate::python

@@ -82,6 +82,8 @@ void bind_options(nb::module_& module) {
       .def("select_kernels", select_kernels, "backends"_a, "peers"_a, "plugins"_a, "level"_a.none(),
            "seed"_a, "simd"_a, "xpu"_a, "threads"_a.none(), "warm_cache"_a)
       .def("name_files", name_files, "baseline"_a, "failures_folder"_a, "result_file"_a)
+      .def_rw("dtypes_are_named", &Options::dtypes_are_named)
+      .def_rw("layouts", &Options::layouts)
       .def_ro("case_ids", &Options::case_ids)
       .def_prop_ro("case_files",
                    [](const Options& self) { return converted(self.case_files, bytes_of); })

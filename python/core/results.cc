@@ -60,6 +60,7 @@ nb::list timings_of(const Outcome& outcome) {
     fields["seconds"] = timing.seconds;
     fields["roofline_fraction"] = timing.roofline_fraction;
     fields["peers"] = peers;
+    fields["disturbed"] = timing.disturbed;
     timings.append(fields);
   }
   return timings;

@@ -67,6 +67,9 @@ Outcome run_and_print(Task task, const engine::Options& options,
     print_timing_tables(text, outcome.results);
   }
   print_verdicts(text, outcome.results);
+  if (!outcome.results.failures.empty()) {
+    text << "If a replay passes in a fresh process, earlier calls matter, as through a cache.\n";
+  }
   engine::write_results(outcome.results, options);
   outcome.passed = task != Task::probe && engine::has_passed(outcome.results);
   outcome.text = text.str();
@@ -90,6 +93,7 @@ Outcome run_engine(Task task, engine::Options options, const nb::dict& kernels,
                    const nb::dict& peers, bool on_gpu, const nb::callable& spell_replay,
                    bool show_progress) {
   const verify::ScopedEnvironment ours(FE_DFL_ENV);
+  verify::reset_floating_point();
   const verify::ExplainedGuardFaults explained;
   std::ostringstream text;
   engine::RunEnvironment environment{.notes = &text,

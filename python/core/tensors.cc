@@ -4,6 +4,7 @@
 #include "kernelgate/context.h"
 #include "plugin/dlpack_types.h"
 #include "python/core/bindings.h"
+#include "verify/execute/strided_view.h"
 
 namespace kernelgate::python {
 namespace {
@@ -87,6 +88,12 @@ void bind_tensors(nb::module_& module) {
                    })
       .def("dlpack", to_array, nb::arg("as_bits") = false)
       .def("copy_from", copy_bytes);
+  using verify::StridedView;
+  nb::class_<StridedView>(module, "StridedView")
+      .def_prop_ro("buffer", [](const StridedView& self) { return self.buffer().tensor(); })
+      .def_prop_ro("strides", [](const StridedView& self) { return self.geometry().strides; })
+      .def_prop_ro("offset", [](const StridedView& self) { return self.geometry().offset; })
+      .def("move_result_to", &StridedView::move_result_to);
 }
 
 }  // namespace kernelgate::python

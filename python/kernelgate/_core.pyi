@@ -18,6 +18,12 @@ class Tensor:
     def dlpack(self, as_bits: bool = False) -> object: ...
     def copy_from(self, source: Tensor, /) -> None: ...
 
+class StridedView:
+    buffer: Tensor
+    strides: list[int]
+    offset: int
+    def move_result_to(self, output: Tensor, /) -> None: ...
+
 def long_name(dtype: str, /) -> str: ...
 def short_name(dtype: str, /) -> str: ...
 
@@ -74,6 +80,8 @@ class Problem:
     def save(self, outputs: Mapping[str, list[Tensor]], path: bytes, /) -> None: ...
 
 class Options:
+    dtypes_are_named: bool
+    layouts: bool
     case_ids: list[str]
     case_files: list[bytes]
     level: str

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from . import _core
-from ._arguments import Tensors
 from ._core import Error
 from ._frameworks import Framework
 from ._interface import Interface, gradients_of, parameters_of
-from ._kernel import BoundCall
+from ._kernel import BoundCall, ResultError
+from ._staging import Staged
 
 
 def _attributes_taken(function: Callable[..., object], interface: Interface) -> list[str]:
@@ -55,21 +55,18 @@ class DefinedKernel:
         self._differentiable = differentiable
         self._taken = _attributes_taken(function, interface)
 
-    def bind(self, tensors: Tensors, attributes: Mapping[str, Any]) -> BoundCall:
+    def bind(self, staged: Staged, attributes: Mapping[str, Any]) -> BoundCall:
         interface = self._interface
-        passed = {name: own[0] for name, own in tensors.items() if own}
+        passed = {name: own[0] for name, own in staged.tensors.items() if own}
         in_place = [spec for spec in self.op.outputs if spec.replaces and spec.name in passed]
         for spec in in_place:
-            passed[spec.name].copy_from(passed[spec.replaces])
-            passed[spec.replaces] = passed[spec.name]
+            staged.let_overwrite(spec.replaces, spec.name)
         inputs = {
-            one.name: self.framework.wrap(passed[one.name])
-            for one in interface.inputs
-            if one.name in passed
+            one.name: staged.wrap(one.name)[0] for one in interface.inputs if one.name in passed
         }
         for name in inputs.keys() & interface.backward:
             inputs[name].requires_grad_()
-        upstream = {name: self.framework.wrap(passed[f"d{name}"]) for name in self._differentiable}
+        upstream = {name: staged.wrap(f"d{name}")[0] for name in self._differentiable}
         values = interface.decode(attributes, passed[interface.main.name].dtype)
         for one in interface.attributes:
             if one.name not in self._taken and values[one.name] != one.decode(one.usual, "f32"):
@@ -87,14 +84,14 @@ class DefinedKernel:
             results = interface.name_results(interface.call(self.function, inputs, keywords))
             if wanted and sorted(results) != sorted(wanted):
                 returned, expected = ", ".join(results) or "nothing", ", ".join(wanted)
-                raise Error(f"the function returned {returned}, and the reference {expected}")
+                raise ResultError(f"the function returned {returned}, and the reference {expected}")
             if upstream:
                 results |= gradients_of(results, upstream, inputs, interface.backward)
             for name in wanted:
                 # A built-in operator forgives axes of one element, which a caller here would not.
                 got, shape = tuple(results[name].shape), tuple(passed[name].shape)
                 if got != shape:
-                    raise Error(f"the function returned {name} of shape {got}, not {shape}")
+                    raise ResultError(f"the function returned {name} of shape {got}, not {shape}")
             return results if wanted else {}
 
-        return BoundCall(self, invoke, tensors, written)
+        return BoundCall(self, invoke, staged, written)

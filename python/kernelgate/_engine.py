@@ -19,6 +19,7 @@ class Options:
 
     operators: Sequence[str] = ()
     dtypes: Sequence[str] = ()
+    dtypes_are_named: bool = True
     shapes: Sequence[str] = ()
     case_ids: Sequence[str] = ()
     case_files: Sequence[Path] = ()
@@ -26,6 +27,7 @@ class Options:
     attributes: Sequence[str] = ()
     inputs: Sequence[str] = ()
     profile: str = "quick"
+    layouts: bool = True
     shard: str = "1/1"
 
     backends: Sequence[str] = ()
@@ -44,6 +46,8 @@ class Options:
 
     def to_core(self) -> _core.Options:
         core = _core.Options()
+        core.dtypes_are_named = self.dtypes_are_named
+        core.layouts = self.layouts
         core.select_cases(
             operators=self.operators,
             dtypes=self.dtypes,

@@ -19,6 +19,17 @@ class Framework(ABC):
         """The framework's own tensor on the same memory."""
         return self.module.from_dlpack(tensor.dlpack())
 
+    def wrap_again(self, earlier: Any, tensor: Tensor) -> Any:
+        """`wrap`, for memory that has new contents since `earlier` was made of it.
+
+        Where it can, it gives the same object, as a training loop passes its weights.
+        """
+        return self.wrap(tensor)
+
+    def as_strided(self, buffer: Any, shape: list[int], strides: list[int], offset: int) -> Any:
+        """A view of a vector. The strides and the offset count elements."""
+        return self.module.as_strided(buffer, shape, strides, offset)
+
     @abstractmethod
     def view(self, tensor: Any, to_write: bool = False) -> Tensor:
         """Our tensor on the same memory. Raises Error unless that is dense and row-major."""
@@ -59,6 +70,15 @@ class _NumPy(Framework):
             return bits.view(self._further[tensor.dtype])
         return super().wrap(tensor)
 
+    def wrap_again(self, earlier: Any, tensor: Tensor) -> Any:
+        return earlier if list(earlier.shape) == tensor.shape else self.wrap(tensor)
+
+    def as_strided(self, buffer: Any, shape: list[int], strides: list[int], offset: int) -> Any:
+        size = buffer.itemsize
+        bits = buffer.view(f"u{size}")
+        in_bytes = [stride * size for stride in strides]
+        return self.module.ndarray(shape, buffer.dtype, bits, offset * size, in_bytes)
+
     def view(self, tensor: Any, to_write: bool = False) -> Tensor:
         if isinstance(tensor, self.module.ma.MaskedArray):
             raise Error("it is a masked array")
@@ -82,6 +102,13 @@ class _NumPy(Framework):
 
 class _Torch(Framework):
     name = "torch"
+
+    def wrap_again(self, earlier: Any, tensor: Tensor) -> Any:
+        if earlier.requires_grad or earlier.is_inference() or list(earlier.shape) != tensor.shape:
+            return self.wrap(tensor)
+        # A cache may rely on the version, which any write through PyTorch would raise.
+        self.module.autograd.graph.increment_version(earlier)
+        return earlier
 
     def view(self, tensor: Any, to_write: bool = False) -> Tensor:
         if tensor.is_neg():
@@ -112,6 +139,9 @@ class _Torch(Framework):
 
 class _Paddle(Framework):
     name = "paddle"
+
+    def as_strided(self, buffer: Any, shape: list[int], strides: list[int], offset: int) -> Any:
+        return super().as_strided(buffer, shape, strides, offset * buffer.element_size())
 
     def view(self, tensor: Any, to_write: bool = False) -> Tensor:
         if to_write:

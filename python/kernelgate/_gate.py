@@ -38,6 +38,7 @@ class SharedOptions(TypedDict, total=False):
 
 
 class VerifyOptions(SharedOptions, total=False):
+    layouts: bool | None
     files: Path | Iterable[Path] | None
     baseline: Path | None
     failures: Path | None
@@ -127,11 +128,13 @@ def _engine_options(task: _core.Task, op: str | Definition, options: Mapping[str
     return Options(
         operators=[op if isinstance(op, str) else op.name],
         dtypes=[dtype_text(dtype) for dtype in dtypes],
+        dtypes_are_named="dtype" in options,
         shapes=_shape_texts(options),
         case_ids=[os.fspath(case) for case in _each(options, "case")],
         case_files=_each(options, "files"),
         attributes=[f"{name}={attribute_text(value)}" for name, value in attributes.items()],
         profile=str(options.get("profile", "quick" if task == _core.Task.verify else "full")),
+        layouts=bool(options.get("layouts", True)),
         level=str(options.get("level", "")) or None,
         seed=options.get("seed", 0),
         threads=options.get("threads"),
@@ -203,8 +206,8 @@ def _perform(
 
     def spell_replay(repeating: _core.Options) -> str:
         source: dict[str, object]
-        if repeating.case_ids:
-            source = {"case": repeating.case_ids[0]}
+        if ids := repeating.case_ids:
+            source = {"case": ids[0] if len(ids) == 1 else ids}
         else:
             source = {"files": os.fsdecode(repeating.case_files[0])}
         source |= {"level": repeating.level, "seed": repeating.seed}
@@ -220,7 +223,7 @@ def _perform(
     results = run(task, _engine_options(task, op, options), {name: [kernel]}, spell_replay, peers)
     verdicts = Counter(case.verdict for case in results.cases)
     if results:
-        _doubt_a_thin_pass(results, verdicts["unsupported"], "dtype" in options)
+        _doubt_a_thin_pass(results, verdicts["unsupported"], kernel.op)
     elif (
         verdicts.keys() <= {"crash", "unsupported"}
         and "framework" not in options
@@ -233,12 +236,11 @@ def _perform(
     return results
 
 
-def _doubt_a_thin_pass(results: Results, unsupported: int, dtypes_are_named: bool) -> None:
+def _doubt_a_thin_pass(results: Results, unsupported: int, op: _core.Operator) -> None:
     """A passing test shows no report, so what it would have said must get through."""
-    checked = {case.dtype for case in results.cases if case.verdict != "unsupported"}
-    for case in results.cases:
-        if dtypes_are_named and case.dtype not in checked:
-            raise _core.Error(f"nothing was checked in {case.dtype}: {case.message}")
+    main = op.outputs[0].name
+    if any(main in case.unchecked and 0 not in case.shape for case in results.cases):
+        warnings.warn(f"{main} was not checked, as the function did not return it", stacklevel=4)
     for line in str(results).splitlines():
         if line.startswith("Zero in every case"):
             warnings.warn(line, stacklevel=4)

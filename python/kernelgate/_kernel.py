@@ -14,6 +14,11 @@ from . import _core
 from ._arguments import Tensors, dense_view_of, views
 from ._core import Error, Tensor
 from ._frameworks import Framework, named
+from ._staging import Staged
+
+
+class ResultError(Error):
+    """The function returned, but not what it should have."""
 
 
 def describe(error: Exception) -> str:
@@ -81,7 +86,7 @@ class AnyKernel(Protocol):
     framework: Framework
     on_gpu: bool
 
-    def bind(self, tensors: Tensors, attributes: Mapping[str, Any]) -> "BoundCall": ...
+    def bind(self, staged: Staged, attributes: Mapping[str, Any]) -> "BoundCall": ...
 
 
 class Kernel:
@@ -103,27 +108,25 @@ class Kernel:
         self.on_gpu = on_gpu
         self.parameters = _parameters_of(function, self.op)
 
-    def bind(self, tensors: Tensors, attributes: Mapping[str, object]) -> "BoundCall":
-        """Gets one call ready. `tensors` has a list, which may be empty, for each argument."""
-        self._require_taken(tensors, attributes)
+    def bind(self, staged: Staged, attributes: Mapping[str, object]) -> "BoundCall":
+        """Gets one call ready."""
+        self._require_taken(staged.tensors, attributes)
         op = self.op
-        passed = dict(tensors)
         written = {spec.name for spec in op.outputs} & self.parameters
         for output in op.outputs:
-            if self.in_place and output.replaces and tensors[output.name]:
-                for buffer, given in zip(
-                    tensors[output.name], passed[output.replaces], strict=True
-                ):
-                    buffer.copy_from(given)
-                passed[output.replaces] = tensors[output.name]
+            if self.in_place and output.replaces and staged.tensors[output.name]:
+                staged.let_overwrite(output.replaces, output.name)
+                # A function that takes both gets one buffer for both.
+                if output.name in self.parameters:
+                    staged.views.pop(output.replaces, None)
                 written.add(output.name)
 
         arguments = {name: value for name, value in attributes.items() if name in self.parameters}
         for spec in op.inputs + op.outputs:
             if spec.name in self.parameters:
-                wrapped = [self.framework.wrap(tensor) for tensor in passed[spec.name]]
+                wrapped = staged.wrap(spec.name)
                 arguments[spec.name] = wrapped if spec.is_list else next(iter(wrapped), None)
-        return BoundCall(self, functools.partial(self.function, **arguments), tensors, written)
+        return BoundCall(self, functools.partial(self.function, **arguments), staged, written)
 
     def _require_taken(self, tensors: Tensors, attributes: Mapping[str, object]) -> None:
         op = self.op
@@ -143,19 +146,33 @@ class BoundCall:
     kernel: AnyKernel
     # All that a benchmark times.
     invoke: Callable[[], object]
-    tensors: Tensors
+    staged: Staged
     # The outputs whose buffers the function has.
     written: set[str]
+    # Whether it returned another in memory of its own.
+    has_allocated: bool = False
 
-    def store(self, returned: object) -> list[str]:
-        """Copies what the function returned to the outputs, and names those that it left out."""
+    def run(self) -> list[str]:
+        """Calls the function, fills the outputs, and names those that it left out."""
+        try:
+            returned = self.invoke()
+        except (NotImplementedError, ResultError):
+            raise
+        except Exception as error:
+            if not self.staged.views:
+                raise
+            raise NotImplementedError(f"on a view it raised {type(error).__name__}") from None
+        return self._store(returned)
+
+    def _store(self, returned: object) -> list[str]:
         op = self.kernel.op
+        tensors = self.staged.tensors
         try:
             values = views(op, op.outputs, self._by_name(returned), _view_of_result)
             pairs = {
-                name: _paired(name, own, self.tensors[name])
+                name: _paired(name, own, tensors[name])
                 for name, own in values.items()
-                if self.tensors[name]
+                if tensors[name]
             }
         except Error as error:
             order = ", ".join(spec.name for spec in op.outputs)
@@ -169,8 +186,10 @@ class BoundCall:
             if spec.name not in self.written:
                 for result, output in pairs.get(spec.name, []):
                     output.copy_from(result)
+                    self.has_allocated = True
+        self.staged.move_results_from_views()
 
-        wanted = [spec.name for spec in op.outputs if self.tensors[spec.name]]
+        wanted = [spec.name for spec in op.outputs if tensors[spec.name]]
         omitted = [name for name in wanted if name not in values and name not in self.written]
         for name in omitted:
             if name in op.given:

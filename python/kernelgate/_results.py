@@ -26,7 +26,10 @@ class Case:
 
 @dataclass(frozen=True, kw_only=True)
 class Timing:
-    """One case's speed. `peers` has each peer's time over this one's."""
+    """One case's speed. `peers` has each peer's time over this one's.
+
+    If it is `disturbed`, other work kept its threads waiting, and the figures are not the kernel's.
+    """
 
     id: str
     op: str
@@ -35,6 +38,7 @@ class Timing:
     seconds: float
     roofline_fraction: float
     peers: Mapping[str, float]
+    disturbed: bool = False
 
 
 class Results:

@@ -8,10 +8,7 @@ namespace kernelgate::reference {
 class ElementReader {
  public:
   explicit ElementReader(const Tensor& tensor)
-      : tensor_(&tensor),
-        encoding_(is_encoded(tensor.dtype()) && size_of(tensor.dtype()) == 2
-                      ? &encoding_of(tensor.dtype())
-                      : nullptr) {}
+      : tensor_(&tensor), encoding_(encoding_if_16_bits(tensor.dtype())) {}
 
   std::int64_t size() const { return tensor_->elements(); }
 
@@ -19,6 +16,7 @@ class ElementReader {
   Number at(std::int64_t index) const {
     if (encoding_ != nullptr) return encoding_->decode(tensor_->data<std::uint16_t>()[index]);
     if (tensor_->dtype() == DType::f32) return tensor_->data<float>()[index];
+    if (tensor_->dtype() == DType::f64) return tensor_->data<double>()[index];
     return read<Number>(*tensor_, index);
   }
 

@@ -14,6 +14,20 @@ class Encoding {
   float decode(unsigned bits) const { return values_[bits]; }
   /// `value` is one that the type holds.
   unsigned encode(double value) const;
+  /// The pattern of the nearest value, as Format::round has it.
+  unsigned encode_nearest(double value) const {
+    const double size = std::abs(value);
+    if (!(size >= format_.smallest_normal && size <= format_.largest))
+      return encode(format_.round(value));
+    // Between those, a double's patterns count the same values in finer steps.
+    const int finer = 52 - layout_.fraction_bits;
+    const std::uint64_t steps =
+        std::bit_cast<std::uint64_t>(size) - std::bit_cast<std::uint64_t>(format_.smallest_normal);
+    const std::uint64_t under_half = (std::uint64_t{1} << (finer - 1)) - 1;
+    const auto rounded =
+        static_cast<unsigned>((steps + under_half + (steps >> finer & 1)) >> finer);
+    return static_cast<unsigned>(std::signbit(value)) * sign_ + hidden_bit_ + rounded;
+  }
 
  private:
   float decode_by_definition(unsigned bits) const;
@@ -32,5 +46,10 @@ constexpr bool is_encoded(DType dtype) {
 
 /// For a type that is_encoded().
 const Encoding& encoding_of(DType dtype);
+
+/// Null unless the type is f16 or bf16.
+inline const Encoding* encoding_if_16_bits(DType dtype) {
+  return is_encoded(dtype) && size_of(dtype) == 2 ? &encoding_of(dtype) : nullptr;
+}
 
 }  // namespace kernelgate::reference

@@ -3,60 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
 
+#include "reports/compare/baseline.h"
+#include "reports/compare/case_index.h"
 #include "reports/compare/statistics.h"
 #include "reports/model/summary.h"
 #include "reports/render/table.h"
 
 namespace kernelgate::reports {
 namespace {
-
-/// Merged results can have one case several times, from several runs.
-class Index {
- public:
-  explicit Index(const Results& results) {
-    for (const AccuracyResult& result : results.accuracy) {
-      entries_[key_of(result)].push_back(&result);
-    }
-  }
-
-  /// Those of the same case, backend and level whose judgement passes `test`.
-  template <class Test>
-  std::vector<const AccuracyResult*> like(const AccuracyResult& result, const Test& test) const {
-    const auto found = entries_.find(key_of(result));
-    if (found == entries_.end()) return {};
-    std::vector<const AccuracyResult*> chosen = found->second;
-    std::erase_if(chosen, [&](const AccuracyResult* one) { return !test(one->judgement); });
-    return chosen;
-  }
-
- private:
-  using Key = std::array<std::string_view, 4>;
-  static Key key_of(const AccuracyResult& one) {
-    return {one.subject.id, one.subject.backend, one.level, one.subject.definition};
-  }
-  std::map<Key, std::vector<const AccuracyResult*>> entries_;
-};
-
-bool passes(const Judgement& judgement) {
-  return judgement.verdict == Verdict::pass;
-}
-
-bool fails(const Judgement& judgement) {
-  return is_failure(judgement.verdict);
-}
-
-bool excuses(const Judgement& known, const Judgement& now) {
-  // A kernel with a race is wrong by another amount each time.
-  constexpr double kMostGrowth = 10;
-  // Which of its cases are passed over after too many timeouts depends on their order.
-  if (known.verdict == Verdict::unavailable && known.message.starts_with(kPassedOver)) {
-    return now.verdict == Verdict::timeout;
-  }
-  return fails(known) && fail_alike(known, now) &&
-         now.limit_used <= kMostGrowth * std::max(known.limit_used, 1.0);
-}
 
 /// Empty if the error has not grown.
 std::string growth(const Judgement& before, const Judgement& after) {
@@ -85,7 +40,7 @@ std::string other_cause(const Origin& base, const Origin& head, bool repeatable)
 }
 
 void find_less_accurate(const Results& base, Results& head) {
-  const Index earlier(base);
+  const CaseIndex earlier(base);
   for (const AccuracyResult& now : head.accuracy) {
     if (fails(now.judgement) || !has_run(now.judgement.verdict)) continue;
     const auto cause_in = [&](const AccuracyResult* then) {
@@ -107,47 +62,19 @@ void find_less_accurate(const Results& base, Results& head) {
 }
 
 void find_vanished(const Results& base, Results& head) {
-  const Index later(head);
+  const CaseIndex later(head);
+  const std::set<std::string_view> redefined = redefined_operators(base, head);
   for (const AccuracyResult& then : base.accuracy) {
-    const auto ran = [](const Judgement& one) { return has_run(one.verdict); };
-    if (!ran(then.judgement) || !later.like(then, ran).empty()) continue;
-    const std::vector<const AccuracyResult*> now = later.like(then, std::not_fn(ran));
+    if (!ran(then.judgement) || then.subject.is_seeded || later.has(then)) continue;
     Change& change = head.changes.emplace_back(Change{
         then.subject, ChangeKind::vanished, "HEAD does not have it at " + then.level, then.replay});
     change.subject.origin = 0;
-    if (is_redefined(then.subject, head))
+    if (redefined.contains(then.subject.op))
       change.detail = "HEAD has another definition of the operator";
-    if (now.empty()) continue;
-    const AccuracyResult& skipped = *now.front();
-    change.detail = fmt::format("it is now {}", name_of(skipped.judgement.verdict));
-    change.replay = skipped.replay;
-    if (skipped.judgement.verdict == Verdict::unavailable &&
-        head.origin_of(skipped.subject).machine.gpu != base.origin_of(then.subject).machine.gpu) {
-      change.kind = ChangeKind::inconclusive;
-      change.detail += ", but the GPUs differ";
-    }
   }
 }
 
 }  // namespace
-
-bool is_redefined(const Subject& subject, const Results& other) {
-  return std::ranges::any_of(other.accuracy, [&subject](const AccuracyResult& one) {
-    return one.subject.definition != subject.definition && one.subject.id == subject.id;
-  });
-}
-
-void apply_baseline(const Results& base, Results& head) {
-  const Index earlier(base);
-  for (AccuracyResult& now : head.accuracy) {
-    now.known =
-        !earlier.like(now, [&](const Judgement& then) { return excuses(then, now.judgement); })
-             .empty();
-    if (passes(now.judgement) && !earlier.like(now, fails).empty()) {
-      head.changes.push_back({now.subject, ChangeKind::fixed, "it failed, and now passes"});
-    }
-  }
-}
 
 Results compare_results(const Results& base, Results head, double effect) {
   // A regression that HEAD already holds, from another comparison, still stands.

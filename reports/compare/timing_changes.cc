@@ -87,6 +87,7 @@ std::string obstacle(const Pair& pair, const Machine& then, const Machine& now) 
     return fmt::format("the machines differ: {} against {}", to_string(now), to_string(then));
   }
   if (pair.base.emulated.has_value() != pair.head.emulated.has_value()) return "one is emulated";
+  if (pair.base.disturbed || pair.head.disturbed) return "one was disturbed by other work";
   return pair.base.cold_cache == pair.head.cold_cache ? "" : "only one had a cold cache";
 }
 

@@ -88,7 +88,7 @@ Figures figures_of(const Results& results, const std::string& machine) {
     if (const auto& costs = timing.emulated) {
       figures.push_back({series_of(timing.subject, Metric::dma_bytes),
                          {{}, static_cast<double>(costs->dma_bytes)}});
-    } else {
+    } else if (!timing.disturbed) {
       figures.push_back({series_of(timing.subject, Metric::seconds),
                          {{}, timing.seconds, timing.roofline_fraction}});
     }

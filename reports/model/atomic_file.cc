@@ -5,7 +5,9 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdio>
 #include <deque>
+#include <optional>
 #include <string>
 #include <system_error>
 
@@ -18,18 +20,34 @@ namespace fs = std::filesystem;
   throw std::system_error(error, std::generic_category(), "cannot write " + path.string());
 }
 
+/// The descriptor of this process that a path such as /dev/stdout names, if it names one.
+std::optional<int> descriptor_named_by(fs::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code ignored;
+  for (int links = 0; links < kMostLinks && fs::is_symlink(path, ignored); ++links) {
+    const fs::path folder = fs::absolute(path).parent_path();
+    if (fs::equivalent(folder, "/proc/self/fd", ignored)) return std::stoi(path.filename());
+    path = folder / fs::read_symlink(path);
+  }
+  return std::nullopt;
+}
+
 /// Returns errno's value, or 0.
+int write_to(int file, std::span<const std::string_view> pieces) {
+  for (std::string_view rest : pieces) {
+    while (!rest.empty()) {
+      const ssize_t written = write(file, rest.data(), rest.size());
+      if (written >= 0) rest.remove_prefix(written);
+      if (written < 0 && errno != EINTR) return errno;
+    }
+  }
+  return 0;
+}
+
 int write_all(const fs::path& path, std::span<const std::string_view> pieces) {
   const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   if (file < 0) return errno;
-  int error = 0;
-  for (std::string_view rest : pieces) {
-    while (error == 0 && !rest.empty()) {
-      const ssize_t written = write(file, rest.data(), rest.size());
-      if (written >= 0) rest.remove_prefix(written);
-      if (written < 0 && errno != EINTR) error = errno;
-    }
-  }
+  int error = write_to(file, pieces);
   // A pipe or a device cannot be synchronised, and says so with EINVAL.
   if (error == 0 && fsync(file) != 0 && errno != EINVAL) error = errno;
   if (close(file) != 0 && error == 0) error = errno;
@@ -71,7 +89,13 @@ void require_writable(const fs::path& path) {
 }
 
 void write_atomically(const fs::path& path, std::span<const std::string_view> pieces) {
-  // Renaming over /dev/stdout or a pipe would replace it, not write to it.
+  // It may be a log, and the text then goes after what has been printed.
+  if (const std::optional<int> descriptor = descriptor_named_by(path)) {
+    std::fflush(nullptr);
+    if (const int error = write_to(*descriptor, pieces)) refuse(path, error);
+    return;
+  }
+  // Renaming over a device or a pipe would replace it, not write to it.
   if (fs::is_other(path)) {
     if (const int error = write_all(path, pieces)) refuse(path, error);
     return;

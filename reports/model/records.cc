@@ -74,7 +74,7 @@ void require_known_origins(const Results& results) {
 }  // namespace
 
 void describe(Archive& archive, Subject& subject) {
-  auto& [id, op, backend, dtype, shape, origin, definition, allow] = subject;
+  auto& [id, op, backend, dtype, shape, origin, definition, allow, edition, is_seeded] = subject;
   archive.required("id", id);
   archive.required("op", op);
   archive.required("backend", backend);
@@ -83,6 +83,8 @@ void describe(Archive& archive, Subject& subject) {
   archive.optional("origin", origin, origin != 0);
   archive.optional("definition", definition, !definition.empty());
   archive.optional("allow", allow, !allow.empty());
+  archive.optional("edition", edition, edition > 1);
+  archive.optional("seeded", is_seeded, is_seeded);
 }
 
 void describe(Archive& archive, WorstElement& worst) {
@@ -96,18 +98,27 @@ void describe(Archive& archive, WorstElement& worst) {
   archive.required("pattern", pattern);
 }
 
+void describe(Archive& archive, WrongElements& wrong) {
+  auto& [not_finite, finite, limit_used] = wrong;
+  archive.required("not_finite", not_finite);
+  archive.required("finite", finite);
+  archive.required("limit_used", limit_used);
+}
+
 void describe(Archive& archive, Judgement& judgement) {
-  auto& [verdict, check, reaches, repeatable, limit_used, max_ulp, k_needed, wrong_elements, worst,
-         unchecked, zero_outputs, message] = judgement;
+  auto& [verdict, check, reaches, repeatable, limit_used, max_ulp, margin_used, k_needed,
+         wrong_elements, worst, wrong_outputs, unchecked, zero_outputs, message] = judgement;
   archive.required("verdict", verdict);
   archive.required("limit_used", limit_used);
   archive.required("max_ulp", max_ulp);
+  archive.optional("margin_used", margin_used);
   archive.optional("check", check, verdict == Verdict::fail);
   archive.optional("reaches", reaches);
   archive.optional("repeatable", repeatable, !repeatable);
   archive.optional("k_needed", k_needed, !k_needed.empty());
   archive.optional("wrong_elements", wrong_elements, worst.has_value());
   archive.optional("worst", worst);
+  archive.optional("wrong_outputs", wrong_outputs, !wrong_outputs.empty());
   archive.optional("unchecked", unchecked, !unchecked.empty());
   archive.optional("zero_outputs", zero_outputs, !zero_outputs.empty());
   archive.optional("message", message, !message.empty());
@@ -148,7 +159,7 @@ void describe(Archive& archive, DeviceCosts& costs) {
 
 void describe(Archive& archive, TimingResult& timing) {
   auto& [subject, samples, seconds, bytes, roofline_fraction, flops, is_compute_bound, emulated,
-         cold_cache, peers] = timing;
+         cold_cache, peers, disturbed] = timing;
   describe(archive, subject);
   archive.required("seconds", seconds);
   expect_positive(archive, "seconds", seconds);
@@ -168,6 +179,7 @@ void describe(Archive& archive, TimingResult& timing) {
   }
   archive.optional("cold_cache", cold_cache);
   describe_peers(archive, peers);
+  archive.optional("disturbed", disturbed, disturbed);
 }
 
 void describe(Archive& archive, CallCost& cost) {
@@ -216,13 +228,28 @@ void describe(Archive& archive, Build& build) {
   archive.required("compiler", compiler);
 }
 
+void describe(Archive& archive, ExternalKernels& kernels) {
+  auto& [ran_on_views, allocates_outputs] = kernels;
+  archive.required("ran_on_views", ran_on_views);
+  archive.required("allocates_outputs", allocates_outputs);
+}
+
+void describe(Archive& archive, Scope& scope) {
+  auto& [operators, dtypes, external] = scope;
+  archive.optional("operators", operators, !operators.empty());
+  archive.optional("dtypes", dtypes, !dtypes.empty());
+  archive.optional("external", external, !external.empty());
+}
+
 void describe(Archive& archive, Origin& origin) {
-  auto& [seed, profile, sweep, machine, build] = origin;
+  auto& [seed, profile, sweep, machine, build, edition, scope] = origin;
   archive.required("seed", seed);
   archive.required("profile", profile);
   archive.optional("sweep", sweep);
   archive.required("machine", machine);
   archive.required("build", build);
+  archive.optional("edition", edition, edition > 1);
+  archive.optional("scope", scope, scope != Scope());
 }
 
 void describe(Archive& archive, Results& results) {

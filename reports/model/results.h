@@ -42,6 +42,9 @@ constexpr bool has_run(Verdict verdict) {
 /// Starts the message of a case that did not run although its backend has the kernel.
 inline constexpr std::string_view kPassedOver = "passed over: ";
 
+/// Counts the times that the sweep has grown, from 1. A baseline knows no case of a later edition.
+inline constexpr int kSweepEdition = 2;
+
 /// Which check gave the verdict `fail`.
 enum class Check : std::uint8_t {
   values,
@@ -50,11 +53,13 @@ enum class Check : std::uint8_t {
   repeat,
   rounding_bias,
   mask_statistics,
-  rms_error
+  rms_error,
+  absent_output
 };
 
-inline constexpr std::array<std::string_view, 7> kCheckNames{
-    "values", "bounds", "inputs", "repeat", "rounding_bias", "mask_statistics", "rms_error"};
+inline constexpr std::array<std::string_view, 8> kCheckNames{
+    "values",        "bounds",          "inputs",    "repeat",
+    "rounding_bias", "mask_statistics", "rms_error", "absent_output"};
 
 constexpr const auto& names_of(Check /*any*/) {
   return kCheckNames;
@@ -84,6 +89,10 @@ struct Subject {
   /// For an operator that a user has defined, the digest of its definition and what that allows.
   std::string definition = {};
   std::vector<std::string> allow = {};
+  /// The edition of the sweep that first had the case.
+  int edition = 1;
+  /// Whether the seed chose its shape, so that a run with another seed lacks it.
+  bool is_seeded = false;
 };
 
 /// The element that is furthest outside its limit. The values are text, which holds any exactly.
@@ -98,6 +107,15 @@ struct WorstElement {
   std::string pattern;
 };
 
+/// The elements of one output that are outside their limits.
+struct WrongElements {
+  /// Those where the value, or the expected one, is a NaN or an infinity.
+  std::int64_t not_finite = 0;
+  /// The others, and their largest error over its limit.
+  std::int64_t finite = 0;
+  double limit_used = 0;
+};
+
 struct Judgement {
   Verdict verdict = Verdict::pass;
   Check check = Check::values;
@@ -108,14 +126,22 @@ struct Judgement {
   /// The largest error over its limit, and in ULPs, among the elements that the level judges.
   double limit_used = 0;
   double max_ulp = 0;
+  /// limit_used, with the last rounding's half ULP taken from both the error and the limit. The
+  /// files of the first edition lack it.
+  std::optional<double> margin_used = {};
   /// For each output, the smallest K that would have passed `strict`.
   std::map<std::string, double> k_needed = {};
   std::int64_t wrong_elements = 0;
   std::optional<WorstElement> worst = {};
+  /// By output, with the members of a list as one.
+  std::map<std::string, WrongElements> wrong_outputs = {};
   std::vector<std::string> unchecked = {};
   /// A defined operator's outputs whose exact values are all zero.
   std::vector<std::string> zero_outputs = {};
   std::string message = {};
+
+  /// Whether it did not run although its backend has the kernel.
+  bool is_passed_over() const { return !has_run(verdict) && message.starts_with(kPassedOver); }
 };
 
 struct AccuracyResult {
@@ -123,7 +149,7 @@ struct AccuracyResult {
   std::string level;
   Judgement judgement;
   std::string replay;
-  /// Whether a baseline fails it in the same way.
+  /// Whether a baseline fails it in the same way, or is older than the case.
   bool known = false;
 
   bool is_new_failure() const { return is_failure(judgement.verdict) && !known; }
@@ -178,6 +204,8 @@ struct TimingResult {
   /// Whether the cache was emptied before each call.
   bool cold_cache = false;
   std::vector<Peer> peers = {};
+  /// Whether the threads kept waiting for a core, so that the figures are not the kernel's.
+  bool disturbed = false;
 
   double gigabytes_per_second() const { return static_cast<double>(bytes) / seconds / 1e9; }
 };
@@ -214,10 +242,17 @@ struct Comparison {
   std::string replay = {};
 };
 
-enum class ChangeKind : std::uint8_t { vanished, less_accurate, costlier, inconclusive, fixed };
+enum class ChangeKind : std::uint8_t {
+  vanished,
+  less_accurate,
+  costlier,
+  inconclusive,
+  fixed,
+  gained
+};
 
-inline constexpr std::array<std::string_view, 5> kChangeNames{"vanished", "less_accurate",
-                                                              "costlier", "inconclusive", "fixed"};
+inline constexpr std::array<std::string_view, 6> kChangeNames{
+    "vanished", "less_accurate", "costlier", "inconclusive", "fixed", "gained"};
 
 constexpr const auto& names_of(ChangeKind /*any*/) {
   return kChangeNames;
@@ -260,6 +295,26 @@ struct Build {
   bool operator==(const Build&) const = default;
 };
 
+/// How much a run could see of a plug-in or a Python function.
+struct ExternalKernels {
+  bool ran_on_views = false;
+  /// No guard surrounds an output that the kernel allocates.
+  bool allocates_outputs = false;
+
+  bool operator==(const ExternalKernels&) const = default;
+};
+
+/// What a run was asked to check.
+struct Scope {
+  /// Those that the user named.
+  std::vector<std::string> operators = {};
+  std::vector<std::string> dtypes = {};
+  /// The user's own backends, by name. If there are any, the run is about them.
+  std::map<std::string, ExternalKernels> external = {};
+
+  bool operator==(const Scope&) const = default;
+};
+
 /// The circumstances of one run.
 struct Origin {
   std::uint64_t seed = 0;
@@ -268,6 +323,8 @@ struct Origin {
   std::string sweep;
   Machine machine;
   Build build;
+  int edition = 1;
+  Scope scope = {};
 
   bool operator==(const Origin&) const = default;
 };

@@ -1,9 +1,92 @@
 #include "reports/model/run_status.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <functional>
 #include <set>
 
+#include "reports/model/summary.h"
+
 namespace kernelgate::reports {
+namespace {
+
+using RunCases = std::vector<const AccuracyResult*>;
+
+/// By the digest of their sweep, which shards share. One run's passes do not make up for another.
+std::map<std::string_view, RunCases> cases_by_run(const Results& results) {
+  std::map<std::string_view, RunCases> runs;
+  for (const Origin& origin : results.origins) {
+    runs.try_emplace(origin.sweep);
+  }
+  for (const AccuracyResult& result : results.accuracy) {
+    runs[results.origin_of(result.subject).sweep].push_back(&result);
+  }
+  return runs;
+}
+
+RunCases cases_where(RunCases cases, const std::function<bool(const Subject&)>& test) {
+  std::erase_if(cases, [&](const AccuracyResult* one) { return !test(one->subject); });
+  return cases;
+}
+
+/// Why the cases check nothing, if so. Empty tensors count only where no
+/// others were asked for.
+std::optional<std::string> why_unchecked(const RunCases& all) {
+  const RunCases filled = cases_where(all, has_elements);
+  const RunCases& cases = filled.empty() ? all : filled;
+  if (cases.empty()) return "no case fits the request";
+  const auto is_judged = [](const AccuracyResult* one) {
+    return one->judgement.verdict == Verdict::pass || is_failure(one->judgement.verdict);
+  };
+  if (std::ranges::any_of(cases, is_judged)) return std::nullopt;
+  const Judgement& telling = std::ranges::max(cases, {}, [](const AccuracyResult* one) {
+                               return one->judgement.is_passed_over();
+                             })->judgement;
+  return has_run(telling.verdict) ? "every case is advisory" : telling.message;
+}
+
+void add_unchecked_parts(const Scope& scope, const RunCases& run, std::vector<std::string>& parts) {
+  const RunCases own = cases_where(run, [&scope](const Subject& subject) {
+    return scope.external.empty() || scope.external.contains(subject.backend);
+  });
+  const auto require = [&](const std::string& part, const auto& is_of_it) {
+    const std::optional<std::string> reason = why_unchecked(cases_where(own, is_of_it));
+    if (reason) parts.push_back(fmt::format("{}: {}", part, *reason));
+    return !reason;
+  };
+  std::set<std::string_view> missing;
+  for (const std::string& op : scope.operators) {
+    if (!require("of " + op, [&op](const Subject& one) { return one.op == op; }))
+      missing.insert(op);
+  }
+  for (const std::string& dtype : scope.dtypes) {
+    require("in " + dtype, [&dtype](const Subject& one) { return one.dtype == dtype; });
+  }
+  std::set<std::pair<std::string_view, std::string_view>> offered;
+  for (const AccuracyResult* one : own) {
+    const Subject& subject = one->subject;
+    if (scope.external.empty() || missing.contains(subject.op)) continue;
+    if (!has_run(one->judgement.verdict) && !one->judgement.is_passed_over()) continue;
+    if (!offered.emplace(subject.op, subject.backend).second) continue;
+    require(fmt::format("of {} on {}", subject.op, subject.backend),
+            [&subject](const Subject& other) {
+              return other.op == subject.op && other.backend == subject.backend;
+            });
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> unchecked_parts(const Results& results) {
+  std::vector<std::string> parts;
+  if (results.shard.count > 1 || !results.complete) return parts;
+  for (const auto& [sweep, cases] : cases_by_run(results)) {
+    const Scope& scope = std::ranges::find(results.origins, sweep, &Origin::sweep)->scope;
+    add_unchecked_parts(scope, cases, parts);
+  }
+  return parts;
+}
 
 RunStatus status_of(const Results& results) {
   if (std::ranges::any_of(results.accuracy, &AccuracyResult::is_new_failure) ||
@@ -12,22 +95,15 @@ RunStatus status_of(const Results& results) {
     return RunStatus::failed;
   }
   if (!results.complete) return RunStatus::incomplete;
-  // One run's passes do not make up for another that checked nothing. Shards share their sweep.
-  std::set<std::string_view> unchecked;
-  for (const Origin& origin : results.origins) {
-    unchecked.insert(origin.sweep);
+  for (const auto& [sweep, cases] : cases_by_run(results)) {
+    if (why_unchecked(cases)) return RunStatus::nothing_checked;
   }
-  for (const AccuracyResult& result : results.accuracy) {
-    if (result.judgement.verdict == Verdict::pass || result.known) {
-      unchecked.erase(results.origin_of(result.subject).sweep);
-    }
-  }
-  return unchecked.empty() ? RunStatus::passed : RunStatus::nothing_checked;
+  return unchecked_parts(results).empty() ? RunStatus::passed : RunStatus::partly_checked;
 }
 
 std::string_view title_of(RunStatus status) {
-  constexpr std::array<std::string_view, 4> kTitles{"Passed", "Failed", "Incomplete",
-                                                    "Nothing was checked"};
+  constexpr std::array<std::string_view, 5> kTitles{"Passed", "Failed", "Incomplete",
+                                                    "Nothing was checked", "Not all was checked"};
   return kTitles[static_cast<std::size_t>(status)];
 }
 

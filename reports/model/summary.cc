@@ -92,10 +92,14 @@ auto awkwardness(const AccuracyResult* result) {
   return std::tuple(traits.data != "normal", elements_of(result->subject), traits.options.size());
 }
 
-/// Without a member's position in a list.
-std::string worst_output(const AccuracyResult& result) {
-  const std::string output = result.judgement.worst.value_or(WorstElement()).output;
-  return output.substr(0, output.find('.'));
+/// The message without its numbers. That of a crash stops before the kernel's own words.
+std::string kind_of_failure(const Judgement& judgement) {
+  const bool is_crash = judgement.verdict == Verdict::crash;
+  if (!is_crash && judgement.check != Check::bounds && judgement.check != Check::inputs) return {};
+  std::string kind =
+      judgement.message.substr(0, judgement.message.find_first_of(is_crash ? ":\n" : "\n"));
+  std::erase_if(kind, [](unsigned char c) { return std::isdigit(c) != 0; });
+  return kind;
 }
 
 /// Greatest for a large error on ordinary numbers.
@@ -120,10 +124,10 @@ std::vector<const AccuracyResult*> other_wrong_outputs(const AccuracyResult& exa
     if (result.is_new_failure() && result.judgement.worst &&
         same_kernel(result.subject, example.subject) &&
         fail_alike(result.judgement, example.judgement)) {
-      by_output[worst_output(result)].push_back(&result);
+      by_output[worst_output(result.judgement)].push_back(&result);
     }
   }
-  by_output.erase(worst_output(example));
+  by_output.erase(worst_output(example.judgement));
   Members chosen;
   for (const auto& [output, members] : by_output) {
     chosen.push_back(std::ranges::max(members, {}, starkness));
@@ -133,6 +137,15 @@ std::vector<const AccuracyResult*> other_wrong_outputs(const AccuracyResult& exa
 
 bool fail_alike(const Judgement& a, const Judgement& b) {
   return a.verdict == b.verdict && a.check == b.check;
+}
+
+bool fail_in_one_way(const Judgement& a, const Judgement& b) {
+  return fail_alike(a, b) && kind_of_failure(a) == kind_of_failure(b);
+}
+
+std::string worst_output(const Judgement& judgement) {
+  const std::string output = judgement.worst.value_or(WorstElement()).output;
+  return output.substr(0, output.find('.'));
 }
 
 std::vector<FailureGroup> group_failures(const std::vector<AccuracyResult>& results) {
@@ -180,8 +193,8 @@ std::vector<KernelLevel> kernel_levels(const std::vector<AccuracyResult>& result
   std::vector<KernelLevel> levels;
   for (const AccuracyResult& result : results) {
     const std::optional<LevelReached> reaches = result.judgement.reaches;
-    if (!reaches) continue;
     const Subject& subject = result.subject;
+    if (!reaches || (!has_elements(subject) && reaches == LevelReached::strict)) continue;
     const auto known = std::ranges::find_if(levels, [&](const KernelLevel& one) {
       return one.op == subject.op && one.dtype == subject.dtype && one.backend == subject.backend;
     });

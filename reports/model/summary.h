@@ -6,6 +6,9 @@
 namespace kernelgate::reports {
 
 double elements_of(const Subject& subject);
+inline bool has_elements(const Subject& subject) {
+  return elements_of(subject) > 0;
+}
 
 /// The new failures, in the order of each group's first. Each example is the group's plainest small
 /// case.
@@ -22,7 +25,15 @@ std::vector<const AccuracyResult*> other_wrong_outputs(const AccuracyResult& exa
 /// Whether two results of one operator on one backend belong in one group.
 bool fail_alike(const Judgement& a, const Judgement& b);
 
-/// How far one outside kernel gets, over all the cases that it ran.
+/// Whether two failures are alike and, where a message tells one kind from another, of one kind: a
+/// signal and not an error status, or a write past the same tensor.
+bool fail_in_one_way(const Judgement& a, const Judgement& b);
+
+/// The output that has the worst element, without a member's position in a list; or nothing.
+std::string worst_output(const Judgement& judgement);
+
+/// How far one outside kernel gets, over all the cases that it ran. Empty tensors alone show no
+/// level.
 struct KernelLevel {
   std::string backend;
   std::string op;

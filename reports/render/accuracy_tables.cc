@@ -91,9 +91,14 @@ Table level_table(const Results& results) {
 
 Table origin_table(const Results& results) {
   Table table{{"machine", "profile", "seed", "kernelgate", "commit", "compiler"}};
-  for (const auto& [seed, profile, sweep, machine, build] : results.origins) {
-    const std::vector row{to_string(machine), profile,      std::to_string(seed),
-                          build.version,      build.commit, build.compiler};
+  for (const Origin& origin : results.origins) {
+    const Build& build = origin.build;
+    const std::vector row{to_string(origin.machine),
+                          origin.profile,
+                          std::to_string(origin.seed),
+                          build.version,
+                          build.commit,
+                          build.compiler};
     if (std::ranges::count(table, row) == 0) table.push_back(row);
   }
   return table;

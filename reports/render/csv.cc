@@ -65,12 +65,13 @@ std::string accuracy_sheet(const Results& results) {
 }
 
 std::string timing_sheet(const Results& results) {
-  Sheet sheet("seconds,bytes,roofline_fraction,emulated,dma_bytes,launches,peers");
+  Sheet sheet("seconds,bytes,roofline_fraction,emulated,dma_bytes,launches,peers,disturbed");
   for (const TimingResult& timing : results.timing) {
     sheet.add(timing.subject, timing.seconds, static_cast<double>(timing.bytes),
               timing.emulated ? std::nullopt : std::optional(timing.roofline_fraction),
               timing.emulated ? "true" : "false", part_of(timing.emulated, &DeviceCosts::dma_bytes),
-              part_of(timing.emulated, &DeviceCosts::launches), peers_of(timing));
+              part_of(timing.emulated, &DeviceCosts::launches), peers_of(timing),
+              timing.disturbed ? "true" : "false");
   }
   return sheet.text();
 }

@@ -30,6 +30,54 @@ void add_tally(std::vector<std::string>& lines, std::string_view label, const It
   }
 }
 
+void add_known_failures(std::vector<std::string>& lines, const Results& results) {
+  const auto known = std::ranges::count_if(results.accuracy, &AccuracyResult::known);
+  if (known == 0) return;
+  const auto gained = std::ranges::count(results.changes, ChangeKind::gained, &Change::kind);
+  lines.push_back(fmt::format(
+      "Failures: {} known from the baseline, {} new{}", known - gained,
+      std::ranges::count_if(results.accuracy, &AccuracyResult::is_new_failure),
+      gained > 0 ? fmt::format(", {} in cases that the sweep has gained since", gained) : ""));
+}
+
+void add_unchecked_outputs(std::vector<std::string>& lines, const Results& results) {
+  std::map<std::string, std::set<std::string>> unchecked;
+  for (const AccuracyResult& result : results.accuracy) {
+    for (const std::string& output : result.judgement.unchecked) {
+      unchecked[result.subject.op + " on " + result.subject.backend].insert(output);
+    }
+  }
+  for (const auto& [kernel, outputs] : unchecked) {
+    lines.push_back(fmt::format("Unchecked outputs of {}: {}", kernel, fmt::join(outputs, ", ")));
+  }
+}
+
+void add_unchecked_by_backend(std::vector<std::string>& lines, const Results& results) {
+  std::map<std::string, std::size_t> passed_over;
+  for (const AccuracyResult& result : results.accuracy) {
+    if (result.judgement.is_passed_over()) ++passed_over[result.subject.backend];
+  }
+  std::map<std::string, ExternalKernels> external;
+  for (const Origin& origin : results.origins) {
+    for (const auto& [backend, kernels] : origin.scope.external) {
+      external[backend].ran_on_views |= kernels.ran_on_views;
+      external[backend].allocates_outputs |= kernels.allocates_outputs;
+    }
+  }
+  std::map<std::string, std::vector<std::string>> gaps;
+  for (const auto& [backend, count] : passed_over) {
+    gaps[backend].push_back(counted(count, "case") + " declined or passed over");
+  }
+  for (const auto& [backend, kernels] : external) {
+    if (!kernels.ran_on_views) gaps[backend].emplace_back("strided layouts");
+    if (kernels.allocates_outputs)
+      gaps[backend].emplace_back("the bounds of the outputs that it allocates");
+  }
+  for (const auto& [backend, parts] : gaps) {
+    lines.push_back(fmt::format("Not checked on {}: {}", backend, fmt::join(parts, "; ")));
+  }
+}
+
 /// What each defined operator allows, and its outputs that were zero in every case.
 void add_definitions(std::vector<std::string>& lines, const Results& results) {
   std::map<std::string, std::set<std::string>> allowed;
@@ -60,40 +108,36 @@ std::string heading(std::string_view kind, std::int64_t cases, const Subject& ex
                      example.backend);
 }
 
-/// `the error is 1.2e-07, 1.2 times the limit of 1e-07; `, or nothing for a NaN or an infinity.
+}  // namespace
+
 std::string error_of(const WorstElement& worst) {
   const long double error = std::abs(std::strtold(worst.got.c_str(), nullptr) -
                                      std::strtold(worst.expected.c_str(), nullptr));
   if (!std::isfinite(error)) return {};
   if (std::isinf(worst.limit_used))
-    return fmt::format("the error is {:.2g}, and none is allowed; ", error);
-  return fmt::format("the error is {:.2g}, {} times the limit of {:.2g}; ", error,
+    return fmt::format("the error is {:.2g}, and none is allowed", error);
+  return fmt::format("the error is {:.2g}, {} times the limit of {:.2g}", error,
                      share(worst.limit_used), error / worst.limit_used);
 }
-
-}  // namespace
 
 std::vector<std::string> tallies(const Results& results) {
   std::vector<std::string> lines;
   add_tally(lines, "Accuracy", results.accuracy,
             [](const AccuracyResult& result) { return result.judgement.verdict; });
-  if (const auto known = std::ranges::count_if(results.accuracy, &AccuracyResult::known)) {
-    lines.push_back(
-        fmt::format("Failures: {} known from the baseline, {} new", known,
-                    std::ranges::count_if(results.accuracy, &AccuracyResult::is_new_failure)));
-  }
-  std::map<std::string, std::set<std::string>> unchecked;
-  for (const AccuracyResult& result : results.accuracy) {
-    for (const std::string& output : result.judgement.unchecked) {
-      unchecked[result.subject.op + " on " + result.subject.backend].insert(output);
-    }
-  }
-  for (const auto& [kernel, outputs] : unchecked) {
-    lines.push_back(fmt::format("Unchecked outputs of {}: {}", kernel, fmt::join(outputs, ", ")));
+  add_known_failures(lines, results);
+  add_unchecked_outputs(lines, results);
+  add_unchecked_by_backend(lines, results);
+  for (const std::string& part : unchecked_parts(results)) {
+    lines.push_back("Nothing was checked " + part);
   }
   add_definitions(lines, results);
   add_tally(lines, "Changes", results.changes, &Change::kind);
   add_tally(lines, "Speed", results.comparisons, &Comparison::verdict);
+  if (const auto disturbed = std::ranges::count_if(results.timing, &TimingResult::disturbed)) {
+    lines.push_back(
+        fmt::format("Disturbed: {} of {} timings, whose threads kept waiting for a core", disturbed,
+                    results.timing.size()));
+  }
   if (!results.complete) lines.emplace_back("Interrupted: these results are incomplete.");
   return lines;
 }
@@ -105,9 +149,11 @@ std::string verdict_label(const AccuracyResult& result) {
 std::vector<std::string> details_of(const Judgement& judgement) {
   std::vector<std::string> lines;
   if (const auto& worst = judgement.worst) {
+    const std::string error = error_of(*worst);
     lines = {fmt::format("{}[{}] is {}, expected {}", worst->output, fmt::join(worst->index, ", "),
                          worst->got, worst->expected),
-             fmt::format("{}wrong elements: {}", error_of(*worst), judgement.wrong_elements),
+             fmt::format("{}{}wrong elements: {}", error, error.empty() ? "" : "; ",
+                         judgement.wrong_elements),
              "pattern: " + worst->pattern};
   }
   std::istringstream message(judgement.message);

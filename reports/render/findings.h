@@ -5,7 +5,7 @@
 
 namespace kernelgate::reports {
 
-/// The counts, as lines such as `Accuracy: 90 pass, 2 fail`.
+/// The counts, as lines such as `Accuracy: 90 pass, 2 fail`, and what was not checked.
 std::vector<std::string> tallies(const Results& results);
 
 /// Something for a person to look at.
@@ -19,6 +19,9 @@ struct Finding {
 
 /// `fail`, or `known fail`.
 std::string verdict_label(const AccuracyResult& result);
+
+/// `the error is 1.2e-07, 1.2 times the limit of 1e-07`, or nothing for a NaN or an infinity.
+std::string error_of(const WorstElement& worst);
 
 /// What is wrong with one case, a line at a time.
 std::vector<std::string> details_of(const Judgement& judgement);

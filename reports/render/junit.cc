@@ -126,7 +126,7 @@ std::string junit_xml(const Results& results) {
   }
   // A reader of this file takes the absence of failures for a pass.
   const RunStatus status = status_of(results);
-  if (status == RunStatus::incomplete || status == RunStatus::nothing_checked) {
+  if (status != RunStatus::passed && status != RunStatus::failed) {
     document.add({"run", "whole", Outcome::error, std::string(title_of(status))});
   }
   return document.text();

@@ -52,8 +52,7 @@ void print_glosses(std::ostream& out, const Results& results) {
         << advisory->replay << '\n';
   }
   const auto lacking = std::ranges::count_if(results.accuracy, [](const AccuracyResult& one) {
-    return one.judgement.verdict == Verdict::unsupported &&
-           !one.judgement.message.starts_with(kPassedOver);
+    return one.judgement.verdict == Verdict::unsupported && !one.judgement.is_passed_over();
   });
   if (lacking > 0) {
     out << fmt::format("unsupported: {} cases are of an operator or type that the backend lacks\n",
@@ -86,8 +85,7 @@ void print_findings(std::ostream& out, const Results& results) {
     return is_allowed ? "gave other bits on a second run, which standard allows" : "";
   });
   print_counted(out, results, [](const Judgement& one) {
-    const bool is_news = !has_run(one.verdict) && one.message.starts_with(kPassedOver);
-    return is_news ? "were " + one.message : "";
+    return one.is_passed_over() ? "were " + one.message : "";
   });
 }
 

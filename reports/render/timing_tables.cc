@@ -30,6 +30,10 @@ Table hardware_table(const Results& results) {
   Table table{{"operator", "backend", "type", "shape", "time", "GB/s", "roofline", "speed over"}};
   for (const TimingResult& result : results.timing) {
     if (result.emulated) continue;
+    if (result.disturbed) {
+      table.push_back(row_for(result.subject, {"disturbed", "-", "-", "-"}));
+      continue;
+    }
     table.push_back(row_for(
         result.subject, {duration(result.seconds), gigabytes_per_second(result, 1),
                          percent(result.roofline_fraction) + bound_of(result), peers_of(result)}));

@@ -37,10 +37,14 @@ TEST(PairedTiming, IsFooledNeitherByGoingFirstNorByARhythmOfTheMachine) {
       return seconds * (calls % 2 == 1 ? 1.3 : 1) * (calls % 4 == 0 ? 1.3 : 1);
     };
   };
-  const reports::Estimate same = bench::time_pair({taking(1), taking(1)}, {0.01, 1e-12}, 0);
+  const auto time_against_one = [&](double seconds) {
+    return bench::time_pair({taking(1), taking(seconds)}, {0.01, 1e-12}, 0)
+        .value_or(reports::Estimate{9, 9, 9});
+  };
+  const reports::Estimate same = time_against_one(1);
   EXPECT_LE(same.low, 1);
   EXPECT_GE(same.high, 1);
-  const reports::Estimate twice = bench::time_pair({taking(1), taking(2)}, {0.01, 1e-12}, 0);
+  const reports::Estimate twice = time_against_one(2);
   EXPECT_NEAR(twice.low * twice.high, 4, 1e-9);
 }
 
@@ -66,7 +70,7 @@ TEST(TimedCases, TheQuickProfileTimesOnlyTheHeadlinesAtTheLargeSize) {
   EXPECT_THAT(large, ::testing::Contains("layer_norm bf16"));
   EXPECT_EQ(large, headlines);
   EXPECT_EQ(
-      bench::select_timed_cases(operators(), {.profile = verify::Profile::full}, Fidelity::hardware)
+      bench::select_timed_cases(operators(), {.sweep = {verify::Profile::full}}, Fidelity::hardware)
           .size(),
       2 * kernels);
 }

@@ -48,9 +48,9 @@ TEST_F(Commands, ListShowsTypesBackendsAndArguments) {
 }
 
 TEST_F(Commands, TheResultFileHasEveryPromisedKey) {
-  const Json results =
-      results_of({"verify", "--op", "Column_Sum", "--dtype", "HALF", "--backend", "CPU", "--shape",
-                  "512,300", "--seed", "5", "--threads", "3", "--simd", "portable"});
+  const Json results = results_of({"verify", "--op", "Column_Sum", "--dtype", "HALF", "--backend",
+                                   "CPU", "--shape", "512,300", "--profile", "smoke", "--seed", "5",
+                                   "--threads", "3", "--simd", "portable"});
   EXPECT_EQ(results.at("format"), 1);
   EXPECT_EQ(results.at("seed"), 5);
   EXPECT_EQ(results.at("machine").at("simd"), "portable");

@@ -29,7 +29,7 @@ TEST_P(EachOperatorsKernels, PassTheQuickSweepOnEveryTargetAndOnEigen) {
   contenders.push_back({registry().backend("eigen"), verify::Level::standard});
 
   for (const DType dtype : op().schema->dtypes) {
-    for (const verify::Case& one : sweep(op(), dtype, verify::Profile::quick)) {
+    for (const verify::Case& one : sweep(op(), dtype, {verify::Profile::quick})) {
       const auto judgements = run_and_judge(make_problem(one, 1), contenders, {2});
       for (std::size_t index = 0; index < names.size(); ++index) {
         // Only the gradients' contracts leave anything unjudged at `strict` in this sweep.

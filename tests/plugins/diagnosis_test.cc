@@ -26,11 +26,29 @@ TEST_F(Diagnosis, ManyFailuresAreOneParagraphWithAShrunkAndSavedExample) {
 }
 
 TEST_F(Diagnosis, ACrashIsShrunkAndSavedToo) {
-  const Run outcome = run("abort", {"verify", "--dtype", "f32", "--shape", "999x999"});
+  const Run outcome =
+      run("abort", {"verify", "--dtype", "f32", "--shape", "999x999", "--profile", "smoke"});
   const nlohmann::json& group = outcome.results.at("failures").at(0);
   EXPECT_THAT(group.at("example").at("shape"), ElementsAre(1, 1));
   EXPECT_THAT(run("abort", {"verify", group.at("case_file")}).each("verdict"),
               ElementsAre("crash"));
+}
+
+TEST_F(Diagnosis, AFailureThatNeedsEarlierCallsSaysSo) {
+  const std::string hint = "the replay passes in a fresh process: earlier calls matter";
+  const std::vector<std::string> words{"verify",
+                                       "--jobs",
+                                       "1",
+                                       "--case",
+                                       "scale/f32/5/normal/scale=2",
+                                       "--case",
+                                       "scale/f32/5/normal/scale=3"};
+  EXPECT_THAT(run("keep_factor", words).out, HasSubstr(hint));
+  EXPECT_THAT(run("error", words).out, ::testing::Not(HasSubstr(hint)));
+  EXPECT_THAT(run("keep_factor",
+                  {"verify", "--case", "scale/f32/5/normal/scale=1.7f/bias=-0.3f/same_buffers"})
+                  .out,
+              HasSubstr("on the same buffers, with new contents and scalars"));
 }
 
 TEST_F(Diagnosis, AFolderThatCannotBeMadeLosesNoVerdict) {

@@ -27,6 +27,7 @@ static void stray(const KgCall* call, int64_t count) {
   static int calls;
   if (is("abort_late") && ++calls > 10) abort();
   if (is("print")) printf("no end of line");
+  if (is("print_threads")) printf("%d threads\n", (int)call->threads);
   if (is("misspell")) kg_tensor(call, "z");
   if (is("read_after")) (void)((volatile float*)x)[count];
   if (is("read_before")) (void)((volatile float*)x)[-1];
@@ -41,13 +42,24 @@ static KgStatus scale(const KgCall* call) {
   const char* at = getenv("MISBEHAVE_AT");
   const int misbehaves = at == NULL || strtoll(at, NULL, 10) == count;
   if (misbehaves && is("decline")) return kg_refuse(call, KG_UNSUPPORTED, "not this one");
+  if (count > 0 && is("decline_filled")) return kg_refuse(call, KG_UNSUPPORTED, "only empty ones");
   if (misbehaves && is("error")) return kg_refuse(call, KG_ERROR, "it broke");
 
-  const double factor = kg_attribute(call, "scale")->real;
+  static double first_factor;
+  static int calls;
+  if (calls++ == 0) first_factor = kg_attribute(call, "scale")->real;
+  const double factor = is("keep_factor") ? first_factor : kg_attribute(call, "scale")->real;
   const double bias = kg_attribute(call, "bias")->real *
                       (kg_attribute(call, "bias_after_scale")->integer ? 1 : factor);
   const float* x = kg_data(call, "x");
   float* y = kg_data(call, "y");
+  static const float* last_x;
+  static float last_first;
+  const int is_seen =
+      x == last_x && (is("skip_seen") || (is("skip_unchanged") && x[0] == last_first));
+  last_x = x;
+  if (count > 0) last_first = x[0];
+  if (is_seen) return KG_OK;
   const int64_t end = is("lose_tail") && count > 16 ? count / 16 * 16 : count;
   for (int64_t index = 0; index < end; ++index) {
     y[index] = (float)(factor * x[index] + bias);

@@ -60,9 +60,10 @@ TEST_F(Regressions, AKernelThatHeadLacksHasVanishedAndOneThatBaseLacksIsNew) {
 
 TEST_F(Regressions, ABaselineExcusesOnlyItsOwnFailures) {
   const std::string baseline = folder.path("baseline.json");
-  ASSERT_EQ(run("lose_tail", {"verify", "--shape", "1000x1001"}).status, 1);
+  ASSERT_EQ(run("lose_tail", {"verify", "--profile=smoke", "--shape", "1000x1001"}).status, 1);
   std::filesystem::rename(folder.path("results.json"), baseline);
-  const std::vector<std::string> again{"verify", "--shape", "1000x1001", "--baseline", baseline};
+  const std::vector<std::string> again{"verify",    "--profile=smoke", "--shape",
+                                       "1000x1001", "--baseline",      baseline};
 
   const Run known = run("lose_tail", again);
   EXPECT_EQ(known.status, 0);
@@ -70,11 +71,14 @@ TEST_F(Regressions, ABaselineExcusesOnlyItsOwnFailures) {
   EXPECT_EQ(kernelgate_with({"compare", baseline, folder.path("results.json")}).status, 0);
   EXPECT_EQ(run("segfault", again).status, 1);
   EXPECT_EQ(kernelgate_with({"compare", baseline, folder.path("results.json")}).status, 1);
-  EXPECT_EQ(run("lose_tail", {"verify", "--shape", "1000x1003", "--baseline", baseline}).status, 1);
-  EXPECT_THAT(
-      run("", {"verify", "--shape", "1000x1001", "--baseline", baseline, "--level", "strict"})
-          .errors,
-      HasSubstr("excuses nothing here. It is of mine at standard"));
+  EXPECT_EQ(run("lose_tail",
+                {"verify", "--profile=smoke", "--shape", "1000x1003", "--baseline", baseline})
+                .status,
+            1);
+  EXPECT_THAT(run("", {"verify", "--profile=smoke", "--shape", "1000x1001", "--baseline", baseline,
+                       "--level", "strict"})
+                  .errors,
+              HasSubstr("excuses nothing here. It is of mine at standard"));
   EXPECT_THAT(run("", again).out, HasSubstr("Changes: 1 fixed"));
 }
 

@@ -109,6 +109,22 @@ def test_a_pass_on_little_of_what_was_asked_does_not_go_unseen():
         assert smoke(f32_only, "column_sum")
 
 
+def test_an_output_that_is_never_returned_warns_and_one_that_comes_and_goes_fails():
+    def without_y_over(size):
+        def layer_norm(x, scale, bias):
+            y, mean, variance = ops.layer_norm(x, scale, bias)
+            return (None if x.size > size else y), mean, variance
+
+        return layer_norm
+
+    options = {"op": "layer_norm", "dtype": "f32", "shape": [(3, 40), (30, 400)]}
+    with pytest.warns(UserWarning, match="y was not checked"):
+        assert smoke(without_y_over(0), **options)
+    (failure,) = smoke(without_y_over(1000), **options).failures
+    assert "did not return y, as it did for layer_norm/f32/3x40/" in failure.message
+    assert not eval(failure.replay, {"kernelgate": kernelgate, "layer_norm": without_y_over(1000)})
+
+
 def test_declining_everything_is_no_pass():
     with pytest.raises(Error, match=r"(?s)nothing was checked.*does not take scale"):
         verify(lambda x: x, "scale", case=ONE_SCALE)
@@ -279,6 +295,21 @@ def test_bench_times_a_function_beside_our_kernel():
     assert timing.seconds > 0
     assert timing.roofline_fraction > 0
     assert set(timing.peers) == {"cpu", "eigen"}
+
+
+def test_bench_does_not_time_a_function_that_remembers_its_result():
+    results = {}
+
+    def remembering(x):
+        if x.ctypes.data not in results:
+            results[x.ctypes.data] = column_sum(x)
+        return results[x.ctypes.data]
+
+    timed = kernelgate.bench(
+        remembering, "column_sum", framework="numpy", shape=(512, 8), dtype="bf16"
+    )
+    assert timed.timings == ()
+    assert "after the timing" in timed.failures[0].message
 
 
 def test_bench_does_not_time_a_wrong_function():

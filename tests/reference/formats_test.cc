@@ -29,6 +29,20 @@ TEST(TypeTable, HasARowForEachTypeInItsOrder) {
   }
 }
 
+TEST(Encoding, RoundsAsItsFormatDoesAtAndBesideEveryTie) {
+  for (const DType dtype : {DType::f16, DType::bf16}) {
+    const reference::Encoding& encoding = reference::encoding_of(dtype);
+    const auto& format = reference::format_of<double>(dtype);
+    for (unsigned bits = 0; bits < 1 << 16; ++bits) {
+      const double own = encoding.decode(bits);
+      const double tie = own + format.spacing(own) / 2;
+      for (const double value : {own, tie, std::nextafter(tie, 0), std::nextafter(tie, 2 * tie)}) {
+        ASSERT_EQ(encoding.encode_nearest(value), encoding.encode(format.round(value))) << value;
+      }
+    }
+  }
+}
+
 TEST(TypeTable, ARowCanDescribeAFormatWithoutInfinity) {
   // fp8 e4m3, whose largest value is 448 and smallest 2^-9.
   constexpr detail::FloatLayout kLayout{4, 3, false};

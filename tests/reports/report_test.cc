@@ -5,6 +5,7 @@
 #include <pugixml.hpp>
 
 #include "reports/history/history.h"
+#include "reports/model/result_file.h"
 #include "reports/model/summary.h"
 #include "reports/render/formats.h"
 #include "reports/render/page/page.h"
@@ -208,6 +209,30 @@ TEST_F(Report, AFullDiskLeavesEveryFileOfTheLastOne) {
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(outcome.errors, HasSubstr("cannot write " + folder.path("out/index.html")));
   EXPECT_TRUE(snapshot() == before);
+}
+
+TEST_F(Report, ThePageShowsTheShareUsedBeyondTheLastRounding) {
+  if (!kHasPage) GTEST_SKIP() << "built without the page";
+  kernelgate_with({"verify", "--backend", "cpu", "--op", "scale", "--dtype", "bf16", "--shape",
+                   "999", "--profile", "smoke", "--json", folder.path("bf16.json")});
+  const reports::Results rounded = reports::read_result_file(folder.path("bf16.json"));
+  EXPECT_GT(rounded.accuracy.at(0).judgement.limit_used, 0.99);
+  EXPECT_THAT(html_page(rounded, {}), ::testing::ContainsRegex("class=\"shade0\"[^>]*>0\\.[01]"));
+}
+
+TEST_F(Report, ThePageDrawsBarsForFewerThanThreeSizes) {
+  if (!kHasPage) GTEST_SKIP() << "built without the page";
+  for (const auto& [sizes, type] : {std::pair(2, "bar"), {3, "scatter"}}) {
+    results.timing.clear();
+    for (int size = 1; size <= sizes; ++size) {
+      results.timing.emplace_back(a_timing(size)).bytes = size;
+    }
+    report();
+    const auto answer =
+        in_browser("return Chart.getChart(all('#throughput canvas')[0]).config.type;");
+    if (!answer) GTEST_SKIP() << "chromium is not installed";
+    EXPECT_EQ(answer, type);
+  }
 }
 
 TEST_F(Report, ThePageDrawsItsChartsAndFiltersItsFailuresInChromium) {

@@ -148,8 +148,10 @@ TEST_F(Simulator, CatchesAnAccessOutOfBounds) {
 
 TEST_F(Simulator, CatchesAHostPointerAndFreedMemory) {
   EXPECT_THAT(fault_of(Reverse{Pointer<float>(numbers.data())}), HasSubstr("a host pointer"));
-  tensor = {};
-  EXPECT_THAT(fault_of(Reverse{data}), HasSubstr("freed memory"));
+  // From the middle of a large block, so that the launch's own memory does not come to lie there.
+  const Pointer<float> freed(context.backend().allocate({DType::f32, {1 << 20}}).data<float>() +
+                             (1 << 19));
+  EXPECT_THAT(fault_of(Reverse{freed}), HasSubstr("freed memory"));
 }
 
 TEST_F(Simulator, ShufflesAndCatchesALaneThatStaysAway) {

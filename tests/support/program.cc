@@ -45,6 +45,10 @@ Outcome run_program(const std::vector<std::string>& words) {
   return {WEXITSTATUS(status), contents_of(folder.path("out")), contents_of(folder.path("errors"))};
 }
 
+std::string program() {
+  return KERNELGATE_PROGRAM;
+}
+
 std::string plugin(const std::string& target) {
   return KERNELGATE_LIBRARIES "/lib" + target + ".so";
 }

@@ -25,6 +25,9 @@ Outcome kernelgate_with_workers(std::vector<std::string> arguments);
 /// Another program. The status is 127 if there is none of that name.
 Outcome run_program(const std::vector<std::string>& words);
 
+/// The path of `kernelgate`.
+std::string program();
+
 /// The path of a library that this build makes.
 std::string plugin(const std::string& target);
 

@@ -93,7 +93,7 @@ std::vector<verify::Case> sweep_on(const Backend& backend, verify::Profile profi
   for (const verify::Operator* op : library_operators()) {
     for (const DType dtype : op->schema->dtypes) {
       if (!backend.supports(*op->schema, dtype)) continue;
-      std::ranges::move(sweep(*op, dtype, profile), std::back_inserter(cases));
+      std::ranges::move(sweep(*op, dtype, {profile}), std::back_inserter(cases));
     }
   }
   return cases;

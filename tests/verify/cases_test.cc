@@ -30,7 +30,7 @@ TEST(Sweep, HasThousandsOfDistinctCasesWhoseIdsSpellThemOut) {
 TEST(Sweep, ReachesEveryPatternPlacementFlagAndOptionalTensor) {
   for (const verify::Operator* op : library_operators()) {
     std::set<std::string> seen;
-    for (const Case& one : sweep(*op, DType::f32, Profile::quick)) {
+    for (const Case& one : sweep(*op, DType::f32, {Profile::quick})) {
       seen.emplace(one.data->name);
       for (const auto& [name, value] : one.options) {
         seen.insert(name);

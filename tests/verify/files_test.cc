@@ -85,6 +85,25 @@ TEST_F(Files, ATensorIsFoundByANameThatHoldsAColon) {
   EXPECT_THAT([&] { read_tensor(path); }, ThrowsMessage<Error>(HasSubstr("name a tensor")));
 }
 
+TEST_F(Files, AShardedCheckpointIsReadThroughItsIndex) {
+  folder.write("part-2.safetensors",
+               safetensors_file("{" + entry("w", "I8", "[2]", "[0,2]") + "}", {3, 4}));
+  folder.write("part-3.bin", "PK\x03\x04 and so on");
+  const std::string index = folder.write(
+      "model.safetensors.index.json",
+      "\xEF\xBB\xBF{\r\n"
+      R"("weight_map": {"v": "part-1.safetensors", "w": "part-2.safetensors", "z": "part-3.bin"}})");
+  EXPECT_THAT(values_of(read_tensor(index + ":w")), ElementsAre(3, 4));
+  EXPECT_TRUE(verify::holds_tensors(index));
+  for (const auto& [source, cause] : std::map<std::string, std::string>{
+           {index, "name a tensor, as FILE:TENSOR; the file holds v, w, z"},
+           {index + ":v", "part-1.safetensors: No such file"},
+           {index + ":z", "part-3.bin: this is a zip archive, such as .npz"},
+           {folder.write("config.json", "{}") + ":w", "not a checkpoint's index"}}) {
+    EXPECT_THAT([&own = source] { read_tensor(own); }, ThrowsMessage<Error>(HasSubstr(cause)));
+  }
+}
+
 TEST_F(Files, ABadSafetensorsFileIsRefusedWithItsCause) {
   const auto with = [](const std::string& shape, const std::string& range) {
     return safetensors_file("{" + entry("weight", "F32", shape, range) + "}", "1234");

@@ -94,7 +94,7 @@ TEST(Studies, TrainingHasOverflowsAndTakesTheScaleUpAndDownToItsFloor) {
 TEST(HugeProfile, HasCasesPastTwoToTheThirtyOneInF16) {
   std::vector<std::string> names;
   for (const auto& group :
-       select_cases(operators(), verify::Selection{.profile = verify::Profile::huge})) {
+       select_cases(operators(), verify::Selection{.sweep = {verify::Profile::huge}})) {
     for (const verify::Case& one : group.cases) {
       EXPECT_GT(one.shape.elements(), std::int64_t{1} << 31);
       EXPECT_EQ(one.dtype, DType::f16);

@@ -24,6 +24,9 @@ struct Case {
   Shape shape;
   const Pattern* data;
   Options options = {};
+  /// How it came into a sweep, as in reports::Subject. Neither is in its id.
+  int edition = 1;
+  bool is_seeded = false;
 
   const Schema& schema() const { return *op->schema; }
   /// `layer_norm/f32/64x33/normal`: the part of the id that the random numbers depend on.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "reference/numbers/formats.h"
 #include "text/hash.h"
 #include "text/text.h"
@@ -35,8 +37,7 @@ std::optional<double> parse_single(std::string_view text) {
 /// Whether the operator or one of its studies reads this switch.
 bool is_operator_switch(const Operator& op, std::string_view name) {
   return (name.starts_with("no_") && is_optional(find_spec(op.schema->inputs, name.substr(3)))) ||
-         std::ranges::count(op.cases.switches, name) != 0 ||
-         std::ranges::count(op.cases.studies, name, &Study::name) != 0;
+         std::ranges::count(op.cases.switches, name) != 0 || study_named(op, name) != nullptr;
 }
 
 /// A case's attributes and placement alone.
@@ -115,7 +116,9 @@ Cost cost_of(const Case& description) {
 Problem make_problem(const Case& description, std::uint64_t seed, const Tensors& supplied) {
   Problem problem = without_inputs(description);
   if (description.op->definition && supplied.empty() && !description.options.contains(kOwnValues)) {
-    problem.is_data_random = description.data == patterns_for(description.dtype).data();
+    problem.is_data_random =
+        description.data == patterns_for(description.dtype).data() &&
+        std::ranges::none_of(std::views::values(problem.placement.layouts), is_broadcast);
   }
   InputMaker maker(description, seed, supplied, problem);
   description.op->cases.make_inputs(maker);
@@ -137,13 +140,18 @@ InputMaker::InputMaker(const Case& description, std::uint64_t seed, const Tensor
       problem_(problem),
       sizes_(description.op->dimensions->sizes_for(description.shape, problem.call())) {}
 
+Tensor InputMaker::as_laid_out(std::string_view name, const Tensor& tensor) const {
+  const auto layout = problem_.placement.layouts.find(name);
+  return layout == problem_.placement.layouts.end() ? tensor : values_in(layout->second, tensor);
+}
+
 void InputMaker::custom(std::string_view name, DType dtype,
                         const std::function<Tensor(std::uint64_t)>& make) {
   if (has("no_" + std::string(name))) return;
   std::vector<Tensor>& list = problem_.inputs[std::string(name)];
   const auto option = case_.options.find(name);
   if (option == case_.options.end() || !option->second.starts_with('@')) {
-    list.push_back(make(stable_hash(case_.stem(), stable_hash(name, seed_))));
+    list.push_back(as_laid_out(name, make(stable_hash(case_.stem(), stable_hash(name, seed_)))));
     return;
   }
   const auto own = supplied_.find(name);
@@ -165,6 +173,7 @@ void InputMaker::data(std::string_view name, DType dtype, std::optional<Runs> ru
 }
 
 void InputMaker::data_list(std::string_view name) {
+  if (has("no_tensors")) return;
   data(name, storage());
   std::vector<Tensor>& list = problem_.inputs[std::string(name)];
   if (has("tensor_per_row") && !list.empty()) list = slices_of(list.front());
@@ -172,14 +181,16 @@ void InputMaker::data_list(std::string_view name) {
                               : has("many_tensors") ? 40
                               : has("few_tensors")  ? 3
                                                     : 0;
-  // Members of sizes 0, 7, 14, … go on both sides, so that the case's own is neither first nor
-  // last.
+  // Members of sizes 0, 7, 14, … go on both sides, unless the case's own is to be first or last.
   for (std::int64_t other = 0; other < others; ++other) {
     const Tensor tensor = generate(
         {storage(), {other * 7 % 37}}, [](double z) { return z; },
         stable_hash(std::to_string(other), seed_));
-    list.insert(other % 2 == 0 ? list.end() : list.begin(), tensor);
+    const bool goes_after = has("data_first") || (other % 2 == 0 && !has("data_last"));
+    list.insert(goes_after ? list.end() : list.begin(), as_laid_out(name, tensor));
   }
+  if (has("empty_first")) list.insert(list.begin(), Tensor(storage(), {0}));
+  if (has("empty_last")) list.emplace_back(storage(), Shape{0});
 }
 
 void InputMaker::random(std::string_view name, const TensorType& type, double (*function)(double)) {

@@ -57,6 +57,8 @@ class InputMaker {
   void custom(std::string_view name, DType dtype, const std::function<Tensor(std::uint64_t)>& make);
 
  private:
+  Tensor as_laid_out(std::string_view name, const Tensor& tensor) const;
+
   const Case& case_;
   std::uint64_t seed_;
   const Tensors& supplied_;
@@ -64,8 +66,9 @@ class InputMaker {
   Sizes sizes_;
 };
 
-inline const std::vector<std::string> kListSwitches{"few_tensors", "many_tensors", "long_list",
-                                                    "tensor_per_row"};
+inline const std::vector<std::string> kListSwitches{"few_tensors",    "many_tensors", "long_list",
+                                                    "tensor_per_row", "no_tensors",   "data_first",
+                                                    "data_last",      "empty_first",  "empty_last"};
 inline const Axis kListAxis{"", "few_tensors", "many_tensors"};
 
 }  // namespace kernelgate::verify

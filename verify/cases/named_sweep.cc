@@ -7,7 +7,10 @@
 
 #include "kernelgate/error.h"
 #include "text/hash.h"
+#include "verify/cases/combinations.h"
+#include "verify/cases/layout_switches.h"
 #include "verify/cases/named_inputs.h"
+#include "verify/cases/seeded_extents.h"
 #include "verify/studies/study.h"
 
 namespace kernelgate::verify {
@@ -26,6 +29,7 @@ constexpr std::int64_t kRagged = 131;
 constexpr std::int64_t kWhole = 1544;
 constexpr std::int64_t kPastABlock = 4099;
 constexpr std::int64_t kPast16Bits = 65537;
+constexpr std::int64_t kPastALaunch = 8388609;
 
 /// The option, which may be empty, that lays an input's pattern along a dimension, if it has that.
 std::optional<std::string> laid_along(const Argument& input, const Dimension& dimension) {
@@ -144,6 +148,54 @@ class NamedSweep {
       } else {
         add_options(cases_.emplace_back(ordinary_case(op_, dtype_, shape)).options, study->name);
       }
+    }
+  }
+
+  void add_same_buffers() {
+    start_part();
+    add(medium(), normal(), same_buffers_study().name);
+  }
+
+  void add_layouts() {
+    start_part();
+    for (const std::string& layout : layout_switches(op_, dtype_, medium())) {
+      add(medium(), normal(), layout);
+    }
+  }
+
+  void add_real_sizes() {
+    start_part();
+    const std::vector<std::string> variants = every_pair(axes_);
+    for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
+      for (const std::int64_t width : kModelWidths) {
+        const Shape shape = with(axis, width);
+        if (work(shape) <= kOrdinaryCase * (is_full_ ? 8 : 1)) add(shape, normal());
+      }
+      for (const std::int64_t width : {64, 128, 1024}) {
+        for (const std::string& variant : variants) {
+          add(fitted(with(axis, width), kOrdinaryCase), normal(), variant);
+        }
+      }
+      if (is_full_) add(fitted(with(axis, kPastALaunch), kLargestCase), normal());
+    }
+  }
+
+  void add_seeded_shapes(std::uint64_t seed) {
+    constexpr int kBits = 18;
+    start_part();
+    const std::size_t fixed = cases_.size();
+    std::uint64_t key = stable_hash(name_of(dtype_), seed);
+    for (int count = 0; count < kSeededShapes; ++count) {
+      key = stable_hash("shape", key);
+      std::vector<std::int64_t> extents = seeded_extents(dimensions_.size(), kBits, key);
+      // The first axes get what the last ones leave, so each has its turn at being last.
+      if (!extents.empty())
+        std::ranges::rotate(extents, extents.begin() + count % std::ssize(extents));
+      const Shape shape = fitted(op_.dimensions->nearest(Shape(extents)), kOrdinaryCase);
+      if (refusal_of(shape).empty()) add(shape, normal());
+    }
+    for (Case& one : std::span(cases_).subspan(fixed)) {
+      one.is_seeded = true;
     }
   }
 
@@ -298,8 +350,9 @@ class NamedSweep {
 
 }  // namespace
 
-CaseGroup named_sweep(const Operator& op, DType dtype, Profile profile,
+CaseGroup named_sweep(const Operator& op, DType dtype, const SweepOptions& options,
                       const std::optional<Shape>& shape) {
+  const Profile profile = options.profile;
   if (profile == Profile::huge) return {};
   NamedSweep sweep(op, dtype, profile, shape);
   sweep.add_ordinary();
@@ -310,6 +363,10 @@ CaseGroup named_sweep(const Operator& op, DType dtype, Profile profile,
   sweep.add_hard_data();
   sweep.add_large();
   if (!shape) sweep.add_studies();
+  sweep.add_same_buffers();
+  if (options.layouts) sweep.add_layouts();
+  sweep.add_real_sizes();
+  sweep.add_seeded_shapes(options.seed);
   return sweep.finish();
 }
 

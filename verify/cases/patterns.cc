@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "reference/numbers/formats.h"
+#include "reference/numbers/element_writer.h"
 #include "reference/numbers/philox.h"
 #include "text/text.h"
 
@@ -37,9 +37,10 @@ template <class Value>
 Tensor tabulate(const TensorType& type, const Value& value) {
   Tensor tensor(type.dtype, type.shape);
   const std::int64_t count = tensor.elements();
+  const reference::ElementWriter writer(tensor);
 #pragma omp parallel for if (count > 16384)
   for (std::int64_t index = 0; index < count; ++index) {
-    reference::write(tensor, index, value(index));
+    writer.put(index, value(index));
   }
   return tensor;
 }
@@ -58,13 +59,14 @@ class Element {
   /// Uniform in [0, count).
   int choice(int count) const { return static_cast<int>(bits_at(key_, index_) % count); }
 
+  std::int64_t elements() const { return type_.shape.elements(); }
   std::int64_t position() const { return index_ / runs_.stride % runs_.length; }
   std::int64_t length() const { return runs_.length; }
   std::int64_t run() const { return runs_.run_of(index_); }
   bool mid_run() const { return position() == runs_.length / 2; }
   /// `special` at one index of the tensor, counted from the end if negative; elsewhere normal.
   double only_at(std::int64_t index, double special) const {
-    const std::int64_t from_end = std::max<std::int64_t>(type_.shape.elements() + index, 0);
+    const std::int64_t from_end = std::max<std::int64_t>(elements() + index, 0);
     return index_ == (index < 0 ? from_end : index) ? special : normal();
   }
 
@@ -146,7 +148,7 @@ double leading_infinities(E e) {
                                                                              : e.normal();
 }
 
-// These are not among the built-in operators' own, whose ids depend on how many there are.
+// These stand apart because the ids of the first edition depend on how many there are above.
 constexpr std::array<Pattern, 10> kFurtherPatterns{{
     // An exponential that is not shifted overflows.
     {"scale_30", [](E e) { return 30 * e.normal(); }},
@@ -164,6 +166,12 @@ constexpr std::array<Pattern, 10> kFurtherPatterns{{
     // Each run's norm is just over 1, the usual threshold for clipping.
     {"unit_norm",
      [](E e) { return std::copysign((1 + 0x1p-12) / std::sqrt(e.length()), e.normal()); }},
+}};
+
+// Only corner cases have these. Neither the first block nor the last holds the value.
+constexpr std::array<Pattern, 2> kCornerPatterns{{
+    {"nan_middle", [](E e) { return e.only_at(e.elements() * 5 / 8, kNan); }},
+    {"inf_middle", [](E e) { return e.only_at(e.elements() * 5 / 8, -kInfinity); }},
 }};
 
 // Integer tensors take their bits straight from the generator, which covers the whole range.
@@ -190,6 +198,9 @@ std::vector<const Pattern*> hard_patterns(DType dtype) {
 const Pattern& pattern_named(DType dtype, std::string_view name) {
   std::vector<const Pattern*> all = hard_patterns(dtype);
   all.insert(all.begin(), patterns_for(dtype).data());
+  for (const Pattern& one : kCornerPatterns) {
+    if (is_float(dtype)) all.push_back(&one);
+  }
   return *find_named(all, "data pattern", name, &Pattern::name);
 }
 

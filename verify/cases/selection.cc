@@ -3,6 +3,7 @@
 #include "text/text.h"
 #include "verify/cases/input_maker.h"
 #include "verify/cases/named_sweep.h"
+#include "verify/studies/study.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -28,11 +29,11 @@ void impose(const Options& options, CaseGroup& group) {
 }
 
 std::vector<CaseGroup> named_groups(const Operator& op, DType dtype, const Selection& selection) {
-  if (selection.shapes.empty()) return {named_sweep(op, dtype, selection.profile, {})};
+  if (selection.shapes.empty()) return {named_sweep(op, dtype, selection.sweep, {})};
   std::vector<CaseGroup> groups;
   for (const Shape& shape : selection.shapes) {
     try {
-      groups.push_back(named_sweep(op, dtype, selection.profile, shape));
+      groups.push_back(named_sweep(op, dtype, selection.sweep, shape));
     } catch (const ArgumentError&) {
       // The one case is refused in its turn, as another operator's would be.
       groups.push_back({{ordinary_case(op, dtype, shape)}, true});
@@ -44,18 +45,21 @@ std::vector<CaseGroup> named_groups(const Operator& op, DType dtype, const Selec
 std::vector<CaseGroup> groups_for(const Operator& op, DType dtype, const Selection& selection) {
   if (op.signature && selection.supplied.empty()) return named_groups(op, dtype, selection);
   if (selection.supplied.empty() && selection.shapes.empty()) {
-    CaseGroup group{sweep(op, dtype, selection.profile), !selection.attributes.empty()};
-    if (selection.attributes.empty() &&
-        (selection.profile == Profile::quick || selection.profile == Profile::full)) {
-      std::ranges::move(study_cases(op, dtype), std::back_inserter(group.cases));
-    }
+    CaseGroup group{sweep(op, dtype, selection.sweep), !selection.attributes.empty()};
+    const Profile profile = selection.sweep.profile;
+    if (profile != Profile::quick && profile != Profile::full) return {group};
+    // The other studies choose their own attributes.
+    std::ranges::copy_if(
+        study_cases(op, dtype), std::back_inserter(group.cases), [&](const Case& one) {
+          return selection.attributes.empty() || study_of(one) == &same_buffers_study();
+        });
     return {group};
   }
   const auto on_shape = selection.supplied.empty() ? sweep_shape : sweep_supplied;
   std::vector<CaseGroup> groups;
   for (const Shape& shape :
        op.dimensions->shapes_with(*op.schema, selection.supplied, selection.shapes)) {
-    groups.push_back({on_shape(op, dtype, shape, selection.profile), true});
+    groups.push_back(on_shape(op, dtype, shape, selection.sweep));
   }
   return groups;
 }

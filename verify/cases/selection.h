@@ -13,22 +13,13 @@ struct Selection {
   std::vector<const Operator*> operators;
   std::vector<DType> dtypes;
   std::vector<Shape> shapes;
-  Profile profile = Profile::quick;
+  SweepOptions sweep;
   /// Attributes and scalar inputs that replace those of every case.
   Options attributes;
   /// Inputs that replace generated ones.
   Tensors supplied;
   /// If set, an operator that it is false for in every type is left out.
   std::function<bool(const Schema&, DType)> offered;
-};
-
-/// The cases on one operator, type and shape or sweep.
-struct CaseGroup {
-  std::vector<Case> cases;
-  /// Whether they hold something of the user's, so that the operator may refuse some.
-  bool may_be_refused = false;
-  /// For the user, about cases that it lacks.
-  std::string note = {};
 };
 
 /// The selected types that the operator's contract covers.

@@ -1,5 +1,4 @@
-// Which cases a run holds. Where a sweep picks among alternatives, it does so by a hash of what is
-// already fixed, so adding a shape or a pattern changes no other case's id.
+// Which cases a run holds.
 #pragma once
 
 #include <vector>
@@ -17,21 +16,42 @@ constexpr std::string_view name_of(Profile profile) {
   return kNames[static_cast<std::size_t>(profile)];
 }
 
+struct SweepOptions {
+  Profile profile = Profile::quick;
+  /// It chooses a few of the shapes.
+  std::uint64_t seed = 0;
+  /// Whether some inputs are views.
+  bool layouts = false;
+};
+
+/// The cases on one operator, type and shape or sweep.
+struct CaseGroup {
+  std::vector<Case> cases;
+  /// Whether they hold something of the user's, so that the operator may refuse some.
+  bool may_be_refused = false;
+  /// For the user, about cases that it lacks.
+  std::string note = {};
+};
+
+/// Past so many operations, a case takes a noticeable time.
+inline constexpr double kLargeCase = 1 << 17;
+
 /// Normal data and the first alternative on every axis.
 Case ordinary_case(const Operator& op, DType dtype, const Shape& shape);
 
 /// The generated sweep. Every case in it is valid, and no two are the same.
-std::vector<Case> sweep(const Operator& op, DType dtype, Profile profile);
+std::vector<Case> sweep(const Operator& op, DType dtype, const SweepOptions& options);
 
 /// The cases of many calls that go with the quick and the full sweep.
 std::vector<Case> study_cases(const Operator& op, DType dtype);
 
-/// Cases on a user's shape, the ordinary one first. The operator may refuse some of them.
-std::vector<Case> sweep_shape(const Operator& op, DType dtype, const Shape& shape, Profile profile);
+/// Cases on a user's shape, the ordinary one first.
+CaseGroup sweep_shape(const Operator& op, DType dtype, const Shape& shape,
+                      const SweepOptions& options);
 
 /// The same for a user's tensors, where there is no data pattern to vary.
-std::vector<Case> sweep_supplied(const Operator& op, DType dtype, const Shape& shape,
-                                 Profile profile);
+CaseGroup sweep_supplied(const Operator& op, DType dtype, const Shape& shape,
+                         const SweepOptions& options);
 
 /// Keeps the first case with each id.
 void remove_repeats(std::vector<Case>& cases);

@@ -42,7 +42,7 @@ void require_small_file(std::uint64_t bytes) {
 
 void trace_sweeps(const Operator& op, DType dtype) {
   for (const Profile profile : {Profile::quick, Profile::full}) {
-    for (const Case& description : named_sweep(op, dtype, profile, {}).cases) {
+    for (const Case& description : named_sweep(op, dtype, {profile}, {}).cases) {
       const Problem outline = outline_of(description);
       op.definition->plan(outline.call(),
                           op.dimensions->sizes_for(description.shape, outline.call()));

@@ -10,6 +10,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <utility>
 
 namespace kernelgate::verify {
 namespace {
@@ -20,6 +21,8 @@ using namespace std::string_view_literals;
 constexpr std::size_t kGuardBytes = 256 << 10;
 /// Mapping takes longer than a small case does, so up to this size a region is kept for reuse.
 constexpr std::size_t kLargestKept = 8 << 20;
+/// Each takes up to three of the 65,530 mappings that Linux allows by default.
+constexpr std::size_t kMostRegions = 16384;
 
 struct Region {
   std::span<std::byte> bytes;
@@ -30,11 +33,13 @@ class Regions {
  public:
   using Handle = std::list<Region>::iterator;
 
-  Handle take(std::size_t bytes) {
+  std::optional<Handle> take(std::size_t bytes) {
     const std::lock_guard lock(mutex_);
+    if (used_.size() == kMostRegions) return std::nullopt;
     if (std::list<Region>& idle = idle_[bytes]; !idle.empty()) {
       used_.splice(used_.begin(), idle, idle.begin());
     } else {
+      if (mapped_ == kMostRegions) unmap_idle();
       used_.push_front({map(bytes)});
     }
     return used_.begin();
@@ -48,7 +53,7 @@ class Regions {
       idle.splice(idle.begin(), used_, region);
       return;
     }
-    munmap(bytes.data() - kGuardBytes, bytes.size() + 2 * kGuardBytes);
+    unmap(bytes);
     used_.erase(region);
   }
 
@@ -56,19 +61,34 @@ class Regions {
   const std::list<Region>& used() const { return used_; }
 
  private:
-  static std::span<std::byte> map(std::size_t bytes) {
+  std::span<std::byte> map(std::size_t bytes) {
     void* whole =
         mmap(nullptr, bytes + 2 * kGuardBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (whole == MAP_FAILED) throw std::bad_alloc();
     std::byte* inside = static_cast<std::byte*>(whole) + kGuardBytes;
     if (mprotect(inside, bytes, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
     if (bytes > kLargestKept) madvise(inside, bytes, MADV_HUGEPAGE);
+    ++mapped_;
     return {inside, bytes};
+  }
+
+  void unmap(std::span<std::byte> bytes) {
+    munmap(bytes.data() - kGuardBytes, bytes.size() + 2 * kGuardBytes);
+    --mapped_;
+  }
+
+  void unmap_idle() {
+    for (const auto& [bytes, regions] : std::exchange(idle_, {})) {
+      for (const Region& region : regions) {
+        unmap(region.bytes);
+      }
+    }
   }
 
   std::mutex mutex_;
   std::list<Region> used_;
   std::map<std::size_t, std::list<Region>> idle_;
+  std::size_t mapped_ = 0;
 };
 
 Regions& regions() {
@@ -98,13 +118,16 @@ void on_fault(int number, siginfo_t* info, void* /*context*/) {
 
 }  // namespace
 
-FencedPages fenced_pages(std::int64_t bytes, std::string_view label) {
+std::optional<FencedPages> fenced_pages(std::int64_t bytes, std::string_view label) {
   const auto page = static_cast<std::size_t>(getpagesize());
   const std::size_t whole_pages = std::max<std::size_t>((bytes + page - 1) / page, 1) * page;
-  const auto region =
+  const std::optional<Regions::Handle> taken =
       regions().take(whole_pages <= kLargestKept ? std::bit_ceil(whole_pages) : whole_pages);
+  if (!taken) return std::nullopt;
+  const auto region = *taken;
   region->label = label;
-  return {region->bytes, {nullptr, [region](void* /*unused*/) { regions().give_back(region); }}};
+  return FencedPages{region->bytes,
+                     {nullptr, [region](void* /*unused*/) { regions().give_back(region); }}};
 }
 
 ExplainedGuardFaults::ExplainedGuardFaults() {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -14,8 +15,9 @@ struct FencedPages {
   std::shared_ptr<void> owner;
 };
 
-/// `label` is what they will hold. Throws std::bad_alloc.
-FencedPages fenced_pages(std::int64_t bytes, std::string_view label);
+/// `label` is what they will hold. A process may have only so many mappings, so past 16,384 tensors
+/// it gives nothing. Throws std::bad_alloc.
+std::optional<FencedPages> fenced_pages(std::int64_t bytes, std::string_view label);
 
 /// While one lives, a fault on a guard page says on standard error which tensor it is beside,
 /// before it ends the process.

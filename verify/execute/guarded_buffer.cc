@@ -33,8 +33,8 @@ struct Place {
   std::int64_t start;
 };
 
-Place place_on_host(std::string_view label, std::int64_t bytes, std::int64_t offset, Guard guard) {
-  const auto [pages, owner] = fenced_pages(offset + bytes + kBandBytes, label);
+Place place_in(const FencedPages& fenced, std::int64_t bytes, std::int64_t offset, Guard guard) {
+  const auto& [pages, owner] = fenced;
   const Tensor memory(pages.data(), {DType::u8, {std::ssize(pages)}}, Device::host, owner);
   if (guard == Guard::start) return {memory, offset};
   const std::int64_t flush = memory.bytes() - bytes;
@@ -45,10 +45,12 @@ Place place(const Backend& backend, std::string_view label, const TensorType& ty
             const GuardedBuffer::Layout& layout) {
   const std::int64_t offset = layout.offset * size_of(type.dtype);
   const bool on_host = layout.on_host || backend.traits().device == Device::host;
-  if (on_host && layout.guard != Guard::none) {
-    return place_on_host(label, type.bytes(), offset, layout.guard);
+  const bool wants_pages = on_host && layout.guard != Guard::none;
+  if (const auto pages =
+          wants_pages ? fenced_pages(offset + type.bytes() + kBandBytes, label) : std::nullopt) {
+    return place_in(*pages, type.bytes(), offset, layout.guard);
   }
-  const std::int64_t band = layout.guard == Guard::start ? kBandBytes : 0;
+  const std::int64_t band = wants_pages || layout.guard == Guard::start ? kBandBytes : 0;
   const TensorType whole{DType::u8, {band + offset + type.bytes() + band}};
   return {layout.on_host ? Tensor(whole.dtype, whole.shape) : backend.allocate(whole),
           band + offset};

@@ -1,7 +1,10 @@
 #include "verify/execute/interruption.h"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <ctime>
+#include <string_view>
 
 namespace kernelgate::verify {
 namespace {
@@ -19,11 +22,17 @@ void on_signal(int number) {
   std::raise(number);
 }
 
+void exit_on_signal(int /*number*/) {
+  constexpr std::string_view kMessage = "kernelgate: interrupted\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  _exit(128 + SIGINT);
+}
+
 }  // namespace
 
-InterruptionScope::InterruptionScope() {
+InterruptionScope::InterruptionScope(OnInterrupt response) {
   struct sigaction action{};
-  action.sa_handler = on_signal;
+  action.sa_handler = response == OnInterrupt::exit ? exit_on_signal : on_signal;
   action.sa_flags = SA_RESTART;
   for (std::size_t index = 0; index < kSignals.size(); ++index) {
     sigaction(kSignals[index], &action, &before_[index]);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <csignal>
+#include <cstdint>
 #include <stdexcept>
 
 namespace kernelgate::verify {
@@ -11,11 +12,18 @@ class Interrupted : public std::runtime_error {
   Interrupted() : std::runtime_error("interrupted") {}
 };
 
-/// While one lives, the first SIGINT or SIGTERM only asks for a stop. One that comes 2 s later ends
-/// the process.
+/// What the first SIGINT or SIGTERM does.
+enum class OnInterrupt : std::uint8_t {
+  /// For work that has results to keep. A signal that comes 2 s later ends the process.
+  ask_for_a_stop,
+  /// With status 130, for work that has none, and whose files are written whole or not at all.
+  exit
+};
+
+/// Handles those signals for as long as it lives.
 class InterruptionScope {
  public:
-  InterruptionScope();
+  explicit InterruptionScope(OnInterrupt response = OnInterrupt::ask_for_a_stop);
   InterruptionScope(const InterruptionScope&) = delete;
   InterruptionScope& operator=(const InterruptionScope&) = delete;
   ~InterruptionScope();

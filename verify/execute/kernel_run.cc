@@ -4,7 +4,6 @@
 
 #include "kernelgate/error.h"
 #include "verify/execute/interruption.h"
-#include "verify/execute/staged_call.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -18,26 +17,14 @@ bool is_judged_at_both_levels(const Backend& backend) {
   return !backend.traits().strict;
 }
 
-/// A kernel that leaves flush-to-zero or a rounding mode set must not change the references, the
-/// inputs or another kernel's results.
-void reset_floating_point() {
-#pragma omp parallel
-  std::fesetenv(FE_DFL_ENV);
-}
-
-void run_staged(const Problem& problem, Guard guard, const RunOptions& options, KernelRun& result) {
-  const Backend& backend = *result.contender.backend;
-  backend.kernel(problem.schema(), problem.call().dtype());
-  options.watch(&backend);
-  StagedCall staged(problem, result.contender.backend, options.threads, guard);
+void run_and_inspect(const Problem& problem, StagedCall& staged, KernelRun& result) {
   staged.run();
-  Tensors outputs = staged.outputs();
+  result.outputs = staged.outputs();
   if (std::string damage = staged.damaged_band(); !damage.empty()) {
     result.fault(Check::bounds, std::move(damage));
   } else if (std::string change = staged.changed_input(problem); !change.empty()) {
     result.fault(Check::inputs, std::move(change));
   } else {
-    result.outputs = std::move(outputs);
     result.judgement.unchecked = staged.omitted();
   }
 }
@@ -49,6 +36,11 @@ int severity(Verdict verdict) {
 }
 
 }  // namespace
+
+void reset_floating_point() {
+#pragma omp parallel
+  std::fesetenv(FE_DFL_ENV);
+}
 
 Contender contender(std::shared_ptr<const Backend> backend, std::optional<Level> level) {
   const Level claimed = is_judged_at_both_levels(*backend) ? Level::standard : Level::strict;
@@ -75,14 +67,23 @@ Judgement without_outputs(const Backend& backend, Verdict verdict, std::string m
 
 KernelRun run_kernel(const Problem& problem, const Contender& contender, Guard guard,
                      const RunOptions& options) {
+  std::optional<StagedCall> staged;
+  return run_kernel(problem, contender, staged, options, guard);
+}
+
+KernelRun run_kernel(const Problem& problem, const Contender& contender,
+                     std::optional<StagedCall>& staged, const RunOptions& options, Guard guard) {
   const Backend& backend = *contender.backend;
   if (std::string reason = backend.unavailable_reason(); !reason.empty()) {
     return {contender, without_outputs(backend, Verdict::unavailable, std::move(reason))};
   }
   KernelRun result{contender};
   try {
+    backend.kernel(problem.schema(), problem.call().dtype());
+    options.watch(&backend);
     // After a fault a GPU refuses even to allocate, so staging belongs in here too.
-    run_staged(problem, guard, options, result);
+    if (!staged) staged.emplace(problem, contender.backend, options.threads, guard);
+    run_and_inspect(problem, *staged, result);
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const Interrupted&) {
@@ -110,6 +111,11 @@ void judge_values(const Problem& problem, std::span<KernelRun> runs) {
   auto next = judged.begin();
   for (KernelRun& one : runs) {
     if (!one.outputs) continue;
+    if (is_failure(one.judgement.verdict)) {
+      one.judgement.wrong_outputs = std::move(next->wrong_outputs);
+      next += is_judged_at_both_levels(*one.contender.backend) ? 2 : 1;
+      continue;
+    }
     next->unchecked = std::move(one.judgement.unchecked);
     one.judgement = std::move(*next++);
     if (!is_judged_at_both_levels(*one.contender.backend)) continue;
@@ -123,6 +129,7 @@ void merge(Judgement& all, Judgement next) {
   if (severity(next.verdict) > severity(all.verdict)) std::swap(all, next);
   all.limit_used = std::max(all.limit_used, next.limit_used);
   all.max_ulp = std::max(all.max_ulp, next.max_ulp);
+  all.margin_used = std::max(all.margin_used, next.margin_used);
   all.repeatable = all.repeatable && next.repeatable;
   if (all.unchecked.empty()) all.unchecked = std::move(next.unchecked);
   if (next.reaches)

@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "verify/execute/guarded_buffer.h"
+#include "verify/execute/staged_call.h"
 #include "verify/judge/judge.h"
 
 namespace kernelgate::verify {
@@ -20,6 +20,10 @@ struct Contender {
 /// Without `level`, `strict` if the backend claims it and otherwise `standard`.
 Contender contender(std::shared_ptr<const Backend> backend, std::optional<Level> level = {});
 
+/// For this thread and OpenMP's. A kernel or a framework that leaves flush-to-zero or a rounding
+/// mode set must not change the references, the inputs or another kernel's results.
+void reset_floating_point();
+
 /// Told when a backend's code is about to run, and with null when that is over.
 using Watch = std::function<void(const Backend*)>;
 
@@ -31,7 +35,7 @@ struct RunOptions {
 struct KernelRun {
   Contender contender;
   reports::Judgement judgement = {};
-  /// On the host; absent unless the kernel returned and wrote nowhere else.
+  /// On the host; absent unless the kernel returned.
   std::optional<Tensors> outputs = {};
   /// Set it to have the signed errors added up.
   std::optional<SignedErrors> signed_errors = {};
@@ -44,7 +48,14 @@ struct KernelRun {
 KernelRun run_kernel(const Problem& problem, const Contender& contender, Guard guard,
                      const RunOptions& options);
 
-/// Judges the values of those that have outputs.
+/// The same on the buffers in `staged`, which must already hold the problem. If there are none, it
+/// leaves its own there.
+KernelRun run_kernel(const Problem& problem, const Contender& contender,
+                     std::optional<StagedCall>& staged, const RunOptions& options,
+                     Guard guard = Guard::start);
+
+/// Judges the values of those that have outputs. One that has failed another check keeps that
+/// verdict, and gains only its wrong outputs.
 void judge_values(const Problem& problem, std::span<KernelRun> runs);
 
 /// The judgement that a backend gets when it could not give outputs.

@@ -9,13 +9,22 @@ namespace {
 template <class Bits>
 std::uint64_t digest_of(const Tensor& tensor) {
   constexpr Bits kMagnitude = std::numeric_limits<Bits>::max() >> 1;
-  const std::uint64_t nan = is_float(tensor.dtype())
-                                ? reference::first_nan(detail::row_of(tensor.dtype()).layout)
-                                : std::uint64_t{kMagnitude} + 1;
+  const auto nan = static_cast<Bits>(
+      is_float(tensor.dtype()) ? reference::first_nan(detail::row_of(tensor.dtype()).layout)
+                               : std::uint64_t{kMagnitude} + 1);
+  // A block at a time, so that narrow elements share a multiplication.
+  constexpr std::size_t kBlock = 64 / sizeof(Bits);
   std::uint64_t digest = 0;
-  for (const Bits bits : std::span(tensor.data<Bits>(), tensor.elements())) {
-    const Bits value = static_cast<Bits>(bits & kMagnitude) >= nan ? kMagnitude : bits;
-    digest = std::rotl((digest ^ value) * 0x9E3779B97F4A7C15, 29);
+  for (std::span<const Bits> rest(tensor.data<Bits>(), tensor.elements()); !rest.empty();) {
+    const std::size_t count = std::min(rest.size(), kBlock);
+    std::array<Bits, kBlock> block{};
+    for (std::size_t index = 0; index < count; ++index) {
+      block[index] = static_cast<Bits>(rest[index] & kMagnitude) >= nan ? kMagnitude : rest[index];
+    }
+    for (const std::uint64_t word : std::bit_cast<std::array<std::uint64_t, 8>>(block)) {
+      digest = std::rotl((digest ^ word) * 0x9E3779B97F4A7C15, 29);
+    }
+    rest = rest.subspan(count);
   }
   return digest;
 }

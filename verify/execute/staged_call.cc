@@ -1,6 +1,9 @@
 #include "verify/execute/staged_call.h"
 
+#include "kernelgate/error.h"
 #include "kernels/core/validator.h"
+#include "reports/model/results.h"
+#include "verify/execute/framework_backend.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -24,6 +27,13 @@ std::set<std::string_view> replaced_inputs(const Problem& problem) {
   return replaced;
 }
 
+bool have_same_types(const Tensors& a, const Tensors& b) {
+  return std::ranges::equal(a, b, [](const auto& left, const auto& right) {
+    return left.first == right.first &&
+           std::ranges::equal(left.second, right.second, {}, &Tensor::type, &Tensor::type);
+  });
+}
+
 }  // namespace
 
 StagedCall::StagedCall(const Problem& problem, const std::shared_ptr<const Backend>& backend,
@@ -33,26 +43,40 @@ StagedCall::StagedCall(const Problem& problem, const std::shared_ptr<const Backe
       misaligned_(problem.placement.misaligned),
       replaced_(replaced_inputs(problem)),
       inputs_(upload_inputs(problem)),
-      outputs_(prepare_outputs(problem)),
+      all_outputs_(prepare_outputs(problem)),
+      outputs_(all_outputs_),
       call_(problem.call(inputs_, outputs_)) {}
+
+GuardedBuffer::Layout StagedCall::next_place(bool on_host, bool is_output) const {
+  // Odd offsets, and a different one for each neighbour, so that no one peel aligns two tensors.
+  const std::int64_t offset = misaligned_ ? 1 + 2 * (std::ssize(buffers_) % 8) : 0;
+  return {guard_, on_host, offset, is_output};
+}
 
 Tensor StagedCall::allocate(std::string label, const TensorType& type, bool on_host,
                             bool is_output) {
-  // Odd offsets, and a different one for each neighbour, so that no one peel aligns two tensors.
-  const std::int64_t offset = misaligned_ ? 1 + 2 * (std::ssize(buffers_) % 8) : 0;
-  const GuardedBuffer::Layout layout{guard_, on_host, offset, is_output};
-  return buffers_.emplace_back(context_.backend(), std::move(label), type, layout).tensor();
+  return buffers_
+      .emplace_back(context_.backend(), std::move(label), type, next_place(on_host, is_output))
+      .tensor();
 }
 
 Tensors StagedCall::upload_inputs(const Problem& problem) {
+  const auto& layouts = problem.placement.layouts;
+  if (!layouts.empty() && as_framework(context_.backend()) == nullptr) {
+    throw UnsupportedError(std::string(reports::kPassedOver) + "only a Python function gets views");
+  }
   Tensors staged;
   for (const auto& [name, list] : problem.inputs) {
     const InputSpec& spec = problem.schema().inputs[problem.schema().input_index(name)];
+    const bool on_host = problem.placement.on_host.contains(name);
     for (std::size_t member = 0; member < list.size(); ++member) {
-      staged[name].push_back(allocate(member_name(spec, member), list[member].type(),
-                                      problem.placement.on_host.contains(name),
-                                      replaced_.contains(name)));
+      const std::string label = member_name(spec, member);
+      staged[name].push_back(
+          allocate(label, list[member].type(), on_host, replaced_.contains(name)));
       context_.backend().copy(list[member], staged[name].back());
+      if (!layouts.contains(name) || replaced_.contains(name)) continue;
+      views_[name].emplace_back(context_.backend(), label, list[member], layouts.at(name),
+                                next_place(on_host, false));
     }
   }
   return staged;
@@ -62,11 +86,34 @@ Tensors StagedCall::prepare_outputs(const Problem& problem) {
   return problem.make_outputs(
       [&](const OutputSpec& spec, std::size_t member, const TensorType& type) {
         if (replaced_.contains(spec.replaces)) return inputs_.find(spec.replaces)->second[member];
-        Tensor output = allocate(member_name(spec, member), type,
-                                 problem.placement.on_host.contains(spec.replaces), true);
+        const Tensor output = allocate(member_name(spec, member), type,
+                                       problem.placement.on_host.contains(spec.replaces), true);
         poison(context_.backend(), output);
-        return output;
+        return fresh_outputs_.emplace_back(output);
       });
+}
+
+bool StagedCall::fits(const Problem& problem) const {
+  return views_.empty() && have_same_types(problem.inputs, inputs_) &&
+         have_same_types(problem.make_outputs(), all_outputs_);
+}
+
+void StagedCall::refill(const Problem& problem) {
+  for (const auto& [name, list] : inputs_) {
+    for (std::size_t member = 0; member < list.size(); ++member) {
+      context_.backend().copy(problem.inputs.at(name)[member], list[member]);
+    }
+  }
+  outputs_ = all_outputs_;
+  call_ = problem.call(inputs_, outputs_);
+}
+
+void StagedCall::run(Context& context) {
+  if (const FrameworkBackend* framework = as_framework(context.backend())) {
+    framework->run_staged(call_, views_, kept_);
+  } else {
+    context.run(call_);
+  }
 }
 
 std::int64_t StagedCall::working_set() const {
@@ -81,6 +128,12 @@ std::string StagedCall::damaged_band() const {
   for (const GuardedBuffer& buffer : buffers_) {
     if (std::string damage = buffer.damage(context_.backend()); !damage.empty()) return damage;
   }
+  for (const auto& [name, list] : views_) {
+    for (const StridedView& view : list) {
+      if (std::string damage = view.buffer().damage(context_.backend()); !damage.empty())
+        return damage;
+    }
+  }
   return {};
 }
 
@@ -93,6 +146,10 @@ std::string StagedCall::changed_input(const Problem& problem) const {
       continue;
     }
     return "the kernel changed its input " + name;
+  }
+  for (const auto& [name, list] : views_) {
+    if (std::ranges::all_of(list, &StridedView::is_intact)) continue;
+    return "the kernel changed its input " + name + ", or the memory between its elements";
   }
   return {};
 }

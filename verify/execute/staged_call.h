@@ -1,7 +1,9 @@
 #pragma once
 
+#include <any>
+
 #include "kernelgate/context.h"
-#include "verify/execute/guarded_buffer.h"
+#include "verify/execute/strided_view.h"
 #include "verify/model/problem.h"
 
 namespace kernelgate::verify {
@@ -10,13 +12,25 @@ namespace kernelgate::verify {
 /// element that the kernel skips is seen.
 class StagedCall {
  public:
+  /// Throws UnsupportedError if the problem has views, and the backend takes none.
   StagedCall(const Problem& problem, const std::shared_ptr<const Backend>& backend, int threads,
              Guard guard = Guard::none);
 
-  void run() { context_.run(call_); }
+  /// Whether the problem has the same tensors, by their types and shapes, and no views.
+  bool fits(const Problem& problem) const;
+  /// Gives the same buffers the inputs, and the call the attributes, of a problem that fits. The
+  /// outputs keep what the last run left in them.
+  void refill(const Problem& problem);
+  /// In the backend's memory.
+  const Tensors& inputs() const { return inputs_; }
+  /// The same, of the outputs that are not an input's buffer.
+  const std::vector<Tensor>& fresh_outputs() const { return fresh_outputs_; }
+
+  void run() { run(context_); }
+  /// The same buffers, with the kernel of another context on the same device.
+  void run(Context& context);
   /// Runs once, and returns the seconds that it took on the device.
   double time() { return time(context_); }
-  /// The same buffers, with the kernel of another context on the same device.
   double time(Context& context);
   const ContextOptions& options() const { return context_.options(); }
   /// Waits, and gives the outputs on the host. They are valid until the next run. One that
@@ -32,6 +46,7 @@ class StagedCall {
   std::string changed_input(const Problem& problem) const;
 
  private:
+  GuardedBuffer::Layout next_place(bool on_host, bool is_output) const;
   Tensor allocate(std::string label, const TensorType& type, bool on_host, bool is_output);
   Tensors upload_inputs(const Problem& problem);
   Tensors prepare_outputs(const Problem& problem);
@@ -42,9 +57,14 @@ class StagedCall {
   std::vector<GuardedBuffer> buffers_;
   /// The inputs that are outputs too.
   std::set<std::string_view> replaced_;
+  Views views_;
+  std::vector<Tensor> fresh_outputs_;
   Tensors inputs_;
+  Tensors all_outputs_;
+  /// Those of the call, where a kernel may make one undefined.
   Tensors outputs_;
   Call call_;
+  std::any kept_;
 };
 
 }  // namespace kernelgate::verify

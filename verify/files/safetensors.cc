@@ -46,6 +46,12 @@ std::string nearest(std::vector<std::string> names, const std::string& wanted) {
 
 }  // namespace
 
+void refuse_tensor_name(const std::string& name, std::vector<std::string> names) {
+  throw Error(
+      (name.empty() ? "name a tensor, as FILE:TENSOR" : "there is no tensor " + in_quotes(name)) +
+      "; the file holds " + nearest(std::move(names), name));
+}
+
 SafetensorsReader::SafetensorsReader(BinaryFile& file) : file_(file) {
   if (file.starts_with("PK\x03\x04")) {
     throw Error(
@@ -100,10 +106,7 @@ std::vector<std::string> SafetensorsReader::names() const {
 Tensor SafetensorsReader::read(const std::string& name) {
   const std::string what = "tensor " + in_quotes(name);
   const auto found = entries_.find(name);
-  if (found == entries_.end()) {
-    throw Error((name.empty() ? "name a tensor, as FILE:TENSOR" : "there is no " + what) +
-                "; the file holds " + nearest(names(), name));
-  }
+  if (found == entries_.end()) refuse_tensor_name(name, names());
   const Entry& entry = found->second;
   const detail::TypeRow& row = find_named(detail::kTypeRows, "type of " + what + ":", entry.dtype,
                                           &detail::TypeRow::safetensors);

@@ -34,6 +34,9 @@ class SafetensorsReader {
   std::map<std::string, Entry> entries_;
 };
 
+/// Throws Error for a name that is empty or not among `names`, listing the nearest.
+[[noreturn]] void refuse_tensor_name(const std::string& name, std::vector<std::string> names);
+
 /// Writes host tensors, atomically.
 void write_safetensors(const std::filesystem::path& path, const Metadata& metadata,
                        const std::map<std::string, Tensor>& tensors);

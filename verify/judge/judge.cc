@@ -1,7 +1,6 @@
 #include "verify/judge/judge.h"
 
 #include <algorithm>
-#include <cstring>
 #include <deque>
 
 #include "kernels/core/validator.h"
@@ -100,10 +99,6 @@ class ReferenceRun final : public reference::Expectations {
   std::vector<Judgement*> judgements_;
   std::map<std::pair<std::string_view, std::size_t>, JudgeFanOut> fan_outs_;
 };
-
-bool same_bits(const Tensor& a, const Tensor& b) {
-  return a.data() == b.data() || std::memcmp(a.data(), b.data(), a.bytes()) == 0;
-}
 
 bool agree_on_given(const Reference& reference, const KernelOutputs& a, const KernelOutputs& b) {
   return std::ranges::all_of(reference.given, [&](std::string_view name) {

@@ -26,6 +26,8 @@ struct Deviation {
   Number ulp = 1;
   /// What one unit of K adds to the limit, or 0 where K plays no part.
   Number per_k = 0;
+  /// The part of the limit that is for the last rounding.
+  Number rounding = 0;
 
   bool passes() const { return error <= limit; }
 };
@@ -113,14 +115,17 @@ class Limit {
       return format_->round(expected + std::copysign(margin, got)) == got ? kRight : kWrong;
     }
     const Number ulp = format_->spacing(expected);
-    return {std::abs(got - expected), ulp / 2 + margin, ulp, per_k};
+    return {std::abs(got - expected), ulp / 2 + margin, ulp, per_k, ulp / 2};
   }
 
   Deviation<Number> within_derived(Number got, Number expected, Number error) const {
     if (std::isinf(got))
       return rounded(expected + std::copysign(error, got)) == got ? kRight : kWrong;
-    return {std::abs(got - expected), derived_limit(expected, error),
-            format_ != nullptr ? format_->spacing(expected) : 1};
+    const Number limit = derived_limit(expected, error);
+    return {.error = std::abs(got - expected),
+            .limit = limit,
+            .ulp = format_ != nullptr ? format_->spacing(expected) : 1,
+            .rounding = limit - error};
   }
 
   /// Null for an integer output.

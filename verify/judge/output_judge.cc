@@ -66,13 +66,20 @@ void OutputJudge::add(Number expected, const Allowance<Number>& allowance) {
   if (!advisory) {
     raise(limit_used_, deviation.error, deviation.limit);
     raise(max_ulp_, deviation.error, deviation.ulp);
-    if (deviation.per_k > 0) raise(k_needed_, deviation.error - deviation.ulp / 2, deviation.per_k);
+    if (const Number beyond = deviation.error - deviation.rounding; beyond > 0) {
+      raise(margin_used_, beyond, deviation.limit - deviation.rounding);
+      if (deviation.per_k > 0) raise(k_needed_, beyond, deviation.per_k);
+    }
   }
   if (deviation.passes()) return;
   Misses& misses = advisory ? advisory_ : failing_;
   ++misses.count;
   misses.pattern.add(tensor_, index, expected);
   const auto used = static_cast<double>(deviation.error / deviation.limit);
+  if (!advisory && std::isfinite(deviation.error)) {
+    ++wrong_.finite;
+    wrong_.limit_used = std::max(wrong_.limit_used, used);
+  }
   if (used > misses.limit_used) {
     misses.index = index;
     misses.expected = expected;
@@ -151,6 +158,13 @@ void OutputJudge::conclude(reports::Judgement& judgement) const {
   }
   judgement.limit_used = std::max(judgement.limit_used, limit_used_);
   judgement.max_ulp = std::max(judgement.max_ulp, max_ulp_);
+  judgement.margin_used = std::max(judgement.margin_used.value_or(0), margin_used_);
+  if (failing_.count > 0) {
+    reports::WrongElements& wrong = judgement.wrong_outputs[std::string(argument_)];
+    wrong.not_finite += failing_.count - wrong_.finite;
+    wrong.finite += wrong_.finite;
+    wrong.limit_used = std::max(wrong.limit_used, wrong_.limit_used);
+  }
   if (k_needed_ > 0) {
     double& k = judgement.k_needed[std::string(argument_)];
     k = std::max(k, k_needed_);

@@ -58,10 +58,12 @@ class OutputJudge {
   SignedErrorSum* signed_error_;
   std::int64_t next_ = 0;
   double limit_used_ = 0;
+  double margin_used_ = 0;
   double max_ulp_ = 0;
   double k_needed_ = 0;
   Misses failing_;
   Misses advisory_;
+  reports::WrongElements wrong_;
   DerivedChecks derived_;
   bool is_drawn_ = false;
   std::string bad_draw_;

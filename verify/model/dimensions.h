@@ -33,6 +33,21 @@ struct ShapeSet {
   /// Tall, wide, and the sizes of BERT and LLaMA; then larger ones for the full profile.
   std::vector<Shape> large = {};
   std::vector<Shape> larger = {};
+
+  // The rest came with the sweep's second edition.
+
+  /// A few rows of each width that real models have.
+  std::vector<Shape> models = {};
+  /// The same, of the widths that kernels most often specialise for.
+  std::vector<Shape> fast_paths = {};
+  /// Those of rank 3 and more. Each is tried with its rows starting at each axis.
+  std::vector<Shape> ranked = {};
+  /// Where a view differs from a dense tensor: one for each rank from 2.
+  std::vector<Shape> viewed = {};
+  /// Many rows together with wide ones, for f32, f64, f16 and bf16 in turn.
+  std::array<Shape, 4> millions = {};
+  /// Past the limits of a GPU's launch, and of counting in f32. Only the full profile has them.
+  std::vector<Shape> launch_limits = {};
 };
 
 /// Each size, and those on either side of it.
@@ -43,6 +58,12 @@ inline std::vector<std::int64_t> around(std::initializer_list<std::int64_t> size
   }
   return result;
 }
+
+/// The heads, hidden sizes, MLP sizes and vocabularies of public models.
+inline constexpr auto kModelWidths =
+    std::to_array<std::int64_t>({48,   80,    96,    112,   160,   192,   320,   384,   576,  640,
+                                 896,  1152,  1280,  1536,  2304,  2560,  3072,  3584,  5120, 6144,
+                                 7168, 11008, 12288, 14336, 18432, 28672, 32000, 32768, 65536});
 
 class Dimensions {
  public:

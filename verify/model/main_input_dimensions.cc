@@ -17,12 +17,30 @@ std::vector<std::int64_t> vector_edges() {
 }
 
 ShapeSet common_shapes() {
-  return {.edges = {{0, 8}},
-          .ragged = {{3, 37}, {11, 19}, {2, 131}, {5, 293}},
-          .threaded = {131, 263},
-          .whole = {{19, 40}, {11, 1544}, {2, 16392}},
-          .large = {{65537, 3}, {2, 131071}, {512, 768}, {64, 4096}},
-          .larger = {{1048583, 2}, {2, 1048583}, {4096, 1024}, {2048, 4096}, {512, 11008}}};
+  ShapeSet set{.edges = {{0, 8}},
+               .ragged = {{3, 37}, {11, 19}, {2, 131}, {5, 293}},
+               .threaded = {131, 263},
+               .whole = {{19, 40}, {11, 1544}, {2, 16392}},
+               .large = {{65537, 3}, {2, 131071}, {512, 768}, {64, 4096}},
+               .larger = {{1048583, 2}, {2, 1048583}, {4096, 1024}, {2048, 4096}, {512, 11008}},
+               .fast_paths = {{5, 64}, {2, 4096}},
+               .viewed = {{7, 40}},
+               // The cheaper a type is to check, the more elements it has.
+               .millions = {{{4099, 1024}, {1031, 1024}, {16390, 128}, {515, 4096}}},
+               .launch_limits = {{8388609, 3}, {4099, 4096}}};
+  for (const std::int64_t width : kModelWidths) {
+    // Under a few hundred elements, a case gets the slowest reference.
+    set.models.push_back({width < 128 ? 7 : 2, width});
+  }
+  return set;
+}
+
+void add_higher_ranks(ShapeSet& set) {
+  set.ranked = {{2, 0, 8},      {5, 1, 64},      {1, 9, 33},
+                {4, 65, 1},     {2, 33, 128},    {2, 8, 7, 7},
+                {3, 4, 17, 64}, {2, 3, 4, 5, 6}, {2, 1, 3, 2, 1, 2, 3, 5}};
+  set.viewed.insert(set.viewed.end(), {{3, 6, 16}, {2, 3, 8, 8}});
+  set.launch_limits.insert(set.launch_limits.end(), {{65537, 2, 3}, {2, 65537, 3}, {2, 3, 65537}});
 }
 
 ShapeSet matrix_shapes() {
@@ -37,6 +55,8 @@ ShapeSet matrix_shapes() {
   for (const std::int64_t rows : around({8, 64})) {
     set.edges.push_back({rows, 17});
   }
+  set.fast_paths.insert(set.fast_paths.end(),
+                        {{3, 128}, {2, 256}, {2, 512}, {2, 768}, {2, 1024}, {2, 2048}});
   return set;
 }
 
@@ -92,6 +112,9 @@ class ElementDimensions final : public MainInputDimensions {
 
   ShapeSet sweep_shapes() const override {
     ShapeSet set = common_shapes();
+    add_higher_ranks(set);
+    // Only the count matters, and the edges have those up to 32,768.
+    set.models = {{3, 768}, {2, 5120}, {2, 32768}, {65537}};
     set.whole = {{11, 1544}};
     set.edges.insert(set.edges.end(), {Shape(), {0}, {3, 5, 7}, {97}, {1021}});
     for (const auto& counts : {vector_edges(), around({1024, 4096, 8192, 32768})}) {
@@ -119,6 +142,7 @@ class RowDimensions final : public MainInputDimensions {
 
   ShapeSet sweep_shapes() const override {
     ShapeSet set = matrix_shapes();
+    add_higher_ranks(set);
     set.edges.insert(set.edges.end(), {{2, 3, 5}, {2, 3, 2, 33}});
     // In one type or another, each is the most that a GPU's warp or block holds.
     for (const std::int64_t width : {512, 1024, 4096, 8192, 16384}) {

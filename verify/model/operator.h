@@ -31,6 +31,10 @@ struct CaseSpec {
   /// Cases that no crossing would give, where a kernel may have a shortcut or a path of its own.
   /// Each is an id from its shape on, and has the ordinary options beneath its own.
   Axis corners = {};
+  /// The same, from the sweep's second edition, for the floating-point types.
+  Axis later_corners = {};
+  /// The choices that a kernel is likely to have a fast path for, if `axes` are not just those.
+  std::function<std::vector<Axis>(DType)> fast_path_axes = {};
   std::function<void(InputMaker&)> make_inputs = {};
   /// Each gets an ordinary case in every floating-point type.
   std::vector<const Study*> studies = {};

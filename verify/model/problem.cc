@@ -14,6 +14,33 @@ constexpr std::array<std::pair<std::string_view, bool Placement::*>, 3> kPlaceme
 
 constexpr std::string_view kRandomData = "random_data";
 
+bool apply_layout_switch(std::string_view name, const Schema& schema, Placement& placement) {
+  bool is_known = false;
+  for (std::size_t index = 0; index < kLayoutNames.size(); ++index) {
+    if (!name.ends_with(kLayoutNames[index])) continue;
+    const auto layout = static_cast<Layout>(index);
+    for (const InputSpec& input : schema.inputs) {
+      if (name != layout_switch(input.name, layout) && name != layout_switch(kAllInputs, layout))
+        continue;
+      placement.layouts[std::string(input.name)] = layout;
+      is_known = true;
+    }
+  }
+  return is_known;
+}
+
+/// A case file may say that any tensor is broadcast.
+void require_repeated_values(const Problem& problem) {
+  for (const auto& [name, layout] : problem.placement.layouts) {
+    if (!is_broadcast(layout) || !problem.inputs.contains(name)) continue;
+    for (const Tensor& tensor : problem.inputs.at(name)) {
+      if (same_bits(values_in(layout, tensor), tensor)) continue;
+      throw ArgumentError(problem.schema().name, name,
+                          "does not repeat its values as " + layout_switch(name, layout) + " says");
+    }
+  }
+}
+
 }  // namespace
 
 bool Problem::apply_switch(std::string_view name) {
@@ -33,7 +60,7 @@ bool Problem::apply_switch(std::string_view name) {
     left_out.emplace(output.name);
     return true;
   }
-  return false;
+  return apply_layout_switch(name, schema(), placement);
 }
 
 std::vector<std::string> Problem::switches() const {
@@ -44,6 +71,9 @@ std::vector<std::string> Problem::switches() const {
   }
   for (const InputSpec& input : schema().inputs) {
     if (placement.on_host.contains(input.name)) names.push_back(on_host_switch(input));
+  }
+  for (const auto& [input, layout] : placement.layouts) {
+    names.push_back(layout_switch(input, layout));
   }
   for (const std::string& output : left_out) {
     names.push_back("no_" + output);
@@ -78,6 +108,7 @@ void Problem::check_inputs() const {
   const Call bare = call();
   bare.check_inputs();
   if (op->check_values) op->check_values(bare);
+  require_repeated_values(*this);
 }
 
 Cost Problem::cost() const {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "verify/model/layout.h"
 #include "verify/model/operator.h"
 
 namespace kernelgate::verify {
@@ -20,6 +21,8 @@ struct Placement {
   bool streamed = false;
   /// Inputs that stay on the host, with the outputs that replace them.
   std::set<std::string, std::less<>> on_host = {};
+  /// The inputs that are views, for a backend that takes those.
+  std::map<std::string, Layout, std::less<>> layouts = {};
 };
 
 /// The switch that leaves this input on the host.

@@ -28,6 +28,14 @@ Operator check_finite_and_unscale_operator() {
                     // In the last, only the rounding to bf16 overflows.
                     .corners = {"3x40/nan_last/scale=1", "3x40/nan_last/scale=1/in_place",
                                 "3x40/nan_first/long_list", "3x40/near_overflow/scale=0.9975"},
+                    .later_corners =
+                        {"0/normal/no_tensors", "2/inf_last/empty_last", "2/inf_first/empty_first",
+                         "3x40/normal/empty_first/empty_last/in_place",
+                         "3x40/nan_last/long_list/data_last", "3x40/inf_first/long_list/data_first",
+                         "3x40/inf_last/many_tensors/data_last/empty_last", "131x263/nan_middle",
+                         "3x65537/inf_middle/few_tensors", "321x64/inf_middle/tensor_per_row",
+                         "256x64/nan_last/tensor_per_row", "3x40/normal/scale=1",
+                         "3x40/normal/scale=16777216"},
                     .make_inputs = make_unscale_inputs,
                     .studies = {&rounding_bias_study(), &training_steps_study()},
                     .factors = {"scale"}},

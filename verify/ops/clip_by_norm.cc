@@ -18,6 +18,8 @@ Operator clip_by_norm_operator() {
                     // The norm of the first two is 7.
                     .corners = {"100/constant/max_norm=6.999f", "100/constant/max_norm=7.001f",
                                 "2x131071/large_square_first"},
+                    .later_corners = {"131x263/nan_middle", "131x263/inf_middle",
+                                      "131x263/unit_norm/max_norm=1", "3x40/tiny/max_norm=1e-7f"},
                     .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
                     .studies = {&rounding_bias_study(), &training_steps_study()},
                     .factors = {"max_norm"},

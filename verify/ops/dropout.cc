@@ -26,16 +26,20 @@ constexpr Traffic kDropoutTraffic{.storage = 2, .bytes = 1};
 
 Operator dropout_operator() {
   const Schema& schema = dropout_schema();
-  return {.schema = unowned(schema),
-          .dimensions = element_dimensions(),
-          .cost = per_element_cost(schema, kDropoutTraffic),
-          .reference = reference::dropout_reference(),
-          .cases = {.axes = dropout_axes,
-                    .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
-                    .studies = {&rounding_bias_study(), &mask_statistics_study()},
-                    .factors = {"p"},
-                    .huge = ""},
-          .add_selftests = add_dropout_selftests};
+  return {
+      .schema = unowned(schema),
+      .dimensions = element_dimensions(),
+      .cost = per_element_cost(schema, kDropoutTraffic),
+      .reference = reference::dropout_reference(),
+      .cases = {.axes = dropout_axes,
+                // A p that is held in 16 bits, or compared with few random bits, is 0 or 1 here.
+                .later_corners = {"512x768/normal/p=0.9998f", "512x768/normal/p=0.0002f",
+                                  "131x263/normal/p=0.5/seed=0"},
+                .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
+                .studies = {&rounding_bias_study(), &mask_statistics_study()},
+                .factors = {"p"},
+                .huge = ""},
+      .add_selftests = add_dropout_selftests};
 }
 
 Operator dropout_grad_operator() {
@@ -45,6 +49,7 @@ Operator dropout_grad_operator() {
           .cost = per_element_cost(schema, kDropoutTraffic),
           .reference = reference::dropout_grad_reference(),
           .cases = {.axes = dropout_grad_axes,
+                    .later_corners = {"131x263/normal/p=0.9998f", "3x40/normal/p=0.0002f"},
                     .make_inputs = make_dropout_grad_inputs,
                     .studies = {&rounding_bias_study()},
                     .factors = {"p"}},

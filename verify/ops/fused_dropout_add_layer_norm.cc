@@ -22,6 +22,14 @@ std::vector<Axis> fused_axes(DType dtype) {
           {"begin_norm_axis=-1", "begin_norm_axis=0/epsilon=0"}};
 }
 
+const Axis kDropoutFastPaths{"", "p=0", "is_test=true", "mode=downgrade_in_infer"};
+
+std::vector<Axis> fused_fast_paths(DType dtype) {
+  return {kDropoutFastPaths,
+          with_compute_type({"", "no_scale", "no_bias", "no_scale/no_bias"}, dtype),
+          {"", "no_x_bias"}};
+}
+
 void make_fused_inputs(InputMaker& make) {
   const std::int64_t width = rows_of(make).width;
   const TensorType row{make.storage(), {width}};
@@ -46,6 +54,15 @@ std::vector<Axis> fused_grad_axes(DType dtype) {
            "no_dresidual/no_dx/begin_norm_axis=0/epsilon=0.5"}};
 }
 
+std::vector<Axis> fused_grad_fast_paths(DType dtype) {
+  return {kDropoutFastPaths,
+          with_compute_type({"", "no_scale"}, dtype),
+          {"", "no_dresidual", "no_dx"},
+          {"", "no_dx_bias"},
+          {"", "no_dscale"},
+          {"", "no_dbias"}};
+}
+
 void make_fused_grad_inputs(InputMaker& make) {
   make_norm_gradient_inputs(make);
   make_mask(make);
@@ -66,6 +83,8 @@ Operator fused_dropout_add_layer_norm_operator() {
            .corners = {"3x4x5/normal/begin_norm_axis=-2", "5x293/near_overflow/data_in_all/p=0",
                        "3x40/near_overflow/data_in_all/is_test=true/mode=downgrade_in_infer/p=1",
                        "3x40/huge_mean/data_in_all/p=1", "3x40/constant/data_in_all/p=0"},
+           .later_corners = kManyRowCorners,
+           .fast_path_axes = fused_fast_paths,
            .make_inputs = make_fused_inputs,
            .studies = {&rounding_bias_study(), &mask_statistics_study()},
            .factors = {"p"}},
@@ -86,6 +105,8 @@ Operator fused_dropout_add_layer_norm_grad_operator() {
                                 "3x40/normal/no_dresidual/no_dx_bias", "527x521/normal",
                                 "65x40/subnormal/data_along_dy/p=0.999f",
                                 "65x40/subnormal/data_down_dy", "65537x3/large_first/data_down_dy"},
+                    .later_corners = kManyRowCorners,
+                    .fast_path_axes = fused_grad_fast_paths,
                     .make_inputs = make_fused_grad_inputs,
                     .studies = {&rounding_bias_study()},
                     .factors = {"p"}},

@@ -13,6 +13,11 @@ std::vector<Axis> norm_axes(DType dtype) {
           kEpsilonAxis, kAxisAxis};
 }
 
+std::vector<Axis> norm_fast_paths(DType dtype) {
+  return {with_compute_type({"", "no_scale", "no_bias", "no_scale/no_bias"}, dtype),
+          {"", "epsilon=0.5"}};
+}
+
 void make_norm_inputs(InputMaker& make) {
   make.data("x", make.storage(), Runs{rows_of(make).width});
   make_scale(make);
@@ -24,6 +29,12 @@ std::vector<Axis> norm_grad_axes(DType dtype) {
           {"", "data_along_dy", "data_down_dy"},
           {"", "no_dx", "no_dscale", "no_dbias", "no_dscale/no_dbias"},
           {"begin_norm_axis=-1", "begin_norm_axis=1/epsilon=0", "begin_norm_axis=0/epsilon=0.5"}};
+}
+
+std::vector<Axis> norm_grad_fast_paths(DType dtype) {
+  return {with_compute_type({"", "no_scale"}, dtype),
+          {"", "no_dx", "no_dscale", "no_dbias", "no_dscale/no_dbias", "no_dx/no_dscale",
+           "no_dx/no_dbias"}};
 }
 
 /// The mean and variance that a forward pass over x would hand on.
@@ -50,6 +61,8 @@ Operator layer_norm_operator() {
                 .axes = norm_axes,
                 .corners = {"3x4x5/normal/begin_norm_axis=-2", "3x4x5x6/normal/begin_norm_axis=2",
                             "3x40/normal/zeros_in_scale", "2x131071/large_square_first"},
+                .later_corners = kManyRowCorners,
+                .fast_path_axes = norm_fast_paths,
                 .make_inputs = make_norm_inputs,
                 .studies = {&rounding_bias_study()},
                 .huge = ""},
@@ -70,6 +83,8 @@ Operator layer_norm_grad_operator() {
                             "3x40/normal/zeros_in_scale", "3x40/normal/other_statistics",
                             "527x521/normal", "2051x37/normal/no_scale",
                             "65537x3/large_first/data_down_dy", "16384x8/normal/no_dx/no_dscale"},
+                .later_corners = kManyRowCorners,
+                .fast_path_axes = norm_grad_fast_paths,
                 .make_inputs = make_norm_gradient_inputs,
                 .studies = {&rounding_bias_study()}},
       .add_selftests = add_layer_norm_grad_selftests};

@@ -22,4 +22,7 @@ void make_scale(InputMaker& make);
 /// The main input, which is what was normalised, and `dy`, `scale`, `mean` and `variance`.
 void make_norm_gradient_inputs(InputMaker& make);
 
+/// Many rows together with a row of several axes, and with wide ones.
+inline const Axis kManyRowCorners{"70000x2x4/normal/begin_norm_axis=-2", "4x1031x64/normal"};
+
 }  // namespace kernelgate::verify

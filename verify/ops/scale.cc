@@ -22,6 +22,12 @@ Operator scale_operator() {
           .cost = per_element_cost(schema, {.storage = 2}),
           .reference = reference::scale_reference(),
           .cases = {.axes = scale_axes,
+                    // A shortcut for one attribute's usual value may forget the other.
+                    .later_corners = {"3x40/normal/scale=1", "3x40/normal/bias=0",
+                                      "3x40/normal/scale=-1/bias=0",
+                                      "3x40/normal/scale=1/bias_after_scale=false",
+                                      "3x40/nan_last/scale=0/bias=0",
+                                      "3x40/normal/scale=1.0000002f/bias=0"},
                     .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
                     .studies = {&rounding_bias_study()},
                     .factors = {"scale", "bias"},

@@ -48,16 +48,7 @@ Problem varied(Case description, std::uint64_t seed) {
   // A saved definition may have no graph for that width.
   if (cost_of(description).operations == 0) description.shape = own;
   Problem problem = make_problem(description, seed);
-  for (const std::string_view name : description.op->cases.factors) {
-    const double share = 0.5 + static_cast<double>(stable_hash(name, seed) >> 40) * 0x1p-25;
-    if (is_scalar_input(description.schema(), name)) {
-      const Tensor& scalar = problem.inputs.find(name)->second.front();
-      reference::write(scalar, 0, reference::read(scalar, 0) * share);
-    } else {
-      const auto value = static_cast<float>(problem.call().real(name) * share);
-      problem.attributes[std::string(name)] = static_cast<double>(value);
-    }
-  }
+  vary_factors(problem, seed);
   return problem;
 }
 

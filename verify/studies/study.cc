@@ -1,5 +1,8 @@
 #include "verify/studies/study.h"
 
+#include "text/hash.h"
+#include "verify/cases/input_maker.h"
+
 namespace kernelgate::verify {
 
 std::optional<StudyRun::CallResult> StudyRun::call(const Problem& problem, std::string_view step) {
@@ -14,6 +17,17 @@ std::optional<StudyRun::CallResult> StudyRun::call_unjudged(const Problem& probl
   return record(run_kernel(problem, all_.contender, Guard::start, options_), step);
 }
 
+bool StudyRun::call_on_same_buffers(const Problem& problem, std::string_view step) {
+  const bool is_first = !staged_;
+  if (staged_ && !staged_->fits(problem)) return true;
+  if (staged_) staged_->refill(problem);
+  KernelRun one = run_kernel(problem, all_.contender, staged_, options_);
+  judge_values(problem, {&one, 1});
+  const reports::Verdict verdict = one.judgement.verdict;
+  if (!is_first && verdict != reports::Verdict::pass && !is_failure(verdict)) return true;
+  return record(std::move(one), step).has_value();
+}
+
 std::optional<StudyRun::CallResult> StudyRun::record(KernelRun one, std::string_view step) {
   if (is_failure(one.judgement.verdict)) {
     std::string& message = one.judgement.message;
@@ -24,9 +38,29 @@ std::optional<StudyRun::CallResult> StudyRun::record(KernelRun one, std::string_
   return CallResult{std::move(*one.outputs), one.signed_errors.value_or(SignedErrors())};
 }
 
+void vary_factors(Problem& problem, std::uint64_t seed) {
+  for (const std::string_view name : problem.op->cases.factors) {
+    const double share = 0.5 + static_cast<double>(stable_hash(name, seed) >> 40) * 0x1p-25;
+    if (is_scalar_input(problem.schema(), name)) {
+      const Tensor& scalar = problem.inputs.find(name)->second.front();
+      reference::write(scalar, 0, reference::read(scalar, 0) * share);
+    } else {
+      const auto value = static_cast<float>(problem.call().real(name) * share);
+      problem.attributes[std::string(name)] = static_cast<double>(value);
+    }
+  }
+}
+
+const Study* study_named(const Operator& op, std::string_view name) {
+  if (name == same_buffers_study().name) return &same_buffers_study();
+  const auto found = std::ranges::find(op.cases.studies, name, &Study::name);
+  return found == op.cases.studies.end() ? nullptr : *found;
+}
+
 const Study* study_of(const Case& description) {
-  for (const Study* study : description.op->cases.studies) {
-    if (description.options.contains(study->name)) return study;
+  for (const auto& [name, value] : description.options) {
+    if (const Study* study = value.empty() ? study_named(*description.op, name) : nullptr)
+      return study;
   }
   return nullptr;
 }

@@ -23,6 +23,10 @@ class StudyRun {
   /// The same, without the values.
   std::optional<CallResult> call_unjudged(const Problem& problem, std::string_view step);
 
+  /// call(), on the buffers of the first call that was made this way. A later one is left out if
+  /// its tensors do not fit them, or the kernel declines it. Returns whether the study goes on.
+  bool call_on_same_buffers(const Problem& problem, std::string_view step);
+
   void fail(reports::Check check, std::string message) { all_.fault(check, std::move(message)); }
   const reports::Judgement& judgement() const { return all_.judgement; }
 
@@ -31,6 +35,7 @@ class StudyRun {
 
   const RunOptions& options_;
   KernelRun all_;
+  std::optional<StagedCall> staged_;
 };
 
 struct Study {
@@ -41,6 +46,14 @@ struct Study {
 };
 
 const Study& rounding_bias_study();
+/// Every operator has this one, on any shape.
+const Study& same_buffers_study();
+
+/// Makes each of the operator's factors from a half to all of its value.
+void vary_factors(Problem& problem, std::uint64_t seed);
+
+/// Null if the operator has none with that switch.
+const Study* study_named(const Operator& op, std::string_view name);
 
 /// Null for a case of one call.
 const Study* study_of(const Case& description);

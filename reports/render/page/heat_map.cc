@@ -6,7 +6,7 @@ namespace kernelgate::reports {
 namespace {
 
 auto severity(const AccuracyResult& result) {
-  return std::tuple(result.is_new_failure(), result.known, result.judgement.limit_used);
+  return std::tuple(result.is_new_failure(), result.known, margin_used(result.judgement));
 }
 
 void add_once(std::vector<std::string_view>& names, std::string_view name) {

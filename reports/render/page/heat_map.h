@@ -7,12 +7,17 @@ namespace kernelgate::reports {
 /// Where each bin of a histogram of errors ends, in ULPs. The last one has no end.
 inline constexpr std::array kUlpBins{0.0, 0.5, 1.0, 2.0, 4.0, 16.0, 256.0, 65536.0};
 
+/// The share of the limit that a case used beyond its last rounding, where the results tell that.
+inline double margin_used(const Judgement& judgement) {
+  return judgement.margin_used.value_or(judgement.limit_used);
+}
+
 /// All the cases of one operator, backend and type.
 struct Cell {
   std::int64_t ran = 0;
   std::int64_t new_failures = 0;
   std::int64_t known_failures = 0;
-  /// The gravest verdict, then the largest share of the limit. Null if none ran.
+  /// The gravest verdict, then the largest margin_used. Null if none ran.
   const AccuracyResult* worst = nullptr;
   /// Of the largest error in each case that passed or failed.
   std::array<std::int64_t, kUlpBins.size() + 1> histogram = {};

@@ -67,13 +67,13 @@ Json table_view(const Table& table) {
 
 Json cell_view(const Cell& cell) {
   constexpr double kShades = 5;
-  const Judgement& worst = cell.worst->judgement;
-  Json view{{"text", share(worst.limit_used)},
-            {"shade", fmt::format("shade{:.0f}",
-                                  std::fmin(std::floor(worst.limit_used * kShades), kShades - 1))},
-            {"title", fmt::format("{}; worst: {}", counted(cell.ran, "case"),
-                                  shortened(cell.worst->subject.id, 100))},
-            {"search", false}};
+  const double used = margin_used(cell.worst->judgement);
+  Json view{
+      {"text", share(used)},
+      {"shade", fmt::format("shade{:.0f}", std::fmin(std::floor(used * kShades), kShades - 1))},
+      {"title", fmt::format("{}; worst: {}", counted(cell.ran, "case"),
+                            shortened(cell.worst->subject.id, 100))},
+      {"search", false}};
   if (cell.new_failures + cell.known_failures == 0) return view;
   const Subject& subject = cell.worst->subject;
   const bool is_new = cell.new_failures > 0;
@@ -108,11 +108,12 @@ Json heat_view(const HeatMap& map) {
 }
 
 Table worst_table(const HeatMap& map) {
-  Table table{{"case", "backend", "verdict", "limit used", "ULP", "replay"}};
+  Table table{{"case", "backend", "verdict", "share used", "error", "replay"}};
   for (const auto& [key, cell] : map.cells) {
     const auto& [subject, level, judgement, replay, known] = *cell.worst;
     table.push_back({subject.id, subject.backend, std::string(name_of(judgement.verdict)),
-                     share(judgement.limit_used), share(judgement.max_ulp), replay});
+                     share(margin_used(judgement)),
+                     judgement.worst ? error_of(*judgement.worst) : "", replay});
   }
   return table;
 }
@@ -147,7 +148,7 @@ Json failure_list(const Results& results) {
 Json timing_list(const Results& results) {
   std::vector<const TimingResult*> on_hardware;
   for (const TimingResult& timing : results.timing) {
-    if (!timing.emulated) on_hardware.push_back(&timing);
+    if (!timing.emulated && !timing.disturbed) on_hardware.push_back(&timing);
   }
   return listing(on_hardware, kForEachChart, [&](const TimingResult* timing) {
     const Subject& subject = timing->subject;

@@ -30,10 +30,7 @@ function addChart(section, title, type, chartData, options, height = "") {
   const canvas = append(box, "canvas");
   canvas.setAttribute("role", "img");
   canvas.setAttribute("aria-label", title);
-  const legend = {
-    display: chartData.datasets.length > 1 && type === "scatter",
-    position: "bottom",
-  };
+  const legend = { display: false };
   const plugins = { title: { display: true, text: title }, legend, ...options.plugins };
   return new Chart(canvas, { type, data: chartData, options: { ...options, plugins } });
 }
@@ -88,56 +85,68 @@ function byteSize(bytes) {
   return `${Number((bytes / 1000 ** power).toPrecision(2))} ${["B", "kB", "MB", "GB"][power]}`;
 }
 
+// The kernel, its roofline and its peers. Each has a label, a colour, and its rate in a timing.
+function contendersOf(timings) {
+  const peers = distinct(
+    timings.flatMap((one) => one.peers),
+    "name",
+  ).map((name, index) => ({
+    label: name,
+    colour: PEER_COLOURS[index % PEER_COLOURS.length],
+    rateOf: (one) => one.peers.find((peer) => peer.name === name)?.rate,
+  }));
+  return [
+    { label: timings[0].backend, colour: BLUE, rateOf: (one) => one.rate },
+    { label: "roofline", colour: GREY, rateOf: (one) => one.roofline, borderDash: [5, 4] },
+    ...peers,
+  ];
+}
+
+const rateAxis = () => ({ min: 0, grace: "5%", title: { display: true, text: "GB/s" } });
+
+function drawRateBars(section, op, timings) {
+  const datasets = contendersOf(timings).map(({ label, colour, rateOf }) => ({
+    label,
+    data: timings.map(rateOf),
+    backgroundColor: colour,
+    maxBarThickness: 40,
+  }));
+  const labels = timings.map((one) => one.shape);
+  const label = ({ dataset, raw }) => `${dataset.label}: ${raw.toFixed(1)} GB/s`;
+  const plugins = { legend: { position: "bottom" }, tooltip: { callbacks: { label } } };
+  addChart(section, op, "bar", { labels, datasets }, { scales: { y: rateAxis() }, plugins });
+}
+
+function drawRateLines(section, op, timings) {
+  const datasets = contendersOf(timings).map(({ label, colour, rateOf, borderDash = [] }) => ({
+    label,
+    data: timings.map((one) => ({ x: one.bytes, y: rateOf(one), shape: one.shape })),
+    showLine: true,
+    borderColor: colour,
+    backgroundColor: colour,
+    borderWidth: 2,
+    borderDash,
+  }));
+  const label = ({ dataset, raw }) => `${dataset.label}, ${raw.shape}: ${raw.y.toFixed(1)} GB/s`;
+  const x = {
+    type: "logarithmic",
+    min: timings[0].bytes / 2,
+    max: timings.at(-1).bytes * 2,
+    afterBuildTicks: (axis) => {
+      axis.ticks = distinct(timings, "bytes").map((value) => ({ value }));
+    },
+    ticks: { callback: byteSize },
+  };
+  const plugins = { legend: { position: "bottom" }, tooltip: { callbacks: { label } } };
+  addChart(section, op, "scatter", { datasets }, { scales: { x, y: rateAxis() }, plugins });
+}
+
 function drawThroughput(section, timings) {
+  const FEWEST_FOR_A_LINE = 3;
   for (const op of distinct(timings, "op")) {
     const own = timings.filter((timing) => timing.op === op).sort((a, b) => a.bytes - b.bytes);
-    const line = (label, colour, rateOf, borderDash = []) => ({
-      label,
-      data: own.map((one) => ({ x: one.bytes, y: rateOf(one), shape: one.shape })),
-      showLine: true,
-      borderColor: colour,
-      backgroundColor: colour,
-      borderWidth: 2,
-      borderDash,
-    });
-    const peers = distinct(
-      own.flatMap((one) => one.peers),
-      "name",
-    ).map((name, index) =>
-      line(
-        name,
-        PEER_COLOURS[index % PEER_COLOURS.length],
-        (one) => one.peers.find((peer) => peer.name === name)?.rate,
-      ),
-    );
-    const datasets = [
-      line(own[0].backend, BLUE, (one) => one.rate),
-      line("roofline", GREY, (one) => one.roofline, [5, 4]),
-      ...peers,
-    ];
-    const label = ({ dataset, raw }) => `${dataset.label}, ${raw.shape}: ${raw.y.toFixed(1)} GB/s`;
-    const atEachSize = (axis) => {
-      axis.ticks = distinct(own, "bytes").map((value) => ({ value }));
-    };
-    addChart(
-      section,
-      op,
-      "scatter",
-      { datasets },
-      {
-        scales: {
-          x: {
-            type: "logarithmic",
-            min: own[0].bytes / 2,
-            max: own.at(-1).bytes * 2,
-            afterBuildTicks: atEachSize,
-            ticks: { callback: byteSize },
-          },
-          y: { min: 0, grace: "5%", title: { display: true, text: "GB/s" } },
-        },
-        plugins: { tooltip: { callbacks: { label } } },
-      },
-    );
+    const draw = distinct(own, "bytes").length < FEWEST_FOR_A_LINE ? drawRateBars : drawRateLines;
+    draw(section, op, own);
   }
 }
 

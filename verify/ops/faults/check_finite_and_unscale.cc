@@ -21,6 +21,7 @@ struct Unscale {
   bool misses_nan = false;
   bool misses_tail = false;
   bool skips_unit_scale = false;
+  bool launches_from_last_tensor = false;
 
   template <class Real>
   bool any_not_finite(std::vector<Real> values) const {
@@ -36,7 +37,11 @@ struct Unscale {
     const Real reciprocal = narrowed(
         inverse == Inverse::in_storage ? call.dtype() : compute_type(call.dtype()), 1 / scale);
     bool found = false;
-    for (std::size_t member = 0; member < call.inputs("xs").size(); ++member) {
+    std::size_t count = call.inputs("xs").size();
+    // The launch of a batch is in the loop over a tensor's chunks, and an empty one has none.
+    if (launches_from_last_tensor && count > 1 && call.inputs("xs").back().elements() == 0)
+      count = 0;
+    for (std::size_t member = 0; member < count; ++member) {
       if (flag == Flag::of_last_tensor || (flag == Flag::of_last_launch && member % 320 == 0))
         found = false;
       if (skips_unit_scale && scale == 1 &&
@@ -71,6 +76,7 @@ void add_check_finite_and_unscale_selftests(SelftestKernels& all) {
   list.fault("each tensor resets the flag", {.flag = Unscale::Flag::of_last_tensor});
   list.fault("each launch resets the flag", {.flag = Unscale::Flag::of_last_launch});
   list.fault("in place, a scale of 1 tests nothing", {.skips_unit_scale = true});
+  list.fault("an empty last tensor stops the launch", {.launches_from_last_tensor = true});
   list.fault("NaN does not set the flag", {.misses_nan = true});
   list.fault("the tail is not tested", {.misses_tail = true});
   list.fault("subnormals are flushed", {.behavior = {.rounding = Rounding::flushing}});

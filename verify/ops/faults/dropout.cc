@@ -46,6 +46,7 @@ struct Dropout {
   Apply apply = {};
   Generator generator = Generator::philox;
   bool p_in_8_bits = false;
+  bool p_in_16_bits = false;
   bool ignores_offset = false;
   bool seed_in_32_bits = false;
   bool adds_offset_to_seed = false;
@@ -68,7 +69,9 @@ struct Dropout {
   }
 
   void draw(const Call& call, std::span<std::uint8_t> mask) const {
-    const double p = p_in_8_bits ? std::round(call.real("p") * 256) / 256 : call.real("p");
+    double p = call.real("p");
+    if (p_in_8_bits) p = std::round(p * 256) / 256;
+    if (p_in_16_bits) p = narrowed(DType::f16, p);
     philox::Stream stream{static_cast<std::uint64_t>(call.integer("seed")),
                           static_cast<std::uint64_t>(call.integer("offset"))};
     const std::uint64_t shift = offset_shifts_index ? stream.offset : 0;
@@ -127,6 +130,7 @@ void add_dropout_selftests(SelftestKernels& all) {
   list.fault("a dropped NaN stays", {.apply = {.multiplies_by_mask = true}});
   list.fault("mode is ignored", {.apply = {.ignores_mode = true}});
   list.fault("p is held in 8 bits", {.p_in_8_bits = true});
+  list.fault("p is held in f16", {.p_in_16_bits = true});
   list.fault("the mask repeats in each block",
              {.counter = [](std::int64_t index) { return index % 49152; }});
   list.fault("the mask repeats in each row", {.repeats_each_row = true});

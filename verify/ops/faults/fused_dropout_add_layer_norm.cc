@@ -88,6 +88,7 @@ struct FusedGrad {
   bool masks_dresidual = false;
   bool never_upscales = false;
   bool sums_rounded_dx = false;
+  bool fast_path_skips_dx = false;
   bool multiplies_by_mask = false;
 
   template <class Real>
@@ -102,7 +103,8 @@ struct FusedGrad {
       dx[index] = kept || multiplies_by_mask ? dx[index] * (kept ? factor : 0) : 0;
     }
     behavior.store(call, "dresidual", masks_dresidual ? dx : dresidual);
-    behavior.store(call, "dx", dx);
+    const bool is_fast = rows.width == 1024 && call.real("p") == 0 && !call.has_output("dx_bias");
+    if (!fast_path_skips_dx || !is_fast) behavior.store(call, "dx", dx);
     std::vector<Real> dx_bias(rows.width);
     for (std::int64_t column = 0; column < rows.width; ++column) {
       dx_bias[column] = behavior.sum(rows.count, [&](std::size_t row) {
@@ -136,6 +138,7 @@ void add_fused_dropout_add_layer_norm_grad_selftests(SelftestKernels& all) {
   list.fault("dx_bias is summed without the mask", {.sums_without_mask = true});
   list.fault("dresidual is masked too", {.masks_dresidual = true});
   list.fault("the gradient is not upscaled", {.never_upscales = true});
+  list.fault("no dx at 1,024 columns with p = 0 and no dx_bias", {.fast_path_skips_dx = true});
   list.fault("dx_bias sums dx as stored", {.sums_rounded_dx = true});
 }
 

@@ -14,6 +14,19 @@ struct Moments {
   Real variance = 0;
 };
 
+/// A copy of scale that is made again only when its address or its type changes.
+struct PackedScale {
+  const void* address = nullptr;
+  TensorType type;
+  std::vector<long double> values;
+
+  const std::vector<long double>& of(const Tensor& scale) {
+    if (scale.data() != address || scale.type() != type)
+      *this = {scale.data(), scale.type(), KernelBehavior().load<long double>(scale)};
+    return values;
+  }
+};
+
 struct LayerNorm {
   enum class Method : std::uint8_t { two_passes, welford, mean_of_squares };
   enum class Epsilon : std::uint8_t { inside, in_storage, outside_root, ignored };
@@ -31,6 +44,8 @@ struct LayerNorm {
   bool mean_in_storage = false;
   bool negative_axis_is_last = false;
   bool rereads_for_statistics = false;
+  std::int64_t width_without_bias = 0;
+  std::shared_ptr<PackedScale> packed = {};
 
   template <class Real>
   static Moments<Real> by_welford(std::span<const Real> x) {
@@ -100,8 +115,11 @@ struct LayerNorm {
       run<Real>(Call(call).set_attribute("begin_norm_axis", -1));
       return;
     }
-    const std::vector<Real> scale = behavior.load_or<Real>(call, "scale", rows.width, 1);
-    const std::vector<Real> bias = behavior.load_or<Real>(call, "bias", rows.width, 0);
+    std::vector<Real> scale = behavior.load_or<Real>(call, "scale", rows.width, 1);
+    if (packed && call.has_input("scale"))
+      std::ranges::copy(packed->of(call.input("scale")), scale.begin());
+    std::vector<Real> bias = behavior.load_or<Real>(call, "bias", rows.width, 0);
+    if (rows.width == width_without_bias) bias.assign(rows.width, 0);
     std::vector<Real> values = behavior.load<Real>(call.input("x"));
     std::vector<Real> means(rows.count);
     std::vector<Real> variances(rows.count);
@@ -161,6 +179,9 @@ void add_layer_norm_selftests(SelftestKernels& all) {
                      {.variance_in_compute = true});
   list.fault("any negative axis is the last", {.negative_axis_is_last = true});
   list.fault("in place, the statistics are of y", {.rereads_for_statistics = true});
+  list.fault("scale is repacked only when its address changes",
+             {.packed = std::make_shared<PackedScale>()});
+  list.fault("the path for 5,120 columns leaves out bias", {.width_without_bias = 5120});
   list.fault("results are truncated", {.behavior = {.rounding = Rounding::truncating}});
 }
 

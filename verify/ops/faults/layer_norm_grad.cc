@@ -17,6 +17,7 @@ struct LayerNormGrad {
   bool sums_dx_for_dy = false;
   bool adds_to_outputs = false;
   bool bias_needs_scale = false;
+  bool sizes_scratch_by_last_axis = false;
 
   template <class Real>
   std::vector<Real> input_gradient(const Call& call, const std::vector<Real>& dy,
@@ -75,7 +76,9 @@ struct LayerNormGrad {
     const std::int64_t count = loses ? rows.count / kBlock * kBlock : rows.count;
     std::vector<Real> sums =
         adds_to_outputs ? behavior.load<Real>(call.output(name)) : std::vector<Real>(rows.width);
-    for (std::int64_t column = 0; column < rows.width; ++column) {
+    const bool is_cut = sizes_scratch_by_last_axis && rows.count > 65536;
+    const std::int64_t width = is_cut ? call.input("dy").shape().extents().back() : rows.width;
+    for (std::int64_t column = 0; column < width; ++column) {
       sums[column] +=
           behavior.sum(count, [&](std::size_t row) { return term(row * rows.width + column); });
     }
@@ -142,6 +145,8 @@ void add_layer_norm_grad_selftests(SelftestKernels& all) {
   list.fault("the last block of rows is lost", {.loses_last_rows = true});
   list.fault("in place, dx is summed for dy", {.sums_dx_for_dy = true});
   list.fault("adds to outputs that it never cleared", {.adds_to_outputs = true});
+  list.fault("for many rows, scratch is sized by the last axis",
+             {.sizes_scratch_by_last_axis = true});
   list.fault("no dbias without dscale", {.bias_needs_scale = true});
 }
 

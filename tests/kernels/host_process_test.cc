@@ -1,0 +1,55 @@
+// What the program around the library may do to its threads.
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <xmmintrin.h>
+
+#include <thread>
+
+#include "tests/support/tensors.h"
+
+namespace kernelgate::testing {
+namespace {
+
+std::string on_four_threads(const verify::Problem& problem) {
+  return bytes_of(outputs_on(registry().backend("cpu"), problem, 4));
+}
+
+TEST(ForkedChild, RunsTheKernelsThatItsParentHasRun) {
+  const verify::Problem problem = problem_of("scale/f32/512x512/normal/scale=3");
+  const std::string expected = on_four_threads(problem);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(on_four_threads(problem) == expected ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_TRUE(on_four_threads(problem) == expected);
+}
+
+TEST(ThreadsStartedUnderFlushToZero, KeepSubnormalsAndTheirOwnMode) {
+  constexpr unsigned kFlushing = 0x8040;
+  const verify::Problem problem = problem_of("scale/f32/2048x1024/subnormal/scale=0.5");
+  const std::string expected = bytes_of(outputs_on(registry().backend("cpu"), problem, 1));
+  // A new thread has no team yet.
+  std::jthread([&] {
+    const auto count_flushing = [] {
+      int count = 0;
+#pragma omp parallel num_threads(4) reduction(+ : count)
+      count += (_mm_getcsr() & kFlushing) != 0 ? 1 : 0;
+      return count;
+    };
+    _mm_setcsr(_mm_getcsr() | kFlushing);
+    EXPECT_EQ(count_flushing(), 4);
+    _mm_setcsr(_mm_getcsr() & ~kFlushing);
+    for (int call = 0; call < 5; ++call) {
+      EXPECT_TRUE(on_four_threads(problem) == expected);
+    }
+    EXPECT_EQ(count_flushing(), 3);
+  });
+}
+
+}  // namespace
+}  // namespace kernelgate::testing

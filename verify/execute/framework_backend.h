@@ -1,0 +1,29 @@
+#pragma once
+
+#include <any>
+
+#include "reports/model/results.h"
+#include "verify/execute/strided_view.h"
+#include "verify/plugins/external_backend.h"
+
+namespace kernelgate::verify {
+
+/// A user's kernels that take a framework's own tensors, which need not be dense.
+class FrameworkBackend : public ExternalBackend {
+ public:
+  using ExternalBackend::ExternalBackend;
+
+  /// Runs the call with `views` in place of those inputs. It may leave what it likes in `kept`, and
+  /// finds that again in the next call on the same buffers.
+  virtual void run_staged(const Call& call, const Views& views, std::any& kept) const = 0;
+
+  /// What its calls so far have been like.
+  virtual reports::ExternalKernels seen() const = 0;
+};
+
+/// Null for any other.
+inline const FrameworkBackend* as_framework(const Backend& backend) {
+  return dynamic_cast<const FrameworkBackend*>(&backend);
+}
+
+}  // namespace kernelgate::verify
