@@ -54,8 +54,8 @@ struct Options {
   std::vector<Shape> shapes = {};
   verify::Options attributes = {};
   verify::Profile profile = verify::Profile::quick;
-  /// Whether a backend that takes views gets them.
-  bool layouts = true;
+  /// Those that the sweep gives to inputs. Only a framework's backend takes any but dense ones.
+  verify::Layouts layouts = verify::Layouts::dense_only;
   reports::Shard shard = {};
 
   /// Worker processes, and the seconds that a kernel gets for one case.

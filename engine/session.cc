@@ -20,7 +20,7 @@ namespace {
 
 verify::Selection make_selection(const Options& options, const verify::Operators& operators) {
   verify::Selection selection{.dtypes = options.dtypes,
-                              .sweep = {options.profile, options.kernels.seed},
+                              .sweep = {options.profile, options.kernels.seed, options.layouts},
                               .attributes = options.attributes};
   for (const std::string& name : options.operators) {
     selection.operators.push_back(&operators.named(trimmed(name)));
@@ -112,10 +112,6 @@ bool Session::is_plugin(const Backend& backend) const {
 
 verify::Selection Session::selection_for(std::span<const verify::Contender> contenders) const {
   verify::Selection narrowed = selection_;
-  narrowed.sweep.layouts =
-      options_.layouts && std::ranges::any_of(contenders, [](const verify::Contender& one) {
-        return verify::as_framework(*one.backend) != nullptr;
-      });
   if (!narrowed.operators.empty()) return narrowed;
   narrowed.offered = [offering = std::vector(contenders.begin(), contenders.end())](
                          const Schema& schema, DType dtype) {

@@ -10,6 +10,7 @@
 #include "reports/compare/baseline.h"
 #include "reports/model/result_file.h"
 #include "reports/render/progress.h"
+#include "text/text.h"
 
 #include "verify/cases/input_maker.h"
 #include "verify/execute/memory_limit.h"
@@ -94,9 +95,25 @@ std::vector<CaseGroup> case_groups(const Session& session, const verify::Selecti
   return {named};
 }
 
+/// A client's default may have fewer types than the operator.
+void note_types_left_out(const Session& session) {
+  const verify::Selection& selection = session.selection();
+  if (session.options().dtypes_are_named || selection.dtypes.empty()) return;
+  for (const verify::Operator* op : selection.operators) {
+    std::vector<DType> others = op->schema->dtypes;
+    std::erase_if(others,
+                  [&](DType one) { return std::ranges::count(selection.dtypes, one) != 0; });
+    if (others.empty()) continue;
+    session.environment().note(fmt::format("note: {} is checked in {} only if dtype names them",
+                                           op->name(),
+                                           listed(others, [](DType one) { return name_of(one); })));
+  }
+}
+
 Plan plan_generated(const Session& session, std::span<const Contender> contenders,
                     const reports::Results& baseline) {
   Plan plan;
+  note_types_left_out(session);
   const std::vector<CaseGroup> groups =
       case_groups(session, selection_beside(baseline, session, contenders));
   for (std::size_t group = 0; group < groups.size(); ++group) {

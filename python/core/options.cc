@@ -75,6 +75,10 @@ void name_files(Options& self, const nb::bytes& baseline, const nb::bytes& failu
 
 void bind_options(nb::module_& module) {
   using namespace nb::literals;
+  nb::enum_<verify::Layouts>(module, "Layouts")
+      .value("dense_only", verify::Layouts::dense_only)
+      .value("forward_strides", verify::Layouts::forward_strides)
+      .value("any_strides", verify::Layouts::any_strides);
   nb::class_<Options>(module, "Options")
       .def(nb::init())
       .def("select_cases", select_cases, "operators"_a, "dtypes"_a, "shapes"_a, "case_ids"_a,

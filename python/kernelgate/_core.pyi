@@ -79,9 +79,14 @@ class Problem:
     def run(self, outputs: Mapping[str, list[Tensor]], stream: tuple[int, int] | None) -> None: ...
     def save(self, outputs: Mapping[str, list[Tensor]], path: bytes, /) -> None: ...
 
+class Layouts(Enum):
+    dense_only = 0
+    forward_strides = 1
+    any_strides = 2
+
 class Options:
     dtypes_are_named: bool
-    layouts: bool
+    layouts: Layouts
     case_ids: list[str]
     case_files: list[bytes]
     level: str

@@ -47,7 +47,6 @@ class Options:
     def to_core(self) -> _core.Options:
         core = _core.Options()
         core.dtypes_are_named = self.dtypes_are_named
-        core.layouts = self.layouts
         core.select_cases(
             operators=self.operators,
             dtypes=self.dtypes,
@@ -86,9 +85,12 @@ def run(
     peers: Mapping[str, Sequence[AnyKernel]] | None = None,
 ) -> Results:
     """`spell_replay` turns the options that verify one case again into what the user types."""
-    on_gpu = any(kernel.on_gpu for kernels in backends.values() for kernel in kernels)
+    kernels = [kernel for own in backends.values() for kernel in own]
+    on_gpu = any(kernel.on_gpu for kernel in kernels)
     is_watched = sys.stderr is not None and sys.stderr.isatty()
     core_options = options.to_core()
+    if options.layouts and kernels:
+        core_options.layouts = kernels[0].framework.layouts
 
     def spell(repeating: _core.Options) -> bytes:
         return os.fsencode(spell_replay(repeating))

@@ -6,11 +6,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from ._core import Error, Tensor, long_name
+from ._core import Error, Layouts, Tensor, long_name
 
 
 class Framework(ABC):
     name: str
+    layouts = Layouts.forward_strides
 
     def __init__(self) -> None:
         self.module: Any = importlib.import_module(self.name)
@@ -28,6 +29,8 @@ class Framework(ABC):
 
     def as_strided(self, buffer: Any, shape: list[int], strides: list[int], offset: int) -> Any:
         """A view of a vector. The strides and the offset count elements."""
+        if any(stride < 0 for stride in strides):
+            raise NotImplementedError(f"{self.name} has no negative strides")
         return self.module.as_strided(buffer, shape, strides, offset)
 
     @abstractmethod
@@ -56,6 +59,7 @@ class _NumPy(Framework):
     """Its DLPack has no bf16 or fp8, which cross as integers of their size."""
 
     name = "numpy"
+    layouts = Layouts.any_strides
 
     def __init__(self) -> None:
         super().__init__()

@@ -10,7 +10,9 @@ import pytest
 from kernelgate import ops
 
 verify = functools.partial(kernelgate.verify, framework="numpy", dtype="f32", shape=(4, 6, 16))
-VIEW = re.compile(r"_(transposed|permuted|channels_last|sliced|stepped|offset|broadcast\w*)(/|$)")
+VIEW = re.compile(
+    r"_(transposed|permuted|channels_last|sliced|stepped|offset|reversed\w*|broadcast\w*)(/|$)"
+)
 
 
 def as_dense(x):
@@ -40,6 +42,8 @@ def test_reading_a_view_as_dense_fails_without_leaving_its_buffer():
         "permuted",
         "sliced",
         "stepped",
+        "reversed",
+        "reversed_rows",
         "broadcast",
         "broadcast_rows",
         "broadcast_columns",
@@ -70,6 +74,17 @@ def test_a_gradient_that_reads_a_broadcast_dy_as_dense_fails():
 
     results = verify(gradient, "layer_norm_grad", shape=(6, 16))
     assert failed_layouts(results) == {"broadcast", "broadcast_rows", "broadcast_columns"}
+
+
+def test_a_mask_must_be_as_random_for_a_view():
+    def dropout(x, p, seed, offset):
+        _, mask = ops.dropout(np.ascontiguousarray(x), p=p, seed=seed, offset=offset)
+        if not x.flags.c_contiguous:
+            mask[:, 1::2] = mask[:, :-1:2]
+        return ops.dropout_grad(np.ascontiguousarray(x), mask, p=p), mask
+
+    results = verify(dropout, "dropout", shape=None)
+    assert any("mask_statistics" in case.id and VIEW.search(case.id) for case in results.failures)
 
 
 def test_a_failing_view_is_saved_as_one():

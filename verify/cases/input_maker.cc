@@ -85,6 +85,16 @@ bool is_scalar_input(const Schema& schema, std::string_view name) {
   return input != nullptr && input->shape == ShapeRule::scalar;
 }
 
+Axis corners_at_each_batch(std::string_view rest) {
+  Axis corners;
+  for (const int batch : {24, 30, 32, 36, 48, 64, 110, 128, 256}) {
+    for (const int length : {batch, batch + 1}) {
+      corners.push_back(fmt::format("{}x12/{}/tensor_per_row", length, rest));
+    }
+  }
+  return corners;
+}
+
 std::string fingerprint(std::span<const Tensor> tensors) {
   std::uint64_t hash = 0;
   for (const Tensor& tensor : tensors) {

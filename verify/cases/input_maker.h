@@ -71,4 +71,8 @@ inline const std::vector<std::string> kListSwitches{"few_tensors",    "many_tens
                                                     "data_last",      "empty_first",  "empty_last"};
 inline const Axis kListAxis{"", "few_tensors", "many_tensors"};
 
+/// Lists as long as the batches that multi-tensor kernels launch, and one longer. `rest` is an id
+/// from its data on.
+Axis corners_at_each_batch(std::string_view rest);
+
 }  // namespace kernelgate::verify

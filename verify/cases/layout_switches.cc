@@ -1,6 +1,5 @@
 #include "verify/cases/layout_switches.h"
 
-#include "verify/model/layout.h"
 #include "verify/model/signature.h"
 
 namespace kernelgate::verify {
@@ -12,6 +11,7 @@ std::size_t lowest_rank(Layout layout) {
     case Layout::offset:
       return 0;
     case Layout::stepped:
+    case Layout::reversed:
     case Layout::broadcast:
       return 1;
     case Layout::permuted:
@@ -43,10 +43,12 @@ InputForm form_of(const Operator& op, std::size_t index, DType dtype, const Shap
 
 }  // namespace
 
-std::vector<std::string> layout_switches(const Operator& op, DType dtype, const Shape& shape) {
+std::vector<std::string> layout_switches(const Operator& op, DType dtype, const Shape& shape,
+                                         Layouts layouts) {
   std::vector<std::string> switches;
   for (std::size_t number = 0; number < kLayoutNames.size(); ++number) {
     const auto layout = static_cast<Layout>(number);
+    if (!admits(layouts, layout)) continue;
     const std::size_t before = switches.size();
     for (std::size_t index = 0; index < op.schema->inputs.size(); ++index) {
       const auto [rank, may_repeat_values] = form_of(op, index, dtype, shape);

@@ -44,6 +44,7 @@ class NamedSweep {
       : op_(op),
         dtype_(dtype),
         is_full_(profile == Profile::full),
+        has_own_shape_(shape.has_value()),
         axes_(op.cases.axes(dtype)),
         dimensions_(op.signature->dimensions) {
     if (!shape) {
@@ -151,14 +152,15 @@ class NamedSweep {
     }
   }
 
-  void add_same_buffers() {
+  void add_calls_in_a_row() {
     start_part();
     add(medium(), normal(), same_buffers_study().name);
+    if (!has_own_shape_) add(medium(), normal(), changing_shapes_study().name);
   }
 
-  void add_layouts() {
+  void add_layouts(Layouts layouts) {
     start_part();
-    for (const std::string& layout : layout_switches(op_, dtype_, medium())) {
+    for (const std::string& layout : layout_switches(op_, dtype_, medium(), layouts)) {
       add(medium(), normal(), layout);
     }
   }
@@ -171,7 +173,7 @@ class NamedSweep {
         const Shape shape = with(axis, width);
         if (work(shape) <= kOrdinaryCase * (is_full_ ? 8 : 1)) add(shape, normal());
       }
-      for (const std::int64_t width : {64, 128, 1024}) {
+      for (const std::int64_t width : {64, 128, 191, 1024}) {
         for (const std::string& variant : variants) {
           add(fitted(with(axis, width), kOrdinaryCase), normal(), variant);
         }
@@ -335,6 +337,7 @@ class NamedSweep {
   const Operator& op_;
   DType dtype_;
   bool is_full_;
+  bool has_own_shape_;
   std::vector<Axis> axes_;
   std::vector<Dimension> dimensions_;
   std::vector<Case> cases_;
@@ -363,8 +366,8 @@ CaseGroup named_sweep(const Operator& op, DType dtype, const SweepOptions& optio
   sweep.add_hard_data();
   sweep.add_large();
   if (!shape) sweep.add_studies();
-  sweep.add_same_buffers();
-  if (options.layouts) sweep.add_layouts();
+  sweep.add_calls_in_a_row();
+  sweep.add_layouts(options.layouts);
   sweep.add_real_sizes();
   sweep.add_seeded_shapes(options.seed);
   return sweep.finish();

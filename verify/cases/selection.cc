@@ -49,10 +49,11 @@ std::vector<CaseGroup> groups_for(const Operator& op, DType dtype, const Selecti
     const Profile profile = selection.sweep.profile;
     if (profile != Profile::quick && profile != Profile::full) return {group};
     // The other studies choose their own attributes.
-    std::ranges::copy_if(
-        study_cases(op, dtype), std::back_inserter(group.cases), [&](const Case& one) {
-          return selection.attributes.empty() || study_of(one) == &same_buffers_study();
-        });
+    std::ranges::copy_if(study_cases(op, dtype, selection.sweep.layouts),
+                         std::back_inserter(group.cases), [&](const Case& one) {
+                           return selection.attributes.empty() ||
+                                  study_of(one) == &same_buffers_study();
+                         });
     return {group};
   }
   const auto on_shape = selection.supplied.empty() ? sweep_shape : sweep_supplied;

@@ -21,7 +21,7 @@ void add_each_choice(CaseList& cases, const Shape& shape) {
 }
 
 /// Those that find the most, for a shape that can have only a few.
-void add_most_telling(CaseList& cases, const Shape& shape, bool layouts) {
+void add_most_telling(CaseList& cases, const Shape& shape, Layouts layouts) {
   if (is_float(cases.dtype())) {
     // On these an epsilon or a threshold decides the result.
     const Pattern& small = pattern_named(cases.dtype(), "small");
@@ -34,7 +34,7 @@ void add_most_telling(CaseList& cases, const Shape& shape, bool layouts) {
     }
   }
   cases.add_ordinary(shape, same_buffers_study().name);
-  if (!layouts) return;
+  if (layouts == Layouts::dense_only) return;
   cases.add_ordinary(shape, "all_transposed");
   cases.add_ordinary(shape, "all_sliced");
 }
@@ -58,10 +58,8 @@ CaseGroup sweep_shape(const Operator& op, DType dtype, const Shape& shape,
   cases.start_edition(2);
   add_most_telling(cases, shape, options.layouts);
   add_first_edition();
-  if (options.layouts) {
-    for (const std::string& layout : layout_switches(op, dtype, shape)) {
-      cases.add_ordinary(shape, layout);
-    }
+  for (const std::string& layout : layout_switches(op, dtype, shape, options.layouts)) {
+    cases.add_ordinary(shape, layout);
   }
   CaseGroup group{cases.finish(), true};
   const auto affordable = static_cast<std::size_t>(kShapeBudget / std::max(operations, 1.0));

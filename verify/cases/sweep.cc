@@ -87,6 +87,13 @@ void add_fast_paths(CaseList& cases, const ShapeSet& shapes) {
   for (const std::string& variant : every_combination(axes)) {
     cases.add_ordinary(shapes.fast_paths.front(), variant);
   }
+  // A path of its own has its own loops over tails, over many rows and over long ones.
+  for (const Axis& axis : axes) {
+    for (const std::string& alternative : std::span(axis).subspan(1)) {
+      cases.add_ordinary({1031, 7}, alternative);
+      cases.add_ordinary({1, 8209}, alternative);
+    }
+  }
   axes.push_back({"", "misaligned"});
   if (cases.may_be_in_place()) axes.back().emplace_back("in_place");
   const std::vector<std::string> variants = every_pair(axes);
@@ -102,6 +109,10 @@ void add_fast_paths(CaseList& cases, const ShapeSet& shapes) {
 }
 
 void add_real_sizes(CaseList& cases, const ShapeSet& shapes) {
+  // Each remainder of a width by 64.
+  for (std::int64_t width = 65; width < 128; ++width) {
+    cases.add_ordinary({4, width});
+  }
   for (const Shape& shape : shapes.models) {
     cases.add_ordinary(shape);
     if (shape.elements() < 16384) cases.add_varied(shape);
@@ -119,22 +130,21 @@ void add_real_sizes(CaseList& cases, const ShapeSet& shapes) {
     cases.add_ordinary(shapes.millions.at(static_cast<std::size_t>(cases.dtype())));
 }
 
-void add_views(CaseList& cases, const ShapeSet& shapes) {
-  for (const Shape& shape : shapes.viewed) {
-    for (const std::string& layout : layout_switches(cases.op(), cases.dtype(), shape)) {
+void add_views(CaseList& cases, const ShapeSet& shapes, Layouts layouts) {
+  std::vector<Shape> all = shapes.viewed;
+  // A square hides a transposition from a check of shapes, an axis of one element may have any
+  // stride, and long rows and columns may have paths of their own.
+  all.insert(all.end(), {{32, 32}, {1, 300}, {300, 1}, {5, 1024}, {1031, 7}});
+  for (const Shape& shape : all) {
+    for (const std::string& layout : layout_switches(cases.op(), cases.dtype(), shape, layouts)) {
       cases.add_ordinary(shape, layout);
     }
   }
-  // A shortcut for an option or a size may forget the strides that the usual path takes. A square
-  // hides a transposition from a check of shapes, and an axis of one element may have any stride.
+  // A shortcut for an option may forget the strides that the usual path takes.
   for (const char* layout : {"all_transposed", "all_sliced", "all_stepped"}) {
-    for (const Axis& axis : cases.axes()) {
-      for (const std::string& alternative : axis) {
-        cases.add_ordinary(shapes.viewed.front(), alternative + "/" + layout);
-      }
-    }
-    for (const Shape& shape : {Shape{32, 32}, {1, 300}, {300, 1}, {33, 1024}}) {
-      cases.add_ordinary(shape, layout);
+    cases.add_ordinary(shapes.threaded, layout);
+    for (const std::string& variant : every_pair(cases.axes())) {
+      cases.add_ordinary(shapes.viewed.front(), variant + "/" + layout);
     }
   }
 }
@@ -155,7 +165,7 @@ void add_second_edition(CaseList& cases, const ShapeSet& shapes, const SweepOpti
   add_hard_data(cases, shapes);
   add_fast_paths(cases, shapes);
   add_real_sizes(cases, shapes);
-  if (options.layouts) add_views(cases, shapes);
+  if (options.layouts != Layouts::dense_only) add_views(cases, shapes, options.layouts);
   if (options.profile == Profile::full && is_float(cases.dtype())) {
     for (const Shape& shape : shapes.millions) {
       cases.add_placed(shape, cases.normal());
@@ -191,12 +201,17 @@ std::vector<Case> sweep(const Operator& op, DType dtype, const SweepOptions& opt
   return cases.finish();
 }
 
-std::vector<Case> study_cases(const Operator& op, DType dtype) {
+std::vector<Case> study_cases(const Operator& op, DType dtype, Layouts layouts) {
   CaseList cases(op, dtype);
   for (const Study* study : op.cases.studies) {
     if (is_float(dtype)) cases.add_ordinary(cases.nearest(study->shape), study->name);
   }
   cases.start_edition(2);
+  for (const Study* study : op.cases.studies) {
+    if (!is_float(dtype) || !study->is_for_views_too || layouts == Layouts::dense_only) continue;
+    cases.add_ordinary(study->shape, "all_transposed/" + std::string(study->name));
+  }
+  cases.add_ordinary(changing_shapes_study().shape, changing_shapes_study().name);
   const Study& reuse = same_buffers_study();
   cases.add_ordinary(reuse.shape, reuse.name);
   cases.add_ordinary({4, 1024}, reuse.name);

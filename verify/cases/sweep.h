@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "verify/cases/case.h"
+#include "verify/model/layout.h"
 
 namespace kernelgate::verify {
 
@@ -20,8 +21,8 @@ struct SweepOptions {
   Profile profile = Profile::quick;
   /// It chooses a few of the shapes.
   std::uint64_t seed = 0;
-  /// Whether some inputs are views.
-  bool layouts = false;
+  /// Those that some inputs get.
+  Layouts layouts = Layouts::dense_only;
 };
 
 /// The cases on one operator, type and shape or sweep.
@@ -43,7 +44,8 @@ Case ordinary_case(const Operator& op, DType dtype, const Shape& shape);
 std::vector<Case> sweep(const Operator& op, DType dtype, const SweepOptions& options);
 
 /// The cases of many calls that go with the quick and the full sweep.
-std::vector<Case> study_cases(const Operator& op, DType dtype);
+std::vector<Case> study_cases(const Operator& op, DType dtype,
+                              Layouts layouts = Layouts::dense_only);
 
 /// Cases on a user's shape, the ordinary one first.
 CaseGroup sweep_shape(const Operator& op, DType dtype, const Shape& shape,

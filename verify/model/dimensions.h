@@ -38,7 +38,8 @@ struct ShapeSet {
 
   /// A few rows of each width that real models have.
   std::vector<Shape> models = {};
-  /// The same, of the widths that kernels most often specialise for.
+  /// The same, of the widths that kernels most often specialise for, and of one that leaves
+  /// a tail at every size of vector.
   std::vector<Shape> fast_paths = {};
   /// Those of rank 3 and more. Each is tried with its rows starting at each axis.
   std::vector<Shape> ranked = {};

@@ -44,6 +44,11 @@ Geometry::Geometry(Layout layout, const Shape& extents) : shape(extents), stride
     span *= extent + (layout == Layout::sliced ? cut : 0);
   }
   if (layout == Layout::sliced || layout == Layout::offset) offset = rank > 0 ? shape[rank - 1] : 1;
+  if (rank > 0 && (layout == Layout::reversed || layout == Layout::reversed_rows)) {
+    const std::size_t axis = layout == Layout::reversed ? rank - 1 : 0;
+    offset = std::max<std::int64_t>(shape[axis] - 1, 0) * strides[axis];
+    strides[axis] = -strides[axis];
+  }
   buffer_elements = offset + std::max(span, shape.elements());
 }
 

@@ -20,15 +20,18 @@ enum class Layout : std::uint8_t {
   stepped,
   /// Dense, but not at the start of its storage.
   offset,
+  /// A negative stride on the last axis, and on the first.
+  reversed,
+  reversed_rows,
   /// A stride of 0 on every axis, on the first, and on the last.
   broadcast,
   broadcast_rows,
   broadcast_columns
 };
 
-inline constexpr std::array<std::string_view, 9> kLayoutNames{
-    "transposed", "permuted",  "channels_last",  "sliced",           "stepped",
-    "offset",     "broadcast", "broadcast_rows", "broadcast_columns"};
+inline constexpr std::array<std::string_view, 11> kLayoutNames{
+    "transposed", "permuted",      "channels_last", "sliced",         "stepped",          "offset",
+    "reversed",   "reversed_rows", "broadcast",     "broadcast_rows", "broadcast_columns"};
 
 /// Stands for every input in a layout's switch.
 inline constexpr std::string_view kAllInputs = "all";
@@ -40,6 +43,14 @@ inline std::string layout_switch(std::string_view input, Layout layout) {
 
 constexpr bool is_broadcast(Layout layout) {
   return layout >= Layout::broadcast;
+}
+
+/// The layouts that a framework's tensors can have.
+enum class Layouts : std::uint8_t { dense_only, forward_strides, any_strides };
+
+constexpr bool admits(Layouts layouts, Layout layout) {
+  const bool is_reversed = layout == Layout::reversed || layout == Layout::reversed_rows;
+  return layouts >= (is_reversed ? Layouts::any_strides : Layouts::forward_strides);
 }
 
 /// Where a tensor's elements are in a buffer. All of it counts elements.

@@ -23,10 +23,10 @@ ShapeSet common_shapes() {
                .whole = {{19, 40}, {11, 1544}, {2, 16392}},
                .large = {{65537, 3}, {2, 131071}, {512, 768}, {64, 4096}},
                .larger = {{1048583, 2}, {2, 1048583}, {4096, 1024}, {2048, 4096}, {512, 11008}},
-               .fast_paths = {{5, 64}, {2, 4096}},
+               .fast_paths = {{5, 64}, {2, 4096}, {3, 191}},
                .viewed = {{7, 40}},
                // The cheaper a type is to check, the more elements it has.
-               .millions = {{{4099, 1024}, {1031, 1024}, {16390, 128}, {515, 4096}}},
+               .millions = {{{4099, 1024}, {515, 1024}, {16390, 128}, {515, 4096}}},
                .launch_limits = {{8388609, 3}, {4099, 4096}}};
   for (const std::int64_t width : kModelWidths) {
     // Under a few hundred elements, a case gets the slowest reference.

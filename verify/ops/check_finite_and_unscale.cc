@@ -16,6 +16,23 @@ void make_unscale_inputs(InputMaker& make) {
   make.scalar("scale", make.compute(), 1000);
 }
 
+Axis later_unscale_corners() {
+  Axis corners{"0/normal/no_tensors",
+               "2/inf_last/empty_last",
+               "2/inf_first/empty_first",
+               "3x40/normal/empty_first/empty_last/in_place",
+               "3x40/nan_last/long_list/data_last",
+               "3x40/inf_first/long_list/data_first",
+               "3x40/inf_last/many_tensors/data_last/empty_last",
+               "131x263/nan_middle",
+               "3x65537/inf_middle/few_tensors",
+               "321x64/inf_middle/tensor_per_row",
+               "3x40/normal/scale=1",
+               "3x40/normal/scale=16777216"};
+  std::ranges::move(corners_at_each_batch("nan_last"), std::back_inserter(corners));
+  return corners;
+}
+
 Operator check_finite_and_unscale_operator() {
   const Schema& schema = check_finite_and_unscale_schema();
   return {.schema = unowned(schema),
@@ -28,14 +45,7 @@ Operator check_finite_and_unscale_operator() {
                     // In the last, only the rounding to bf16 overflows.
                     .corners = {"3x40/nan_last/scale=1", "3x40/nan_last/scale=1/in_place",
                                 "3x40/nan_first/long_list", "3x40/near_overflow/scale=0.9975"},
-                    .later_corners =
-                        {"0/normal/no_tensors", "2/inf_last/empty_last", "2/inf_first/empty_first",
-                         "3x40/normal/empty_first/empty_last/in_place",
-                         "3x40/nan_last/long_list/data_last", "3x40/inf_first/long_list/data_first",
-                         "3x40/inf_last/many_tensors/data_last/empty_last", "131x263/nan_middle",
-                         "3x65537/inf_middle/few_tensors", "321x64/inf_middle/tensor_per_row",
-                         "256x64/nan_last/tensor_per_row", "3x40/normal/scale=1",
-                         "3x40/normal/scale=16777216"},
+                    .later_corners = later_unscale_corners(),
                     .make_inputs = make_unscale_inputs,
                     .studies = {&rounding_bias_study(), &training_steps_study()},
                     .factors = {"scale"}},

@@ -15,6 +15,13 @@ std::vector<Axis> scale_axes(DType dtype) {
           order};
 }
 
+/// A shortcut for one attribute's usual value may forget another attribute.
+std::vector<Axis> scale_fast_paths(DType dtype) {
+  return {{"", "scale=1", "scale=0", "scale=-1", is_float(dtype) ? "scale=0.5" : "scale=16777217"},
+          {"", "bias=0"},
+          {"", "bias_after_scale=false"}};
+}
+
 Operator scale_operator() {
   const Schema& schema = scale_schema();
   return {.schema = unowned(schema),
@@ -22,12 +29,9 @@ Operator scale_operator() {
           .cost = per_element_cost(schema, {.storage = 2}),
           .reference = reference::scale_reference(),
           .cases = {.axes = scale_axes,
-                    // A shortcut for one attribute's usual value may forget the other.
-                    .later_corners = {"3x40/normal/scale=1", "3x40/normal/bias=0",
-                                      "3x40/normal/scale=-1/bias=0",
-                                      "3x40/normal/scale=1/bias_after_scale=false",
-                                      "3x40/nan_last/scale=0/bias=0",
+                    .later_corners = {"3x40/nan_last/scale=0/bias=0",
                                       "3x40/normal/scale=1.0000002f/bias=0"},
+                    .fast_path_axes = scale_fast_paths,
                     .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
                     .studies = {&rounding_bias_study()},
                     .factors = {"scale", "bias"},

@@ -22,29 +22,33 @@ void make_update_inputs(InputMaker& make) {
   make.scalar("bad_steps", DType::i32, 0);
 }
 
+Axis later_update_corners() {
+  Axis corners{"0/normal/no_tensors",
+               "0/normal/no_tensors/found_infinite=1",
+               "2/inf_last/empty_last/found_infinite=1",
+               "2/inf_first/empty_first/found_infinite=1",
+               "3x65537/nan_middle/few_tensors/found_infinite=1",
+               "3x40/normal/incr_every_n_steps=1/good_steps=0/incr_ratio=2/loss_scaling=65536",
+               "3x40/normal/decr_every_n_nan_or_inf=1/found_infinite=1/decr_ratio=0.5/"
+               "loss_scaling=0.25",
+               "3x40/normal/incr_every_n_steps=2000/good_steps=1999/loss_scaling=4294967296",
+               "3x40/normal/incr_every_n_steps=2147483647/good_steps=16777216"};
+  std::ranges::move(corners_at_each_batch("normal/found_infinite=1"), std::back_inserter(corners));
+  return corners;
+}
+
 Operator update_loss_scaling_operator() {
   const Schema& schema = update_loss_scaling_schema();
   return {.schema = unowned(schema),
           .dimensions = element_dimensions(),
           .cost = per_element_cost(schema, {.storage = 1}),
           .reference = reference::update_loss_scaling_reference(),
-          .cases =
-              {.switches = kListSwitches,
-               .axes = update_axes,
-               .rare = {"long_list", "long_list/found_infinite=1"},
-               .later_corners =
-                   {"0/normal/no_tensors", "0/normal/no_tensors/found_infinite=1",
-                    "2/inf_last/empty_last/found_infinite=1",
-                    "2/inf_first/empty_first/found_infinite=1",
-                    "3x65537/nan_middle/few_tensors/found_infinite=1",
-                    "256x64/normal/tensor_per_row/found_infinite=1/in_place",
-                    "3x40/normal/incr_every_n_steps=1/good_steps=0/incr_ratio=2/loss_scaling=65536",
-                    "3x40/normal/decr_every_n_nan_or_inf=1/found_infinite=1/decr_ratio=0.5/"
-                    "loss_scaling=0.25",
-                    "3x40/normal/incr_every_n_steps=2000/good_steps=1999/loss_scaling=4294967296",
-                    "3x40/normal/incr_every_n_steps=2147483647/good_steps=16777216"},
-               .make_inputs = make_update_inputs,
-               .studies = {&training_steps_study()}},
+          .cases = {.switches = kListSwitches,
+                    .axes = update_axes,
+                    .rare = {"long_list", "long_list/found_infinite=1"},
+                    .later_corners = later_update_corners(),
+                    .make_inputs = make_update_inputs,
+                    .studies = {&training_steps_study()}},
           .benchmark = {.probe = Probe::fill, .options = "found_infinite=1"},
           .add_selftests = add_update_loss_scaling_selftests};
 }

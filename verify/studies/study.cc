@@ -17,11 +17,12 @@ std::optional<StudyRun::CallResult> StudyRun::call_unjudged(const Problem& probl
   return record(run_kernel(problem, all_.contender, Guard::start, options_), step);
 }
 
-bool StudyRun::call_on_same_buffers(const Problem& problem, std::string_view step) {
+bool StudyRun::call_in_a_row(const Problem& problem, std::string_view step) {
   const bool is_first = !staged_;
-  if (staged_ && !staged_->fits(problem)) return true;
-  if (staged_) staged_->refill(problem);
-  KernelRun one = run_kernel(problem, all_.contender, staged_, options_);
+  const bool fits = staged_ && staged_->fits(problem);
+  if (fits) staged_->refill(problem);
+  KernelRun one = is_first || fits ? run_kernel(problem, all_.contender, staged_, options_)
+                                   : run_kernel(problem, all_.contender, Guard::start, options_);
   judge_values(problem, {&one, 1});
   const reports::Verdict verdict = one.judgement.verdict;
   if (!is_first && verdict != reports::Verdict::pass && !is_failure(verdict)) return true;
@@ -52,7 +53,9 @@ void vary_factors(Problem& problem, std::uint64_t seed) {
 }
 
 const Study* study_named(const Operator& op, std::string_view name) {
-  if (name == same_buffers_study().name) return &same_buffers_study();
+  for (const Study* study : {&same_buffers_study(), &changing_shapes_study()}) {
+    if (name == study->name) return study;
+  }
   const auto found = std::ranges::find(op.cases.studies, name, &Study::name);
   return found == op.cases.studies.end() ? nullptr : *found;
 }

@@ -23,9 +23,9 @@ class StudyRun {
   /// The same, without the values.
   std::optional<CallResult> call_unjudged(const Problem& problem, std::string_view step);
 
-  /// call(), on the buffers of the first call that was made this way. A later one is left out if
-  /// its tensors do not fit them, or the kernel declines it. Returns whether the study goes on.
-  bool call_on_same_buffers(const Problem& problem, std::string_view step);
+  /// call(), on the buffers of the first call that was made this way if its tensors fit them. A
+  /// later call that the kernel declines is left out. Returns whether the study goes on.
+  bool call_in_a_row(const Problem& problem, std::string_view step);
 
   void fail(reports::Check check, std::string message) { all_.fault(check, std::move(message)); }
   const reports::Judgement& judgement() const { return all_.judgement; }
@@ -43,11 +43,14 @@ struct Study {
   std::string_view name;
   Shape shape;
   void (*run)(const Case&, std::uint64_t seed, StudyRun&);
+  /// Whether a kernel's path for views may have such a fault when its dense path has none.
+  bool is_for_views_too = false;
 };
 
 const Study& rounding_bias_study();
-/// Every operator has this one, on any shape.
+// Every operator has these two.
 const Study& same_buffers_study();
+const Study& changing_shapes_study();
 
 /// Makes each of the operator's factors from a half to all of its value.
 void vary_factors(Problem& problem, std::uint64_t seed);

@@ -12,6 +12,8 @@ struct ColumnSum {
   bool rows_in_16_bits = false;
   /// As atomic additions would.
   bool order_varies = false;
+  /// The sums of the last call, which one with no rows then returns.
+  std::shared_ptr<std::vector<long double>> workspace = {};
 
   template <class Real>
   Real sum_of(std::vector<Real> terms, DType dtype) const {
@@ -45,6 +47,9 @@ struct ColumnSum {
       }
       sums[column] = sum_of(terms, call.dtype());
     }
+    if (workspace && rows == 0 && workspace->size() == sums.size())
+      sums.assign(workspace->begin(), workspace->end());
+    if (workspace) workspace->assign(sums.begin(), sums.end());
     behavior.store(call, "y", sums);
   }
 };
@@ -62,6 +67,8 @@ void add_column_sum_selftests(SelftestKernels& all) {
   list.fault("one running sum, however long",
              {.behavior = {.plain = true, .order = Order::unbroken}});
   list.fault("the last columns are lost", {.behavior = {.tail = Tail::lost}});
+  list.fault("an empty batch returns the last one's sums",
+             {.workspace = std::make_shared<std::vector<long double>>()});
   list.allowed_fault("the order changes from run to run", "a second run may differ",
                      {.behavior = {.plain = true}, .order_varies = true});
 }

@@ -13,6 +13,7 @@ struct Scale {
   bool product_in_storage = false;
   bool ignores_order = false;
   bool integers_through_double = false;
+  bool one_leftover_vector = false;
 
   void run_on_integers(const Call& call) const {
     const auto attribute = [&](std::string_view name) {
@@ -54,6 +55,8 @@ struct Scale {
         value = behavior.multiply_add(scale, value, bias);
       }
     }
+    if (one_leftover_vector && bias == 0 && values.size() % 16 > 8)
+      values.resize(values.size() / 8 * 8);
     behavior.store(call, "y", values);
   }
 };
@@ -71,6 +74,8 @@ void add_scale_selftests(SelftestKernels& all) {
   list.fault("results are truncated", {.behavior = {.rounding = Rounding::truncating}});
   list.fault("subnormals are flushed", {.behavior = {.rounding = Rounding::flushing}});
   list.fault("the tail is lost", {.behavior = {.tail = Tail::lost}});
+  list.fault("the path for no bias takes one leftover vector of two",
+             {.one_leftover_vector = true});
   list.fault("the last vector is written whole", {.behavior = {.tail = Tail::overwritten}});
   list.fault("the last vector is read whole", {.behavior = {.tail = Tail::overread}});
 }
