@@ -9,13 +9,14 @@
 namespace kernelgate::engine {
 namespace {
 
-/// What may rightly decide which outputs a function returns: the type, the tensors that the call
-/// has, and flags such as is_test.
+/// What may rightly decide which outputs a function returns: the tensors that the call has, their
+/// types, which a switch may change, and flags such as is_test.
 std::string form_of_call(const verify::Case& description) {
   const verify::Problem outline = outline_of(description);
   std::string form = fmt::format("{} {}", description.op->name(), name_of(description.dtype));
   for (const auto& [name, value] : description.options) {
-    if (name.starts_with("no_")) form += " " + name;
+    if (name.starts_with("no_") || std::ranges::count(description.op->cases.switches, name) != 0)
+      form += " " + name;
   }
   for (const AttributeSpec& spec : description.schema().attributes) {
     if (spec.kind == AttributeKind::boolean) form += outline.call().flag(spec.name) ? " 1" : " 0";

@@ -21,6 +21,10 @@ bool is_dense(const Array& array) {
   return true;
 }
 
+std::vector<std::int64_t> extents_of(const Shape& shape) {
+  return {shape.extents().begin(), shape.extents().end()};
+}
+
 Device device_of(const Array& array) {
   const int type = array.device_type();
   if (type == nb::device::cpu::value || type == nb::device::cuda_host::value) return Device::host;
@@ -81,16 +85,14 @@ void bind_tensors(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def_static("view", view_of, nb::arg("source"), nb::arg("to_write"), nb::arg("bits_of") = "")
       .def_prop_ro("dtype", [](const Tensor& self) { return name_of(self.dtype()); })
-      .def_prop_ro("shape",
-                   [](const Tensor& self) {
-                     const std::span<const std::int64_t> extents = self.shape().extents();
-                     return std::vector(extents.begin(), extents.end());
-                   })
+      .def_prop_ro("shape", [](const Tensor& self) { return extents_of(self.shape()); })
       .def("dlpack", to_array, nb::arg("as_bits") = false)
       .def("copy_from", copy_bytes);
   using verify::StridedView;
   nb::class_<StridedView>(module, "StridedView")
       .def_prop_ro("buffer", [](const StridedView& self) { return self.buffer().tensor(); })
+      .def_prop_ro("shape",
+                   [](const StridedView& self) { return extents_of(self.geometry().shape); })
       .def_prop_ro("strides", [](const StridedView& self) { return self.geometry().strides; })
       .def_prop_ro("offset", [](const StridedView& self) { return self.geometry().offset; })
       .def("move_result_to", &StridedView::move_result_to);

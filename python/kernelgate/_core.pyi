@@ -20,6 +20,7 @@ class Tensor:
 
 class StridedView:
     buffer: Tensor
+    shape: list[int]
     strides: list[int]
     offset: int
     def move_result_to(self, output: Tensor, /) -> None: ...

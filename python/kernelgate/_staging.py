@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._arguments import Tensors
-from ._core import StridedView, Tensor
+from ._core import StridedView
 from ._frameworks import Framework
 
 
@@ -29,18 +29,18 @@ class Staged:
             buffer.copy_from(given)
 
     def wrap(self, name: str) -> list[Any]:
-        tensors = self.tensors[self._overwritten.get(name, name)]
         if name in self.views:
-            return list(map(self._wrap_view, self.views[name], tensors))
+            return list(map(self._wrap_view, self.views[name]))
+        tensors = self.tensors[self._overwritten.get(name, name)]
         if name in self.kept:
             self.kept[name] = list(map(self.framework.wrap_again, self.kept[name], tensors))
         else:
             self.kept[name] = list(map(self.framework.wrap, tensors))
         return list(self.kept[name])
 
-    def _wrap_view(self, view: StridedView, dense: Tensor) -> Any:
+    def _wrap_view(self, view: StridedView) -> Any:
         buffer = self.framework.wrap(view.buffer)
-        return self.framework.as_strided(buffer, dense.shape, view.strides, view.offset)
+        return self.framework.as_strided(buffer, view.shape, view.strides, view.offset)
 
     def move_results_from_views(self) -> None:
         for name, output in self._overwritten.items():

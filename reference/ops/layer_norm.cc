@@ -57,8 +57,11 @@ void layer_norm(const Call& call, Expectations& expect) {
     const Rule standard =
         advisory_if(compute.near_overflow(width * std::max(mean_size, spread)) ||
                     compute.near_overflow(width * compute.unit_roundoff * variance_slack));
+    // A variance of 0 may be within its own limit, and y is then 0/0 unless there is an epsilon.
+    const bool may_divide_by_zero =
+        approximate(epsilon) == 0 && spread <= compute.unit_roundoff * variance_slack;
     const Rule standard_y =
-        divisor == 0 || compute.square_at_edge(divisor) ? Rule::advisory : standard;
+        may_divide_by_zero || compute.square_at_edge(divisor) ? Rule::advisory : standard;
 
     if (std::isfinite(approximate(row.mean))) {
       mean.add(row.mean + row.correction, {mean_size, mean_slack, Rule::within_limit, standard});

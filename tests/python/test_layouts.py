@@ -11,7 +11,7 @@ from kernelgate import ops
 
 verify = functools.partial(kernelgate.verify, framework="numpy", dtype="f32", shape=(4, 6, 16))
 VIEW = re.compile(
-    r"_(transposed|permuted|channels_last|sliced|stepped|offset|reversed\w*|broadcast\w*)(/|$)"
+    r"_(transposed|permuted|channels_last|sliced|transposed_sliced|channels_last_sliced|stepped|offset|indexed|reversed\w*|broadcast\w*)(/|$)"
 )
 
 
@@ -41,6 +41,7 @@ def test_reading_a_view_as_dense_fails_without_leaving_its_buffer():
         "transposed",
         "permuted",
         "sliced",
+        "transposed_sliced",
         "stepped",
         "reversed",
         "reversed_rows",
@@ -87,6 +88,15 @@ def test_a_mask_must_be_as_random_for_a_view():
     assert any("mask_statistics" in case.id and VIEW.search(case.id) for case in results.failures)
 
 
+def test_a_scalar_also_comes_as_one_element_of_a_vector():
+    def unscale(xs, scale):
+        if scale.ndim == 0:
+            scale = np.lib.stride_tricks.as_strided(scale.reshape(1), (2,), (-4,))[1:]
+        return ops.check_finite_and_unscale([np.ascontiguousarray(x) for x in xs], scale.copy())
+
+    assert failed_layouts(verify(unscale, "check_finite_and_unscale")) == {"indexed"}
+
+
 def test_a_failing_view_is_saved_as_one():
     verify(norm_with(as_dense), "layer_norm", failures="saved")
     files = list(Path("saved").iterdir())
@@ -127,6 +137,7 @@ def test_every_framework_gets_the_values_in_every_layout(framework):
             "permuted",
             "channels_last",
             "sliced",
+            "channels_last_sliced",
             "stepped",
             "offset",
             "broadcast_rows",
@@ -164,7 +175,11 @@ def test_a_defined_operator_gets_a_storage_offset_and_a_broadcast_gradient(torch
     op = kernelgate.define(doubled, inputs=["M N"], backward=True)
     check = functools.partial(kernelgate.verify, op=op, dtype="f32", shape=(6, 16))
     assert check(function_with(same, same))
-    assert failed_layouts(check(function_with(from_the_storage, same))) == {"offset", "sliced"}
+    assert failed_layouts(check(function_with(from_the_storage, same))) == {
+        "offset",
+        "sliced",
+        "transposed_sliced",
+    }
     assert failed_layouts(check(function_with(same, dense_if_broadcast))) == {"broadcast"}
 
 

@@ -125,6 +125,14 @@ def test_an_output_that_is_never_returned_warns_and_one_that_comes_and_goes_fail
     assert not eval(failure.replay, {"kernelgate": kernelgate, "layer_norm": without_y_over(1000)})
 
 
+def test_an_output_may_depend_on_the_types_of_the_inputs():
+    def layer_norm(x, scale, bias):
+        y, mean, _ = ops.layer_norm(x, scale, bias)
+        return y, (mean if scale is not None and scale.dtype == np.float32 else None)
+
+    assert smoke(layer_norm, "layer_norm", dtype="f16")
+
+
 def test_declining_everything_is_no_pass():
     with pytest.raises(Error, match=r"(?s)nothing was checked.*does not take scale"):
         verify(lambda x: x, "scale", case=ONE_SCALE)

@@ -179,5 +179,22 @@ TEST(HardData, AHugeMeanTellsTheVarianceFormulasApart) {
   EXPECT_EQ(status_of(textbook_layer_norm<false>, id("squares_overflow"), "strict"), 1);
 }
 
+TEST(HardData, ANanIsAdvisoryOnlyWhereAVarianceOfZeroPassesAndThereIsNoEpsilon) {
+  const auto backend = altered_backend([](const Kernel& sound, Context& context, const Call& call) {
+    sound(context, call);
+    reference::write(call.output("y"), 0, std::nan(""));
+  });
+  for (const auto& [rest_of_id, verdict] :
+       std::map<std::string, std::string>{{"one_ulp/epsilon=0", "1 advisory"},
+                                          {"one_ulp", "1 fail"},
+                                          {"offset/epsilon=0", "1 fail"}}) {
+    EXPECT_THAT(kernelgate_with({"verify", "--backend", "mine", "--failures", "", "--case",
+                                 "layer_norm/f64/2x5120/" + rest_of_id},
+                                backend)
+                    .out,
+                HasSubstr("Accuracy: " + verdict));
+  }
+}
+
 }  // namespace
 }  // namespace kernelgate::testing

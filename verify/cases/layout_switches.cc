@@ -9,6 +9,7 @@ namespace {
 std::size_t lowest_rank(Layout layout) {
   switch (layout) {
     case Layout::offset:
+    case Layout::indexed:
       return 0;
     case Layout::stepped:
     case Layout::reversed:
@@ -17,6 +18,7 @@ std::size_t lowest_rank(Layout layout) {
     case Layout::permuted:
       return 3;
     case Layout::channels_last:
+    case Layout::channels_last_sliced:
       return 4;
     default:
       return 2;
@@ -53,9 +55,10 @@ std::vector<std::string> layout_switches(const Operator& op, DType dtype, const 
     for (std::size_t index = 0; index < op.schema->inputs.size(); ++index) {
       const auto [rank, may_repeat_values] = form_of(op, index, dtype, shape);
       if (rank < lowest_rank(layout) || (is_broadcast(layout) && !may_repeat_values)) continue;
+      if (layout == Layout::indexed && (rank > 0 || op.signature)) continue;
       switches.push_back(layout_switch(op.schema->inputs[index].name, layout));
     }
-    if (switches.size() > before + 1 && !is_broadcast(layout))
+    if (switches.size() > before + 1 && !is_broadcast(layout) && layout != Layout::indexed)
       switches.push_back(layout_switch(kAllInputs, layout));
   }
   return switches;

@@ -168,10 +168,21 @@ constexpr std::array<Pattern, 10> kFurtherPatterns{{
      [](E e) { return std::copysign((1 + 0x1p-12) / std::sqrt(e.length()), e.normal()); }},
 }};
 
-// Only corner cases have these. Neither the first block nor the last holds the value.
-constexpr std::array<Pattern, 2> kCornerPatterns{{
+/// `first` at the start of each odd run, and `last` at its end.
+double at_both_ends(E e, double first, double last) {
+  if (e.run() % 2 == 0 && e.length() < e.elements()) return e.normal();
+  if (e.position() == 0) return first;
+  return e.position() == e.length() - 1 ? last : e.normal();
+}
+
+// Only the built-in operators' later cases have these.
+constexpr std::array<Pattern, 4> kCornerPatterns{{
+    // Neither the first block nor the last holds the value.
     {"nan_middle", [](E e) { return e.only_at(e.elements() * 5 / 8, kNan); }},
     {"inf_middle", [](E e) { return e.only_at(e.elements() * 5 / 8, -kInfinity); }},
+    // A reduction may not stop at the first.
+    {"inf_then_nan", [](E e) { return at_both_ends(e, kInfinity, kNan); }},
+    {"both_infs", [](E e) { return at_both_ends(e, kInfinity, -kInfinity); }},
 }};
 
 // Integer tensors take their bits straight from the generator, which covers the whole range.

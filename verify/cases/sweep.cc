@@ -75,6 +75,9 @@ void add_hard_data(CaseList& cases, const ShapeSet& shapes) {
     cases.add_ordinary(pick(shapes.fast_paths, stable_hash(data->name)), *data);
   }
   if (!is_float(cases.dtype())) return;
+  for (const char* data : {"inf_then_nan", "both_infs"}) {
+    cases.add_ordinary({11, 37}, pattern_named(cases.dtype(), data));
+  }
   for (const std::string& corner : cases.op().cases.later_corners) {
     cases.add_corner(corner);
   }

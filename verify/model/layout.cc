@@ -12,9 +12,10 @@ std::vector<std::size_t> memory_order(Layout layout, std::size_t rank) {
   std::vector<std::size_t> order(rank);
   std::iota(order.begin(), order.end(), 0);
   if (rank < 2) return order;
-  if (layout == Layout::transposed) std::swap(order[rank - 2], order[rank - 1]);
+  if (layout == Layout::transposed || layout == Layout::transposed_sliced)
+    std::swap(order[rank - 2], order[rank - 1]);
   if (layout == Layout::permuted) std::swap(order[0], order[1]);
-  if (layout == Layout::channels_last)
+  if (layout == Layout::channels_last || layout == Layout::channels_last_sliced)
     std::rotate(order.begin() + 1, order.begin() + 2, order.end());
   return order;
 }
@@ -31,9 +32,12 @@ void copy_element(const Tensor& from, std::int64_t source, const Tensor& to, std
 
 }  // namespace
 
-Geometry::Geometry(Layout layout, const Shape& extents) : shape(extents), strides(shape.rank()) {
+Geometry::Geometry(Layout layout, const Shape& extents)
+    : shape(layout == Layout::indexed && extents.elements() == 1 ? Shape() : extents),
+      strides(shape.rank()) {
   const std::size_t rank = shape.rank();
   const std::vector<std::size_t> order = memory_order(layout, rank);
+  const bool is_sliced = layout >= Layout::sliced && layout <= Layout::channels_last_sliced;
   std::int64_t span = layout == Layout::stepped ? 2 : 1;
   for (std::size_t place = rank; place-- > 0;) {
     const std::size_t axis = order[place];
@@ -41,9 +45,10 @@ Geometry::Geometry(Layout layout, const Shape& extents) : shape(extents), stride
     strides[axis] = span;
     const std::int64_t extent = std::max<std::int64_t>(shape[axis], 1);
     const std::int64_t cut = axis + 1 == rank ? 2 * extent : (axis > 0 ? 1 : 0);
-    span *= extent + (layout == Layout::sliced ? cut : 0);
+    span *= extent + (is_sliced ? cut : 0);
   }
-  if (layout == Layout::sliced || layout == Layout::offset) offset = rank > 0 ? shape[rank - 1] : 1;
+  if (is_sliced || layout == Layout::offset || layout == Layout::indexed)
+    offset = rank > 0 ? shape[rank - 1] * strides[rank - 1] : 1;
   if (rank > 0 && (layout == Layout::reversed || layout == Layout::reversed_rows)) {
     const std::size_t axis = layout == Layout::reversed ? rank - 1 : 0;
     offset = std::max<std::int64_t>(shape[axis] - 1, 0) * strides[axis];

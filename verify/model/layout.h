@@ -16,10 +16,15 @@ enum class Layout : std::uint8_t {
   channels_last,
   /// The middle third of longer rows, and all but one of each other inner axis.
   sliced,
+  /// Two of those at once.
+  transposed_sliced,
+  channels_last_sliced,
   /// Every second element of the last axis.
   stepped,
   /// Dense, but not at the start of its storage.
   offset,
+  /// The same for a scalar, with the rank of 0 that indexing a vector gives.
+  indexed,
   /// A negative stride on the last axis, and on the first.
   reversed,
   reversed_rows,
@@ -29,9 +34,10 @@ enum class Layout : std::uint8_t {
   broadcast_columns
 };
 
-inline constexpr std::array<std::string_view, 11> kLayoutNames{
-    "transposed", "permuted",      "channels_last", "sliced",         "stepped",          "offset",
-    "reversed",   "reversed_rows", "broadcast",     "broadcast_rows", "broadcast_columns"};
+inline constexpr std::array<std::string_view, 14> kLayoutNames{
+    "transposed",           "permuted",  "channels_last",  "sliced",           "transposed_sliced",
+    "channels_last_sliced", "stepped",   "offset",         "indexed",          "reversed",
+    "reversed_rows",        "broadcast", "broadcast_rows", "broadcast_columns"};
 
 /// Stands for every input in a layout's switch.
 inline constexpr std::string_view kAllInputs = "all";

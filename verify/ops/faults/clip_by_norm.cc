@@ -17,10 +17,13 @@ struct Clip {
   bool hides_nan = false;
   bool sum_loses_tail = false;
   bool squares_into_output = false;
+  bool stops_at_infinity = false;
   std::size_t most_summed = std::numeric_limits<std::size_t>::max();
 
   template <class Real>
   Real norm_of(const std::vector<Real>& x, DType dtype) const {
+    const auto special = std::ranges::find_if(x, [](Real value) { return !std::isfinite(value); });
+    if (stops_at_infinity && special != x.end()) return std::abs(*special);
     const std::size_t count = sum_loses_tail && x.size() > 256 ? x.size() / 256 * 256 : x.size();
     const Real sum = behavior.sum(std::min(count, most_summed), [&](std::size_t index) {
       const Real square = x[index] * x[index];
@@ -69,6 +72,7 @@ void add_clip_by_norm_selftests(SelftestKernels& all) {
   list.fault("a NaN norm means no clipping", {.hides_nan = true});
   list.fault("the sum loses its last block", {.sum_loses_tail = true});
   list.fault("the sum stops after 4 million elements", {.most_summed = 4'000'000});
+  list.fault("the sum stops at an infinity, before a NaN", {.stops_at_infinity = true});
   list.fault("one running sum, however long",
              {.behavior = {.plain = true, .order = Order::unbroken}});
   list.fault("in place, squares overwrite x", {.squares_into_output = true});
