@@ -14,11 +14,11 @@ struct StoppingRule {
 };
 
 /// The second timer's time over the first's. It samples until the interval is narrow enough, or for
-/// about `seconds` and some dozens of calls. It leaves out the calls that `log` finds disturbed,
-/// and gives nothing if too few are left.
-std::optional<reports::Estimate> time_pair(const std::array<Timer, 2>& timers,
-                                           const StoppingRule& rule, double seconds,
-                                           const DisturbanceLog& log = DisturbanceLog());
+/// about `seconds` and some dozens of calls. It gives nothing if `waited` shows that the scheduler
+/// set most of the times.
+std::optional<reports::Estimate> time_pair(
+    const std::array<Timer, 2>& timers, const StoppingRule& rule, double seconds,
+    const std::function<double()>& waited = seconds_waited_for_a_core);
 
 /// The same for two backends of one device, whose kernels get the very same buffers. One whose
 /// outputs are wrong after it gets a failure in `judgements`, and there is then no ratio either.

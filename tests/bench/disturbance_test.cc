@@ -19,7 +19,8 @@ class SharedMachine : public ::testing::Test {
     return {log.watching(timer), log.watching(timer)};
   }
 
-  bench::DisturbanceLog log{[this] { return waited_; }};
+  std::function<double()> waited = [this] { return waited_; };
+  bench::DisturbanceLog log{waited};
 
  private:
   double waited_ = 0;
@@ -36,7 +37,7 @@ TEST_F(SharedMachine, ABusySpellIsSampledAgainAndLeavesNoTrace) {
 TEST_F(SharedMachine, OneThatStaysBusyGivesADisturbedTimingAndNoRatio) {
   const auto held = timers([](int /*call*/) { return true; });
   EXPECT_TRUE(bench::sample_calmly("busy", held, 0, log).disturbed);
-  EXPECT_FALSE(bench::time_pair(held, {0.05, 0.05}, 0, log));
+  EXPECT_FALSE(bench::time_pair(held, {0.05, 0.05}, 0, waited));
 }
 
 }  // namespace

@@ -30,6 +30,10 @@ TEST_P(EachOperatorsKernels, PassTheQuickSweepOnEveryTargetAndOnEigen) {
 
   for (const DType dtype : op().schema->dtypes) {
     for (const verify::Case& one : sweep(op(), dtype, {verify::Profile::quick})) {
+#ifdef __SANITIZE_ADDRESS__
+      // These would take minutes, and the build without sanitizers runs them.
+      if (one.shape.elements() > 500'000) continue;
+#endif
       const auto judgements = run_and_judge(make_problem(one, 1), contenders, {2});
       for (std::size_t index = 0; index < names.size(); ++index) {
         // Only the gradients' contracts leave anything unjudged at `strict` in this sweep.
