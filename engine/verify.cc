@@ -104,9 +104,9 @@ void note_types_left_out(const Session& session) {
     std::erase_if(others,
                   [&](DType one) { return std::ranges::count(selection.dtypes, one) != 0; });
     if (others.empty()) continue;
-    session.environment().note(fmt::format("note: {} is checked in {} only if dtype names them",
-                                           op->name(),
-                                           listed(others, [](DType one) { return name_of(one); })));
+    session.environment().note(
+        fmt::format("note: {} is checked in {} only where dtype= asks for that", op->name(),
+                    listed(others, [](DType one) { return name_of(one); })));
   }
 }
 

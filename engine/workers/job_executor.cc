@@ -156,6 +156,9 @@ Reply JobExecutor::perform(const Job& job) const {
   } catch (const ArgumentError& error) {
     return {.refusal = error.what()};
   }
+  const bool is_timed = job.task == Task::time || job.task == Task::time_pair;
+  if (is_timed && !problem.placement.layouts.empty())
+    return {.refusal = "a case with a view cannot be timed"};
   if (job.task == Task::check) check(job, problem, reply);
   if (job.task == Task::save) save(job, problem, reply);
   if (job.task == Task::explain) explain(job, problem, reply);

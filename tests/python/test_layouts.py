@@ -194,3 +194,10 @@ def test_a_cache_on_the_weights_must_see_them_change(torch, uses_version, verdic
     case = "layer_norm/f32/7x41/normal/same_buffers"
     (one,) = kernelgate.verify(layer_norm, "layer_norm", framework="torch", case=case).cases
     assert one.verdict == verdict
+
+
+def test_bench_refuses_a_view():
+    with pytest.raises(kernelgate.Error, match="a case with a view cannot be timed"):
+        kernelgate.bench(
+            ops.scale, "scale", framework="numpy", case="scale/f32/8x8/normal/x_sliced"
+        )
