@@ -7,6 +7,7 @@
 #include "kernelgate/error.h"
 #include "reports/model/summary.h"
 #include "text/hash.h"
+#include "verify/cases/input_maker.h"
 #include "verify/cases/shrink.h"
 #include "verify/studies/study.h"
 
@@ -53,6 +54,23 @@ bool fails_alone(Session& session, const verify::Contender& contender,
   const Job job{Task::check, job_case(verify::parse_case(session.operators(), example.subject.id)),
                 names_of({&contender, 1})};
   return is_failure(session.dispatcher().submit(job).judgements.at(0).verdict);
+}
+
+void add_line(AccuracyResult& example, std::string_view line) {
+  std::string& message = example.judgement.message;
+  message.append(message.empty() ? "" : "\n").append(line);
+}
+
+/// Without workers, a case that passed its first call and failed a later one is the only sign.
+void hint_at_earlier_calls(AccuracyResult& example, const reports::Results& results) {
+  const auto later = std::ranges::find_if(results.accuracy, [&example](const AccuracyResult& one) {
+    return one.is_new_failure() && one.subject.op == example.subject.op &&
+           one.subject.backend == example.subject.backend &&
+           one.judgement.message.starts_with(verify::kInALaterCall);
+  });
+  if (later == results.accuracy.end()) return;
+  add_line(example, "if the replay passes in a fresh process, earlier calls matter; then try " +
+                        later->subject.id);
 }
 
 void explain_example(const verify::Contender& contender, AccuracyResult& example,
@@ -111,8 +129,7 @@ void diagnose(Session& session, std::span<const verify::Contender> contenders,
     if (example.judgement.check == reports::Check::absent_output) return;
     const bool has_ended = example.judgement.verdict != Verdict::timeout;
     if (has_ended && !fails_alone(session, contender, example)) {
-      std::string& message = example.judgement.message;
-      message.append(message.empty() ? "" : "\n").append(kEarlierCallsMatter);
+      add_line(example, kEarlierCallsMatter);
       return;
     }
     if (study_of(start) != nullptr) return;
@@ -122,6 +139,12 @@ void diagnose(Session& session, std::span<const verify::Contender> contenders,
       if (fails_alone(session, contender, shrunk)) example = std::move(shrunk);
     }
     explain_example(contender, example, submit);
+    if (session.dispatcher().is_in_process()) hint_at_earlier_calls(example, results);
+    if (!outline_of(verify::parse_case(session.operators(), example.subject.id))
+             .placement.layouts.empty()) {
+      add_line(example,
+               "an input is a view: handle it, raise to decline it, or give layouts=False");
+    }
     if (session.options().failures_folder.empty()) return;
     group.case_file = save_example(session, contender, example, submit);
   };

@@ -67,9 +67,6 @@ Outcome run_and_print(Task task, const engine::Options& options,
     print_timing_tables(text, outcome.results);
   }
   print_verdicts(text, outcome.results);
-  if (!outcome.results.failures.empty()) {
-    text << "If a replay passes in a fresh process, earlier calls matter, as through a cache.\n";
-  }
   engine::write_results(outcome.results, options);
   outcome.passed = task != Task::probe && engine::has_passed(outcome.results);
   outcome.text = text.str();

@@ -230,7 +230,7 @@ def _perform(
         and isinstance(op, str)
     ):
         warnings.warn(
-            f"every call raised, on tensors of {framework.name}; framework= chooses another",
+            f"no call gave a result, on tensors of {framework.name}; framework= chooses another",
             stacklevel=3,
         )
     return results

@@ -60,6 +60,14 @@ Change no_longer_run(const AccuracyResult& now, bool gpus_differ) {
   return change;
 }
 
+/// Empty if there is none.
+std::string output_no_longer_checked(const AccuracyResult& then, const AccuracyResult& now) {
+  for (const std::string& output : now.judgement.unchecked) {
+    if (std::ranges::count(then.judgement.unchecked, output) == 0) return output;
+  }
+  return {};
+}
+
 void find_passes_that_no_longer_run(const Results& base, const CaseIndex& earlier, Results& head) {
   const CaseIndex later(head);
   for (const AccuracyResult& now : head.accuracy) {
@@ -67,7 +75,12 @@ void find_passes_that_no_longer_run(const Results& base, const CaseIndex& earlie
     // To decline a case that failed is one way to mend it.
     const std::vector<const AccuracyResult*> passed =
         earlier.like(now, [](const Judgement& then) { return ran(then) && !fails(then); });
-    if (passed.empty() || !later.like(now, ran).empty()) continue;
+    if (passed.empty()) continue;
+    if (const std::string lost = output_no_longer_checked(*passed[0], now); !lost.empty()) {
+      head.changes.push_back({now.subject, ChangeKind::vanished,
+                              lost + " was checked, and is now absent", now.replay});
+    }
+    if (!later.like(now, ran).empty()) continue;
     head.changes.push_back(no_longer_run(now, head.origin_of(now.subject).machine.gpu !=
                                                   base.origin_of(passed[0]->subject).machine.gpu));
   }

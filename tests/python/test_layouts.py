@@ -201,3 +201,18 @@ def test_bench_refuses_a_view():
         kernelgate.bench(
             ops.scale, "scale", framework="numpy", case="scale/f32/8x8/normal/x_sliced"
         )
+
+
+def test_a_report_names_a_view_or_earlier_calls_as_the_cause():
+    first = {}
+
+    def keeps_its_epsilon(x, scale, bias, epsilon):
+        return ops.layer_norm(x, scale, bias, epsilon=first.setdefault("epsilon", epsilon))
+
+    cached = repr(verify(keeps_its_epsilon, "layer_norm", shape=(6, 16), layouts=False))
+    assert re.search(r"earlier calls matter; then try \S+same_buffers", cached)
+    assert "a view" not in cached
+    misread = repr(verify(norm_with(as_dense), "layer_norm"))
+    assert "an input is a view" in misread
+    assert "earlier calls" not in misread
+    assert "unwritten" not in misread

@@ -125,6 +125,17 @@ def test_an_output_that_is_never_returned_warns_and_one_that_comes_and_goes_fail
     assert not eval(failure.replay, {"kernelgate": kernelgate, "layer_norm": without_y_over(1000)})
 
 
+def test_an_output_that_the_baseline_checked_may_not_go():
+    def with_outputs(count):
+        return lambda x, scale, bias: ops.layer_norm(x, scale, bias)[:count]
+
+    smoke(with_outputs(3), "layer_norm").save("baseline.json")
+    assert smoke(with_outputs(3), "layer_norm", baseline="baseline.json")
+    fewer = smoke(with_outputs(2), "layer_norm", baseline="baseline.json")
+    assert not fewer
+    assert "variance was checked, and is now absent" in repr(fewer)
+
+
 def test_an_output_may_depend_on_the_types_of_the_inputs():
     def layer_norm(x, scale, bias):
         y, mean, _ = ops.layer_norm(x, scale, bias)

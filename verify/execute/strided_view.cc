@@ -1,5 +1,7 @@
 #include "verify/execute/strided_view.h"
 
+#include "reference/numbers/formats.h"
+
 namespace kernelgate::verify {
 
 StridedView::StridedView(const Backend& backend, std::string label, const Tensor& values,
@@ -10,6 +12,10 @@ StridedView::StridedView(const Backend& backend, std::string label, const Tensor
       given_(values.dtype(), {geometry_.buffer_elements}),
       buffer_(backend, std::move(label), given_.type(), place) {
   poison(backend, given_);
+  // Another NaN than an output starts with, so that reading one does not look like a missed write.
+  for (std::int64_t index = 0; is_float(given_.dtype()) && index < given_.elements(); ++index) {
+    reference::write(given_, index, std::numeric_limits<double>::quiet_NaN());
+  }
   scatter(values_, geometry_, given_);
   backend.copy(given_, buffer_.tensor());
 }

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "text/text.h"
 #include "verify/files/checkpoint_index.h"
 #include "verify/files/npy.h"
 #include "verify/files/safetensors.h"
@@ -22,7 +23,7 @@ std::pair<std::string, std::string> split_source(const std::string& source) {
 }
 
 bool is_index(const std::filesystem::path& path) {
-  return path.extension() == ".json";
+  return same_name(path.extension().native(), ".json");
 }
 
 Tensor read_through_index(const std::filesystem::path& path, BinaryFile& index,

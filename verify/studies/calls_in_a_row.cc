@@ -47,7 +47,7 @@ class Calls {
 };
 
 void call_with_new_contents(const Case& description, std::uint64_t seed, StudyRun& study_run) {
-  const std::string again = "in a later call on the same buffers, with new contents";
+  const std::string again = fmt::format("{} on the same buffers, with new contents", kInALaterCall);
   Calls calls(seed, study_run);
   calls.add(description, "in the first call");
   calls.add(description, again);
@@ -57,7 +57,7 @@ void call_with_new_contents(const Case& description, std::uint64_t seed, StudyRu
     for (const std::string& alternative : std::span(axis).subspan(1)) {
       Case other = description;
       add_options(other.options, alternative);
-      calls.add(other, "in a later call, with " + alternative);
+      calls.add(other, fmt::format("{}, with {}", kInALaterCall, alternative));
     }
   }
 }
@@ -68,7 +68,7 @@ void call_with_other_shapes(const Case& description, std::uint64_t seed, StudyRu
   const auto add = [&](const std::vector<std::int64_t>& extents) {
     Case other = description;
     other.shape = description.op->dimensions->nearest(Shape(extents));
-    calls.add(other, "in a later call, at " + to_string(other.shape));
+    calls.add(other, fmt::format("{}, at {}", kInALaterCall, to_string(other.shape)));
   };
   const std::vector first(description.shape.extents().begin(), description.shape.extents().end());
   // The same number of elements, and then each axis longer, shorter and empty.

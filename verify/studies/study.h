@@ -48,7 +48,8 @@ struct Study {
 };
 
 const Study& rounding_bias_study();
-// Every operator has these two.
+// Every operator has these two. Past their first call, the message of a failure starts with this.
+inline constexpr std::string_view kInALaterCall = "in a later call";
 const Study& same_buffers_study();
 const Study& changing_shapes_study();
 
