@@ -71,12 +71,14 @@ Timer ChangingCall::before(Timer timer) {
   };
 }
 
-void ChangingCall::check(const verify::Contender& contender, reports::Judgement& judgement) {
+void ChangingCall::check(const verify::Contender& contender, const verify::RunOptions& options,
+                         reports::Judgement& judgement) {
   change();
   if (problem_.placement.in_place) call_.refill(problem_);
   Context context(contender.backend, call_.options());
   call_.run(context);
   verify::KernelRun last{.contender = contender, .outputs = call_.outputs()};
+  drop_unchecked(last, options);
   judge_values(problem_, {&last, 1});
   if (!is_failure(last.judgement.verdict)) return;
   judgement = std::move(last.judgement);

@@ -18,7 +18,8 @@ class ChangingCall {
   Timer before(Timer timer);
 
   /// Changes the call, runs it once more, and makes `judgement` a failure if its outputs are wrong.
-  void check(const verify::Contender& contender, reports::Judgement& judgement);
+  void check(const verify::Contender& contender, const verify::RunOptions& options,
+             reports::Judgement& judgement);
 
  private:
   void change();

@@ -71,7 +71,7 @@ std::optional<reports::Estimate> time_pair(const verify::Problem& problem,
       time_pair({prepared([&] { return call.time(); }), prepared([&] { return call.time(other); })},
                 rule, kSecondsPerPair);
   for (std::size_t side = 0; side < pair.size(); ++side) {
-    changing.check(pair[side], judgements[side]);
+    changing.check(pair[side], options.run, judgements[side]);
   }
   const bool has_failed =
       std::ranges::any_of(judgements, reports::is_failure, &reports::Judgement::verdict);

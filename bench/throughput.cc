@@ -82,7 +82,7 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
 
   const auto [samples, disturbed] =
       sample_calmly(std::string(problem.schema().name), timers, kSecondsPerCase, log);
-  if (changing) changing->check(contenders.front(), judgements.front());
+  if (changing) changing->check(contenders.front(), options.run, judgements.front());
   timing.disturbed = disturbed;
   timing.samples = samples.front();
   for (std::size_t peer = 0; peer < timing.peers.size(); ++peer) {

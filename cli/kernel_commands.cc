@@ -38,7 +38,7 @@ ExitStatus compare_command(const Invocation& call) {
   const std::vector<std::string>& files = call.request.result_files;
   reports::Results results;
   if (files.empty()) {
-    engine::PluginComparison compared = engine::compare_plugins(options, call.environment);
+    engine::KernelComparison compared = engine::compare_kernels(options, call.environment);
     call.console.out << "BASE is " << compared.base << ", from " << options.kernels.plugins[0]
                      << "\nHEAD is " << compared.head << ", from " << options.kernels.plugins[1]
                      << "\n\n";

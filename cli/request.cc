@@ -105,16 +105,8 @@ void add_judging(CLI::App& command, Request& request, const std::string& default
 }
 
 void add_effect(CLI::App& command, Request& request) {
-  const auto set = [&request](const std::string& text) {
-    const std::optional<double> percent = parse_number<double>(trimmed(text, " %"));
-    if (!percent || !(*percent >= 0.5 && *percent <= 1000)) {
-      throw Error("--min-effect takes a percentage from 0.5 to 1000, not " + in_quotes(text));
-    }
-    request.options.effect = *percent / 100;
-  };
-  command
-      .add_option_function<std::string>("--min-effect", set,
-                                        "The smallest change of time that counts; by default 5")
+  add_parsed(command, "--min-effect", request.options.effect, engine::parse_effect,
+             "The smallest change of time that counts; by default 5")
       ->type_name("PERCENT");
 }
 
@@ -135,6 +127,9 @@ void add_generation(CLI::App& command, Request& request, const std::string& defa
              "smoke, quick, full or huge; by default " + default_profile);
   add_seed(command, request);
   add_isolation(command, request);
+  add_repeatable(command, "--unchecked", "LIST", request.options.kernels.unchecked,
+                 "Outputs in which a plug-in keeps something else, such as variance")
+      ->delimiter(',');
   add_parsed(command, "--shard", request.options.shard, engine::parse_shard,
              "Just this part of the cases, counted from 1; report merges the parts")
       ->type_name("I/N");
@@ -152,6 +147,11 @@ void add_kernel_commands(CLI::App& app, Request& request) {
   add_backends(verify, request, "Backends; by default all");
   add_generation(verify, request, "quick");
   add_jobs(verify, request);
+  verify
+      .add_option("--budget", request.options.budget,
+                  "Run the most varied cases that fit in this time; by default all")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1e-3, 1e9));
   verify
       .add_option("--failures", request.options.failures_folder,
                   "Save failing cases here; by default " + request.options.failures_folder)

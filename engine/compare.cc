@@ -23,10 +23,10 @@ using reports::Estimate;
 using reports::SpeedVerdict;
 using reports::Verdict;
 
-/// The libraries of BASE and HEAD, on one case after another.
-class PluginPair {
+/// The kernels of BASE and HEAD, on one case after another.
+class KernelPair {
  public:
-  explicit PluginPair(Session& session) : session_(session), pair_(session.contenders({})) {
+  explicit KernelPair(Session& session) : session_(session), pair_(session.contenders({})) {
     const Backend::Traits& base = pair_[0].backend->traits();
     const Backend::Traits& head = pair_[1].backend->traits();
     if (base.fidelity != Fidelity::hardware || head.fidelity != Fidelity::hardware) {
@@ -36,6 +36,8 @@ class PluginPair {
     // What BASE alone leaves unchecked is new in HEAD, and does not keep the run from passing.
     session.results().origin().scope.external.erase(pair_[0].backend->name());
   }
+
+  const std::string& name(std::size_t side) const { return pair_[side].backend->name(); }
 
   void compare_all() {
     std::vector<verify::Case> cases = session_.timed_cases(pair_, Fidelity::hardware);
@@ -123,9 +125,16 @@ class PluginPair {
     }
     comparison.subject = subject;
     comparison.time = reply.ratio;
-    comparison.replay =
-        session_.command_line("compare", compare_arguments(session_.options(), subject.id));
+    comparison.replay = replay_of(subject.id);
     results.comparisons.push_back(std::move(comparison));
+  }
+
+  std::string replay_of(const std::string& id) const {
+    const auto& spell = session_.environment().spell_replay;
+    if (!spell) return session_.command_line("compare", compare_arguments(session_.options(), id));
+    Options repeating = options_to_repeat(session_.options(), {id}, pair_[1], false);
+    repeating.backends = {name(0), name(1)};
+    return spell(repeating);
   }
 
   Session& session_;
@@ -135,11 +144,11 @@ class PluginPair {
 
 }  // namespace
 
-PluginComparison compare_plugins(const Options& options, const RunEnvironment& environment) {
+KernelComparison compare_kernels(const Options& options, const RunEnvironment& environment) {
   Session session(options, environment, IdleThreads::spin_briefly);
-  PluginPair(session).compare_all();
-  const std::vector<std::string>& names = session.dispatcher().plugins();
-  return {session.finish(), names[0], names[1]};
+  KernelPair pair(session);
+  pair.compare_all();
+  return {session.finish(), pair.name(0), pair.name(1)};
 }
 
 reports::Results compare_result_files(const std::string& base, const std::string& head,

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "engine/time_budget.h"
 #include "kernelgate/error.h"
 #include "reports/model/summary.h"
 #include "text/hash.h"
@@ -17,14 +18,18 @@ namespace {
 using reports::AccuracyResult;
 using reports::Verdict;
 
+/// Of a time budget, and beyond it.
+constexpr double kShareForShrinking = 0.25;
+
 constexpr std::string_view kEarlierCallsMatter =
     "the replay passes in a fresh process: earlier calls matter, as through a cache, or the kernel "
     "has a race";
 
 void shrink_example(const Session& session, const verify::Contender& contender,
                     const verify::Case& start, AccuracyResult& example,
-                    const Dispatcher::Submit& submit) {
+                    const Dispatcher::Submit& submit, const std::function<bool()>& has_time) {
   verify::shrink(start, [&](const verify::Case& smaller) {
+    if (!has_time()) return false;
     const JobCase on = job_case(smaller);
     Reply reply = submit({Task::check, on, names_of({&contender, 1})});
     if (!reply.refusal.empty() || !fail_in_one_way(reply.judgements.front(), example.judgement)) {
@@ -115,6 +120,10 @@ void diagnose(Session& session, std::span<const verify::Contender> contenders,
   // A replay shows the very case that it names, and a user's tensors have their own shape.
   const bool may_shrink =
       session.options().case_ids.empty() && session.options().kernels.inputs.empty();
+  const Stopwatch stopwatch;
+  const auto has_time = [&stopwatch, budget = session.options().budget] {
+    return budget == 0 || stopwatch.seconds() < kShareForShrinking * budget;
+  };
   const auto work = [&](std::size_t index, const Dispatcher::Submit& submit) {
     reports::FailureGroup& group = results.failures[index];
     const verify::Contender& contender =
@@ -128,15 +137,16 @@ void diagnose(Session& session, std::span<const verify::Contender> contenders,
     AccuracyResult& example = group.example;
     if (example.judgement.check == reports::Check::absent_output) return;
     const bool has_ended = example.judgement.verdict != Verdict::timeout;
-    if (has_ended && !fails_alone(session, contender, example)) {
+    if (has_ended && has_time() && !fails_alone(session, contender, example)) {
       add_line(example, kEarlierCallsMatter);
       return;
     }
     if (study_of(start) != nullptr) return;
     if (may_shrink && has_ended && !resembles_known(example, baseline, results)) {
       AccuracyResult shrunk = example;
-      shrink_example(session, contender, start, shrunk, submit);
-      if (fails_alone(session, contender, shrunk)) example = std::move(shrunk);
+      shrink_example(session, contender, start, shrunk, submit, has_time);
+      if (shrunk.subject.id != example.subject.id && fails_alone(session, contender, shrunk))
+        example = std::move(shrunk);
     }
     explain_example(contender, example, submit);
     if (session.dispatcher().is_in_process()) hint_at_earlier_calls(example, results);

@@ -16,15 +16,15 @@ reports::Results run_check(const Options& options, const RunEnvironment& environ
 /// Checks kernels, and times those that pass beside the roofline and their peers.
 reports::Results run_bench(const Options& options, const RunEnvironment& environment);
 
-struct PluginComparison {
+struct KernelComparison {
   reports::Results results;
   /// The names of the two backends.
   std::string base;
   std::string head;
 };
 
-/// Checks the two plug-ins, BASE and HEAD, and times them against each other.
-PluginComparison compare_plugins(const Options& options, const RunEnvironment& environment);
+/// Checks two plug-ins or two named backends, BASE and HEAD, and times them against each other.
+KernelComparison compare_kernels(const Options& options, const RunEnvironment& environment);
 
 reports::Results compare_result_files(const std::string& base, const std::string& head,
                                       const Options& options, const RunEnvironment& environment);
@@ -53,6 +53,7 @@ void write_results(const reports::Results& results, const Options& options);
 bool has_passed(const reports::Results& results);
 
 /// The worker's side: does the jobs of the program that has started this one, until that has gone.
-void serve_jobs(RunEnvironment environment);
+/// `load` adds a user's functions, under the watch of that program.
+void serve_jobs(RunEnvironment environment, const std::function<void(RunEnvironment&)>& load = {});
 
 }  // namespace kernelgate::engine

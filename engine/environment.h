@@ -14,20 +14,24 @@ struct RunEnvironment {
   verify::Operators operators = verify::builtin_operators();
   /// Beside the usual ones.
   std::vector<std::shared_ptr<const Backend>> backends = {};
-  /// A program that calls serve_jobs, with the same operators and backends, when its one argument
-  /// is kWorkerFlag. If it is empty, kernels run in this process.
+  /// A program that calls serve_jobs, with the same operators and backends, when it is started
+  /// with `worker_words`, which by default are `program` and kWorkerFlag. If it is empty, kernels
+  /// run in this process.
   std::string worker = {};
+  std::vector<std::string> worker_words = {};
 
   /// As the user typed it. It starts the command that repeats a case.
   std::string program = "kernelgate";
   /// If set, it replaces that command: it turns the options that verify one case again into what
-  /// the user should type.
+  /// the user should type. With two backends, they compare those again.
   std::function<std::string(const Options&)> spell_replay = {};
 
   /// For remarks to the user, and for what kernels print. Null drops them.
   std::ostream* notes = nullptr;
   /// For the progress bar; null unless a person is watching.
   std::ostream* terminal = nullptr;
+  /// Without a terminal, for a line of progress now and then in a long sweep.
+  std::ostream* log = nullptr;
 
   void note(const std::string& line) const;
 };

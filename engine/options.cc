@@ -70,6 +70,12 @@ int parse_threads(std::string_view text) {
               ", not " + in_quotes(text));
 }
 
+double parse_effect(std::string_view text) {
+  const std::optional<double> percent = parse_number<double>(trimmed(text, " %"));
+  if (percent && *percent >= 0.5 && *percent <= 1000) return *percent / 100;
+  throw Error("--min-effect takes a percentage from 0.5 to 1000, not " + in_quotes(text));
+}
+
 reports::Shard parse_shard(std::string_view text) {
   if (const std::optional<reports::Shard> shard = reports::parse_shard(text)) return *shard;
   throw Error("--shard takes I/N, with I from 1 to N and N up to " +

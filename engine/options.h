@@ -33,6 +33,8 @@ struct KernelOptions {
   /// 0 for all cores.
   int threads = 0;
   bool warm_cache = false;
+  /// Outputs in which a user's kernel keeps something of its own.
+  std::vector<std::string> unchecked = {};
   /// Whether the planted faults and sound variants are among the backends.
   bool with_selftests = false;
 };
@@ -57,6 +59,8 @@ struct Options {
   /// Those that the sweep gives to inputs. Only a framework's backend takes any but dense ones.
   verify::Layouts layouts = verify::Layouts::dense_only;
   reports::Shard shard = {};
+  /// The seconds after which verify starts no further case; 0 for no limit.
+  double budget = 0;
 
   /// Worker processes, and the seconds that a kernel gets for one case.
   int jobs = 0;
@@ -84,6 +88,8 @@ verify::Level parse_level(std::string_view text);
 std::uint64_t parse_seed(std::string_view text);
 /// From 1 to kMostThreads.
 int parse_threads(std::string_view text);
+/// A percentage, which it returns as a fraction.
+double parse_effect(std::string_view text);
 /// `2/4`.
 reports::Shard parse_shard(std::string_view text);
 /// `NAME=FILE[:TENSOR]`.

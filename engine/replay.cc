@@ -56,6 +56,7 @@ std::vector<std::string> verify_arguments(const Options& repeating) {
   arguments.add_each("--plugin", kernels.plugins);
   arguments.add("--backend", repeating.backends.front());
   if (repeating.level) arguments.add("--level", name_of(*repeating.level));
+  arguments.add_each("--unchecked", kernels.unchecked);
   arguments.add("--timeout", shortest(repeating.timeout), repeating.timeout > 0);
   const std::string xpu = xpu::to_string(kernels.xpu);
   arguments.add("--xpu", xpu, xpu != xpu::to_string({}));
@@ -72,6 +73,7 @@ std::vector<std::string> compare_arguments(const Options& run, const std::string
   arguments.add("--seed", kernels.seed, kernels.seed != 0);
   arguments.add("--threads", kernels.threads, kernels.threads != 0);
   if (run.level) arguments.add("--level", name_of(*run.level));
+  arguments.add_each("--unchecked", kernels.unchecked);
   arguments.add("--min-effect", fmt::format("{:g}", 100 * run.effect),
                 run.effect != reports::kMinimumEffect);
   if (kernels.warm_cache) arguments.words.emplace_back("--warm-cache");

@@ -13,7 +13,7 @@
 #include "reports/model/summary.h"
 #include "text/shell.h"
 #include "text/text.h"
-#include "verify/execute/framework_backend.h"
+#include "verify/plugins/external_backend.h"
 
 namespace kernelgate::engine {
 namespace {
@@ -30,6 +30,23 @@ verify::Selection make_selection(const Options& options, const verify::Operators
   }
   selection.supplied = read_inputs(options.kernels.inputs);
   return selection;
+}
+
+void require_dispensable(const std::string& output, const verify::Operators& operators,
+                         const verify::Selection& selection) {
+  bool is_known = false;
+  for (const auto& op : operators) {
+    const std::vector<OutputSpec>& outputs = op->schema->outputs;
+    const bool is_selected =
+        selection.operators.empty() || std::ranges::count(selection.operators, op.get()) != 0;
+    if (!is_selected || std::ranges::count(outputs, output, &OutputSpec::name) == 0) continue;
+    is_known = true;
+    if (output == outputs.front().name || std::ranges::count(op->reference.given, output) != 0) {
+      throw Error(
+          fmt::format("{} cannot be left unchecked: {} is judged by it", output, op->name()));
+    }
+  }
+  if (!is_known) throw Error("there is no output " + in_quotes(output) + " to leave unchecked");
 }
 
 reports::Origin origin_of(const Options& options) {
@@ -69,6 +86,9 @@ Session::Session(const Options& options, const RunEnvironment& environment,
   require_harmless_outputs(options);
   require_compatible(options.kernels.plugins);
   selection_ = make_selection(options, environment.operators);
+  for (const std::string& output : options.kernels.unchecked) {
+    require_dispensable(output, environment.operators, selection_);
+  }
   results_.origin().scope = scope_of(options, selection_);
 }
 
@@ -178,8 +198,7 @@ void Session::pass_over(const std::string& refusal) const {
 
 reports::Results Session::finish() {
   for (auto& [name, kernels] : results_.origin().scope.external) {
-    const verify::FrameworkBackend* framework = verify::as_framework(*registry_.backend(name));
-    if (framework != nullptr) kernels = framework->seen();
+    if (dispatcher_.seen().contains(name)) kernels = dispatcher_.seen().at(name);
   }
   return finished(std::move(results_));
 }

@@ -15,7 +15,7 @@ namespace {
 double weight_of(const Planned& one) {
   constexpr double kOfAnyCase = 5e3;
   constexpr double kOfAStudy = 1e6;
-  return one.on.operations + (one.is_study ? kOfAStudy : kOfAnyCase);
+  return one.on.operations + (one.calls > 1 ? kOfAStudy : kOfAnyCase);
 }
 
 std::string digest_of(Session& session, std::string_view command, std::span<const Planned> cases,
@@ -37,7 +37,8 @@ std::string digest_of(Session& session, std::string_view command, std::span<cons
 }  // namespace
 
 Planned planned(const verify::Case& description, std::optional<std::size_t> group) {
-  return {job_case(description), group, study_of(description) != nullptr};
+  const verify::Study* study = study_of(description);
+  return {job_case(description), group, study != nullptr ? study->calls : 1};
 }
 
 std::vector<bool> own_shard(Session& session, std::string_view command,

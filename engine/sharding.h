@@ -11,7 +11,8 @@ struct Planned {
   /// refuse it, and a variant that does not fit the user's shape or tensors is not a case at all.
   /// Only all of a group together shows which it is, so a group is never split.
   std::optional<std::size_t> group = {};
-  bool is_study = false;
+  /// About how many calls it makes, where an ordinary case counts as one.
+  int calls = 1;
 };
 
 Planned planned(const verify::Case& description, std::optional<std::size_t> group = {});

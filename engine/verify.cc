@@ -6,6 +6,7 @@
 #include "engine/diagnosis.h"
 #include "engine/session.h"
 #include "engine/sharding.h"
+#include "engine/time_budget.h"
 #include "kernelgate/error.h"
 #include "reports/compare/baseline.h"
 #include "reports/model/result_file.h"
@@ -128,17 +129,56 @@ Plan plan_generated(const Session& session, std::span<const Contender> contender
   return plan;
 }
 
+void pass_over_the_rest(Plan& plan, std::size_t contenders, double budget) {
+  const reports::Judgement left_out{
+      .verdict = reports::Verdict::unavailable,
+      .message =
+          fmt::format("{}the budget of {:g} s had no room for them", reports::kPassedOver, budget)};
+  for (Plan::Item& item : plan.items) {
+    if (!item.reply) item.reply = {std::vector(contenders, left_out)};
+  }
+}
+
+bool was_computed(const reports::Judgement& judgement) {
+  return has_run(judgement.verdict) && judgement.verdict != reports::Verdict::crash;
+}
+
 void carry_out(Session& session, Plan& plan, std::span<const Contender> contenders) {
-  reports::Progress progress(session.environment().terminal, plan.items.size());
-  session.results().complete = session.dispatcher().share(
-      plan.items.size(), plan.most_at_once,
-      [&](std::size_t index, const Dispatcher::Submit& submit) {
-        Plan::Item& item = plan.items[index];
-        progress.step(item.planned.on.subject.id);
-        const Reply& reply =
-            item.reply.emplace(submit({Task::check, item.planned.on, names_of(contenders)}));
-        if (!reply.refusal.empty() && !item.planned.group) throw Error(reply.refusal);
-      });
+  const RunEnvironment& environment = session.environment();
+  reports::Progress progress(environment.terminal, plan.items.size(), environment.log);
+  const auto check = [&](Plan::Item& item, const Dispatcher::Submit& submit) -> const Reply& {
+    progress.step(item.planned.on.subject.id);
+    const Reply& reply =
+        item.reply.emplace(submit({Task::check, item.planned.on, names_of(contenders)}));
+    if (!reply.refusal.empty() && !item.planned.group) throw Error(reply.refusal);
+    return reply;
+  };
+  const auto share = [&](const auto& work) {
+    session.results().complete =
+        session.dispatcher().share(plan.items.size(), plan.most_at_once, work);
+  };
+  const double seconds = session.options().budget;
+  if (seconds == 0) {
+    share([&](std::size_t index, const auto& submit) { check(plan.items[index], submit); });
+    return;
+  }
+
+  std::vector<const Planned*> cases(plan.items.size());
+  std::ranges::transform(plan.items, cases.begin(), [](Plan::Item& one) { return &one.planned; });
+  TimeBudget budget(cases, seconds);
+  std::mutex mutex;
+  const Stopwatch whole;
+  share([&](std::size_t /*turn*/, const Dispatcher::Submit& submit) {
+    std::unique_lock lock(mutex);
+    const std::optional<std::size_t> index = budget.next(whole.seconds());
+    if (!index) return;
+    lock.unlock();
+    const Stopwatch own;
+    const Reply& reply = check(plan.items[*index], submit);
+    lock.lock();
+    if (std::ranges::any_of(reply.judgements, was_computed)) budget.record(*index, own.seconds());
+  });
+  if (session.results().complete) pass_over_the_rest(plan, contenders.size(), seconds);
 }
 
 /// Whether the user asked by name for what the operator refused in this type.
@@ -161,7 +201,7 @@ void gather(Session& session, Plan& plan, std::span<const Contender> contenders)
   for (Plan::Item& item : plan.items) {
     if (!item.reply) continue;
     Reply& reply = *item.reply;
-    const auto& [on, group, is_study] = item.planned;
+    const auto& [on, group, calls] = item.planned;
     const reports::Subject& subject = on.subject;
     if (!reply.refusal.empty()) {
       refused.try_emplace(group, subject, reply.refusal);

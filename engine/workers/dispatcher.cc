@@ -48,9 +48,8 @@ Dispatcher::Dispatcher(const Options& options, const RunEnvironment& environment
     : options_(options),
       registry_(registry),
       notes_(environment.notes),
-      command_{environment.worker,
-               {environment.program, std::string(kWorkerFlag)},
-               settings_for(idle_threads)} {
+      command_{environment.worker, environment.worker_words, settings_for(idle_threads)} {
+  if (command_.words.empty()) command_.words = {environment.program, std::string(kWorkerFlag)};
   if (options.in_process || environment.worker.empty()) {
     in_process_.emplace(options.kernels, environment.operators, registry,
                         [](std::string_view /*stage*/) {});
@@ -128,9 +127,17 @@ bool Dispatcher::has_timed_out_too_often(const Job& job, const ContenderName& co
   return own != timeouts_.end() && own->second[kernel_of(job)] >= kMostTimeouts;
 }
 
+Reply Dispatcher::noted(Reply reply) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [backend, kernels] : reply.seen) {
+    seen_[backend] |= kernels;
+  }
+  return reply;
+}
+
 Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
   if (verify::is_interrupted()) throw verify::Interrupted();
-  if (in_process_) return in_process_->perform(job);
+  if (in_process_) return noted(in_process_->perform(job));
 
   // One that is settled here leaves the job, and the others have their turn without it.
   const auto without = [&](std::size_t index, Judgement judgement) {
@@ -153,7 +160,7 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
 
   const WorkerResponse response = ask(worker, job);
   if (response.reply) {
-    Reply reply = decode_reply(*response.reply);
+    Reply reply = noted(decode_reply(*response.reply));
     for (std::size_t index = 0; index < reply.judgements.size(); ++index) {
       if (reply.judgements[index].verdict != Verdict::crash) continue;
       // After a fault, a GPU serves only a new process.

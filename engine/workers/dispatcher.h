@@ -31,6 +31,9 @@ class Dispatcher {
   /// The names of the plug-ins' backends.
   const std::vector<std::string>& plugins() const { return plugins_; }
 
+  /// What the calls of each Python function have been like.
+  const std::map<std::string, reports::ExternalKernels>& seen() const { return seen_; }
+
   bool is_in_process() const { return in_process_.has_value(); }
 
   /// Calls work(0) to work(count − 1), from up to `most_at_once` threads that each have a worker.
@@ -42,6 +45,7 @@ class Dispatcher {
   Reply submit(Job job);
 
  private:
+  Reply noted(Reply reply);
   Reply submit_to(std::optional<Worker>& worker, Job job);
   WorkerResponse ask(std::optional<Worker>& worker, Job job);
   double seconds_for(const Job& job, const std::string& stage);
@@ -60,6 +64,7 @@ class Dispatcher {
   std::mutex mutex_;
   /// By backend, then by operator and type.
   std::map<std::string, std::map<std::string, int>> timeouts_;
+  std::map<std::string, reports::ExternalKernels> seen_;
 };
 
 }  // namespace kernelgate::engine

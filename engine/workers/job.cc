@@ -51,8 +51,8 @@ void describe(Archive& archive, InputFile& input) {
 }
 
 void describe(Archive& archive, KernelOptions& options) {
-  auto& [plugins, definitions, inputs, simd, seed, xpu, threads, warm_cache, with_selftests] =
-      options;
+  auto& [plugins, definitions, inputs, simd, seed, xpu, threads, warm_cache, unchecked,
+         with_selftests] = options;
   archive.required("plugins", plugins);
   archive.required("definitions", definitions);
   archive.required("inputs", inputs);
@@ -61,6 +61,7 @@ void describe(Archive& archive, KernelOptions& options) {
   archive.required("xpu", xpu);
   archive.required("threads", threads);
   archive.required("warm_cache", warm_cache);
+  archive.required("unchecked", unchecked);
   archive.required("with_selftests", with_selftests);
 }
 
@@ -83,13 +84,14 @@ void describe(Archive& archive, Job& job) {
 }
 
 void describe(Archive& archive, Reply& reply) {
-  auto& [judgements, refusal, notes, timing, ratio, plugins] = reply;
+  auto& [judgements, refusal, notes, timing, ratio, plugins, seen] = reply;
   archive.required("judgements", judgements);
   archive.required("refusal", refusal);
   archive.required("notes", notes);
   archive.optional("timing", timing);
   archive.optional("ratio", ratio);
   archive.required("plugins", plugins);
+  archive.required("seen", seen);
 }
 
 namespace {

@@ -63,6 +63,8 @@ struct Reply {
   /// The second contender's time over the first's.
   std::optional<reports::Estimate> ratio = {};
   std::vector<verify::PluginInfo> plugins = {};
+  /// What the calls of each contender that is a Python function have been like so far.
+  std::map<std::string, reports::ExternalKernels> seen = {};
 };
 
 std::string encode(Job job);

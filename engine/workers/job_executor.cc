@@ -6,6 +6,7 @@
 #include "kernelgate/error.h"
 #include "verify/cases/input_maker.h"
 #include "verify/definitions/explanation.h"
+#include "verify/execute/framework_backend.h"
 #include "verify/files/case_file.h"
 #include "verify/files/tensor_file.h"
 #include "verify/selftest/usual_test.h"
@@ -60,9 +61,11 @@ JobExecutor::JobExecutor(KernelOptions options, const verify::Operators& operato
     plugins_.push_back(verify::load_plugin(path, registry_));
     announce_("");
   }
-  options_ = {kernels_.threads, [tell = announce_](const Backend* running) {
+  options_ = {kernels_.threads,
+              [tell = announce_](const Backend* running) {
                 tell(running != nullptr ? running->name() : "");
-              }};
+              },
+              kernels_.unchecked};
 }
 
 verify::Problem JobExecutor::problem_of(const Job& job, Reply& reply) const {
@@ -169,10 +172,15 @@ Reply JobExecutor::perform(const Job& job) const {
       reply.judgements.push_back(verify::usual_test(problem, contender, options_));
     }
   }
+  if (job.task == Task::save) return reply;
+  for (const auto& [backend, level] : contenders_of(job)) {
+    if (const auto* framework = verify::as_framework(*backend))
+      reply.seen[backend->name()] = framework->seen();
+  }
   return reply;
 }
 
-void serve_jobs(RunEnvironment environment) {
+void serve_jobs(RunEnvironment environment, const std::function<void(RunEnvironment&)>& load) {
   std::optional<JobExecutor> executor;
   serve([&](const std::string& request, const Announce& announce) {
     const Job job = decode_job(request);
@@ -180,6 +188,11 @@ void serve_jobs(RunEnvironment environment) {
     if (!executor) {
       const KernelOptions options = job.setup.value_or(KernelOptions());
       load_definitions(options, environment.operators);
+      if (load) {
+        announce("the function");
+        load(environment);
+        announce("");
+      }
       executor.emplace(options, environment.operators, make_registry(options, environment),
                        announce);
     }

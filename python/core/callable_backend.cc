@@ -91,8 +91,12 @@ void CallableBackend::throw_verdict(const nb::python_error& error) const {
     interruption_ = std::current_exception();
     throw verify::Interrupted();
   }
-  const nb::object describe = nb::module_::import_("kernelgate._kernel").attr("describe");
-  const auto text = nb::cast<std::string>(describe(error.value()));
+  const nb::module_ verdicts = nb::module_::import_("kernelgate._verdicts");
+  const auto text = nb::cast<std::string>(verdicts.attr("describe")(error.value()));
+  if (error.matches(verdicts.attr("OutOfBoundsError"))) throw verify::OutOfBounds(text);
+  if (error.matches(verdicts.attr("OutOfTimeError"))) {
+    throw verify::OutOfTime(std::string(reports::kPassedOver) + text);
+  }
   if (error.matches(PyExc_NotImplementedError)) {
     throw UnsupportedError(std::string(reports::kPassedOver) + text);
   }

@@ -88,6 +88,13 @@ void bind_options(nb::module_& module) {
       .def("name_files", name_files, "baseline"_a, "failures_folder"_a, "result_file"_a)
       .def_rw("dtypes_are_named", &Options::dtypes_are_named)
       .def_rw("layouts", &Options::layouts)
+      .def_rw("budget", &Options::budget)
+      .def_rw("timeout", &Options::timeout)
+      .def("set_effect",
+           [](Options& self, std::string_view text) { self.effect = engine::parse_effect(text); })
+      .def("leave_unchecked",
+           [](Options& self, const Texts& lists) { self.kernels.unchecked = each_name(lists); })
+      .def_ro("backends", &Options::backends)
       .def_ro("case_ids", &Options::case_ids)
       .def_prop_ro("case_files",
                    [](const Options& self) { return converted(self.case_files, bytes_of); })

@@ -1,9 +1,12 @@
-// A run's results, as the fields of kernelgate.Case and kernelgate.Timing.
+// A run's results, as the fields of kernelgate.Case, Timing and Comparison.
 #include "python/core/results.h"
 
 #include "engine/output_files.h"
 #include "reports/model/atomic_file.h"
 #include "reports/model/result_file.h"
+#include "reports/model/shards.h"
+#include "reports/render/findings.h"
+#include "reports/render/formats.h"
 #include "text/text.h"
 
 namespace kernelgate::python {
@@ -66,6 +69,36 @@ nb::list timings_of(const Outcome& outcome) {
   return timings;
 }
 
+nb::list comparisons_of(const Outcome& outcome) {
+  nb::list comparisons;
+  for (const reports::Comparison& comparison : outcome.results.comparisons) {
+    nb::dict fields = fields_of(comparison.subject);
+    fields["verdict"] = name_of(comparison.verdict);
+    fields["reason"] = comparison.reason;
+    if (const std::optional<reports::Estimate>& time = comparison.time) {
+      fields["ratio"] = time->ratio;
+      fields["interval"] = nb::make_tuple(time->low, time->high);
+    }
+    comparisons.append(fields);
+  }
+  return comparisons;
+}
+
+/// Merges result files, writes every report, and returns the summary.
+nb::object report(const std::vector<nb::bytes>& files, const nb::bytes& folder) {
+  std::vector<reports::Results> runs(files.size());
+  std::ranges::transform(files, runs.begin(), [](const nb::bytes& file) {
+    return reports::read_result_file(string_of(file));
+  });
+  const reports::Results results = reports::side_by_side(std::move(runs));
+  std::string summary;
+  for (const std::string& line : tallies(results)) {
+    summary += line + '\n';
+  }
+  return decoded(summary + "The report is " +
+                 write_reports(string_of(folder), results, {}).string());
+}
+
 void save_results(std::string_view file_text, const nb::bytes& path) {
   engine::require_free_for_results("saving", string_of(path));
   reports::write_atomically(string_of(path), file_text);
@@ -79,8 +112,10 @@ void bind_results(nb::module_& module) {
       .def_prop_ro("text", [](const Outcome& self) { return decoded(self.text); })
       .def("cases", cases_of)
       .def("timings", timings_of)
+      .def("comparisons", comparisons_of)
       .def("file_text", [](const Outcome& self) { return result_json(self.results); });
   module.def("save_results", save_results);
+  module.def("report", report);
 }
 
 }  // namespace kernelgate::python

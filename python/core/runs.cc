@@ -1,4 +1,4 @@
-// The engine's runs, in this process, with Python's kernels as further backends.
+// The engine's runs, with Python's kernels as further backends.
 #include <malloc.h>
 
 #include <iostream>
@@ -11,6 +11,7 @@
 #include "python/core/results.h"
 #include "reports/render/terminal.h"
 #include "verify/execute/guard_pages.h"
+#include "verify/execute/interruption.h"
 #include "verify/execute/scoped_environment.h"
 #include "verify/plugins/plugin.h"
 
@@ -37,7 +38,7 @@ class KeptPages {
 };
 
 /// `probe` is `verify` for which it is no error if nothing is checked.
-enum class Task : std::uint8_t { verify, probe, bench };
+enum class Task : std::uint8_t { verify, probe, bench, compare };
 
 std::shared_ptr<CallableBackend> make_backend(const std::string& name, const nb::list& kernels,
                                               Device device, const Registry& registry,
@@ -58,13 +59,19 @@ std::shared_ptr<CallableBackend> make_backend(const std::string& name, const nb:
 Outcome run_and_print(Task task, const engine::Options& options,
                       const engine::RunEnvironment& environment, std::ostringstream& text) {
   Outcome outcome;
-  if (task != Task::bench) {
-    outcome.results = engine::run_verify(options, environment);
-    print_accuracy_table(text, outcome.results);
-  } else {
+  if (task == Task::bench) {
     const KeptPages kept;
     outcome.results = engine::run_bench(options, environment);
     print_timing_tables(text, outcome.results);
+  } else if (task == Task::compare) {
+    const KeptPages kept;
+    engine::KernelComparison compared = engine::compare_kernels(options, environment);
+    outcome.results = std::move(compared.results);
+    text << "BASE is " << compared.base << ", and HEAD is " << compared.head << "\n\n";
+    print_comparisons(text, outcome.results);
+  } else {
+    outcome.results = engine::run_verify(options, environment);
+    print_accuracy_table(text, outcome.results);
   }
   print_verdicts(text, outcome.results);
   engine::write_results(outcome.results, options);
@@ -85,45 +92,86 @@ void add_definitions(const nb::dict& kernels, engine::Options& options,
   }
 }
 
-/// `kernels` and `peers` have a list for each backend's name.
-Outcome run_engine(Task task, engine::Options options, const nb::dict& kernels,
-                   const nb::dict& peers, bool on_gpu, const nb::callable& spell_replay,
-                   bool show_progress) {
-  const verify::ScopedEnvironment ours(FE_DFL_ENV);
-  verify::reset_floating_point();
-  const verify::ExplainedGuardFaults explained;
-  std::ostringstream text;
-  engine::RunEnvironment environment{.notes = &text,
-                                     .terminal = show_progress ? &std::cerr : nullptr};
-  environment.spell_replay = [&](const engine::Options& repeating) {
-    return string_of(nb::cast<nb::bytes>(spell_replay(repeating)));
-  };
+using Backends = std::vector<std::shared_ptr<CallableBackend>>;
+
+/// `functions` is a kernelgate._engine.Functions. Its backends go first among the options' own.
+Backends adopt(nb::handle functions, const std::fenv_t& users, engine::Options& options,
+               engine::RunEnvironment& environment) {
+  const auto kernels = nb::cast<nb::dict>(functions.attr("backends"));
+  const Device device = nb::cast<bool>(functions.attr("on_gpu")) ? Device::cuda : Device::host;
   add_definitions(kernels, options, environment.operators);
   Registry taken = make_registry({}, environment);
-  std::vector<std::shared_ptr<CallableBackend>> backends;
+  Backends backends;
   const auto add_backends = [&](const nb::dict& lists, std::vector<std::string>& named) {
     std::vector<std::string> names;
     for (const auto& [name, own] : lists) {
-      backends.push_back(make_backend(nb::cast<std::string>(name), nb::cast<nb::list>(own),
-                                      on_gpu ? Device::cuda : Device::host, taken, ours.before()));
+      backends.push_back(
+          make_backend(nb::cast<std::string>(name), nb::cast<nb::list>(own), device, taken, users));
       taken.add_backend(backends.back());
       names.push_back(backends.back()->name());
     }
     named.insert(named.begin(), names.begin(), names.end());
   };
   add_backends(kernels, options.backends);
-  add_backends(peers, options.peers);
+  add_backends(nb::cast<nb::dict>(functions.attr("peers")), options.peers);
   environment.backends.assign(backends.begin(), backends.end());
+  return backends;
+}
+
+/// `worker` is the command of a process that calls `serve`, or empty for this process.
+Outcome run_engine(Task task, engine::Options options, nb::handle functions,
+                   const std::vector<nb::bytes>& worker, const nb::callable& spell_replay,
+                   bool is_watched) {
+  const verify::ScopedEnvironment ours(FE_DFL_ENV);
+  verify::reset_floating_point();
+  const verify::ExplainedGuardFaults explained;
+  std::ostringstream text;
+  engine::RunEnvironment environment{
+      .notes = &text, .terminal = is_watched ? &std::cerr : nullptr, .log = &std::cerr};
+  environment.spell_replay = [&](const engine::Options& repeating) {
+    return string_of(nb::cast<nb::bytes>(spell_replay(repeating)));
+  };
+  const Backends backends = adopt(functions, ours.before(), options, environment);
+  // While a worker has the function, no Python runs here that would notice Ctrl-C.
+  std::optional<verify::InterruptionScope> interruption;
+  if (!worker.empty()) {
+    interruption.emplace();
+    std::ranges::transform(worker, std::back_inserter(environment.worker_words), string_of);
+    environment.worker = environment.worker_words.front();
+    // Only this thread may trace a reference.
+    options.jobs = 1;
+  }
+  const auto rethrow_interruption = [&backends] {
+    std::ranges::for_each(backends, &CallableBackend::rethrow_interruption);
+    if (!verify::is_interrupted()) return;
+    PyErr_SetNone(PyExc_KeyboardInterrupt);
+    throw nb::python_error();
+  };
 
   try {
     Outcome outcome = run_and_print(task, options, environment, text);
-    std::ranges::for_each(backends, &CallableBackend::rethrow_interruption);
+    rethrow_interruption();
     return outcome;
   } catch (const std::runtime_error& error) {
-    std::ranges::for_each(backends, &CallableBackend::rethrow_interruption);
+    rethrow_interruption();
     // What it printed says why nothing was checked.
     throw Error(error.what() + (text.view().empty() ? "" : "\n\n" + text.str()));
   }
+}
+
+/// The worker's side. `load` returns the functions that the run was given.
+void serve(Task task, const nb::callable& load) {
+  const verify::ScopedEnvironment ours(FE_DFL_ENV);
+  std::optional<KeptPages> kept;
+  if (task == Task::bench || task == Task::compare) kept.emplace();
+  engine::serve_jobs({}, [&](engine::RunEnvironment& environment) {
+    engine::Options unused;
+    try {
+      adopt(load(), ours.before(), unused, environment);
+    } catch (const nb::python_error& error) {
+      throw Error(nb::str(error.value()).c_str());
+    }
+  });
 }
 
 }  // namespace
@@ -132,8 +180,10 @@ void bind_runs(nb::module_& module) {
   nb::enum_<Task>(module, "Task")
       .value("verify", Task::verify)
       .value("probe", Task::probe)
-      .value("bench", Task::bench);
+      .value("bench", Task::bench)
+      .value("compare", Task::compare);
   module.def("run", run_engine);
+  module.def("serve", serve);
 }
 
 }  // namespace kernelgate::python

@@ -5,12 +5,13 @@ from ._case_files import save_case
 from ._core import Error
 from ._core import version as __version__
 from ._definition import Definition, define
-from ._gate import assert_correct, bench, verify
+from ._gate import assert_correct, bench, compare, verify
 from ._inputs import Input
-from ._results import Case, Results, Timing
+from ._results import Case, Comparison, Results, Timing
 
 __all__ = [
     "Case",
+    "Comparison",
     "Definition",
     "Error",
     "Input",
@@ -19,6 +20,7 @@ __all__ = [
     "__version__",
     "assert_correct",
     "bench",
+    "compare",
     "define",
     "ops",
     "save_case",

@@ -2,7 +2,7 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from typing import Any
 
-from ._kernel import AnyKernel
+from ._engine import Functions
 
 version: str
 
@@ -88,6 +88,9 @@ class Layouts(Enum):
 class Options:
     dtypes_are_named: bool
     layouts: Layouts
+    budget: float
+    timeout: float
+    backends: list[str]
     case_ids: list[str]
     case_files: list[bytes]
     level: str
@@ -116,6 +119,8 @@ class Options:
         threads: str | None,
         warm_cache: bool,
     ) -> None: ...
+    def set_effect(self, percent: str, /) -> None: ...
+    def leave_unchecked(self, outputs: Sequence[str], /) -> None: ...
     def name_files(self, baseline: bytes, failures_folder: bytes, result_file: bytes) -> None: ...
     def verify_arguments(self) -> list[bytes]: ...
 
@@ -124,22 +129,25 @@ class Outcome:
     text: str
     def cases(self) -> list[dict[str, Any]]: ...
     def timings(self) -> list[dict[str, Any]]: ...
+    def comparisons(self) -> list[dict[str, Any]]: ...
     def file_text(self) -> str: ...
 
 def save_results(file_text: str, path: bytes, /) -> None: ...
+def report(files: Sequence[bytes], folder: bytes, /) -> str: ...
 
 class Task(Enum):
     verify = 0
     probe = 1
     bench = 2
+    compare = 3
 
 def run(
     task: Task,
     options: Options,
-    kernels: Mapping[str, Sequence[AnyKernel]],
-    peers: Mapping[str, Sequence[AnyKernel]],
-    on_gpu: bool,
+    functions: Functions,
+    worker: Sequence[bytes],
     spell_replay: Callable[[Options], bytes],
-    show_progress: bool,
+    is_watched: bool,
     /,
 ) -> Outcome: ...
+def serve(task: Task, load: Callable[[], Functions], /) -> None: ...

@@ -1,29 +1,32 @@
 """A Python function as the kernel of a defined operator. It is called as the reference is."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from . import _core
+from ._conventions import our_name
 from ._core import Error
 from ._frameworks import Framework
-from ._interface import Interface, gradients_of, parameters_of
-from ._kernel import BoundCall, ResultError
+from ._interface import Interface, parameters_of
+from ._kernel import BoundCall
 from ._staging import Staged
+from ._verdicts import ResultError
 
 
-def _attributes_taken(function: Callable[..., object], interface: Interface) -> list[str]:
-    """A kernel need not take an attribute that stays at the reference's default."""
+def _attributes_taken(function: Callable[..., object], interface: Interface) -> dict[str, str]:
+    """The function's name for each. It need not take one that stays at the reference's default."""
     parameters = parameters_of(function)
     names = [one.name for one in parameters]
+    synonyms = {our_name(name): name for name in names[len(interface.inputs) :]}
     takes_any = any(one.kind == one.VAR_KEYWORD for one in parameters)
-    taken = [
-        one.name
-        for one in interface.attributes
-        if takes_any or one.name in names or not one.is_default
-    ]
+    taken = {}
+    for one in interface.attributes:
+        name = one.name if one.name in names else synonyms.get(our_name(one.name), one.name)
+        if takes_any or name in names or not one.is_default:
+            taken[one.name] = name
     try:
-        interface.call(inspect.Signature(parameters).bind, {}, dict.fromkeys(taken))
+        interface.call(inspect.Signature(parameters).bind, {}, dict.fromkeys(taken.values()))
     except TypeError as error:
         passed = [one.name for one in interface.inputs] + [
             f"{one.name}=" for one in interface.attributes
@@ -43,10 +46,16 @@ class DefinedKernel:
         differentiable: Sequence[str],
         framework: Framework,
         on_gpu: bool,
+        unchecked: Collection[str] = (),
     ) -> None:
-        if interface.backward and framework.name != "torch":
-            raise Error(f"backward takes gradients with PyTorch, and not with {framework.name}")
+        if interface.backward and not framework.has_gradients:
+            raise Error(
+                f"backward takes gradients with PyTorch or JAX, and not with {framework.name}"
+            )
+        if framework.name == "jax" and any(spec.replaces for spec in op.outputs):
+            raise Error("the reference changes an input, which JAX cannot; return the new value")
         self.function = function
+        self.unchecked = unchecked
         self.op = op
         self.dtypes: Sequence[str] = op.dtypes
         self.framework = framework
@@ -64,29 +73,34 @@ class DefinedKernel:
         inputs = {
             one.name: staged.wrap(one.name)[0] for one in interface.inputs if one.name in passed
         }
-        for name in inputs.keys() & interface.backward:
-            inputs[name].requires_grad_()
+        differentiated = [name for name in interface.backward if name in inputs]
+        self.framework.watch([inputs[name] for name in differentiated])
         upstream = {name: staged.wrap(f"d{name}")[0] for name in self._differentiable}
         values = interface.decode(attributes, passed[interface.main.name].dtype)
         for one in interface.attributes:
             if one.name not in self._taken and values[one.name] != one.decode(one.usual, "f32"):
                 raise NotImplementedError(f"the function does not take {one.name}")
-        keywords = {name: values[name] for name in self._taken}
+        keywords = {theirs: values[name] for name, theirs in self._taken.items()}
         written = {spec.name for spec in in_place}
         gradients = {f"d{name}" for name in interface.backward}
         wanted = [
             one.name
             for one in self.op.outputs
-            if one.name in passed and one.name not in written | gradients
+            if one.name in passed and one.name not in {*written, *gradients, *self.unchecked}
         ]
 
-        def invoke() -> dict[str, Any]:
-            results = interface.name_results(interface.call(self.function, inputs, keywords))
-            if wanted and sorted(results) != sorted(wanted):
+        def forward(tensors: Mapping[str, Any]) -> dict[str, Any]:
+            results = interface.name_results(interface.call(self.function, tensors, keywords))
+            if wanted and results.keys() - self.unchecked != set(wanted):
                 returned, expected = ", ".join(results) or "nothing", ", ".join(wanted)
                 raise ResultError(f"the function returned {returned}, and the reference {expected}")
+            return results
+
+        def invoke() -> dict[str, Any]:
             if upstream:
-                results |= gradients_of(results, upstream, inputs, interface.backward)
+                results = self.framework.with_gradients(forward, inputs, differentiated, upstream)
+            else:
+                results = forward(inputs)
             for name in wanted:
                 # A built-in operator forgives axes of one element, which a caller here would not.
                 got, shape = tuple(results[name].shape), tuple(passed[name].shape)
@@ -94,4 +108,4 @@ class DefinedKernel:
                     raise ResultError(f"the function returned {name} of shape {got}, not {shape}")
             return results if wanted else {}
 
-        return BoundCall(self, invoke, staged, written)
+        return BoundCall(self, self.framework.blocking(invoke), staged, written)

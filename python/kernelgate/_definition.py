@@ -5,14 +5,14 @@ import dataclasses
 import json
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
 from . import _core
 from ._arguments import dense_view_of, dtype_text
 from ._core import Error
 from ._defined_kernel import DefinedKernel
-from ._engine import Options, Path, run
+from ._engine import Functions, Options, Path, run
 from ._frameworks import named
 from ._inputs import Input
 from ._interface import Interface
@@ -70,6 +70,7 @@ class Definition:
         examples = {one.name: one.example.clone() for one in inputs if one.example is not None}
         self.name = name
         self._interface = interface
+        self._allow = allow
         self._first = first
         self._operator = _core.define(json.dumps(record), _on_host(examples), trace)
 
@@ -80,6 +81,9 @@ class Definition:
             self._interface.usual_dtypes if dtype is None else [dtype_text(one) for one in dtypes]
         )
         _core.save_definition(self._operator, names, os.fsencode(path))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Definition, (self._interface, self.name, self._allow)
 
     def __repr__(self) -> str:
         inputs = ", ".join(spec.name for spec in self._operator.inputs)
@@ -92,6 +96,7 @@ def kernel_for(
     function: Callable[..., object],
     framework: str = "torch",
     on_gpu: bool = False,
+    unchecked: Collection[str] = (),
 ) -> DefinedKernel:
     first = definition._first
     return DefinedKernel(
@@ -101,6 +106,7 @@ def kernel_for(
         first.differentiable,
         named(framework),
         on_gpu,
+        unchecked,
     )
 
 
@@ -113,7 +119,7 @@ def _disagreement(definition: Definition, dtype: str) -> str:
     interface = definition._interface
     kernel = kernel_for(definition, interface.reference, on_gpu=str(interface.device) != "cpu")
     options = Options(operators=[definition.name], dtypes=[dtype], profile="smoke")
-    results = run(_core.Task.probe, options, {"pytorch": [kernel]}, lambda _: "")
+    results = run(_core.Task.probe, options, Functions({"pytorch": [kernel]}), lambda _: "")
     return next((f"in {case.id}: {case.message}" for case in results.failures), "")
 
 

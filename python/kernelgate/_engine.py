@@ -1,9 +1,11 @@
-"""Runs of the engine in this process, with Python's kernels as further backends."""
+"""Runs of the engine, with Python's kernels as further backends."""
 
+import contextlib
+import math
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 from . import _core
 from ._frameworks import named
@@ -29,6 +31,9 @@ class Options:
     profile: str = "quick"
     layouts: bool = True
     shard: str = "1/1"
+    budget: float = math.inf
+    # In seconds, too. 0 leaves it to the engine.
+    timeout: float = 0
 
     backends: Sequence[str] = ()
     peers: Sequence[str] = ()
@@ -39,6 +44,8 @@ class Options:
     xpu: Sequence[str] = ()
     threads: int | str | None = None
     warm_cache: bool = False
+    unchecked: Sequence[str] = ()
+    min_effect: float | None = None
 
     baseline: Path = ""
     failures_folder: Path = ""
@@ -47,6 +54,11 @@ class Options:
     def to_core(self) -> _core.Options:
         core = _core.Options()
         core.dtypes_are_named = self.dtypes_are_named
+        core.budget = self.budget if math.isfinite(self.budget) else 0
+        core.timeout = self.timeout
+        core.leave_unchecked(self.unchecked)
+        if self.min_effect is not None:
+            core.set_effect(str(self.min_effect))
         core.select_cases(
             operators=self.operators,
             dtypes=self.dtypes,
@@ -77,28 +89,50 @@ class Options:
         return core
 
 
+@dataclass
+class Functions:
+    """The kernels of each backend that is written in Python, by its name."""
+
+    backends: dict[str, list[AnyKernel]]
+    peers: dict[str, list[AnyKernel]] = field(default_factory=dict)
+
+    @property
+    def kernels(self) -> list[AnyKernel]:
+        return [kernel for own in self.backends.values() for kernel in own]
+
+    @property
+    def on_gpu(self) -> bool:
+        return any(kernel.on_gpu for kernel in self.kernels)
+
+    @contextlib.contextmanager
+    def sweeping(self, budget: float) -> Iterator[None]:
+        with contextlib.ExitStack() as scopes:
+            # The sweep overflows on purpose.
+            scopes.enter_context(named("numpy").module.errstate(all="ignore"))
+            for framework in {kernel.framework for kernel in self.kernels}:
+                scopes.enter_context(framework.sweeping(budget))
+            yield
+
+
 def run(
     task: _core.Task,
     options: Options,
-    backends: Mapping[str, Sequence[AnyKernel]],
+    functions: Functions,
     spell_replay: Callable[[_core.Options], str],
-    peers: Mapping[str, Sequence[AnyKernel]] | None = None,
+    worker: Sequence[str] = (),
 ) -> Results:
-    """`spell_replay` turns the options that verify one case again into what the user types."""
-    kernels = [kernel for own in backends.values() for kernel in own]
-    on_gpu = any(kernel.on_gpu for kernel in kernels)
+    """`spell_replay` turns the options that verify one case again into what the user types.
+
+    `worker` is the command of a process that has the same functions, and is to call them.
+    """
     is_watched = sys.stderr is not None and sys.stderr.isatty()
     core_options = options.to_core()
-    if options.layouts and kernels:
-        core_options.layouts = kernels[0].framework.layouts
+    if options.layouts and functions.kernels:
+        core_options.layouts = functions.kernels[0].framework.layouts
 
     def spell(repeating: _core.Options) -> bytes:
         return os.fsencode(spell_replay(repeating))
 
-    # The sweep overflows on purpose.
-    with named("numpy").module.errstate(all="ignore"):
-        return Results(
-            _core.run(
-                task, core_options, dict(backends), dict(peers or {}), on_gpu, spell, is_watched
-            )
-        )
+    command = list(map(os.fsencode, worker))
+    with contextlib.nullcontext() if worker else functions.sweeping(options.budget):
+        return Results(_core.run(task, core_options, functions, command, spell, is_watched))

@@ -4,9 +4,18 @@ import argparse
 import dataclasses
 import os
 import shlex
+import sys
+from collections.abc import Callable
 
 from . import _core
 from ._engine import Options
+from ._results import Results
+
+
+def seconds(text: str) -> float:
+    if not float(text) > 0:
+        raise ValueError(text)
+    return float(text)
 
 
 def add_shared_flags(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +40,7 @@ def add_verify_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("case_files", nargs="*", metavar="CASEFILE")
     parser.add_argument("--input", dest="inputs", action="append", metavar="NAME=FILE[:TENSOR]")
     parser.add_argument("--attr", dest="attributes", action="append", metavar="NAME=VALUE")
+    parser.add_argument("--budget", type=seconds, metavar="SECONDS")
     parser.add_argument("--baseline", metavar="FILE")
     parser.add_argument(
         "--failures", dest="failures_folder", default="kernelgate-failures", metavar="FOLDER"
@@ -54,3 +64,17 @@ def options_of(given: argparse.Namespace) -> Options:
 def verify_flags(repeating: _core.Options) -> str:
     """The flags that verify one case again, as a shell reads them."""
     return shlex.join(map(os.fsdecode, repeating.verify_arguments()))
+
+
+def exit_status_of(perform: Callable[[], Results]) -> int:
+    """Prints the results or the error, as the program does."""
+    try:
+        results = perform()
+    except _core.Error as error:
+        print(f"kernelgate: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("kernelgate: interrupted", file=sys.stderr)
+        return 130
+    print(results)
+    return 0 if results else 1

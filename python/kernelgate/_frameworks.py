@@ -1,17 +1,23 @@
-"""What differs between NumPy, PyTorch and PaddlePaddle. Each is imported when first used."""
+"""What differs between NumPy, PyTorch, PaddlePaddle and JAX. Each is imported when first used."""
 
+import contextlib
 import functools
 import importlib
+import math
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ._core import Error, Layouts, Tensor, long_name
+
+Named = Mapping[str, Any]
 
 
 class Framework(ABC):
     name: str
     layouts = Layouts.forward_strides
+    has_gradients = False
 
     def __init__(self) -> None:
         self.module: Any = importlib.import_module(self.name)
@@ -53,6 +59,32 @@ class Framework(ABC):
     def synchronize(self) -> None:
         """Waits for all work on the current GPU."""
         raise Error(f"{self.name} has no tensors on a GPU")
+
+    @contextlib.contextmanager
+    def sweeping(self, budget: float) -> Iterator[None]:
+        """Around all the calls of a run, which has that many seconds."""
+        yield
+
+    def call_guarded(self, invoke: Callable[[], object]) -> tuple[object, bool]:
+        """The result of a call that is judged, and whether all of it had guards."""
+        return invoke(), False
+
+    def blocking(self, function: Callable[..., object]) -> Callable[..., object]:
+        """The function, made to return only when its work on the host is done."""
+        return function
+
+    def watch(self, tensors: Sequence[Any]) -> None:  # noqa: B027
+        """Gets them ready for `with_gradients`."""
+
+    def with_gradients(
+        self,
+        forward: Callable[[Named], dict[str, Any]],
+        inputs: Named,
+        names: Sequence[str],
+        upstream: Named,
+    ) -> dict[str, Any]:
+        """The results of `forward`, and the gradient `dNAME` of each of the named inputs."""
+        raise Error(f"{self.name} has no gradients")
 
 
 class _NumPy(Framework):
@@ -106,6 +138,45 @@ class _NumPy(Framework):
 
 class _Torch(Framework):
     name = "torch"
+    has_gradients = True
+    # The rest of a budget goes to the cases that the compiled code serves.
+    _SHARE_FOR_COMPILING = 0.7
+    _compile_until = math.inf
+
+    @contextlib.contextmanager
+    def sweeping(self, budget: float) -> Iterator[None]:
+        from ._torch import compiling
+        from ._triton.interpreter import as_on_a_gpu
+
+        self._compile_until = time.monotonic() + self._SHARE_FOR_COMPILING * budget
+        with compiling.never_eager(), as_on_a_gpu():
+            yield
+
+    def call_guarded(self, invoke: Callable[[], object]) -> tuple[object, bool]:
+        from ._torch import allocations, compiling
+
+        guards = allocations.GuardedAllocations()
+        with compiling.one_call(may_compile=time.monotonic() < self._compile_until), guards:
+            returned = invoke()
+        guards.require_whole_bands()
+        return returned, guards.covers(returned)
+
+    def watch(self, tensors: Sequence[Any]) -> None:
+        for tensor in tensors:
+            tensor.requires_grad_()
+
+    def with_gradients(
+        self,
+        forward: Callable[[Named], dict[str, Any]],
+        inputs: Named,
+        names: Sequence[str],
+        upstream: Named,
+    ) -> dict[str, Any]:
+        from ._torch.autograd import gradients_of
+
+        with self.module.enable_grad():
+            results = forward(inputs)
+        return results | gradients_of(results, upstream, inputs, names)
 
     def wrap_again(self, earlier: Any, tensor: Tensor) -> Any:
         if earlier.requires_grad or earlier.is_inference() or list(earlier.shape) != tensor.shape:
@@ -169,7 +240,55 @@ class _Paddle(Framework):
         self.module.device.synchronize()
 
 
-_KINDS: dict[str, type[Framework]] = {"numpy": _NumPy, "torch": _Torch, "paddle": _Paddle}
+class _Jax(Framework):
+    name = "jax"
+    layouts = Layouts.dense_only
+    has_gradients = True
+
+    def wrap(self, tensor: Tensor) -> Any:
+        if tensor.dtype == "f64" and not self.module.config.jax_enable_x64:
+            raise NotImplementedError("JAX has f64 only with jax_enable_x64")
+        return self.module.numpy.from_dlpack(tensor.dlpack())
+
+    def view(self, tensor: Any, to_write: bool = False) -> Tensor:
+        if to_write:
+            raise Error("it is read-only")
+        return Tensor.view(tensor, False)
+
+    def dense(self, tensor: Any) -> Any:
+        return tensor
+
+    def empty(self, dtype: str, shape: Sequence[int], gpu: int | None) -> Any:
+        raise Error("our kernels cannot write to JAX's arrays")
+
+    def gpu_of(self, tensor: Any) -> int | None:
+        return int(tensor.device.id) if tensor.device.platform == "gpu" else None
+
+    def synchronize(self) -> None:
+        """`blocking` has waited."""
+
+    def blocking(self, function: Callable[..., object]) -> Callable[..., object]:
+        return lambda *args, **kwargs: self.module.block_until_ready(function(*args, **kwargs))
+
+    def with_gradients(
+        self,
+        forward: Callable[[Named], dict[str, Any]],
+        inputs: Named,
+        names: Sequence[str],
+        upstream: Named,
+    ) -> dict[str, Any]:
+        def split(varied: Named) -> tuple[Named, Named]:
+            results = forward({**inputs, **varied})
+            return {name: results[name] for name in upstream}, results
+
+        _, pull_back, results = self.module.vjp(
+            split, {name: inputs[name] for name in names}, has_aux=True
+        )
+        (gradients,) = pull_back(dict(upstream))
+        return {**results, **{f"d{name}": gradient for name, gradient in gradients.items()}}
+
+
+_KINDS: dict[str, type[Framework]] = {kind.name: kind for kind in (_NumPy, _Torch, _Paddle, _Jax)}
 NAMES = tuple(_KINDS)
 
 
@@ -186,6 +305,7 @@ def named(name: str) -> Framework:
 def framework_of(tensor: object) -> Framework:
     for kind in type(tensor).__mro__:
         package = kind.__module__.partition(".")[0]
-        if package in _KINDS and kind.__name__ in ("ndarray", "generic", "Tensor"):
+        package = "jax" if package == "jaxlib" else package
+        if package in _KINDS and kind.__name__ in ("ndarray", "generic", "Tensor", "ArrayImpl"):
             return named(package)
     raise Error(f"it is a {type(tensor).__name__}, and not a tensor of {', '.join(NAMES)}")

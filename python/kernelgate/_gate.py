@@ -1,51 +1,41 @@
-"""`verify` and `bench`, on a Python function."""
+"""`verify`, `bench` and `compare`, on Python functions."""
 
+import contextlib
+import functools
 import os
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, TypedDict, Unpack
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol, Unpack
 
 from . import _core
-from ._arguments import attribute_text, dtype_text
-from ._definition import Allow, Definition, define, kernel_for
-from ._engine import Options, Path, run
-from ._frameworks import named
-from ._inference import infer_framework
-from ._kernel import AnyKernel, Kernel
+from ._definition import Definition
+from ._engine import run
+from ._options import (
+    DEFAULT_BUDGET,
+    BenchOptions,
+    CompareOptions,
+    VerifyOptions,
+    checked,
+    engine_options,
+)
 from ._results import Results
+from ._subjects import framework_for, functions_for, name_of, operator_of
+
+# The options that a replay repeats as they were given.
+_KEPT = ("device", "in_place", "backward", "isolate", "timeout", "unchecked", "min_effect")
 
 
-class SharedOptions(TypedDict, total=False):
-    framework: Literal["numpy", "torch", "paddle"] | None
-    device: Literal["cpu", "cuda"] | None
-    in_place: bool
-    name: str | None
-    dtype: object
-    shape: int | Sequence[int] | Sequence[Sequence[int]] | None
-    case: str | Sequence[str] | None
-    profile: Literal["smoke", "quick", "full", "huge"] | None
-    level: Literal["strict", "standard"] | None
-    seed: int | None
-    # In place of `op`: a reference, and the options of `define`.
-    reference: Callable[..., object] | None
-    inputs: Sequence[Any] | Mapping[str, Any] | None
-    dims: Mapping[str, int | Sequence[int] | Callable[[int], object]] | None
-    attributes: Mapping[str, object] | None
-    backward: bool | Sequence[str] | None
-    allow: Allow | Sequence[Allow] | None
+class Observer(Protocol):
+    """One who takes part in every run, as the pytest plug-in does."""
+
+    def add_defaults(self, task: _core.Task, options: dict[str, Any]) -> None: ...
+    def backend_name(self, usual: str) -> str: ...
+    def record(self, results: Results) -> None: ...
 
 
-class VerifyOptions(SharedOptions, total=False):
-    layouts: bool | None
-    files: Path | Iterable[Path] | None
-    baseline: Path | None
-    failures: Path | None
-
-
-class BenchOptions(SharedOptions, total=False):
-    threads: int | None
+observers: list[Observer] = []
 
 
 def verify(
@@ -61,7 +51,7 @@ def verify(
     It may raise NotImplementedError to decline a case; any other exception is that case's verdict.
     Raises Error for a bad request, or if nothing could be checked.
     """
-    return _perform(_core.Task.verify, function, op, _checked(options, VerifyOptions))
+    return _perform(_core.Task.verify, [function], op, checked(options, VerifyOptions))
 
 
 def assert_correct(
@@ -83,160 +73,119 @@ def bench(
     **options: Unpack[BenchOptions],
 ) -> Results:
     """Checks each case, and times those that pass beside our kernel and the roofline, in turn."""
-    checked = _checked(options, BenchOptions)
-    if "attributes" in checked and "reference" not in checked:
+    given = checked(options, BenchOptions)
+    if "attributes" in given and "reference" not in given:
         raise TypeError("unknown option 'attributes' without reference=; a case's id may have some")
-    return _perform(_core.Task.bench, function, op, checked)
+    return _perform(_core.Task.bench, [function], op, given)
 
 
-def _checked(options: Mapping[str, Any], known: type) -> dict[str, Any]:
-    for name in options:
-        if name not in known.__annotations__:
-            raise TypeError(
-                f"unknown option {name!r}; choose from {', '.join(known.__annotations__)}"
-            )
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def _each(options: Mapping[str, Any], name: str) -> list[Any]:
-    """An option that takes one value or several."""
-    if name not in options:
-        return []
-    value = options[name]
-    values = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    if not values:
-        raise _core.Error(f"{name} is empty, so there is nothing to check")
-    return values
-
-
-def _shape_texts(options: Mapping[str, Any]) -> list[str]:
-    """The option is one shape or several. The program reads each, and names a bad one."""
-    given = _each(options, "shape")
-    if given and not any(isinstance(item, Iterable) for item in given):
-        given = [given]
-    return [
-        one if isinstance(one, str) else "x".join(map(str, _each({"shape": one}, "shape")))
-        for one in given
-    ]
-
-
-def _engine_options(task: _core.Task, op: str | Definition, options: Mapping[str, Any]) -> Options:
-    # A function is seldom meant for integers, so it gets them only when they are named.
-    usual = ["f32", "f64", "f16", "bf16"] if isinstance(op, str) else op._interface.usual_dtypes
-    dtypes = _each(options, "dtype") or ([] if {"case", "files"} & options.keys() else usual)
-    attributes = options.get("attributes", {})
-    return Options(
-        operators=[op if isinstance(op, str) else op.name],
-        dtypes=[dtype_text(dtype) for dtype in dtypes],
-        dtypes_are_named="dtype" in options,
-        shapes=_shape_texts(options),
-        case_ids=[os.fspath(case) for case in _each(options, "case")],
-        case_files=_each(options, "files"),
-        attributes=[f"{name}={attribute_text(value)}" for name, value in attributes.items()],
-        profile=str(options.get("profile", "quick" if task == _core.Task.verify else "full")),
-        layouts=bool(options.get("layouts", True)),
-        level=str(options.get("level", "")) or None,
-        seed=options.get("seed", 0),
-        threads=options.get("threads"),
-        baseline=str(options.get("baseline", "")),
-        failures_folder=str(options.get("failures", "")),
-    )
-
-
-def _operator_of(op: object, options: dict[str, Any]) -> tuple[str | Definition, dict[str, str]]:
-    """Takes the options of `define` out. Also gives the arguments that name it in a replay."""
-    own: dict[str, Any] = {
-        key: options.pop(key) for key in ("inputs", "dims", "backward", "allow") if key in options
-    }
-    if "reference" not in options:
-        if own:
-            raise TypeError(f"{next(iter(own))} is an option of define, and goes with reference=")
-        if not isinstance(op, str | Definition):
-            raise TypeError(
-                f"op is one operator's name or a Definition, not {op!r}"
-                "; a function goes in reference="
-            )
-        return op, {"op": "op" if isinstance(op, Definition) else repr(_core.operator(op).name)}
-    if op is not None:
-        raise TypeError("give op or reference, and not both")
-    if "attributes" in options:
-        own["attributes"] = options.pop("attributes")
-    reference = options.pop("reference")
-    # Tensors and functions are left to the user's own variables.
-    spelled = {
-        key: key if re.search(r"tensor\(|<", repr(one)) else repr(one) for key, one in own.items()
-    }
-    return define(reference, **own), {"reference": _name_of(reference, "reference")} | spelled
-
-
-def _name_of(function: object, otherwise: str) -> str:
-    name: str = getattr(function, "__name__", "")
-    return name if name.isidentifier() else otherwise
-
-
-def _kernel_of(
-    function: Callable[..., object], op: str | Definition, options: Mapping[str, Any]
-) -> AnyKernel:
-    device = options.get("device", "cpu")
-    if device not in ("cpu", "cuda"):
-        raise _core.Error(f"device must be 'cpu' or 'cuda', not {device!r}")
-    framework = options.get("framework") or (
-        "torch" if isinstance(op, Definition) else infer_framework(function)
-    )
-    if device == "cuda" and framework == "numpy":
-        raise _core.Error("numpy has no tensors on a GPU")
-    if isinstance(op, str):
-        in_place = options.get("in_place", False)
-        return Kernel(function, op, named(framework), in_place=in_place, on_gpu=device == "cuda")
-    if "in_place" in options:
-        raise TypeError("in_place is for built-in operators; a reference changes its own inputs")
-    return kernel_for(op, function, framework, device == "cuda")
-
-
-def _perform(
-    task: _core.Task, function: Callable[..., object], given: object, options: dict[str, Any]
+def compare(
+    base: Callable[..., object],
+    head: Callable[..., object],
+    op: str | Definition | None = None,
+    **options: Unpack[CompareOptions],
 ) -> Results:
-    if not callable(function):
-        raise TypeError(f"the first argument is the function to check, not {function!r}")
-    op, naming = _operator_of(given, options)
-    kernel = _kernel_of(function, op, options)
-    framework = kernel.framework
-    own_name = _name_of(function, "function")
-    kept = {key: options[key] for key in ("device", "in_place") if key in options}
+    """Checks two functions, and times them in turn, call by call.
 
-    def spell_replay(repeating: _core.Options) -> str:
+    The results are false if `head` is slower in a case, or if either function is wrong.
+    """
+    given = checked(options, CompareOptions)
+    if "name" in given or ("attributes" in given and "reference" not in given):
+        raise TypeError("compare takes no name, and attributes only with reference=")
+    return _perform(_core.Task.compare, [base, head], op, given)
+
+
+def _backend_names(functions: Sequence[object], options: Mapping[str, Any]) -> list[str]:
+    if "name" in options:
+        return [options["name"]]
+    spelled = name_of(functions[0], "function").removeprefix("torch.ops.").removesuffix(".apply")
+    names = (
+        ["base", "head"]
+        if len(functions) > 1
+        else [re.sub(r"\W", "_", spelled, flags=re.ASCII)[:64]]
+    )
+    for observer in observers:
+        names = list(map(observer.backend_name, names))
+    return names
+
+
+def _replay_speller(
+    functions: Mapping[str, object], naming: Mapping[str, str], kept: Mapping[str, Any]
+) -> Callable[[_core.Options], str]:
+    otherwise = ["function"] if len(functions) == 1 else ["base", "head"]
+    spellings = dict(zip(functions, map(name_of, functions.values(), otherwise), strict=True))
+
+    def spell(repeating: _core.Options) -> str:
         source: dict[str, object]
         if ids := repeating.case_ids:
             source = {"case": ids[0] if len(ids) == 1 else ids}
         else:
             source = {"files": os.fsdecode(repeating.case_files[0])}
-        source |= {"level": repeating.level, "seed": repeating.seed}
-        if isinstance(op, str) or framework.name != "torch":
-            source["framework"] = framework.name
-        spelled = naming | {key: repr(value) for key, value in (source | kept).items()}
-        return f"kernelgate.verify({own_name}, {', '.join(map('='.join, spelled.items()))})"
+        source |= {"level": repeating.level, "seed": repeating.seed, **kept}
+        # The engine may have lengthened the name of a single function.
+        called = [
+            spellings.get(name, next(iter(spellings.values()))) for name in repeating.backends
+        ]
+        if len(called) == 1:
+            source.pop("min_effect", None)
+        spelled = {**naming, **{key: repr(value) for key, value in source.items()}}
+        arguments = ", ".join([*called, *map("=".join, spelled.items())])
+        return f"kernelgate.{'verify' if len(called) == 1 else 'compare'}({arguments})"
 
-    name = options.get("name", re.sub(r"\W", "_", own_name, flags=re.ASCII)[:64])
-    peers = {}
-    if isinstance(op, Definition) and task == _core.Task.bench:
-        peers["pytorch"] = [kernel_for(op, op._interface.reference, on_gpu=kernel.on_gpu)]
-    results = run(task, _engine_options(task, op, options), {name: [kernel]}, spell_replay, peers)
-    verdicts = Counter(case.verdict for case in results.cases)
+    return spell
+
+
+def _perform(
+    task: _core.Task, given: Sequence[Callable[..., object]], op: object, options: dict[str, Any]
+) -> Results:
+    for function in given:
+        if not callable(function):
+            raise TypeError(f"the first argument is the function to check, not {function!r}")
+    for observer in observers:
+        observer.add_defaults(task, options)
+    operator, naming = operator_of(op, given[0], options)
+    framework = framework_for(given[0], operator, options)
+    callables = dict(zip(_backend_names(given, options), given, strict=True))
+    of_kernels = {key: options[key] for key in _KEPT if key in options}
+    make = functools.partial(
+        functions_for, task, callables, operator, {"framework": framework} | of_kernels
+    )
+    functions = make()
+
+    request = engine_options(task, operator, options)
+    operators = list(dict.fromkeys(kernel.op.name for kernel in functions.kernels))
+    # A case that is named is of the forward or of the backward pass, and not of both.
+    named = [
+        name for name in operators if any(one.startswith(f"{name}/") for one in request.case_ids)
+    ]
+    request.operators = named or (operators[:1] if request.case_files else operators)
+    is_implied = isinstance(operator, Definition) and framework == "torch"
+    kept = ({} if is_implied else {"framework": framework}) | of_kernels
+    with contextlib.ExitStack() as scopes:
+        worker: list[str] = []
+        if options.get("isolate"):
+            from ._isolation import worker_for
+
+            worker = scopes.enter_context(worker_for(task, make, request.budget))
+        results = run(task, request, functions, _replay_speller(callables, naming, kept), worker)
+
+    for observer in observers:
+        observer.record(results)
     if results:
-        _doubt_a_thin_pass(results, verdicts["unsupported"], kernel.op)
+        _doubt_a_thin_pass(results, functions.kernels[0].op, "budget" in options)
     elif (
-        verdicts.keys() <= {"crash", "unsupported"}
+        {case.verdict for case in results.cases} <= {"crash", "unsupported"}
         and "framework" not in options
-        and isinstance(op, str)
+        and isinstance(operator, str)
     ):
         warnings.warn(
-            f"no call gave a result, on tensors of {framework.name}; framework= chooses another",
+            f"no call gave a result, on tensors of {framework}; framework= chooses another",
             stacklevel=3,
         )
     return results
 
 
-def _doubt_a_thin_pass(results: Results, unsupported: int, op: _core.Operator) -> None:
+def _doubt_a_thin_pass(results: Results, op: _core.Operator, has_own_budget: bool) -> None:
     """A passing test shows no report, so what it would have said must get through."""
     main = op.outputs[0].name
     if any(main in case.unchecked and 0 not in case.shape for case in results.cases):
@@ -244,10 +193,17 @@ def _doubt_a_thin_pass(results: Results, unsupported: int, op: _core.Operator) -
     for line in str(results).splitlines():
         if line.startswith("Zero in every case"):
             warnings.warn(line, stacklevel=4)
-    if 2 * unsupported > len(results.cases):
+    verdicts = Counter(case.verdict for case in results.cases)
+    if verdicts["unavailable"] and not has_own_budget:
+        warnings.warn(
+            f"{verdicts['unavailable']} of {len(results.cases)} cases were left out for time;"
+            f" budget= gives other than {DEFAULT_BUDGET} s",
+            stacklevel=4,
+        )
+    if 2 * verdicts["unsupported"] > len(results.cases) - verdicts["unavailable"]:
         reasons = Counter(case.message for case in results.cases if case.verdict == "unsupported")
         reason = reasons.most_common(1)[0][0]
         warnings.warn(
-            f"{unsupported} of {len(results.cases)} cases did not run; most were {reason}",
+            f"{reasons.total()} of {len(results.cases)} cases did not run; most were {reason}",
             stacklevel=4,
         )

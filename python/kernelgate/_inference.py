@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ._core import Error
-from ._frameworks import NAMES
+
+# JAX is never inferred, since its programs use NumPy beside it.
+NAMES = ("numpy", "torch", "paddle")
 
 
 def _packages_of(values: Iterable[object]) -> set[str]:

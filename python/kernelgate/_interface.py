@@ -57,16 +57,18 @@ class Attribute:
 
 def parameters_of(function: Any) -> list[inspect.Parameter]:
     """PyTorch's own functions have no signature, and take what they are given."""
-    is_module = isinstance(function, named("torch").module.nn.Module)
+    from ._torch.callables import forward_parameters
+
     try:
-        signature = inspect.signature(function.forward if is_module else function)
-        return list(signature.parameters.values())
+        if isinstance(function, named("torch").module.nn.Module):
+            return forward_parameters(function)
+        return list(inspect.signature(function).parameters.values())
     except ValueError:
         kinds = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
         return [inspect.Parameter(f"any{kind.value}", kind) for kind in kinds]
 
 
-def _name_inputs(inputs: object, parameters: Sequence[inspect.Parameter]) -> dict[str, Any]:
+def name_inputs(inputs: object, parameters: Sequence[inspect.Parameter]) -> dict[str, Any]:
     names = [
         one.name for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
     ]
@@ -145,7 +147,7 @@ class Interface:
     ) -> None:
         self.reference = reference
         parameters = parameters_of(reference)
-        self.inputs = [_spec_of(*item) for item in _name_inputs(inputs, parameters).items()]
+        self.inputs = [_spec_of(*item) for item in name_inputs(inputs, parameters).items()]
         names = [spec.name for spec in self.inputs]
         self.attributes = _attributes_of(parameters, names, attributes)
         # An input that comes after an attribute has to go by its name.
@@ -240,22 +242,3 @@ class Interface:
             if value is not None and not hasattr(value, "shape"):
                 raise Error(f"it returned a {type(value).__name__} as {name}, and not a tensor")
         return {name: value for name, value in results.items() if value is not None}
-
-
-def gradients_of(
-    returned: Mapping[str, Any],
-    upstream: Mapping[str, Any],
-    inputs: Mapping[str, Any],
-    names: Sequence[str],
-) -> dict[str, Any]:
-    """`upstream` has the gradient of some of the returned tensors, under their own names."""
-    if detached := [name for name in upstream if not returned[name].requires_grad]:
-        raise Error(f"autograd has no gradient for {detached[0]}; use a torch.autograd.Function")
-    present = [name for name in names if name in inputs]
-    gradients = named("torch").module.autograd.grad(
-        [returned[name] for name in upstream],
-        [inputs[name] for name in present],
-        list(upstream.values()),
-        materialize_grads=True,
-    )
-    return {f"d{name}": gradient for name, gradient in zip(present, gradients, strict=True)}

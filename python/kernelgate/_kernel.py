@@ -4,33 +4,17 @@ import ctypes
 import functools
 import inspect
 import math
-import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol
 
 from . import _core
-from ._arguments import Tensors, dense_view_of, views
+from ._arguments import dense_view_of, dtype_text, views
+from ._conventions import under_our_names
 from ._core import Error, Tensor
 from ._frameworks import Framework, named
 from ._staging import Staged
-
-
-class ResultError(Error):
-    """The function returned, but not what it should have."""
-
-
-def describe(error: Exception) -> str:
-    """The message of a case's verdict."""
-    text = str(error).strip()
-    if isinstance(error, NotImplementedError):
-        text = text.partition("\n")[0] or "it raised NotImplementedError"
-    elif not isinstance(error, Error):
-        frames = traceback.extract_tb(error.__traceback__)
-        where = f"\nat {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
-        text = f"{type(error).__name__}: {text[:600]}{where}"
-    return text.encode(errors="backslashreplace").decode()
+from ._verdicts import OutOfBoundsError, OutOfTimeError, ResultError
 
 
 def _parameters_of(function: Callable[..., object], op: _core.Operator) -> set[str]:
@@ -56,17 +40,22 @@ def _parameters_of(function: Callable[..., object], op: _core.Operator) -> set[s
     required = [spec.name for spec in op.inputs if not spec.is_optional]
     for name in required + [spec.name for spec in op.attributes if spec.is_key]:
         if name not in taken:
+            forward = op.name.removesuffix("_grad")
+            if forward != op.name:
+                advice += f". For autograd, give op={forward!r} and backward=True"
             raise Error(f"the function does not take {name}. {advice}")
     return taken
 
 
-def _is_assumed(
-    op: _core.Operator, spec: _core.Attribute, value: object, main: Sequence[Tensor]
-) -> bool:
+def _is_f64(tensor: Any) -> bool:
+    return _core.short_name(dtype_text(tensor.dtype)) == "f64"
+
+
+def _is_assumed(op: _core.Operator, spec: _core.Attribute, value: object, main: Any) -> bool:
     """Whether a function that does not take this attribute can be expected to use this value."""
     if spec.name == op.axis_attribute:
-        return value in (-1, len(main[0].shape) - 1)
-    if isinstance(spec.default, float) and main and main[0].dtype != "f64":
+        return value in (-1, len(main.shape) - 1)
+    if isinstance(spec.default, float) and main is not None and not _is_f64(main):
         return value == ctypes.c_float(spec.default).value
     return value == spec.default
 
@@ -85,6 +74,7 @@ class AnyKernel(Protocol):
     dtypes: Sequence[str]
     framework: Framework
     on_gpu: bool
+    unchecked: Collection[str]
 
     def bind(self, staged: Staged, attributes: Mapping[str, Any]) -> "BoundCall": ...
 
@@ -99,9 +89,12 @@ class Kernel:
         *,
         in_place: bool = False,
         on_gpu: bool = False,
+        unchecked: Collection[str] = (),
     ) -> None:
-        self.function = function
         self.op = _core.operator(name)
+        function = under_our_names(function, self.op)
+        self.function = framework.blocking(function)
+        self.unchecked = unchecked
         self.framework = framework
         self.dtypes: Sequence[str] = self.op.dtypes if dtypes is None else dtypes
         self.in_place = in_place
@@ -110,8 +103,9 @@ class Kernel:
 
     def bind(self, staged: Staged, attributes: Mapping[str, object]) -> "BoundCall":
         """Gets one call ready."""
-        self._require_taken(staged.tensors, attributes)
         op = self.op
+        first = {spec.name: next(iter(staged.tensors[spec.name]), None) for spec in op.inputs}
+        self._require_taken(first, attributes)
         written = {spec.name for spec in op.outputs} & self.parameters
         for output in op.outputs:
             if self.in_place and output.replaces and staged.tensors[output.name]:
@@ -128,13 +122,22 @@ class Kernel:
                 arguments[spec.name] = wrapped if spec.is_list else next(iter(wrapped), None)
         return BoundCall(self, functools.partial(self.function, **arguments), staged, written)
 
-    def _require_taken(self, tensors: Tensors, attributes: Mapping[str, object]) -> None:
+    def call(self, inputs: Mapping[str, Any], attributes: Mapping[str, object]) -> object:
+        """On the framework's own tensors. It declines what the function does not take."""
+        self._require_taken(inputs, attributes)
+        given = {**inputs, **attributes}
+        return self.function(**{name: given[name] for name in given.keys() & self.parameters})
+
+    def name_results(self, returned: object) -> Mapping[str, object]:
+        return _by_name(self.op, returned)
+
+    def _require_taken(self, inputs: Mapping[str, Any], attributes: Mapping[str, object]) -> None:
         op = self.op
-        needed = [spec.name for spec in op.inputs if tensors[spec.name]]
+        needed = [name for name, tensor in inputs.items() if tensor is not None]
         needed += [
             spec.name
             for spec in op.attributes
-            if not _is_assumed(op, spec, attributes[spec.name], tensors[op.inputs[0].name])
+            if not _is_assumed(op, spec, attributes[spec.name], inputs[op.inputs[0].name])
         ]
         for name in needed:
             if name not in self.parameters:
@@ -149,26 +152,29 @@ class BoundCall:
     staged: Staged
     # The outputs whose buffers the function has.
     written: set[str]
-    # Whether it returned another in memory of its own.
+    # Whether it returned another in memory that nothing guards.
     has_allocated: bool = False
 
     def run(self) -> list[str]:
         """Calls the function, fills the outputs, and names those that it left out."""
         try:
-            returned = self.invoke()
-        except (NotImplementedError, ResultError):
+            returned, is_guarded = self.kernel.framework.call_guarded(self.invoke)
+        except (NotImplementedError, ResultError, OutOfBoundsError, OutOfTimeError):
             raise
         except Exception as error:
             if not self.staged.views:
                 raise
             raise NotImplementedError(f"on a view it raised {type(error).__name__}") from None
-        return self._store(returned)
+        omitted = self._store(returned)
+        self.has_allocated &= not is_guarded
+        return omitted
 
     def _store(self, returned: object) -> list[str]:
         op = self.kernel.op
         tensors = self.staged.tensors
         try:
-            values = views(op, op.outputs, self._by_name(returned), _view_of_result)
+            checked = [spec for spec in op.outputs if spec.name not in self.kernel.unchecked]
+            values = views(op, checked, _by_name(op, returned), _view_of_result)
             pairs = {
                 name: _paired(name, own, tensors[name])
                 for name, own in values.items()
@@ -200,18 +206,18 @@ class BoundCall:
             raise NotImplementedError(f"the function does not return {', '.join(wanted)}")
         return omitted
 
-    def _by_name(self, returned: object) -> Mapping[str, object]:
-        names = [spec.name for spec in self.kernel.op.outputs]
-        if isinstance(returned, Mapping):
-            if unknown := [name for name in returned if name not in names]:
-                raise Error(f"the function returned {unknown[0]!r}, not one of {', '.join(names)}")
-            return returned
-        first_is_list = self.kernel.op.outputs[0].is_list
-        is_several = isinstance(returned, tuple if first_is_list else tuple | list)
-        values: Any = returned if is_several else (returned,)
-        if len(values) > len(names):
-            raise Error(f"the function returned {len(values)} values for {', '.join(names)}")
-        return dict(zip(names, values, strict=False))
+
+def _by_name(op: _core.Operator, returned: object) -> Mapping[str, object]:
+    names = [spec.name for spec in op.outputs]
+    if isinstance(returned, Mapping):
+        if unknown := [name for name in returned if name not in names]:
+            raise Error(f"the function returned {unknown[0]!r}, not one of {', '.join(names)}")
+        return returned
+    is_several = isinstance(returned, tuple if op.outputs[0].is_list else tuple | list)
+    values: Any = returned if is_several else (returned,)
+    if len(values) > len(names):
+        raise Error(f"the function returned {len(values)} values for {', '.join(names)}")
+    return dict(zip(names, values, strict=False))
 
 
 def _view_of_result(value: object) -> Tensor:

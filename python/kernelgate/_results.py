@@ -15,7 +15,7 @@ class Case:
     dtype: str
     shape: tuple[int, ...]
     level: str
-    verdict: Literal["pass", "fail", "crash", "advisory", "unsupported"]
+    verdict: Literal["pass", "fail", "crash", "timeout", "advisory", "unsupported", "unavailable"]
     limit_used: float
     max_ulp: float
     unchecked: tuple[str, ...]
@@ -41,8 +41,22 @@ class Timing:
     disturbed: bool = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """HEAD's time over BASE's in one case, with its confidence interval, if the case was timed."""
+
+    id: str
+    op: str
+    dtype: str
+    shape: tuple[int, ...]
+    verdict: Literal["slower", "faster", "same", "inconclusive"]
+    reason: str
+    ratio: float | None = None
+    interval: tuple[float, float] | None = None
+
+
 class Results:
-    """What `verify` or `bench` found. It prints as the program does, and is true if it passed."""
+    """What a run found. It prints as the program does, and is true if it passed."""
 
     def __init__(self, outcome: _core.Outcome) -> None:
         self._passed = outcome.passed
@@ -50,6 +64,7 @@ class Results:
         self._file_text = outcome.file_text()
         self.cases = tuple(Case(**fields) for fields in outcome.cases())
         self.timings = tuple(Timing(**fields) for fields in outcome.timings())
+        self.comparisons = tuple(Comparison(**fields) for fields in outcome.comparisons())
 
     @property
     def passed(self) -> bool:
@@ -58,8 +73,8 @@ class Results:
 
     @property
     def failures(self) -> tuple[Case, ...]:
-        """The cases that failed or raised, whether or not a baseline excuses them."""
-        return tuple(case for case in self.cases if case.verdict in ("fail", "crash"))
+        """The cases that failed, raised or hung, whether or not a baseline excuses them."""
+        return tuple(case for case in self.cases if case.verdict in ("fail", "crash", "timeout"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a result file, for `kernelgate report`, `compare` or `history`, or a baseline."""

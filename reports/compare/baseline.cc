@@ -33,8 +33,8 @@ bool is_wrong_no_further(const Judgement& now, const Judgement& known) {
   });
 }
 
-/// The kernel's other cases are skipped after too many timeouts, and which those are depends on
-/// their order.
+/// Cases are skipped after too many timeouts, or once a budget is spent. Which those are depends on
+/// their order and on the machine.
 bool is_skipped_for_time(const Judgement& judgement) {
   return judgement.verdict == Verdict::unavailable && judgement.is_passed_over();
 }

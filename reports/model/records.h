@@ -10,6 +10,7 @@ void describe(Archive& archive, Subject& subject);
 void describe(Archive& archive, Judgement& judgement);
 void describe(Archive& archive, TimingResult& timing);
 void describe(Archive& archive, Estimate& estimate);
+void describe(Archive& archive, ExternalKernels& kernels);
 void describe(Archive& archive, Results& results);
 
 }  // namespace kernelgate::reports

@@ -301,6 +301,11 @@ struct ExternalKernels {
   /// No guard surrounds an output that the kernel allocates.
   bool allocates_outputs = false;
 
+  ExternalKernels& operator|=(const ExternalKernels& more) {
+    ran_on_views |= more.ran_on_views;
+    allocates_outputs |= more.allocates_outputs;
+    return *this;
+  }
   bool operator==(const ExternalKernels&) const = default;
 };
 

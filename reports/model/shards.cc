@@ -125,6 +125,15 @@ std::vector<bool> members_of(const Shard& shard, std::span<const double> costs) 
   return members;
 }
 
+Results side_by_side(std::vector<Results> runs) {
+  Results whole{.origins = {}};
+  for (Results& run : runs) {
+    append(whole, std::move(run));
+  }
+  regroup_failures(whole);
+  return whole;
+}
+
 Results read_merged(std::span<const std::string> files) {
   std::vector<NamedResults> parts;
   for (const std::string& file : files) {
@@ -136,12 +145,10 @@ Results read_merged(std::span<const std::string> files) {
       require_no_repeat(earlier, part);
     }
   }
-  Results whole{.origins = {}};
-  for (NamedResults& part : parts) {
-    append(whole, std::move(part.results));
-  }
-  regroup_failures(whole);
-  return whole;
+  std::vector<Results> runs(parts.size());
+  std::ranges::transform(parts, runs.begin(),
+                         [](NamedResults& part) { return std::move(part.results); });
+  return side_by_side(std::move(runs));
 }
 
 }  // namespace kernelgate::reports

@@ -60,8 +60,7 @@ void add_unchecked_by_backend(std::vector<std::string>& lines, const Results& re
   std::map<std::string, ExternalKernels> external;
   for (const Origin& origin : results.origins) {
     for (const auto& [backend, kernels] : origin.scope.external) {
-      external[backend].ran_on_views |= kernels.ran_on_views;
-      external[backend].allocates_outputs |= kernels.allocates_outputs;
+      external[backend] |= kernels;
     }
   }
   std::map<std::string, std::vector<std::string>> gaps;

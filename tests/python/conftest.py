@@ -28,6 +28,19 @@ def paddle():
     return importlib.import_module("paddle")
 
 
+@pytest.fixture
+def jax():
+    need("jax")
+    return importlib.import_module("jax")
+
+
+@pytest.fixture
+def triton(torch, monkeypatch):
+    """The interpreter must be chosen before Triton is imported, so these tests start a process."""
+    need("triton")
+    monkeypatch.setenv("TRITON_INTERPRET", "1")
+
+
 @pytest.fixture(autouse=True)
 def _in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

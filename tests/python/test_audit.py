@@ -49,3 +49,16 @@ runpy.run_module("kernelgate.audit", run_name="__main__")
     done = run("python", "-c", hide, "torch")
     assert done.returncode == 2
     assert "extra [torch]" in done.stderr
+
+
+def test_the_layers_audit_finds_the_log_softmax_fault_where_torch_has_it(torch, audit):
+    is_right = torch.tensor([0.0, -6.0]).bfloat16().log_softmax(-1)[0] != 0
+    cases = audit("torch-layers", "--profile", "smoke")
+    failed = {(case["op"], case["dtype"]) for case in cases if case["verdict"] == "fail"}
+    assert (("log_softmax", "bf16") not in failed) == is_right
+    assert {case["verdict"] for case in cases if case["dtype"] == "f32"} == {"pass"}
+
+
+def test_flash_attentions_two_roundings_of_its_output_are_no_failure(torch, audit):
+    (case,) = audit("torch-layers", "--case", "attention/bf16/4099x4x5/spike_edge/data_in_dout0")
+    assert case["verdict"] == "pass"

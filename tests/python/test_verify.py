@@ -283,13 +283,13 @@ def test_options_take_their_usual_forms():
 @pytest.mark.parametrize(
     ("function", "options", "message"),
     [
-        (lambda values: values, {}, "'values'. scale passes these by name: x, scale, bias"),
+        (lambda x, values: x, {}, "'values'. scale passes these by name: x, scale, bias"),
         (lambda scale: scale, {}, "does not take x"),
         (affine, {"op": "scael"}, "unknown operator 'scael'"),
         (affine, {"dtype": "f8"}, "'f8'"),
         (affine, {"files": []}, "files is empty"),
         (affine, {"device": "cuda"}, "numpy has no tensors on a GPU"),
-        (affine, {"framework": "jax"}, "unknown framework 'jax'"),
+        (affine, {"framework": "mlx"}, "unknown framework 'mlx'"),
         (affine, {"name": "../x"}, "a backend's name must be"),
         (lambda x, p, seed: x, {"op": "dropout"}, "does not take offset"),
         (affine, {"shape": []}, "shape is empty"),
@@ -358,3 +358,24 @@ def test_flush_to_zero_reaches_the_function_and_not_the_reference(torch):
     finally:
         torch.set_flush_denormal(False)
     assert flushed.verdict == "fail"
+
+
+@pytest.mark.parametrize("command", ["verify", "bench"])
+def test_a_plugin_that_saves_the_reciprocal_root_can_leave_it_unchecked(run, command):
+    source = (README.parent / "examples/layer_norm_plugin.c").read_text()
+    Path("mine.c").write_text(source.replace("= (float)variance;", "= (float)factor;"))
+    run(
+        "cc",
+        "-shared",
+        "-fPIC",
+        f"-I{README.parent}/plugin/include",
+        "mine.c",
+        "-o",
+        "mine.so",
+        "-lm",
+    )
+    words = ["kernelgate", command, "--plugin", "./mine.so", "--shape", "9x40", "--dtype", "f32"]
+    assert run(*words).returncode == 1
+    done = run(*words, "--unchecked", "variance")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Unchecked outputs of layer_norm on example: variance" in done.stdout

@@ -2,11 +2,24 @@
 
 #include <any>
 
+#include "kernelgate/error.h"
 #include "reports/model/results.h"
 #include "verify/execute/strided_view.h"
 #include "verify/plugins/external_backend.h"
 
 namespace kernelgate::verify {
+
+/// The framework has seen the kernel pass the end of a tensor.
+class OutOfBounds : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The time budget has no room for what the call would need.
+class OutOfTime : public Error {
+ public:
+  using Error::Error;
+};
 
 /// A user's kernels that take a framework's own tensors, which need not be dense.
 class FrameworkBackend : public ExternalBackend {

@@ -3,6 +3,7 @@
 #include <cfenv>
 
 #include "kernelgate/error.h"
+#include "verify/execute/framework_backend.h"
 #include "verify/execute/interruption.h"
 
 namespace kernelgate::verify {
@@ -84,10 +85,15 @@ KernelRun run_kernel(const Problem& problem, const Contender& contender,
     // After a fault a GPU refuses even to allocate, so staging belongs in here too.
     if (!staged) staged.emplace(problem, contender.backend, options.threads, guard);
     run_and_inspect(problem, *staged, result);
+    drop_unchecked(result, options);
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const Interrupted&) {
     throw;
+  } catch (const OutOfBounds& error) {
+    result.fault(Check::bounds, error.what());
+  } catch (const OutOfTime& error) {
+    result.judgement = without_outputs(backend, Verdict::unavailable, error.what());
   } catch (const UnsupportedError& error) {
     result.judgement = without_outputs(backend, Verdict::unsupported, error.what());
   } catch (const std::exception& error) {
@@ -96,6 +102,17 @@ KernelRun run_kernel(const Problem& problem, const Contender& contender,
   if (is_judged_at_both_levels(backend)) reset_floating_point();
   options.watch(nullptr);
   return result;
+}
+
+void drop_unchecked(KernelRun& run, const RunOptions& options) {
+  if (!run.outputs || !is_external(*run.contender.backend)) return;
+  for (const std::string& name : options.unchecked) {
+    if (run.outputs->erase(name) == 0) continue;
+    run.judgement.unchecked.push_back(name);
+    if (!run.outputs->empty() || is_failure(run.judgement.verdict)) continue;
+    run.outputs.reset();
+    throw UnsupportedError(std::string(reports::kPassedOver) + "its only output is unchecked");
+  }
 }
 
 void judge_values(const Problem& problem, std::span<KernelRun> runs) {

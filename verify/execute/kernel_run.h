@@ -30,6 +30,8 @@ using Watch = std::function<void(const Backend*)>;
 struct RunOptions {
   int threads = 0;
   Watch watch = [](const Backend* /*running*/) {};
+  /// The outputs of a user's kernel that are not judged.
+  std::vector<std::string> unchecked = {};
 };
 
 struct KernelRun {
@@ -53,6 +55,10 @@ KernelRun run_kernel(const Problem& problem, const Contender& contender, Guard g
 KernelRun run_kernel(const Problem& problem, const Contender& contender,
                      std::optional<StagedCall>& staged, const RunOptions& options,
                      Guard guard = Guard::start);
+
+/// Takes the outputs that are not to be judged from a user's kernel. Throws UnsupportedError if
+/// none is left.
+void drop_unchecked(KernelRun& run, const RunOptions& options);
 
 /// Judges the values of those that have outputs. One that has failed another check keeps that
 /// verdict, and gains only its wrong outputs.

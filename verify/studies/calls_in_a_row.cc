@@ -86,12 +86,12 @@ void call_with_other_shapes(const Case& description, std::uint64_t seed, StudyRu
 }  // namespace
 
 const Study& same_buffers_study() {
-  static const Study study{"same_buffers", {7, 41}, call_with_new_contents};
+  static const Study study{"same_buffers", {7, 41}, call_with_new_contents, 4};
   return study;
 }
 
 const Study& changing_shapes_study() {
-  static const Study study{"changing_shapes", {8, 48}, call_with_other_shapes};
+  static const Study study{"changing_shapes", {8, 48}, call_with_other_shapes, 8};
   return study;
 }
 

@@ -81,7 +81,7 @@ void run_study(const Case& description, std::uint64_t seed, StudyRun& study_run)
 
 const Study& rounding_bias_study() {
   // Short rows keep the errors of sums below that of the last rounding.
-  static const Study study{"rounding_bias", {7, 41}, run_study};
+  static const Study study{"rounding_bias", {7, 41}, run_study, kCalls};
   return study;
 }
 

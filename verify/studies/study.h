@@ -43,6 +43,8 @@ struct Study {
   std::string_view name;
   Shape shape;
   void (*run)(const Case&, std::uint64_t seed, StudyRun&);
+  /// About how many times as long it takes as one call at its shape.
+  int calls;
   /// Whether a kernel's path for views may have such a fault when its dense path has none.
   bool is_for_views_too = false;
 };

@@ -142,14 +142,17 @@ def _softmax_gradient(call: Call, dy: Value, y: Value, dim: int, dtype: Any) -> 
 
     def from_stored_output(origin: Node) -> Node:
         # In attention dy is dO·Vᵀ, and a flash kernel finds Σ dy·y as Σ dO·O, from the stored O.
-        # That is off by no more than if each element of V had been rounded to T.
+        # O has two roundings to T, its weights' and its own. Each moves that sum by no more than
+        # rounding each element of V would.
         if origin.primitive in ("cast", "store"):
             inner = origin.operands[0].with_origins(from_stored_output)
             return inner.apply(origin.primitive, dtype=origin.dtype)
         if origin.primitive != "matmul":
             return origin
         upstream, values = origin.operands
-        return upstream.then("matmul", origin.shape, stored(values * 1, storage))
+        return upstream.then(
+            "matmul", origin.shape, stored(stored(values * 1, storage) * 1, storage)
+        )
 
     weights = dy.node.with_origins(from_stored_output) if storage in SIXTEEN_BITS else dy.node
     return call.stored(y.node * (dy.node - _reduced(weights * y.node, "sum", dim)))

@@ -18,7 +18,8 @@ from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .._core import Error, long_name
-from .._interface import Interface, gradients_of
+from .._interface import Interface
+from .._torch.autograd import gradients_of
 from .expressions import postfix
 from .graph import Builder, Node, in_order
 from .recorder import FunctionDecomposer, Recorder, is_users

@@ -1,41 +1,77 @@
 import argparse
 import importlib
+import math
+import os
 import sys
 
 from .._core import Error, Task
-from .._engine import run
-from .._flags import add_verify_flags, options_of, verify_flags
+from .._definition import kernel_for
+from .._engine import Functions, Options, run
+from .._flags import add_verify_flags, exit_status_of, options_of, verify_flags
 from .._frameworks import named
+from .._kernel import AnyKernel
+from .._results import Results
+
+# For each of their layers, since they compile or are interpreted.
+_SECONDS_FOR_A_SLOW_LAYER = 40
+
+
+def _layer_kernels(subject: str, options: Options) -> list[AnyKernel]:
+    from . import _layers
+
+    functions = _layers.FUNCTIONS
+    if subject == "liger":
+        try:
+            functions = importlib.import_module("._liger", __package__).FUNCTIONS
+        except ModuleNotFoundError as error:
+            raise Error(f"{error}; install liger-kernel and triton") from None
+    if subject == "torch-compile":
+        functions = {name: named("torch").module.compile(one) for name, one in functions.items()}
+    asked_for = [name.strip().lower() for names in options.operators for name in names.split(",")]
+    asked_for = asked_for or [one.partition("/")[0].lower() for one in options.case_ids]
+    return [
+        kernel_for(_layers.definition_of(name), function)
+        for name, function in functions.items()
+        if name in asked_for or not asked_for
+    ]
+
+
+def _audit(subject: str, options: Options, program: str) -> Results:
+    if subject == "liger":
+        os.environ["TRITON_INTERPRET"] = "1"
+    framework = named("paddle" if subject == "paddle" else "torch")
+    print(framework.name, framework.module.__version__, flush=True)
+    if subject in ("torch", "paddle"):
+        kernels = importlib.import_module(f"._{subject}", __package__).KERNELS
+    else:
+        kernels = _layer_kernels(subject, options)
+        if not kernels:
+            raise Error(f"{subject} has none of the operators that were asked for")
+        if not options.dtypes and not options.case_ids and not options.case_files:
+            options.dtypes = ["f32", "f16", "bf16"]
+        if subject != "torch-layers" and options.budget == math.inf:
+            options.budget = _SECONDS_FOR_A_SLOW_LAYER * len(kernels)
+    return run(
+        Task.verify,
+        options,
+        Functions({subject: kernels}),
+        lambda repeating: f"{program} {subject} {verify_flags(repeating)}",
+    )
 
 
 def main() -> int:
+    subjects = ["torch", "paddle", "torch-layers", "torch-compile", "liger"]
     parser = argparse.ArgumentParser(
         prog="python -m kernelgate.audit",
-        usage="%(prog)s {torch,paddle} [CASEFILE...] [FLAG...]",
-        description="Checks a framework's CPU operators against the references.",
+        usage=f"%(prog)s {{{','.join(subjects)}}} [CASEFILE...] [FLAG...]",
+        description="Checks a library's CPU operators against the references.",
         epilog="The files, the flags and the exit status are those of `kernelgate verify`.",
         allow_abbrev=False,
     )
-    parser.add_argument("framework", choices=["torch", "paddle"], type=str.lower)
+    parser.add_argument("library", choices=subjects, type=str.lower)
     add_verify_flags(parser)
     given = parser.parse_intermixed_args()
-    name = given.framework
-    try:
-        print(name, named(name).module.__version__, flush=True)
-        results = run(
-            Task.verify,
-            options_of(given),
-            {name: importlib.import_module(f"._{name}", __package__).KERNELS},
-            lambda repeating: f"{parser.prog} {name} {verify_flags(repeating)}",
-        )
-    except Error as error:
-        print(f"kernelgate: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("kernelgate: interrupted", file=sys.stderr)
-        return 130
-    print(results)
-    return 0 if results else 1
+    return exit_status_of(lambda: _audit(given.library, options_of(given), parser.prog))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from .._core import Task
 from .._definition import define, kernel_for
-from .._engine import Options, run
+from .._engine import Functions, Options, run
+from .._kernel import AnyKernel
 from . import _elementwise, _norms, _products, _softmax, _training
 from ._suite import Suite
 from ._usual_test import fails_usual_test
@@ -36,7 +37,7 @@ def score(suite: Suite, seeds: Sequence[int]) -> list[Score]:
     """The faults run with the first seed, and the sound variants with each."""
     op = define(suite.reference, **suite.options)
     scores: dict[str, Score] = {}
-    kernels = {}
+    kernels: dict[str, list[AnyKernel]] = {}
     for description, function in {**suite.faults, **suite.sound}.items():
         backend = f"kernel_{len(scores)}"
         usual = fails_usual_test(function, op._interface, seeds[0])
@@ -45,7 +46,7 @@ def score(suite: Suite, seeds: Sequence[int]) -> list[Score]:
     for seed in seeds:
         # They enter each case together, and so share its reference.
         options = Options(operators=[op.name], dtypes=op._interface.usual_dtypes, seed=seed)
-        for case in run(Task.verify, options, kernels, lambda _: "").failures:
+        for case in run(Task.verify, options, Functions(kernels), lambda _: "").failures:
             scores[case.backend].failed = scores[case.backend].failed or f"{case.id}, seed {seed}"
         kernels = {name: own for name, own in kernels.items() if not scores[name].is_fault}
     return list(scores.values())

@@ -6,7 +6,8 @@ import torch
 
 from .._core import long_name
 from .._inputs import Extent, InputSpec
-from .._interface import Interface, gradients_of
+from .._interface import Interface
+from .._torch.autograd import gradients_of
 from ._suite import Tensor
 
 # The first of several dimensions, and the others.

@@ -201,7 +201,7 @@ void study_masks(const Case& description, std::uint64_t seed, StudyRun& study_ru
 
 const Study& mask_statistics_study() {
   // Over the eight masks, p = 0.1 held in 8 bits is 13 standard deviations out; the band is 7.5.
-  static const Study study{"mask_statistics", {769, 1031}, study_masks, true};
+  static const Study study{"mask_statistics", {769, 1031}, study_masks, 16, true};
   return study;
 }
 

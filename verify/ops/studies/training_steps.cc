@@ -120,7 +120,7 @@ void study_steps(const Case& description, std::uint64_t seed, StudyRun& study_ru
 }  // namespace
 
 const Study& training_steps_study() {
-  static const Study study{"training_steps", {7, 41}, study_steps};
+  static const Study study{"training_steps", {7, 41}, study_steps, kSteps};
   return study;
 }
 

@@ -1,0 +1,69 @@
+// Which cases to run, and in which order, when there may not be time for all.
+#pragma once
+
+#include <chrono>
+#include <queue>
+
+#include "engine/sharding.h"
+
+namespace kernelgate::engine {
+
+class Stopwatch {
+ public:
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// The next case is the one that brings the most novelty for its expected time. A case's features
+/// are its type, data, options and classes of size, and each is worth less the more often it has
+/// run. Its time is expected from the cases that have run, since an interpreted kernel takes a
+/// thousand times as long as a compiled one.
+class TimeBudget {
+ public:
+  /// The cases must outlive it.
+  TimeBudget(const std::vector<const Planned*>& cases, double seconds);
+
+  /// The position of the next case, once `spent` seconds have gone. Nothing if no other fits.
+  std::optional<std::size_t> next(double spent);
+  /// For a case that the kernel has computed, and not for one that it declined.
+  void record(std::size_t position, double seconds);
+
+ private:
+  struct Sample {
+    const Planned* planned;
+    double seconds;
+  };
+  struct Candidate {
+    const Planned* planned;
+    /// The position of each in `runs_`, and its weight.
+    std::vector<std::pair<std::size_t, double>> features = {};
+    bool is_taken = false;
+    /// The least that any of the first `samples_seen` of its operator leads one to expect.
+    double expected_seconds = 0;
+    double seconds_of_sample = 0;
+    std::size_t samples_seen = 0;
+  };
+
+  void update_expectation(Candidate& candidate);
+  double priority_of(std::size_t position);
+  void rank_all();
+  std::optional<std::size_t> best_that_fits(double left);
+  std::optional<std::size_t> least_doubtful() const;
+
+  double seconds_;
+  std::vector<Candidate> candidates_;
+  /// How often each feature has been taken.
+  std::vector<int> runs_;
+  std::map<std::string, std::vector<Sample>> samples_;
+  /// A priority, which may be stale, and a negated position, so that a tie goes to the earlier.
+  std::priority_queue<std::pair<double, std::ptrdiff_t>> queue_;
+  std::size_t taken_ = 0;
+  std::size_t next_ranking_ = 0;
+  bool is_over_ = false;
+};
+
+}  // namespace kernelgate::engine

@@ -1,0 +1,1 @@
+"""What checking a Triton kernel without a GPU needs."""

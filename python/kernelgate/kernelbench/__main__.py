@@ -1,0 +1,99 @@
+import argparse
+import shlex
+import sys
+from typing import get_args
+
+from .. import _core
+from .._definition import Allow
+from .._engine import run
+from .._flags import exit_status_of, options_of, seconds
+from .._frameworks import named
+from .._isolation import worker_for
+from .._results import Results
+from .._verdicts import describe
+
+_ELEMENTS = 2**19
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m kernelgate.kernelbench",
+        description="Judges a solution's ModelNew against a KernelBench problem's Model.",
+        epilog="The other flags and the exit status are those of `kernelgate verify`.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("problem", metavar="PROBLEM.py")
+    add("solution", metavar="SOLUTION.py")
+    add(
+        "--elements",
+        type=int,
+        default=_ELEMENTS,
+        metavar="N",
+        help="shrink the problem to about so many; by default %(default)s",
+    )
+    add("--device", choices=["cpu", "cuda"], help="by default cuda, if PyTorch has a GPU")
+    add("--dtype", default="f32", metavar="TYPE")
+    add("--allow", action="append", default=[], choices=get_args(Allow))
+    add("--budget", type=seconds, default=30, metavar="SECONDS", help="by default %(default)s")
+    add("--timeout", type=seconds, metavar="SECONDS")
+    add("--case", dest="case_ids", action="append", metavar="ID")
+    for flag in ("--profile", "--level", "--seed", "--shard"):
+        add(flag)
+    add("--baseline", metavar="FILE")
+    add("--failures", dest="failures_folder", default="kernelgate-failures", metavar="FOLDER")
+    add("--json", dest="result_file", metavar="FILE")
+    return parser
+
+
+def _judge(given: argparse.Namespace, program: str) -> Results:
+    torch = named("torch").module
+    from ._problem import Task, load_problem
+    from ._shrinking import shrunk_sizes
+    from ._source import Source
+
+    problem = Source(given.problem)
+    Source(given.solution)
+    dtype = _core.short_name(given.dtype)
+    device = given.device or ("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        sizes = shrunk_sizes(problem, given.elements)
+        task = Task(given.problem, given.solution, sizes, dtype, device, given.allow)
+        own, shrunk = load_problem(problem, {}), task.load_problem()
+        op = task.define()
+    except _core.Error:
+        raise
+    except Exception as error:
+        raise _core.Error(f"{given.problem} does not run: {describe(error)}") from None
+    if changes := [
+        f"{name} from {own[name]} to {shrunk[name]}"
+        for name in problem.names_of(sizes)
+        if own[name] != shrunk[name]
+    ]:
+        print(f"Shrunk to fit: {', '.join(changes)}. --elements gives more room.\n", flush=True)
+
+    flags = [given.problem, given.solution, "--dtype", dtype, "--device", device]
+    flags += ["--elements", str(given.elements), *(f"--allow={one}" for one in given.allow)]
+
+    def spell_replay(repeating: _core.Options) -> str:
+        cases = [word for one in repeating.case_ids for word in ("--case", one)]
+        words = [*flags, *cases, "--seed", str(repeating.seed), "--level", repeating.level]
+        return f"{program} {shlex.join(words)}"
+
+    options = options_of(given)
+    # The benchmark gives a solution only dense tensors.
+    options.operators, options.dtypes, options.layouts = [op.name], [dtype], False
+    with worker_for(_core.Task.verify, task.in_worker, options.budget) as worker:
+        # The solution is loaded only in the worker, so the reference stands in for it here.
+        functions = task.functions(op, op._interface.reference)
+        return run(_core.Task.verify, options, functions, spell_replay, worker)
+
+
+def main() -> int:
+    parser = _parser()
+    given = parser.parse_args()
+    return exit_status_of(lambda: _judge(given, parser.prog))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

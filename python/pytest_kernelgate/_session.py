@@ -1,0 +1,89 @@
+"""Defaults for every run, and one report from all the tests."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+from kernelgate import Results, _core
+
+# What a test's report carries, and xdist with it.
+_RESULTS = "kernelgate_results"
+_LONGEST_NAME = 64
+
+
+class Session:
+    def __init__(self, given: dict[str, Any], is_worker: bool) -> None:
+        self._given = given
+        self._is_worker = is_worker
+        self._test = ""
+        self._uses: Counter[str] = Counter()
+        self._pending: list[str] = []
+        self._file_texts: list[tuple[str, str]] = []
+        self._summary = ""
+
+    def add_defaults(self, task: _core.Task, options: dict[str, Any]) -> None:
+        names = ["profile", "seed", "budget", "baseline"] if task == _core.Task.verify else ["seed"]
+        for name in self._given.keys() & names:
+            options.setdefault(name, self._given[name])
+
+    def backend_name(self, usual: str) -> str:
+        """In one report or baseline, the functions of two tests must not share a name."""
+        if not self._given.keys() & {"baseline", "report"}:
+            return usual
+        self._uses[usual] += 1
+        whole = f"{self._test} {usual} {self._uses[usual]}"
+        suffix = hashlib.sha256(whole.encode(errors="backslashreplace")).hexdigest()[:6]
+        test = re.sub(r"\W+", "_", self._test.partition("::")[2], flags=re.ASCII).strip("_")
+        return f"{f'{usual}-{test}'[: _LONGEST_NAME - len(suffix) - 1]}-{suffix}"
+
+    def record(self, results: Results) -> None:
+        if "report" in self._given:
+            self._pending.append(results._file_text)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        self._test = item.nodeid
+        self._uses.clear()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if self._pending:
+            setattr(report, _RESULTS, self._pending)
+            self._pending = []
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not self._is_worker:
+            self._file_texts += [(report.nodeid, text) for text in getattr(report, _RESULTS, ())]
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._is_worker or "report" not in self._given:
+            return
+        if not self._file_texts:
+            self._summary = "No test gave results, so no report was written"
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            files: list[Path] = []
+            for _, text in sorted(self._file_texts, key=lambda entry: entry[0]):
+                files.append(Path(scratch, f"{len(files)}.json"))
+                files[-1].write_text(text, encoding="utf-8")
+            try:
+                folder = os.fsencode(self._given["report"])
+                self._summary = _core.report(list(map(os.fsencode, files)), folder)
+            except (RuntimeError, OSError) as error:
+                self._summary = f"No report was written: {error}"
+                session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._summary:
+            terminalreporter.section("kernelgate")
+            terminalreporter.write_line(self._summary)

@@ -1,0 +1,114 @@
+"""Triton kernels under its interpreter: the example, and faults planted in it."""
+
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+SOURCE = (EXAMPLES / "triton_rms_norm.py").read_text()
+FAULTS = {
+    "missing_mask": (
+        "values = tl.load(x + row * x_stride + columns, mask=inside, other=0)",
+        "values = tl.load(x + row * x_stride + columns)",
+        "a load past the end of x in forward_kernel",
+    ),
+    "ignored_stride": ("rstd, x.stride(0), n, eps", "rstd, n, n, eps", "an input is a view"),
+    "store_past_the_end": (
+        "values * inverse * weights, mask=inside)",
+        "values * inverse * weights)",
+        "a write past the end of the tensor from new_empty at store_past_the_end.py",
+    ),
+    "lost_gradient_term": ("inverse * (q - projection)", "inverse * q", "dx["),
+}
+
+
+def test_the_example_passes_from_pytest(triton, run):
+    done = run(
+        "python",
+        "-m",
+        "pytest",
+        "--rootdir=.",
+        "-c",
+        "/dev/null",
+        "-p",
+        "no:cacheprovider",
+        EXAMPLES / "test_triton_rms_norm.py",
+    )
+    assert "1 passed" in done.stdout, done.stdout
+
+
+def test_each_fault_planted_in_the_example_fails(triton, run):
+    for name, (sound, faulty, _) in FAULTS.items():
+        assert SOURCE.count(sound) == 1
+        Path(f"{name}.py").write_text(SOURCE.replace(sound, faulty))
+    script = f"""
+import importlib, kernelgate, pathlib
+cases = ["reference/f32/2x6/normal", "reference/f32/2x6/normal/x_sliced"]
+for name in {list(FAULTS)}:
+    own = importlib.import_module(name)
+    results = kernelgate.verify(own.RMSNorm.apply, reference=own.reference, inputs=["M N", "N"],
+                                backward=True, case=cases)
+    assert not results, name
+    pathlib.Path(name + ".txt").write_text(str(results))
+"""
+    done = run("python", "-c", script)
+    assert done.returncode == 0, done.stderr
+    for name, (*_, message) in FAULTS.items():
+        assert message in Path(f"{name}.txt").read_text()
+
+
+BF16 = """
+import kernelgate, torch, triton, triton.language as tl
+
+@triton.jit
+def kernel(a, b, y):
+    block = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+    left, right = tl.load(a + block), tl.load(b + block)
+    larger = tl.where(left > right, left, -right)
+    product = tl.dot(left * right + 0.5, larger).to(tl.bfloat16)
+    tl.store(y + block, product + tl.sum(left, 0)[None, :])
+
+def mine(a, b):
+    y = torch.empty_like(a)
+    kernel[(1,)](a, b, y)
+    return y
+
+def reference(a, b):
+    return (a * b + 0.5) @ torch.where(a > b, a, -b) + a.sum(0)
+
+a, b = torch.randn(2, 16, 16).bfloat16()
+alone = mine(a, b).view(torch.int16)
+results = kernelgate.verify(mine, reference=reference, inputs=[a, b], profile="smoke")
+print(bool(results), torch.equal(alone, mine(a, b).view(torch.int16)))
+"""
+
+
+def test_the_interpreters_bf16_is_a_gpus_only_while_the_gate_runs(triton, run):
+    Path("bf16.py").write_text(BF16)
+    done = run("python", "bf16.py")
+    assert done.stdout == "True True\n", done.stderr
+
+
+AS_ON_A_GPU = """
+import kernelgate, torch, triton, triton.language as tl
+from triton.language.extra import libdevice
+from triton.language.extra.libdevice import rsqrt
+
+@triton.jit
+def kernel(x, y, gain):
+    lanes = tl.arange(0, 8)
+    values = tl.load(x + lanes).to(tl.float32)
+    tl.argmax(values + float("nan"), 0)
+    tl.store(y + lanes, libdevice.tanh(values) * rsqrt(gain.to(tl.float32)))
+
+def mine(x):
+    y = torch.empty_like(x)
+    kernel[(1,)](x, y, 4.0)
+    return y
+
+kernelgate.assert_correct(mine, reference=lambda x: x.tanh() / 2, inputs=["8"], profile="smoke")
+"""
+
+
+def test_libdevice_float_arguments_and_rows_of_nans_are_no_crash(triton, run):
+    Path("kernel.py").write_text(AS_ON_A_GPU)
+    done = run("python", "-W", "error::RuntimeWarning", "kernel.py")
+    assert done.returncode == 0, done.stderr
