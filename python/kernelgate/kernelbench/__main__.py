@@ -12,7 +12,7 @@ from .._isolation import worker_for
 from .._results import Results
 from .._verdicts import describe
 
-_ELEMENTS = 2**19
+ELEMENTS = 2**19
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -28,7 +28,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--elements",
         type=int,
-        default=_ELEMENTS,
+        default=ELEMENTS,
         metavar="N",
         help="shrink the problem to about so many; by default %(default)s",
     )

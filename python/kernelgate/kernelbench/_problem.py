@@ -85,7 +85,7 @@ class Task:
     def _type(self) -> Any:
         return getattr(torch, long_name(self.dtype))
 
-    def _build(self, problem: dict[str, Any], kind: Any) -> Any:
+    def build(self, problem: dict[str, Any], kind: Any) -> Any:
         torch.manual_seed(_SEED)
         return kind(*problem["get_init_inputs"]()).to(self._type).requires_grad_(False)
 
@@ -101,7 +101,7 @@ class Task:
             draws.append(drawn.to(self._type) if drawn.is_floating_point() else drawn)
             return draws[-1].clone()
 
-        model = module_function(self._build(problem, problem["Model"]), [], {})
+        model = module_function(self.build(problem, problem["Model"]), [], {})
         _inputs(problem, record)
         if not draws:
             raise Error(f"get_inputs of {self.problem_path} draws no random tensor")
@@ -112,18 +112,21 @@ class Task:
     def functions(self, op: Definition, function: Callable[..., object]) -> Functions:
         return Functions({BACKEND: [kernel_for(op, function, on_gpu=self.device == "cuda")]})
 
-    def load_solution(self) -> Callable[..., object]:
-        """It sees the problem's names, and gets the same sizes for its own copies of them."""
-        problem = self.load_problem()
+    def load_model(self, problem: dict[str, Any]) -> Any:
+        """The solution's. It sees the problem's names, and its own copies get the same sizes."""
         variables = Source(self.problem_path).names_of(self.sizes)
         solution = Source(self.solution_path).run(
             "kernelbench_solution", self.sizes, variables, problem
         )
         if BACKEND not in solution:
             raise Error(f"{self.solution_path} has no {BACKEND}")
-        model = self._build(problem, solution[BACKEND])
-        _copy_weights(self._build(problem, problem["Model"]), model)
-        return _on_draws(problem, model.to(self.device))
+        model = self.build(problem, solution[BACKEND])
+        _copy_weights(self.build(problem, problem["Model"]), model)
+        return model.to(self.device)
+
+    def load_solution(self) -> Callable[..., object]:
+        problem = self.load_problem()
+        return _on_draws(problem, self.load_model(problem))
 
     def in_worker(self) -> Functions:
         return self.functions(self.define(), self.load_solution())
