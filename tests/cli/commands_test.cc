@@ -65,7 +65,8 @@ TEST_F(Commands, TheResultFileHasEveryPromisedKey) {
   EXPECT_THAT(only.at("limit_used").get<double>(),
               ::testing::AllOf(::testing::Gt(0.5), ::testing::Le(1)));
   EXPECT_NEAR(only.at("max_ulp").get<double>(), 0.5, 0.1);
-  for (const char* key : {"limit_used", "max_ulp", "replay", "k_needed"}) {
+  EXPECT_LT(only.at("margin_used").get<double>(), 0.5);
+  for (const char* key : {"limit_used", "margin_used", "max_ulp", "replay", "k_needed"}) {
     only.erase(key);
   }
   EXPECT_EQ(
