@@ -18,6 +18,8 @@ constexpr double kWeightOfAPair = 0.1;
 constexpr double kNegligibleShare = 1.0 / 200;
 /// A quicker case may be all overhead, and says little about a much larger one.
 constexpr double kTellingSeconds = 0.25;
+/// A kernel must not pass by being too slow to be tested.
+constexpr std::size_t kFewestCases = 16;
 
 std::map<std::string, double> features_of(const reports::Subject& subject) {
   std::vector<std::string> singles;
@@ -115,13 +117,18 @@ void TimeBudget::rank_all() {
   next_ranking_ = taken_ + 1 + taken_ / 4;
 }
 
+bool TimeBudget::fits(const Candidate& candidate, double left) const {
+  if (candidate.expected_seconds < left) return true;
+  return taken_ < kFewestCases && growth(*candidates_[0].planned, *candidate.planned) <= 1;
+}
+
 std::optional<std::size_t> TimeBudget::best_that_fits(double left) {
   while (!queue_.empty()) {
     const std::ptrdiff_t key = queue_.top().second;
     const auto position = static_cast<std::size_t>(-key);
     queue_.pop();
     const double priority = priority_of(position);
-    if (candidates_[position].expected_seconds > left) continue;
+    if (!fits(candidates_[position], left)) continue;
     if (queue_.empty() || priority >= queue_.top().first) return position;
     queue_.emplace(priority, key);
   }
@@ -141,7 +148,7 @@ std::optional<std::size_t> TimeBudget::least_doubtful() const {
 
 std::optional<std::size_t> TimeBudget::next(double spent) {
   const double left = seconds_ - spent;
-  if (is_over_ || (left <= 0 && taken_ > 0)) return std::nullopt;
+  if (is_over_) return std::nullopt;
   // A sweep's first case is its most ordinary one.
   std::optional<std::size_t> chosen;
   if (taken_ == 0 && !candidates_.empty()) chosen = 0;

@@ -28,6 +28,7 @@ class TimeBudget {
   TimeBudget(const std::vector<const Planned*>& cases, double seconds);
 
   /// The position of the next case, once `spent` seconds have gone. Nothing if no other fits.
+  /// The first few fit any budget, unless they are larger than the very first.
   std::optional<std::size_t> next(double spent);
   /// For a case that the kernel has computed, and not for one that it declined.
   void record(std::size_t position, double seconds);
@@ -51,6 +52,7 @@ class TimeBudget {
   void update_expectation(Candidate& candidate);
   double priority_of(std::size_t position);
   void rank_all();
+  bool fits(const Candidate& candidate, double left) const;
   std::optional<std::size_t> best_that_fits(double left);
   std::optional<std::size_t> least_doubtful() const;
 

@@ -167,16 +167,21 @@ void carry_out(Session& session, Plan& plan, std::span<const Contender> contende
   std::ranges::transform(plan.items, cases.begin(), [](Plan::Item& one) { return &one.planned; });
   TimeBudget budget(cases, seconds);
   std::mutex mutex;
-  const Stopwatch whole;
+  // It starts at the first reply, which has had to wait for a worker, imports and compilation.
+  std::optional<Stopwatch> whole;
   share([&](std::size_t /*turn*/, const Dispatcher::Submit& submit) {
     std::unique_lock lock(mutex);
-    const std::optional<std::size_t> index = budget.next(whole.seconds());
+    const std::optional<std::size_t> index = budget.next(whole ? whole->seconds() : 0);
     if (!index) return;
+    const bool is_warm = whole.has_value();
     lock.unlock();
     const Stopwatch own;
     const Reply& reply = check(plan.items[*index], submit);
     lock.lock();
-    if (std::ranges::any_of(reply.judgements, was_computed)) budget.record(*index, own.seconds());
+    if (!whole) whole.emplace();
+    if (is_warm && std::ranges::any_of(reply.judgements, was_computed)) {
+      budget.record(*index, own.seconds());
+    }
   });
   if (session.results().complete) pass_over_the_rest(plan, contenders.size(), seconds);
 }

@@ -30,8 +30,9 @@ def layer_norm(
 
 
 def layer_norm_grad(
-    x: Tensor, scale: Tensor, dy: Tensor, epsilon: float = 1e-5
+    x: Tensor, scale: Tensor, dy: Tensor, begin_norm_axis: int, epsilon: float = 1e-5
 ) -> dict[str, Tensor]:
+    x, dx, dy = x.flatten(begin_norm_axis), dy, dy.flatten(begin_norm_axis)
     variance, mean = torch.var_mean(widened(x), -1, correction=0, keepdim=True)
     inverse = torch.rsqrt(variance + epsilon)
     h = (x - mean) * inverse
@@ -40,7 +41,8 @@ def layer_norm_grad(
     if scale is not None:
         sums = {"dbias": dy.sum(0), "dscale": (dy * h).sum(0).to(scale.dtype)}
         q = q * scale
-    dy.copy_(inverse * (q - q.mean(-1, keepdim=True) - h * (q * h).mean(-1, keepdim=True)))
+    centred = q - q.mean(-1, keepdim=True) - h * (q * h).mean(-1, keepdim=True)
+    dx.copy_((inverse * centred).reshape(dx.shape))
     return sums
 
 
@@ -60,9 +62,12 @@ def main(folder: Path) -> None:
         dims={"A": [1, 2]},
         attributes={"epsilon": [1e-5, 1e-12], "begin_norm_axis": [1, -2]},
     ).save(folder / "layer_norm.json", dtype=every_type)
-    kernelgate.define(layer_norm_grad, inputs=["M N", Input("N", optional=True), "M N"]).save(
-        folder / "layer_norm_grad.json", dtype=every_type
-    )
+    kernelgate.define(
+        layer_norm_grad,
+        inputs=["M A N", Input("A*N", optional=True), "M A N"],
+        dims={"A": [1, 2]},
+        attributes={"begin_norm_axis": [1]},
+    ).save(folder / "layer_norm_grad.json", dtype=every_type)
     kernelgate.define(clip_by_norm, inputs=["N"], attributes={"max_norm": [1.0, 1e-3]}).save(
         folder / "clip_by_norm.json", dtype=every_type
     )

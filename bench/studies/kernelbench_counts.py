@@ -11,7 +11,6 @@ from collections import Counter
 from pathlib import Path
 
 import torch
-
 from kernelgate import _core
 from kernelgate._engine import Options, run
 from kernelgate.kernelbench.__main__ import ELEMENTS

@@ -9,9 +9,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-import torch
-
 import kernelgate
+import torch
 
 Kernel = Callable[..., Any]
 

@@ -4,8 +4,12 @@
 namespace kernelgate::testing {
 namespace {
 
+using ::testing::AllOf;
+using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::SizeIs;
 
 engine::Planned planned_case(const std::string& id) {
   return engine::planned(verify::parse_case(verify::builtin_operators(), "column_sum/" + id));
@@ -43,6 +47,14 @@ TEST(TimeBudget, StartsNoCaseThatItsRowsWouldMakeTooLong) {
 TEST(TimeBudget, TriesALargeCaseOfWhichASmallOneTellsNothing) {
   EXPECT_THAT(order_within(10, 1e-4, {"f32/2x2/normal", "f32/4096x4096/normal"}),
               ElementsAre(0, 1));
+}
+
+TEST(TimeBudget, GivesEvenTheSlowestKernelSixteenCasesNoLargerThanTheFirst) {
+  std::vector<std::string> ids{"f32/99x99/normal", "f32/100x99/zeros"};
+  for (int rows = 1; rows < 30; ++rows) {
+    ids.push_back("f32/" + std::to_string(rows) + "x99/normal");
+  }
+  EXPECT_THAT(order_within(10, 1000, ids), AllOf(SizeIs(16), Not(Contains(1))));
 }
 
 TEST(TimeBudget, ReportsTheCasesThatItLeftOut) {

@@ -7,6 +7,7 @@ import kernelgate
 import numpy as np
 import pytest
 from kernelgate import Error, _options
+from kernelgate._verdicts import OutOfTimeError
 
 
 def column_sum(x):
@@ -59,8 +60,32 @@ def test_the_default_budget_warns_when_it_leaves_cases_out(monkeypatch):
 
 
 def test_a_named_type_that_got_no_turn_is_no_pass():
+    def compiled_for_f32(x):
+        if x.dtype != np.float32:
+            raise OutOfTimeError("the budget had no room for another compilation")
+        return column_sum(x)
+
     with pytest.raises(Error, match=r"nothing was checked in f16: .*budget"):
-        verify(by_the_row, dtype=["f32", "f16"], shape=(300, 8), budget=0.01)
+        verify(compiled_for_f32, dtype=["f32", "f16"], shape=(300, 8))
+
+
+def test_a_first_call_that_outlasts_the_budget_takes_none_of_it():
+    delays = [3]
+
+    def compiling(x):
+        time.sleep(delays.pop() if delays else 0)
+        return column_sum(x)
+
+    results = verify(compiling, dtype="f32", budget=2)
+    assert sum(case.verdict == "pass" for case in results.cases) > 32
+
+
+def test_a_wrong_kernel_does_not_pass_by_being_slow():
+    def slow_and_wrong(x):
+        time.sleep(0.02)
+        return column_sum(np.nan_to_num(x))
+
+    assert not verify(slow_and_wrong, dtype="f32", shape=(30, 8), budget=0.001)
 
 
 @pytest.mark.parametrize("budget", [0, -1, math.nan, "60", True])

@@ -130,6 +130,12 @@ def test_formulas_catch_nearly_all_that_the_hand_written_limits_catch(run):
     assert run("python", ROOT / "examples/built_in_definitions.py", ".").returncode == 0
     flags = [word for path in Path().glob("*.json") for word in ("--operator", path)]
     report = run("kernelgate", "selftest", *flags, timeout=1800).stdout
-    faults, caught = re.search(r"(\d+) planted faults: .* (\d+) at standard", report).groups()
-    assert int(caught) >= 0.95 * (int(faults) - report.count("standard allows it")) > 30
+    assert int(re.search(r"(\d+) planted faults", report)[1]) >= 42
+    assert set(re.findall(r"^wrong: \w+, (.*), reaches", report, re.MULTILINE)) == {
+        # A finite value in place of a NaN is advisory.
+        "a NaN norm means no clipping",
+        "the sum stops at an infinity, before a NaN",
+        # A defined operator's sizes start from 1.
+        "an empty batch returns the last one's sums",
+    }
     assert re.search(r"sound variants: .* 0 at standard", report)

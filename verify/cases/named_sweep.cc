@@ -20,6 +20,8 @@ namespace {
 constexpr double kOrdinaryCase = 1 << 18;
 constexpr double kLongCase = 1 << 21;
 constexpr double kLargestCase = 1 << 23;
+/// For one that must pass a limit of the hardware, and so is of no use halved.
+constexpr double kCasePastALimit = 1 << 26;
 /// For each of the sweep's parts. Only large fixed sizes come to it.
 constexpr double kQuickPart = 1 << 29;
 constexpr double kFullPart = 32 * kQuickPart;
@@ -29,6 +31,8 @@ constexpr std::int64_t kRagged = 131;
 constexpr std::int64_t kWhole = 1544;
 constexpr std::int64_t kPastABlock = 4099;
 constexpr std::int64_t kPast16Bits = 65537;
+/// 4,096 blocks of 1,024 threads.
+constexpr std::int64_t kCappedGrid = 1 << 22;
 constexpr std::int64_t kPastALaunch = 8388609;
 
 /// The option, which may be empty, that lays an input's pattern along a dimension, if it has that.
@@ -116,9 +120,27 @@ class NamedSweep {
     }
   }
 
+  /// For a kernel that caps its grid, and has no loop over the rest. One type is enough.
+  void add_past_a_grid() {
+    if (dtype_ != DType::f32) return;
+    start_part();
+    Shape shape = medium();
+    for (std::int64_t before = 0; before < shape.elements();) {
+      before = shape.elements();
+      for (std::size_t axis = 0; axis < shape.rank() && shape.elements() <= kCappedGrid; ++axis) {
+        const std::int64_t enough = kCappedGrid / (shape.elements() / shape[axis]) + 1;
+        shape = with(axis, std::min(2 * shape[axis] + 1, enough), shape);
+      }
+    }
+    add_if_affordable(shape);
+    for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
+      add_if_affordable(with(axis, kPast16Bits));
+    }
+  }
+
   void add_hard_data() {
     start_part();
-    const std::vector<const Pattern*> patterns = hard_patterns(dtype_);
+    const std::vector<const Pattern*> patterns = hard_and_corner_patterns(dtype_);
     const std::vector<Argument>& inputs = op_.signature->inputs;
     for (const Pattern* data : patterns) {
       add_along_each_axis(inputs.front(), *data, "");
@@ -280,6 +302,12 @@ class NamedSweep {
     return shape;
   }
 
+  void add_if_affordable(const Shape& shape) {
+    if (refusal_of(shape).empty() && work(shape) <= kCasePastALimit * (is_full_ ? 8 : 1)) {
+      add(shape, normal());
+    }
+  }
+
   void add_along_each_axis(const Argument& input, const Pattern& data, const std::string& options) {
     add(medium(), data, options);
     for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
@@ -365,6 +393,7 @@ CaseGroup named_sweep(const Operator& op, DType dtype, const SweepOptions& optio
   sweep.add_sizes();
   sweep.add_hard_data();
   sweep.add_large();
+  sweep.add_past_a_grid();
   if (!shape) sweep.add_studies();
   sweep.add_calls_in_a_row();
   sweep.add_layouts(options.layouts);

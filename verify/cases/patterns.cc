@@ -175,7 +175,7 @@ double at_both_ends(E e, double first, double last) {
   return e.position() == e.length() - 1 ? last : e.normal();
 }
 
-// Only the built-in operators' later cases have these.
+// A built-in operator has these only in the corner cases that name them.
 constexpr std::array<Pattern, 4> kCornerPatterns{{
     // Neither the first block nor the last holds the value.
     {"nan_middle", [](E e) { return e.only_at(e.elements() * 5 / 8, kNan); }},
@@ -206,12 +206,17 @@ std::vector<const Pattern*> hard_patterns(DType dtype) {
   return patterns;
 }
 
-const Pattern& pattern_named(DType dtype, std::string_view name) {
-  std::vector<const Pattern*> all = hard_patterns(dtype);
-  all.insert(all.begin(), patterns_for(dtype).data());
+std::vector<const Pattern*> hard_and_corner_patterns(DType dtype) {
+  std::vector<const Pattern*> patterns = hard_patterns(dtype);
   for (const Pattern& one : kCornerPatterns) {
-    if (is_float(dtype)) all.push_back(&one);
+    if (is_float(dtype)) patterns.push_back(&one);
   }
+  return patterns;
+}
+
+const Pattern& pattern_named(DType dtype, std::string_view name) {
+  std::vector<const Pattern*> all = hard_and_corner_patterns(dtype);
+  all.insert(all.begin(), patterns_for(dtype).data());
   return *find_named(all, "data pattern", name, &Pattern::name);
 }
 

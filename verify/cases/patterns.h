@@ -37,6 +37,8 @@ std::span<const Pattern> patterns_for(DType dtype);
 /// For an operator that may be anything: all those but the ordinary one, and some more. The most
 /// telling come first.
 std::vector<const Pattern*> hard_patterns(DType dtype);
+/// Those, and the ones that put special values in the middle or at both ends of a run.
+std::vector<const Pattern*> hard_and_corner_patterns(DType dtype);
 
 /// Throws Error, listing the names, if there is none.
 const Pattern& pattern_named(DType dtype, std::string_view name);

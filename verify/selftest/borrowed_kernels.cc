@@ -14,6 +14,10 @@ Tensors further_inputs(const Operator& built_in, const Call& call) {
   const std::vector<InputSpec>& own = call.schema().inputs;
   if (own.size() == built_in.schema->inputs.size()) return {};
   Case description = ordinary_case(built_in, call.dtype(), call.input(own.front().name).shape());
+  for (const AttributeSpec& attribute : call.schema().attributes) {
+    if (attribute.kind != AttributeKind::integer) continue;
+    description.options[std::string(attribute.name)] = std::to_string(call.integer(attribute.name));
+  }
   Tensors supplied;
   for (const InputSpec& input : own) {
     const std::string name(input.name);
