@@ -37,7 +37,7 @@ SECONDS_FOR_A_FAULT = 1
 def passes_the_benchmark(task: Task) -> bool:
     """Its rule for f32, at the shrunk sizes: five draws of the inputs, within 1e-4."""
     problem = task.load_problem()
-    reference, solution = task.build(problem, problem["Model"]), task.load_model(problem)
+    reference, solution = task.load_reference(problem), task.load_model(problem)
     for seed in range(5):
         torch.manual_seed(seed)
         inputs = problem["get_inputs"]()

@@ -109,7 +109,8 @@ class Functions:
         with contextlib.ExitStack() as scopes:
             # The sweep overflows on purpose.
             scopes.enter_context(named("numpy").module.errstate(all="ignore"))
-            for framework in {kernel.framework for kernel in self.kernels}:
+            peers = [kernel for own in self.peers.values() for kernel in own]
+            for framework in {kernel.framework for kernel in self.kernels + peers}:
                 scopes.enter_context(framework.sweeping(budget))
             yield
 

@@ -3,8 +3,6 @@
 import contextlib
 import functools
 import importlib
-import math
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -65,7 +63,9 @@ class Framework(ABC):
         """Around all the calls of a run, which has that many seconds."""
         yield
 
-    def call_guarded(self, invoke: Callable[[], object]) -> tuple[object, bool]:
+    def call_guarded(
+        self, invoke: Callable[[], object], tensors: Sequence[Tensor]
+    ) -> tuple[object, bool]:
         """The result of a call that is judged, and whether all of it had guards."""
         return invoke(), False
 
@@ -139,24 +139,23 @@ class _NumPy(Framework):
 class _Torch(Framework):
     name = "torch"
     has_gradients = True
-    # The rest of a budget goes to the cases that the compiled code serves.
-    _SHARE_FOR_COMPILING = 0.7
-    _compile_until = math.inf
 
     @contextlib.contextmanager
     def sweeping(self, budget: float) -> Iterator[None]:
         from ._torch import compiling
         from ._triton.interpreter import as_on_a_gpu
 
-        self._compile_until = time.monotonic() + self._SHARE_FOR_COMPILING * budget
+        self._compiling = compiling.Allowance(budget)
         with compiling.never_eager(), as_on_a_gpu():
             yield
 
-    def call_guarded(self, invoke: Callable[[], object]) -> tuple[object, bool]:
+    def call_guarded(
+        self, invoke: Callable[[], object], tensors: Sequence[Tensor]
+    ) -> tuple[object, bool]:
         from ._torch import allocations, compiling
 
         guards = allocations.GuardedAllocations()
-        with compiling.one_call(may_compile=time.monotonic() < self._compile_until), guards:
+        with compiling.one_call(self._compiling.admits(tensors)), guards:
             returned = invoke()
         guards.require_whole_bands()
         return returned, guards.covers(returned)

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import re
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +22,7 @@ from ._options import (
     engine_options,
 )
 from ._results import Results
-from ._subjects import framework_for, functions_for, name_of, operator_of
+from ._subjects import framework_for, functions_for, name_of, operator_of, spelling_of
 
 # The options that a replay repeats as they were given.
 _KEPT = ("device", "in_place", "backward", "isolate", "timeout", "unchecked", "min_effect")
@@ -113,7 +114,7 @@ def _replay_speller(
     functions: Mapping[str, object], naming: Mapping[str, str], kept: Mapping[str, Any]
 ) -> Callable[[_core.Options], str]:
     otherwise = ["function"] if len(functions) == 1 else ["base", "head"]
-    spellings = dict(zip(functions, map(name_of, functions.values(), otherwise), strict=True))
+    spellings = dict(zip(functions, map(spelling_of, functions.values(), otherwise), strict=True))
 
     def spell(repeating: _core.Options) -> str:
         source: dict[str, object]
@@ -176,7 +177,7 @@ def _perform(
     elif (
         {case.verdict for case in results.cases} <= {"crash", "unsupported"}
         and "framework" not in options
-        and isinstance(operator, str)
+        and (isinstance(operator, str) or "jax" in sys.modules)
     ):
         warnings.warn(
             f"no call gave a result, on tensors of {framework}; framework= chooses another",
@@ -200,6 +201,9 @@ def _doubt_a_thin_pass(results: Results, op: _core.Operator, has_own_budget: boo
             f" budget= gives other than {DEFAULT_BUDGET} s",
             stacklevel=4,
         )
+    left_out = {case.dtype for case in results.cases if case.verdict == "unavailable"}
+    if left_out := left_out - {case.dtype for case in results.cases if case.verdict == "pass"}:
+        warnings.warn(f"no case in {', '.join(sorted(left_out))} had time to pass", stacklevel=4)
     if 2 * verdicts["unsupported"] > len(results.cases) - verdicts["unavailable"]:
         reasons = Counter(case.message for case in results.cases if case.verdict == "unsupported")
         reason = reasons.most_common(1)[0][0]

@@ -6,7 +6,6 @@ import importlib.util
 import json
 import pickle
 import sys
-import sysconfig
 import tempfile
 from collections.abc import Callable, Iterator
 from importlib.machinery import ModuleSpec
@@ -17,7 +16,7 @@ import cloudpickle
 
 from . import _core
 from ._engine import Functions
-from ._verdicts import describe
+from ._verdicts import INSTALLED, describe
 
 _START = (
     "import json, sys; sys.path[:] = json.loads(sys.argv[1]);"
@@ -27,7 +26,6 @@ _START = (
 
 def _users_modules() -> dict[str, str]:
     """The file of each. pytest imports some that no search of sys.path would find."""
-    installed = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
     files = {
         name: getattr(module, "__dict__", {}).get("__file__")
         for name, module in sys.modules.copy().items()
@@ -37,7 +35,7 @@ def _users_modules() -> dict[str, str]:
         for name, file in files.items()
         if isinstance(file, str)
         and Path(file).is_absolute()
-        and not file.startswith(installed)
+        and not file.startswith(INSTALLED)
         and name.partition(".")[0] not in ("__main__", "__mp_main__", __package__)
     }
 

@@ -44,6 +44,13 @@ def name_of(function: Any, otherwise: str) -> str:
     return name if name.isidentifier() else otherwise
 
 
+def spelling_of(function: Any, otherwise: str) -> str:
+    """In a replay. A compiled function has the name of its source."""
+    name = name_of(function, otherwise)
+    is_compiled = hasattr(function, "_torchdynamo_orig_callable") and not _is_module(function)
+    return f"torch.compile({name})" if is_compiled and name != otherwise else name
+
+
 def operator_of(
     op: object, function: Function, options: dict[str, Any]
 ) -> tuple[str | Definition, dict[str, str]]:
@@ -75,7 +82,8 @@ def operator_of(
     own |= {key: options.pop(key) for key in ("backward", "attributes") if key in options}
     reference = options.pop("reference")
     # Tensors and functions are left to the user's own variables.
-    spelled = {"reference": name_of(reference, "reference")} | {
+    name = "reference" if _is_module(reference) else name_of(reference, "reference")
+    spelled = {"reference": name} | {
         key: key if re.search(r"tensor\(|<", repr(one)) else repr(one) for key, one in own.items()
     }
     if _is_module(function):

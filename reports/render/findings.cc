@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <ranges>
 #include <set>
 #include <sstream>
 
@@ -172,6 +173,10 @@ Finding finding_of(const FailureGroup& group) {
   if (!group.patterns.empty()) finding.details.push_back("commonest: " + group.patterns);
   if (group.cases != 1) finding.details.push_back("example: " + subject.id);
   std::ranges::move(details_of(example.judgement), std::back_inserter(finding.details));
+  if (const auto& wrong = example.judgement.wrong_outputs; wrong.size() > 1) {
+    finding.details.push_back(
+        fmt::format("wrong outputs: {}", fmt::join(std::views::keys(wrong), ", ")));
+  }
   if (!group.case_file.empty()) finding.details.push_back("saved: " + group.case_file);
   return finding;
 }

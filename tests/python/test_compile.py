@@ -61,3 +61,14 @@ def test_inductors_code_passes_forwards_and_backwards():
     before = torch._dynamo.utils.counters["stats"]["unique_graphs"]
     assert kernelgate.verify(torch.compile(swish), reference=swish, **options)
     assert torch._dynamo.utils.counters["stats"]["unique_graphs"] > before
+
+
+def test_each_type_is_compiled_however_slowly():
+    def slowly(graph, inputs):
+        time.sleep(0.2)
+        return miscompiles_bf16(graph, inputs)
+
+    compiled = torch.compile(double, backend=slowly)
+    results = kernelgate.verify(compiled, reference=double, inputs=["N"], budget=0.1)
+    assert {case.dtype for case in results.failures} == {"bf16"}
+    assert "replay: kernelgate.verify(torch.compile(double), reference=double" in str(results)

@@ -43,8 +43,8 @@ class ModelNew(nn.Module):
 
 @pytest.fixture
 def judge(run, torch):
-    def judge(solution, *flags):
-        Path("1_Layers.py").write_text(PROBLEM)
+    def judge(solution, *flags, problem=PROBLEM):
+        Path("1_Layers.py").write_text(problem)
         Path("solution.py").write_text(solution)
         words = ["1_Layers.py", "solution.py", "--elements=20000", *flags]
         return run("python", "-m", "kernelgate.kernelbench", *words)
@@ -63,6 +63,41 @@ def test_the_identity_is_no_relu_and_the_replay_shows_it(judge, run):
     assert done.returncode == 1, done.stdout + done.stderr
     replay = next(line for line in done.stdout.splitlines() if "replay: " in line)
     assert run(*shlex.split(replay.partition("replay: ")[2])).returncode == 1
+
+
+NORM = """
+import torch
+
+class Model(torch.nn.LayerNorm):
+    pass
+
+get_init_inputs = lambda: [24]
+get_inputs = lambda: [torch.rand(5, 24)]
+"""
+OWN_NORM = """
+class ModelNew(torch.nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.register_buffer("scratch", torch.zeros(width))
+        self.beta = torch.nn.Parameter(torch.zeros(1, width))
+        self.gamma = torch.nn.Parameter(torch.ones(1, width))
+
+    def forward(self, x):
+        return torch.layer_norm(x, [24]) * self.gamma + self.beta
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status", "note"),
+    [
+        ("", "", 0, ""),
+        (" * self.gamma", "", 1, ""),
+        ("ones(1,", "rand(1,", 1, "no weight of ModelNew has the name or the values of weight"),
+    ],
+)
+def test_a_new_norms_weights_have_an_effect_under_any_name(judge, old, new, status, note):
+    done = judge(OWN_NORM.replace(old, new), "--profile=smoke", problem=NORM)
+    assert (done.returncode, note in done.stdout) == (status, True), done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(

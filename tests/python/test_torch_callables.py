@@ -178,6 +178,25 @@ def test_the_gradient_of_a_modules_weight_is_checked(options):
     assert wrong_outputs(kernelgate.verify(Norm(is_frozen=True), **options)) == {"dweight"}
 
 
+class Unweighted(Norm):
+    def forward(self, x):
+        return rms_norm(x, torch.ones_like(self.weight), self.eps)
+
+
+def test_a_module_that_ignores_a_new_norms_weight_fails():
+    options = {"reference": Norm(), "inputs": ["M 24"], "profile": "smoke"}
+    assert kernelgate.verify(Norm(), **options)
+    assert not kernelgate.verify(Unweighted(), **options)
+    assert "wrong outputs: dweight, dx, out0" in str(
+        kernelgate.verify(Unweighted(), backward=True, **options)
+    )
+
+
+def test_constant_weights_without_an_effect_get_a_warning():
+    with pytest.warns(UserWarning, match="the reference's weight: a kernel that ignores"):
+        kernelgate.define(Norm(), inputs=["M 24"])
+
+
 def spill(x):
     y = torch.empty_like(x)
     y.copy_(-x)

@@ -81,6 +81,11 @@ def test_an_exception_is_the_verdict_of_its_case_alone():
     assert "passed over: no doubles" in repr(results)
 
 
+def test_an_exception_in_a_library_names_the_line_that_called_it():
+    results = smoke(lambda x: np.stack([x, x[0]]), "column_sum")
+    assert "\nat test_verify.py:" in results.failures[0].message
+
+
 @pytest.mark.parametrize("command", [kernelgate.verify, kernelgate.bench])
 @pytest.mark.parametrize("calls", [0, 4])
 def test_an_interrupt_ends_the_run(command, calls):

@@ -88,6 +88,15 @@ def weights_of(module: Any) -> dict[str, tuple[str, Any]]:
     }
 
 
+def uniform_weights(module: Any) -> dict[str, Any]:
+    """Those of one value throughout. A new norm's ones and zeros have no effect to check."""
+    return {
+        path: one
+        for path, one in module.named_parameters()
+        if one.is_floating_point() and one.numel() > 0 and one.min() == one.max()
+    }
+
+
 def settings_of(module: Any) -> dict[str, float]:
     """What it keeps that an operator takes as an attribute, such as `eps`."""
     own = vars(uncompiled(module))

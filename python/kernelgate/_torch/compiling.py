@@ -2,13 +2,34 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 import torch
 import torch._dynamo
 from torch._dynamo.exc import FailOnRecompileLimitHit
 
+from .._core import Tensor
 from .._verdicts import OutOfTimeError
+
+# The rest of a budget goes to the cases that the compiled code serves.
+_SHARE_FOR_COMPILING = 0.7
+# Dynamo compiles for the first shape, and at the second for sizes that vary.
+_SHAPES_OF_EACH_TYPE = 2
+
+
+class Allowance:
+    """Says which calls of a sweep may compile. However slow that is, each type gets its turn."""
+
+    def __init__(self, budget: float) -> None:
+        self._until = time.monotonic() + _SHARE_FOR_COMPILING * budget
+        self._shapes: dict[frozenset[str], set[object]] = defaultdict(set)
+
+    def admits(self, tensors: Sequence[Tensor]) -> bool:
+        shapes = self._shapes[frozenset(one.dtype for one in tensors)]
+        shapes.add(tuple(tuple(one.shape) for one in tensors))
+        return len(shapes) <= _SHAPES_OF_EACH_TYPE or time.monotonic() < self._until
 
 
 def _forget_compiled_code() -> None:

@@ -1,5 +1,6 @@
 """An nn.Module as a kernel. Its weights are replaced by the case's, and its sizes stay its own."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,7 +11,14 @@ from .._core import Error, Operator
 from .._definition import Definition, define
 from .._inputs import Input
 from .._interface import name_inputs, parameters_of
-from .callables import forward_parameters, module_function, settings_of, uncompiled, weights_of
+from .callables import (
+    forward_parameters,
+    module_function,
+    settings_of,
+    uncompiled,
+    uniform_weights,
+    weights_of,
+)
 
 # One, a ragged few, and more than a block of them.
 _ROWS = (1, 7, 131)
@@ -82,14 +90,32 @@ def _sizes_of_weights(module: Any, reference: Any, inputs: Any) -> dict[str, int
     return sizes
 
 
+def _shapes_of_weights(module: Any) -> list[tuple[int, ...]]:
+    is_module = isinstance(module, torch.nn.Module)
+    return sorted(tuple(one.shape) for one in module.parameters()) if is_module else []
+
+
+def warn_of_idle_weights(reference: Any) -> None:
+    if not isinstance(reference, torch.nn.Module):
+        return
+    uniform = uniform_weights(reference).items()
+    if idle := [path for path, one in uniform if one.min().item() in (0, 1)]:
+        warnings.warn(
+            f"only ones or zeros are in the reference's {', '.join(idle)}: a kernel that ignores"
+            " them may pass, so give them random values",
+            stacklevel=3,
+        )
+
+
 def define_for(
     module: Any, reference: Any, own: dict[str, Any], options: dict[str, Any]
 ) -> Definition:
     """`define(reference, **own)`, fitted to the module that is to be checked."""
     if not callable(reference) or not isinstance(own.get("inputs"), Mapping | list | tuple):
         return define(reference, **own)
-    if isinstance(reference, torch.nn.Module) and own.get("backward") and weights_of(reference):
-        # As constants, the weights would have no gradients to check.
+    shapes = _shapes_of_weights(reference)
+    if shapes and (own.get("backward") or shapes == _shapes_of_weights(module)):
+        # As constants, the weights would have one value each, and no gradients to check.
         options.setdefault("dtype", next(reference.parameters()).dtype)
         reference, own["inputs"] = _with_weights_as_inputs(reference, own["inputs"])
     own["dims"] = _sizes_of_weights(module, reference, own["inputs"]) | dict(own.get("dims", {}))

@@ -18,6 +18,7 @@ from .._core import Error, long_name
 from .._definition import Allow, Definition, define, kernel_for
 from .._engine import Functions
 from .._torch.callables import module_function
+from . import _weights
 from ._source import Sizes, Source
 
 BACKEND = "ModelNew"
@@ -57,19 +58,6 @@ def _on_draws(problem: dict[str, Any], model: Callable[..., object]) -> Callable
     return function
 
 
-def _copy_weights(reference: Any, solution: Any) -> None:
-    """For a solution that makes its layers in another order, and so draws other weights."""
-    theirs = solution.state_dict()
-    solution.load_state_dict(
-        {
-            name: tensor
-            for name, tensor in reference.state_dict().items()
-            if name in theirs and theirs[name].shape == tensor.shape
-        },
-        strict=False,
-    )
-
-
 @dataclass
 class Task:
     """A worker gets a copy, and makes the same operator of it."""
@@ -85,12 +73,17 @@ class Task:
     def _type(self) -> Any:
         return getattr(torch, long_name(self.dtype))
 
-    def build(self, problem: dict[str, Any], kind: Any) -> Any:
+    def _build(self, problem: dict[str, Any], kind: Any) -> Any:
         torch.manual_seed(_SEED)
         return kind(*problem["get_init_inputs"]()).to(self._type).requires_grad_(False)
 
     def load_problem(self) -> dict[str, Any]:
         return load_problem(Source(self.problem_path), self.sizes)
+
+    def load_reference(self, problem: dict[str, Any]) -> Any:
+        model = self._build(problem, problem["Model"])
+        _weights.vary(model)
+        return model
 
     def define(self) -> Definition:
         problem = self.load_problem()
@@ -101,7 +94,7 @@ class Task:
             draws.append(drawn.to(self._type) if drawn.is_floating_point() else drawn)
             return draws[-1].clone()
 
-        model = module_function(self.build(problem, problem["Model"]), [], {})
+        model = module_function(self.load_reference(problem), [], {})
         _inputs(problem, record)
         if not draws:
             raise Error(f"get_inputs of {self.problem_path} draws no random tensor")
@@ -120,8 +113,8 @@ class Task:
         )
         if BACKEND not in solution:
             raise Error(f"{self.solution_path} has no {BACKEND}")
-        model = self.build(problem, solution[BACKEND])
-        _copy_weights(self.build(problem, problem["Model"]), model)
+        model = self._build(problem, solution[BACKEND])
+        _weights.share(self._build(problem, problem["Model"]), model)
         return model.to(self.device)
 
     def load_solution(self) -> Callable[..., object]:

@@ -1,0 +1,46 @@
+"""Gives a problem's model and a solution the same weights, which all have an effect."""
+
+from typing import Any
+
+import torch
+
+from .._torch.callables import uniform_weights
+
+_SPREAD = 0.25
+
+
+def vary(model: Any) -> None:
+    """A kernel that ignores a norm's scale and bias is right while they are ones and zeros."""
+    generator = torch.Generator().manual_seed(0)
+    for weight in uniform_weights(model).values():
+        weight.add_(_SPREAD * torch.randn(weight.shape, generator=generator))
+
+
+def _pairs(reference: Any, solution: Any) -> dict[str, Any]:
+    """The solution's tensor for each of the reference's: by name, or else by its first values."""
+    ours, theirs = reference.state_dict(), solution.state_dict()
+    pairs = {
+        name: theirs.pop(name)
+        for name in ours
+        if name in theirs and theirs[name].shape == ours[name].shape
+    }
+    # A bias must go to a parameter sooner than to a running mean, which starts at zeros too.
+    parameters = dict(solution.named_parameters())
+    candidates = sorted(theirs, key=lambda name: name not in parameters)
+    for name, weight in reference.named_parameters():
+        alike = [one for one in candidates if theirs[one].to(weight).ravel().equal(weight.ravel())]
+        if name not in pairs and alike:
+            candidates.remove(alike[0])
+            pairs[name] = theirs[alike[0]]
+    return pairs
+
+
+def share(reference: Any, solution: Any) -> None:
+    """Both are as they were built. The reference is then varied."""
+    pairs = _pairs(reference, solution)
+    vary(reference)
+    weights = reference.state_dict()
+    for name, theirs in pairs.items():
+        theirs.copy_(weights[name].reshape(theirs.shape))
+    if lacking := [name for name, _ in reference.named_parameters() if name not in pairs]:
+        print(f"note: no weight of ModelNew has the name or the values of {', '.join(lacking)}")
