@@ -64,7 +64,7 @@ class Framework(ABC):
         yield
 
     def call_guarded(
-        self, invoke: Callable[[], object], tensors: Sequence[Tensor]
+        self, invoke: Callable[[], object], op: str, tensors: Sequence[Tensor]
     ) -> tuple[object, bool]:
         """The result of a call that is judged, and whether all of it had guards."""
         return invoke(), False
@@ -150,12 +150,12 @@ class _Torch(Framework):
             yield
 
     def call_guarded(
-        self, invoke: Callable[[], object], tensors: Sequence[Tensor]
+        self, invoke: Callable[[], object], op: str, tensors: Sequence[Tensor]
     ) -> tuple[object, bool]:
         from ._torch import allocations, compiling
 
         guards = allocations.GuardedAllocations()
-        with compiling.one_call(self._compiling.admits(tensors)), guards:
+        with compiling.one_call(self._compiling.admits(op, tensors)), guards:
             returned = invoke()
         guards.require_whole_bands()
         return returned, guards.covers(returned)

@@ -159,7 +159,9 @@ class BoundCall:
         """Calls the function, fills the outputs, and names those that it left out."""
         tensors = [one for own in self.staged.tensors.values() for one in own]
         try:
-            returned, is_guarded = self.kernel.framework.call_guarded(self.invoke, tensors)
+            returned, is_guarded = self.kernel.framework.call_guarded(
+                self.invoke, self.kernel.op.name, tensors
+            )
         except (NotImplementedError, ResultError, OutOfBoundsError, OutOfTimeError):
             raise
         except Exception as error:

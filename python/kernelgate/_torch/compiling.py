@@ -24,10 +24,10 @@ class Allowance:
 
     def __init__(self, budget: float) -> None:
         self._until = time.monotonic() + _SHARE_FOR_COMPILING * budget
-        self._shapes: dict[frozenset[str], set[object]] = defaultdict(set)
+        self._shapes: dict[object, set[object]] = defaultdict(set)
 
-    def admits(self, tensors: Sequence[Tensor]) -> bool:
-        shapes = self._shapes[frozenset(one.dtype for one in tensors)]
+    def admits(self, op: str, tensors: Sequence[Tensor]) -> bool:
+        shapes = self._shapes[op, frozenset(one.dtype for one in tensors)]
         shapes.add(tuple(tuple(one.shape) for one in tensors))
         return len(shapes) <= _SHAPES_OF_EACH_TYPE or time.monotonic() < self._until
 

@@ -26,7 +26,7 @@ def _layer_kernels(subject: str, options: Options) -> list[AnyKernel]:
         except ModuleNotFoundError as error:
             raise Error(f"{error}; install liger-kernel and triton") from None
     if subject == "torch-compile":
-        functions = {name: named("torch").module.compile(one) for name, one in functions.items()}
+        functions = _layers.compiled_functions()
     asked_for = [name.strip().lower() for names in options.operators for name in names.split(",")]
     asked_for = asked_for or [one.partition("/")[0].lower() for one in options.case_ids]
     return [

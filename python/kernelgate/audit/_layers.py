@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from torch.optim.adamw import adamw as _optimizer_step
 
 from .._definition import Definition, define
 from .._inputs import Input
@@ -66,6 +67,11 @@ def adamw(w: Tensor, g: Tensor, m: Tensor, v: Tensor, step: int) -> None:
     torch._fused_adamw_([w], [g], [m], [v], [], steps, amsgrad=False, maximize=False, **_ADAMW)
 
 
+def _unfused_adamw(w: Tensor, g: Tensor, m: Tensor, v: Tensor, step: int) -> None:
+    steps = [torch.tensor(step - 1.0)]
+    _optimizer_step([w], [g], [m], [v], [], steps, amsgrad=False, maximize=False, **_ADAMW)
+
+
 def _adamw_formula(w: Tensor, g: Tensor, m: Tensor, v: Tensor, step: int) -> None:
     rate, beta1, beta2, decay, eps = _ADAMW.values()
     mean = m.float().lerp(g.float(), 1 - beta1)
@@ -119,3 +125,9 @@ def definition_of(name: str) -> Definition:
     return define(
         reference, inputs=inputs, attributes=attributes, backward=name != "adamw", name=name
     )
+
+
+def compiled_functions() -> dict[str, Callable[..., object]]:
+    # The compiler takes an optimizer's plain steps, and fuses them itself.
+    functions = FUNCTIONS | {"adamw": _unfused_adamw}
+    return {name: torch.compile(one) for name, one in functions.items()}
