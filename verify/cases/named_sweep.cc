@@ -3,13 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <numeric>
-
-#include "kernelgate/error.h"
 #include "text/hash.h"
 #include "verify/cases/combinations.h"
 #include "verify/cases/layout_switches.h"
 #include "verify/cases/named_inputs.h"
+#include "verify/cases/named_shapes.h"
 #include "verify/cases/seeded_extents.h"
 #include "verify/studies/study.h"
 
@@ -50,21 +48,7 @@ class NamedSweep {
         is_full_(profile == Profile::full),
         has_own_shape_(shape.has_value()),
         axes_(op.cases.axes(dtype)),
-        dimensions_(op.signature->dimensions) {
-    if (!shape) {
-      // A window, such as a convolution's, needs room.
-      constexpr auto kSmall = std::to_array<std::int64_t>({3, 8, 16, 32, 64});
-      const auto* served = std::ranges::find_if(
-          kSmall, [this](std::int64_t size) { return refusal_of(each(size)).empty(); });
-      if (served != kSmall.end()) small_ = *served;
-      return;
-    }
-    // This refuses a shape of the wrong rank.
-    op.dimensions->sizes_for(*shape, Call(*op.schema));
-    for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
-      dimensions_[axis].sizes = {(*shape)[axis]};
-    }
-  }
+        shapes_(op, dtype, shape) {}
 
   void add_ordinary() {
     if (std::ranges::count(op_.cases.switches, kOwnValues) != 0)
@@ -90,14 +74,15 @@ class NamedSweep {
   void add_sizes() {
     constexpr std::size_t kShortList = 32;
     start_part();
-    add(each(1), normal());
-    for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
-      const std::vector<std::int64_t>& own = dimensions_[axis].sizes;
+    add(shapes_.each(1), normal());
+    for (std::size_t axis = 0; axis < shapes_.dimensions().size(); ++axis) {
+      const std::vector<std::int64_t>& own = shapes_.dimensions()[axis].sizes;
       const bool is_listed = !own.empty() && own.size() <= kShortList;
       std::vector<std::int64_t> sizes = around({2, 4, 8, 16, 32, 64, 128, 256, 1024, 2048});
       sizes.insert(sizes.end(), {0, kPastABlock});
       for (const std::int64_t size : is_listed ? own : sizes) {
-        const Shape shape = is_listed ? with(axis, size) : fitted(with(axis, size), kLongCase);
+        const Shape shape =
+            is_listed ? shapes_.with(axis, size) : fitted(shapes_.with(axis, size), kLongCase);
         add(shape, normal());
         add_varied(shape);
       }
@@ -107,12 +92,12 @@ class NamedSweep {
   void add_large() {
     start_part();
     for (const std::int64_t size : {kRagged, std::int64_t{768}, kPastABlock}) {
-      add(fitted(each(size), size == kRagged ? kLongCase : kLargestCase), normal());
+      add(fitted(shapes_.each(size), size == kRagged ? kLongCase : kLargestCase), normal());
     }
-    for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
-      const Shape shape = fitted(with(axis, kPast16Bits), kLargestCase);
+    for (std::size_t axis = 0; axis < shapes_.dimensions().size(); ++axis) {
+      const Shape shape = fitted(shapes_.with(axis, kPast16Bits), kLargestCase);
       add(shape, normal());
-      const auto along = laid_along(op_.signature->inputs.front(), dimensions_[axis]);
+      const auto along = laid_along(op_.signature->inputs.front(), shapes_.dimensions()[axis]);
       if (!along || !is_float(dtype_)) continue;
       // These show one running sum over the whole axis.
       add(shape, pattern_named(dtype_, "large_first"), *along);
@@ -129,12 +114,12 @@ class NamedSweep {
       before = shape.elements();
       for (std::size_t axis = 0; axis < shape.rank() && shape.elements() <= kCappedGrid; ++axis) {
         const std::int64_t enough = kCappedGrid / (shape.elements() / shape[axis]) + 1;
-        shape = with(axis, std::min(2 * shape[axis] + 1, enough), shape);
+        shape = shapes_.with(axis, std::min(2 * shape[axis] + 1, enough), shape);
       }
     }
     add_if_affordable(shape);
-    for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
-      add_if_affordable(with(axis, kPast16Bits));
+    for (std::size_t axis = 0; axis < shapes_.dimensions().size(); ++axis) {
+      add_if_affordable(shapes_.with(axis, kPast16Bits));
     }
   }
 
@@ -165,8 +150,8 @@ class NamedSweep {
       // In wider types the arithmetic's errors, which may lean one way, drown the last rounding's.
       if (!is_float(dtype_) || (op_.definition && size_of(dtype_) != 2)) continue;
       const Shape shape = op_.dimensions->nearest(study->shape);
-      if (!refusal_of(shape).empty()) continue;
-      if (work(shape) > kMostInOneCall) {
+      if (!shapes_.refusal_of(shape).empty()) continue;
+      if (shapes_.work(shape) > kMostInOneCall) {
         ++left_out_;
       } else {
         add_options(cases_.emplace_back(ordinary_case(op_, dtype_, shape)).options, study->name);
@@ -190,17 +175,17 @@ class NamedSweep {
   void add_real_sizes() {
     start_part();
     const std::vector<std::string> variants = every_pair(axes_);
-    for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
+    for (std::size_t axis = 0; axis < shapes_.dimensions().size(); ++axis) {
       for (const std::int64_t width : kModelWidths) {
-        const Shape shape = with(axis, width);
-        if (work(shape) <= kOrdinaryCase * (is_full_ ? 8 : 1)) add(shape, normal());
+        const Shape shape = shapes_.with(axis, width);
+        if (shapes_.work(shape) <= affordable(kOrdinaryCase)) add(shape, normal());
       }
       for (const std::int64_t width : {64, 128, 191, 1024}) {
         for (const std::string& variant : variants) {
-          add(fitted(with(axis, width), kOrdinaryCase), normal(), variant);
+          add(fitted(shapes_.with(axis, width), kOrdinaryCase), normal(), variant);
         }
       }
-      if (is_full_) add(fitted(with(axis, kPastALaunch), kLargestCase), normal());
+      if (is_full_) add(fitted(shapes_.with(axis, kPastALaunch), kLargestCase), normal());
     }
   }
 
@@ -211,12 +196,12 @@ class NamedSweep {
     std::uint64_t key = stable_hash(name_of(dtype_), seed);
     for (int count = 0; count < kSeededShapes; ++count) {
       key = stable_hash("shape", key);
-      std::vector<std::int64_t> extents = seeded_extents(dimensions_.size(), kBits, key);
+      std::vector<std::int64_t> extents = seeded_extents(shapes_.dimensions().size(), kBits, key);
       // The first axes get what the last ones leave, so each has its turn at being last.
       if (!extents.empty())
         std::ranges::rotate(extents, extents.begin() + count % std::ssize(extents));
       const Shape shape = fitted(op_.dimensions->nearest(Shape(extents)), kOrdinaryCase);
-      if (refusal_of(shape).empty()) add(shape, normal());
+      if (shapes_.refusal_of(shape).empty()) add(shape, normal());
     }
     for (Case& one : std::span(cases_).subspan(fixed)) {
       one.is_seeded = true;
@@ -247,79 +232,31 @@ class NamedSweep {
     return is_uniform && !input.example.defined();
   }
 
-  /// Sizes from `first` up that differ, so that a kernel that takes one for another fails.
-  Shape each(std::int64_t first) const {
-    std::vector<std::int64_t> extents;
-    extents.reserve(dimensions_.size());
-    for (const Dimension& dimension : dimensions_) {
-      extents.push_back(dimension.rounded_up(first + (first > 1 ? std::ssize(extents) : 0)));
-    }
-    // With many dimensions, large sizes for all of them would pass a Shape's limit.
-    const double product = std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies());
-    return product > 0x1p40 && first > 3 ? each(first / 2) : Shape(extents);
+  /// The full profile affords eight times the work.
+  double affordable(double work) const { return is_full_ ? 8 * work : work; }
+  Shape fitted(const Shape& shape, double most) const {
+    return shapes_.halved_to(shape, affordable(most));
   }
-
-  Shape with(std::size_t axis, std::int64_t size, const Shape& others) const {
-    std::vector extents(others.extents().begin(), others.extents().end());
-    extents[axis] = dimensions_[axis].rounded_up(size);
-    return Shape(extents);
-  }
-  Shape with(std::size_t axis, std::int64_t size) const { return with(axis, size, each(small_)); }
-
-  Shape medium() const {
-    return fitted(each(std::max<std::int64_t>(small_, dimensions_.size() > 2 ? 7 : 18)),
-                  kOrdinaryCase);
-  }
-
-  double work(const Shape& shape) const {
-    return cost_of(ordinary_case(op_, dtype_, shape)).operations;
-  }
-
-  /// Why a definition has no graph for the shape; empty if it has one.
-  std::string refusal_of(const Shape& shape) const {
-    try {
-      op_.cost(op_.dimensions->sizes_for(shape, Call(*op_.schema)), dtype_);
-      return {};
-    } catch (const ArgumentError& error) {
-      return error.what();
-    }
-  }
-
-  Shape fitted(Shape shape, double most) const {
-    while (work(shape) > most * (is_full_ ? 8 : 1)) {
-      std::optional<Shape> smaller;
-      std::int64_t longest = 0;
-      for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
-        const Shape halved = with(axis, shape[axis] / 2 + 1, shape);
-        if (halved[axis] >= shape[axis] || shape[axis] <= longest) continue;
-        if (!refusal_of(halved).empty()) continue;
-        longest = shape[axis];
-        smaller = halved;
-      }
-      if (!smaller) break;
-      shape = *smaller;
-    }
-    return shape;
-  }
+  Shape medium() const { return fitted(shapes_.medium(), kOrdinaryCase); }
 
   void add_if_affordable(const Shape& shape) {
-    if (refusal_of(shape).empty() && work(shape) <= kCasePastALimit * (is_full_ ? 8 : 1)) {
+    if (shapes_.refusal_of(shape).empty() && shapes_.work(shape) <= affordable(kCasePastALimit)) {
       add(shape, normal());
     }
   }
 
   void add_along_each_axis(const Argument& input, const Pattern& data, const std::string& options) {
     add(medium(), data, options);
-    for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
-      const auto laid = laid_along(input, dimensions_[axis]);
+    for (std::size_t axis = 0; axis < shapes_.dimensions().size(); ++axis) {
+      const auto laid = laid_along(input, shapes_.dimensions()[axis]);
       if (!laid) continue;
       const std::string along = options + "/" + *laid;
-      add(fitted(with(axis, kRagged), kOrdinaryCase), data, along);
+      add(fitted(shapes_.with(axis, kRagged), kOrdinaryCase), data, along);
       // A lost term shows only beside many others.
       if (data.name.starts_with("spike")) {
-        add(fitted(with(axis, kPastABlock), kLongCase), data, along);
+        add(fitted(shapes_.with(axis, kPastABlock), kLongCase), data, along);
       } else if (options.empty() || is_full_) {
-        add(fitted(with(axis, kWhole), kOrdinaryCase), data, along);
+        add(fitted(shapes_.with(axis, kWhole), kOrdinaryCase), data, along);
       }
     }
   }
@@ -350,11 +287,12 @@ class NamedSweep {
     add_options(one.options, options);
     if (!ids_.insert(one.id()).second) return;
     // The first case stays, and stops the run with its cause.
-    if (const std::string refusal = refusal_of(shape); !refusal.empty() && !cases_.empty()) {
+    if (const std::string refusal = shapes_.refusal_of(shape);
+        !refusal.empty() && !cases_.empty()) {
       if (refused_++ == 0) first_refusal_ = refusal;
       return;
     }
-    spent_ += work(shape);
+    spent_ += shapes_.work(shape);
     if (++in_part_ > kFewestInAPart && spent_ > (is_full_ ? kFullPart : kQuickPart)) {
       ++left_out_;
     } else {
@@ -367,7 +305,7 @@ class NamedSweep {
   bool is_full_;
   bool has_own_shape_;
   std::vector<Axis> axes_;
-  std::vector<Dimension> dimensions_;
+  NamedShapes shapes_;
   std::vector<Case> cases_;
   std::set<std::string> ids_;
   double spent_ = 0;
@@ -375,8 +313,6 @@ class NamedSweep {
   int left_out_ = 0;
   int refused_ = 0;
   std::string first_refusal_;
-  /// The size of the other dimensions while one is swept.
-  std::int64_t small_ = 3;
 };
 
 }  // namespace
