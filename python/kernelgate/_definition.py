@@ -162,7 +162,7 @@ def define(reference: Callable[..., object], **options: Unpack[DefineOptions]) -
     allow = options.get("allow") or ()
     definition = Definition(interface, name, [allow] if isinstance(allow, str) else allow)
     _require_agreement(definition)
-    from ._torch.modules import warn_of_idle_weights
+    from ._torch.callables import warn_of_idle_weights
 
     warn_of_idle_weights(reference)
     return definition

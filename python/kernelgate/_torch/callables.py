@@ -3,6 +3,7 @@
 import ctypes
 import inspect
 import re
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from inspect import Parameter, Signature
 from typing import Any
@@ -95,6 +96,18 @@ def uniform_weights(module: Any) -> dict[str, Any]:
         for path, one in module.named_parameters()
         if one.is_floating_point() and one.numel() > 0 and one.min() == one.max()
     }
+
+
+def warn_of_idle_weights(reference: Any) -> None:
+    if not isinstance(reference, torch.nn.Module):
+        return
+    uniform = uniform_weights(reference).items()
+    if idle := [path for path, one in uniform if one.min().item() in (0, 1)]:
+        warnings.warn(
+            f"only ones or zeros are in the reference's {', '.join(idle)}: a kernel that ignores"
+            " them may pass, so give them random values",
+            stacklevel=3,
+        )
 
 
 def settings_of(module: Any) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """An nn.Module as a kernel. Its weights are replaced by the case's, and its sizes stay its own."""
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -11,14 +10,7 @@ from .._core import Error, Operator
 from .._definition import Definition, define
 from .._inputs import Input
 from .._interface import name_inputs, parameters_of
-from .callables import (
-    forward_parameters,
-    module_function,
-    settings_of,
-    uncompiled,
-    uniform_weights,
-    weights_of,
-)
+from .callables import forward_parameters, module_function, settings_of, uncompiled, weights_of
 
 # One, a ragged few, and more than a block of them.
 _ROWS = (1, 7, 131)
@@ -93,18 +85,6 @@ def _sizes_of_weights(module: Any, reference: Any, inputs: Any) -> dict[str, int
 def _shapes_of_weights(module: Any) -> list[tuple[int, ...]]:
     is_module = isinstance(module, torch.nn.Module)
     return sorted(tuple(one.shape) for one in module.parameters()) if is_module else []
-
-
-def warn_of_idle_weights(reference: Any) -> None:
-    if not isinstance(reference, torch.nn.Module):
-        return
-    uniform = uniform_weights(reference).items()
-    if idle := [path for path, one in uniform if one.min().item() in (0, 1)]:
-        warnings.warn(
-            f"only ones or zeros are in the reference's {', '.join(idle)}: a kernel that ignores"
-            " them may pass, so give them random values",
-            stacklevel=3,
-        )
 
 
 def define_for(

@@ -28,8 +28,10 @@ def _pairs(reference: Any, solution: Any) -> dict[str, Any]:
     parameters = dict(solution.named_parameters())
     candidates = sorted(theirs, key=lambda name: name not in parameters)
     for name, weight in reference.named_parameters():
+        if name in pairs:
+            continue
         alike = [one for one in candidates if theirs[one].to(weight).ravel().equal(weight.ravel())]
-        if name not in pairs and alike:
+        if alike:
             candidates.remove(alike[0])
             pairs[name] = theirs[alike[0]]
     return pairs
