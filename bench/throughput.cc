@@ -117,7 +117,7 @@ reports::TimingResult time_on_emulator(const verify::Problem& problem,
 std::vector<verify::Case> select_timed_cases(const verify::Operators& operators,
                                              const verify::Selection& selection,
                                              Fidelity fidelity) {
-  const Shape large{16384, 2048};
+  const Shape large = verify::BenchmarkSpec().large;
   const bool own_shapes = !selection.shapes.empty();
   const std::vector<Shape> usual = fidelity == Fidelity::hardware
                                        ? std::vector<Shape>{{512, 1024}, large}
@@ -132,8 +132,8 @@ std::vector<verify::Case> select_timed_cases(const verify::Operators& operators,
       for (const DType dtype : select_dtypes(*op->schema, selection)) {
         const bool headline = timed.headline && (dtype == DType::f32 || dtype == DType::bf16);
         if (headlines_only && !headline) continue;
-        cases.push_back(
-            verify::ordinary_case(*op, dtype, own_shapes ? shape : op->dimensions->nearest(shape)));
+        const Shape usual_shape = op->dimensions->nearest(shape == large ? timed.large : shape);
+        cases.push_back(verify::ordinary_case(*op, dtype, own_shapes ? shape : usual_shape));
         verify::add_options(cases.back().options, timed.options);
       }
     }

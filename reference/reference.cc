@@ -31,6 +31,7 @@ class CallWriter final : public Expectations {
   Expected& output(std::string_view name, std::size_t member) override {
     return writers_.emplace_back(call_.has_output(name) ? &call_.outputs(name)[member] : nullptr);
   }
+  bool needs_standard() const override { return false; }
 
  private:
   const Call& call_;

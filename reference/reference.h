@@ -30,6 +30,8 @@ struct Reference {
   std::vector<std::string> random = {};
   /// The formula in Precise, which is the authority; then in Extended and in double.
   std::array<Formula, 3> instances;
+  /// Whether its limits are derived from a graph, and not from `k`.
+  bool is_graph = false;
 
   const Formula& precise() const { return instances[0]; }
   template <class Real>

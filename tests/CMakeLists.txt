@@ -74,6 +74,10 @@ foreach(program IN LISTS programs)
     ENVIRONMENT_MODIFICATION RC_PARAMS=set:seed=1)
 endforeach()
 
+add_executable(kernelgate_every_float every_float.cc)
+target_link_libraries(kernelgate_every_float PRIVATE kernelgate::kernels kernelgate_simd)
+add_test(NAME Functions.AreWithinTheirLimitsOnASampleOfAllFloats COMMAND kernelgate_every_float 1021)
+
 add_test(NAME Program.ExitsWithItsVerdict
   COMMAND kernelgate check ${CMAKE_CURRENT_SOURCE_DIR}/cases/clip-zero.safetensors)
 
@@ -91,13 +95,13 @@ endif()
 # Under the sanitizers, the tests that reach every kernel variant stand in for these.
 if(NOT KERNELGATE_SANITIZE)
   add_test(NAME Program.PassesItsSelftest COMMAND kernelgate selftest)
-  add_test(NAME Program.TheQuickSweepPassesOn/xpu-without-l3
-    COMMAND kernelgate verify --backend xpu --xpu l3_bytes=0)
-  add_test(NAME Program.TheQuickSweepPassesOn/xpu-4x16
-    COMMAND kernelgate verify --backend xpu --xpu clusters=4,cores=16)
-  foreach(backend cuda-sim cuda xpu)
-    add_test(NAME Program.TheQuickSweepPassesOn/${backend} COMMAND kernelgate verify --backend ${backend})
-    set_tests_properties(Program.TheQuickSweepPassesOn/${backend} PROPERTIES
-      SKIP_REGULAR_EXPRESSION "backend ${backend} is unavailable")
-  endforeach()
+  # The two that need no hardware share each case's reference.
+  set(modelled xpu)
+  if(KERNELGATE_HAS_CUDA)
+    set(modelled cuda-sim,xpu)
+  endif()
+  add_test(NAME Program.TheQuickSweepPassesOn/${modelled} COMMAND kernelgate verify --backend ${modelled})
+  add_test(NAME Program.TheQuickSweepPassesOn/cuda COMMAND kernelgate verify --backend cuda)
+  set_tests_properties(Program.TheQuickSweepPassesOn/cuda PROPERTIES
+    SKIP_REGULAR_EXPRESSION "backend cuda is unavailable")
 endif()

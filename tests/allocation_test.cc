@@ -52,7 +52,7 @@ TEST(Cpu, SmallWorkStartsNoThread) {
   const std::ptrdiff_t before = thread_count();
   for (const verify::Operator* op : library_operators()) {
     outputs_on(registry().backend("cpu"),
-               problem_of(verify::ordinary_case(*op, DType::f32, {128, 100}).id()), 7);
+               problem_of(case_near(*op, DType::f32, {128, 100}).id()), 7);
   }
   EXPECT_EQ(thread_count(), before);
   outputs_on(registry().backend("cpu"), problem_of("scale/f32/1000x100/normal"), 7);
@@ -62,7 +62,7 @@ TEST(Cpu, SmallWorkStartsNoThread) {
 TEST(Cpu, AWarmCallAllocatesNothing) {
   for (const verify::Operator* op : library_operators()) {
     for (const DType dtype : op->schema->dtypes) {
-      const verify::Case one = verify::ordinary_case(*op, dtype, {131, 263});
+      const verify::Case one = case_near(*op, dtype, {131, 263});
       const std::int64_t at_start = allocations;
       verify::StagedCall call(make_problem(one, 0), registry().backend("cpu"), 2);
       call.run();

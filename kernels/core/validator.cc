@@ -27,6 +27,15 @@ std::string describe(const Range& range) {
          shortest(range.high) + (range.high_included ? "]" : ")");
 }
 
+void require_as_many(const Call& call, std::string_view list, std::size_t count,
+                     std::string_view input) {
+  const std::size_t expected = call.inputs(input).size();
+  if (count == expected) return;
+  throw ArgumentError(call.schema().name, list,
+                      "must have as many tensors as " + std::string(input) + ", " +
+                          std::to_string(expected) + ", not " + std::to_string(count));
+}
+
 Range range_of(const AttributeSpec& spec) {
   if (spec.kind == AttributeKind::boolean) return {0, true, 1, true};
   if (spec.kind != AttributeKind::choice) return spec.range;
@@ -45,6 +54,8 @@ DType type_under(TypeRule rule, DType storage) {
       return DType::u8;
     case TypeRule::i32:
       return DType::i32;
+    case TypeRule::i64:
+      return DType::i64;
     default:
       return storage;
   }
@@ -63,6 +74,10 @@ void Validator::check_inputs() const {
     const std::size_t count = call_.inputs_[input].size();
     if (count == 0 && spec.presence == Presence::required) refuse(spec, 0, "is required");
     if (count > 1 && spec.presence != Presence::list) refuse(spec, 0, "takes one tensor");
+    if (spec.presence == Presence::list && spec.shape == ShapeRule::like_main &&
+        (count > 0 || !spec.is_optional_list)) {
+      require_as_many(call_, spec.name, count, schema_.inputs.front().name);
+    }
     for (std::size_t member = 0; member < count; ++member) {
       check_input(input, member);
     }
@@ -96,7 +111,8 @@ void Validator::check_input(std::size_t input, std::size_t member) const {
     refuse(spec, member, must_have_shape({1}, tensor.shape()));
   }
   if (spec.shape == ShapeRule::like_main) {
-    require_shape(call_, spec.name, call_.inputs_[0].front().shape());
+    const Shape& main = call_.inputs_[0][member].shape();
+    if (tensor.shape() != main) refuse(spec, member, must_have_shape(main, tensor.shape()));
   }
 }
 
@@ -140,12 +156,7 @@ void Validator::check_outputs() const {
     const OutputSpec& spec = schema_.outputs[output];
     const std::size_t count = call_.outputs_[output].size();
     if (spec.presence == Presence::list) {
-      const std::size_t expected = call_.inputs(spec.replaces).size();
-      if (count != expected) {
-        throw ArgumentError(schema_.name, spec.name,
-                            "must have as many tensors as " + std::string(spec.replaces) + ", " +
-                                std::to_string(expected) + ", not " + std::to_string(count));
-      }
+      require_as_many(call_, spec.name, count, spec.replaces);
     } else if (count > 1) {
       refuse(spec, 0, "takes one tensor");
     } else if (count == 0 && spec.presence == Presence::required && output_type(output, 0)) {

@@ -4,31 +4,9 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/core/device_code.h"
+#include "kernels/core/compensated.h"
 
 namespace kernelgate {
-
-/// high + low. `low` means nothing once `high` is not finite.
-template <class F>
-struct Compensated {
-  F high = {};
-  F low = {};
-};
-
-/// Knuth's two-sum, which is exact for finite values in any order of size.
-template <class F>
-KERNELGATE_DEVICE Compensated<F> two_sum(F a, F b) {
-  const F sum = a + b;
-  const F added = sum - a;
-  return {sum, (a - (sum - added)) + (b - added)};
-}
-
-/// It gives the same bits in either order, as a butterfly of shuffles needs.
-template <class F>
-KERNELGATE_DEVICE Compensated<F> operator+(Compensated<F> a, Compensated<F> b) {
-  const Compensated<F> sum = two_sum(a.high, b.high);
-  return {sum.high, sum.low + (a.low + b.low)};
-}
 
 /// A Compensated near 1, times a power of two. Zeros, infinities and NaN behave as F's do.
 /// Its operations are long and rare, so they are calls.
@@ -51,6 +29,8 @@ class WideFloat {
     exponent_ = exponent + shift;
   }
 
+  KERNELGATE_DEVICE Compensated<F> fraction() const { return fraction_; }
+  KERNELGATE_DEVICE int exponent() const { return exponent_; }
   KERNELGATE_DEVICE explicit operator F() const { return std::ldexp(fraction_.high, exponent_); }
 
   [[gnu::noinline]] friend KERNELGATE_DEVICE WideFloat operator+(WideFloat a, WideFloat b) {

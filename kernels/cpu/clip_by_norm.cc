@@ -8,16 +8,6 @@ namespace kernelgate::cpu::HWY_NAMESPACE {
 namespace {
 
 template <class T, class C = Compute<T>>
-Pair<Wide<C>> sum_squares(const T* x, Interval range) {
-  const auto sum = sum_over<C>(range, [=](auto at, auto& sums) HWY_ATTR {
-    prefetch_ahead(at, x);
-    const Vector<C> value = load(x, at);
-    sums.first = fused(value, value, sums.first);
-  });
-  return {mend_squares<C>(sum.first, range, [=](auto at) HWY_ATTR { return load(x, at); }), 0};
-}
-
-template <class T, class C = Compute<T>>
 void multiply(const T* x, Output<T> y, Interval range, Wide<C> factor) {
   if (fits<C>(factor) || std::isnan(factor)) {
     const auto rounded = static_cast<C>(factor);

@@ -61,6 +61,12 @@ HWY_INLINE void prefetch(At at, const T* data, std::int64_t index) {
   cpu::prefetch(data, index);
 }
 
+/// For a loop that asks for half as many elements as it goes through, from `first` on.
+template <class T, class At>
+HWY_INLINE void prefetch_halved(At at, const T* data, std::int64_t first) {
+  prefetch(at, data, first + (at.index >> 1));
+}
+
 /// For a loop over long arrays. It looks as far as memory's latency needs.
 template <class At, class... Elements>
 HWY_INLINE void prefetch_ahead(At at, const Elements*... arrays) {
@@ -71,6 +77,13 @@ HWY_INLINE void prefetch_ahead(At at, const Elements*... arrays) {
 template <class C>
 HWY_INLINE Vector<C> splat(C value) {
   return hn::Set(Tag<C>(), value);
+}
+
+template <class V>
+HWY_INLINE auto lanes_of(V vector) {
+  std::array<hn::TFromV<V>, kLanes<hn::TFromV<V>>> lanes;
+  hn::StoreU(vector, hn::DFromV<V>(), lanes.data());
+  return lanes;
 }
 
 /// a·b + c with no rounding or overflow of the product, also where the CPU has no such instruction.
@@ -99,6 +112,17 @@ HWY_INLINE V without_padding(V vector, Whole /*at*/) {
 template <class V>
 HWY_INLINE V without_padding(V vector, Part at) {
   return hn::IfThenElseZero(hn::FirstN(hn::DFromV<V>(), at.count), vector);
+}
+
+/// Gives those lanes the values of `padding` instead.
+template <class V>
+HWY_INLINE V padded_with(V /*padding*/, V vector, Whole /*at*/) {
+  return vector;
+}
+
+template <class V>
+HWY_INLINE V padded_with(V padding, V vector, Part at) {
+  return hn::IfThenElse(hn::FirstN(hn::DFromV<V>(), at.count), vector, padding);
 }
 
 template <class D>

@@ -13,6 +13,7 @@
 #define KERNELGATE_CPU_LAYER_NORM_INL_H
 #endif
 
+#include "kernels/cpu/batches-inl.h"
 #include "kernels/cpu/row_statistics-inl.h"
 #include "kernels/cpu/stripes-inl.h"
 
@@ -28,7 +29,7 @@ struct Tile {
 /// For each row, h = (x − centre)·factor + term, unless the slow path has written its y.
 template <class C>
 struct Batch {
-  static constexpr std::int64_t kMostRows = 32;
+  static constexpr std::int64_t kMostRows = Batches::kMostRows;
 
   Pair<Wide<C>> sums[kMostRows];
   C centre[kMostRows];
@@ -65,35 +66,27 @@ class LayerNormForward {
 
   template <class Source>
   void run_by_rows(Context& context, const Source& source) const {
-    constexpr std::int64_t kBatchElements = 2048;
     const std::int64_t width = rows_.width;
-    const std::int64_t height = std::clamp<std::int64_t>(kBatchElements / width, 1, kMostRows);
-    const std::int64_t size = height * width;
-    const std::int64_t room = source.room_for(size);
-    const auto [scale_room, bias_room, rooms] = scratch<C, C, std::byte>(
-        context, width, spaced<C>(width), room * context.options().threads);
+    const Batches batches(rows_);
+    const std::int64_t room = source.room_for(batches.size());
+    const auto [scale_room, bias_room, rooms] =
+        scratch<C, C, std::byte>(context, width, spaced<C>(width), room * batches.threads(context));
     const Pair<const C*> affine{scale_.read({0, width}, scale_room),
                                 bias_.read({0, width}, bias_room)};
-    const auto work = [&, first_room = rooms](Interval own, int thread) HWY_ATTR {
+
+    batches.for_each(context, [&, first_room = rooms](Interval rows, int thread) HWY_ATTR {
       Batch<C> batch;
-      for (std::int64_t number = own.begin; number < own.end; ++number) {
-        const Interval rows = piece(number, height, rows_.count);
-        const T* x = source.make({rows, {0, width}}, size, first_room + thread * room);
-        const auto asker = [=, read = source.read](std::int64_t row, std::int64_t pass) {
-          const std::int64_t first = rows.end * width + (pass * size + row * width) / 2;
-          return [=](auto at) HWY_ATTR { prefetch(at, read, first + (at.index >> 1)); };
-        };
-        for (std::int64_t row = 0; row < rows.size(); ++row) {
-          batch.sums[row] = sums_about_zero(x + row * width, width, asker(row, 0));
-        }
-        settle(x, rows, batch);
-        for (std::int64_t row = 0; row < rows.size(); ++row) {
-          write(x + row * width, y_ + (rows.begin + row) * width, width, affine, batch, row,
-                asker(row, 1));
-        }
+      const T* x = source.make({rows, {0, width}}, batches.size(), first_room + thread * room);
+      for (std::int64_t row = 0; row < rows.size(); ++row) {
+        batch.sums[row] =
+            sums_about_zero(x + row * width, width, batches.asker(source.read, rows, row, 0));
       }
-    };
-    parallel_tasks(context, pieces_of(rows_.count, height), rows_.count * width, work);
+      settle(x, rows, batch);
+      for (std::int64_t row = 0; row < rows.size(); ++row) {
+        write(x + row * width, y_ + (rows.begin + row) * width, width, affine, batch, row,
+              batches.asker(source.read, rows, row, 1));
+      }
+    });
   }
 
   template <class Source>

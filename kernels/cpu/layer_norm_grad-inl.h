@@ -5,6 +5,7 @@
 // A `Gradients` has kSums column sums, the first two being dscale and dbias. If it is_wanted(), its
 // write(first, count, bracket, s, sums, ahead) gets bracket(at), which is dx before its factor s,
 // for `count` elements from `first` on. It adds the terms of any third column sum to `sums`.
+// With a single column sum the gradient is rms_norm's, which has no mean and no bias.
 #if defined(KERNELGATE_CPU_LAYER_NORM_GRAD_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef KERNELGATE_CPU_LAYER_NORM_GRAD_INL_H
 #undef KERNELGATE_CPU_LAYER_NORM_GRAD_INL_H
@@ -13,6 +14,7 @@
 #endif
 
 #include "kernels/cpu/columns-inl.h"
+#include "kernels/ops/norm_gradient.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
@@ -23,6 +25,22 @@ Output<T> gradient_output(const Context& context, const Call& call, std::string_
   if (!call.has_output(name)) return {};
   return output_to<T>(context, call.output(name), call.input("dy").data());
 }
+
+/// The Gradients of a plain norm.
+template <class T, std::int64_t kColumnSums, class C = Compute<T>>
+struct InputGradient {
+  static constexpr std::int64_t kSums = kColumnSums;
+
+  Output<T> dx;
+
+  bool is_wanted() const { return dx.data != nullptr; }
+
+  template <class Bracket>
+  HWY_INLINE void write(std::int64_t first, std::int64_t count, const Bracket& bracket, Vector<C> s,
+                        C* /*sums*/, std::int64_t /*ahead*/) const {
+    generate(dx + first, {0, count}, [&](auto at) HWY_ATTR { return bracket(at) * s; });
+  }
+};
 
 /// What the passes know of the rows of one group. h = (x − mean)·inverse_deviation.
 template <class C>
@@ -43,10 +61,10 @@ struct GroupSums {
   std::int64_t vectors;
 
   /// Each moves its sums to wide totals. Those of dy follow those of dy·h.
-  void close_affine(WideVector<C>* totals) const {
+  void close_affine(WideVector<C>* totals, bool has_bias) const {
     for (std::int64_t index = 0; index < vectors; ++index) {
       close(affine[index].first, totals[index]);
-      close(affine[index].second, totals[vectors + index]);
+      if (has_bias) close(affine[index].second, totals[vectors + index]);
     }
   }
   void close_third(WideVector<C>* totals) const {
@@ -65,18 +83,23 @@ struct GroupSums {
 template <class T, class Gradients, class C = Compute<T>>
 class LayerNormBackward {
   static constexpr std::int64_t kSums = Gradients::kSums;
+  static constexpr bool kIsCentred = kSums > 1;
   using Outputs = std::array<ColumnOutput<T>, kSums>;
 
  public:
   /// `x` is what was normalised.
   LayerNormBackward(const Call& call, const Tensor& x, const Gradients& gradients)
-      : rows_(normalized_rows(call)),
+      : LayerNormBackward(call, NormGradient::of(call), x, gradients) {}
+
+  LayerNormBackward(const Call& call, const NormGradient& norm, const Tensor& x,
+                    const Gradients& gradients)
+      : rows_(norm.rows),
         x_(x.data<T>()),
         dy_(call.input("dy").data<T>()),
-        mean_(call.input("mean").data<C>()),
-        variance_(call.input("variance").data<C>()),
-        scale_(call.inputs("scale"), 1),
-        epsilon_(call.real("epsilon")),
+        mean_(kIsCentred ? norm.mean->data<C>() : nullptr),
+        spread_(norm.spread.data<C>()),
+        scale_(call.inputs(norm.scale), 1, static_cast<C>(norm.scale_offset)),
+        epsilon_(norm.epsilon),
         share_(Wide<C>{1} / static_cast<Wide<C>>(rows_.width)),
         gradients_(gradients) {}
 
@@ -141,7 +164,7 @@ class LayerNormBackward {
         sum_rows(group, some, span, group.sums);
         write_rows(group, some, span);
       }
-      span.sums.close_affine(totals);
+      span.sums.close_affine(totals, kIsCentred);
       if constexpr (kSums > 2) span.sums.close_third(totals + 2 * span.sums.vectors);
     }
   }
@@ -179,10 +202,10 @@ class LayerNormBackward {
       clear(totals, 2 * kVectors);
       for (const Group<C>& group : groups) {
         sum_rows(group, {0, group.rows.size()}, span, &partial.at(group.rows.begin, span.columns));
-        span.sums.close_affine(totals);
+        span.sums.close_affine(totals, kIsCentred);
       }
       outputs[0].write(span.columns, totals);
-      outputs[1].write(span.columns, totals + span.sums.vectors);
+      if constexpr (kIsCentred) outputs[1].write(span.columns, totals + span.sums.vectors);
     });
     if (!gradients_.is_wanted()) return;
     for (std::int64_t row = 0; row < rows_.count; ++row) {
@@ -206,10 +229,15 @@ class LayerNormBackward {
     const std::int64_t count = rows.size();
 #pragma omp simd simdlen(kRowsPerGroup)
     for (std::int64_t row = 0; row < count; ++row) {
-      group.mean[row] = mean_[rows.begin + row];
+      const C spread = spread_[rows.begin + row];
+      group.mean[row] = kIsCentred ? mean_[rows.begin + row] : 0;
       group.inverse_deviation[row] =
-          static_cast<C>(1 / std::sqrt(variance_[rows.begin + row] + epsilon_));
+          kIsCentred ? static_cast<C>(1 / std::sqrt(spread + epsilon_)) : spread;
     }
+  }
+
+  static HWY_INLINE Vector<C> normalized(Vector<C> x, Vector<C> mean, Vector<C> s) {
+    return (kIsCentred ? x - mean : x) * s;
   }
 
   std::int64_t first_of(const Group<C>& group, std::int64_t row, const Span& span) const {
@@ -243,12 +271,16 @@ class LayerNormBackward {
         prefetch(at, x + row * width, at.index + span.ahead);
         const auto [mean, s] = normalisers[row];
         const Vector<C> slope = load(dy + row * width, at);
-        const Vector<C> h = without_padding((load(x + row * width, at) - mean) * s, at);
+        const Vector<C> h = without_padding(normalized(load(x + row * width, at), mean, s), at);
         const Vector<C> q = slope * scale;
-        sums[row] = {sums[row].first + q, fused(q, h, sums[row].second)};
-        columns = {fused(slope, h, columns.first), slope + columns.second};
+        sums[row].second = fused(q, h, sums[row].second);
+        columns.first = fused(slope, h, columns.first);
+        if (!kIsCentred) continue;
+        sums[row].first += q;
+        columns.second += slope;
       }
-      span.sums.affine[vector_index<C>(at)] = columns;
+      span.sums.affine[vector_index<C>(at)].first = columns.first;
+      if (kIsCentred) span.sums.affine[vector_index<C>(at)].second = columns.second;
     };
     std::ranges::copy(sum_pairs_over<C, kRows>({0, span.columns.size()}, body), results);
   }
@@ -264,7 +296,7 @@ class LayerNormBackward {
       const Vector<C> less_qh_mean = splat(static_cast<C>(-group.sums[row].second * share_));
       const auto bracket = [&, x = x_ + first, dy = dy_ + first](auto at) HWY_ATTR {
         prefetch(at, dy, at.index + span.ahead);
-        return fused((load(x, at) - mean) * s, less_qh_mean,
+        return fused(normalized(load(x, at), mean, s), less_qh_mean,
                      fused(load(dy, at), load(span.scale, at), less_q_mean));
       };
       gradients_.write(first, span.columns.size(), bracket, s,
@@ -276,7 +308,8 @@ class LayerNormBackward {
   const T* x_;
   const T* dy_;
   const C* mean_;
-  const C* variance_;
+  /// The variances, or the inverse root mean squares.
+  const C* spread_;
   PerColumn<T> scale_;
   Wide<C> epsilon_;
   Wide<C> share_;

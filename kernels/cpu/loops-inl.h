@@ -24,6 +24,24 @@ HWY_INLINE HWY_FLATTEN void for_each_vector(Interval range, const Body& body) {
   if (index < range.end) body(Part{index, range.end - index});
 }
 
+/// Combines `start` and value(at) over `range` in any order, in several chains at once.
+template <class C, class V, class Value, class Combine>
+HWY_INLINE HWY_FLATTEN V fold_over(Interval range, V start, const Value& value,
+                                   const Combine& combine) {
+  constexpr std::int64_t kStep = kLanes<C>;
+  std::int64_t index = range.begin;
+  for (; index + 4 * kStep <= range.end; index += 4 * kStep) {
+    const auto two = [&](std::int64_t first) HWY_ATTR {
+      return combine(value(Whole{index + first, first}),
+                     value(Whole{index + first + kStep, first + kStep}));
+    };
+    start = combine(start, combine(two(0), two(2 * kStep)));
+  }
+  for_each_vector<C>({index, range.end},
+                     [&](auto at) HWY_ATTR { start = combine(start, value(at)); });
+  return start;
+}
+
 /// Vectors in one turn of store_each: they fill a cache line even when rounded to 16 bits.
 inline constexpr std::size_t kPerTurn = HWY_TARGET == HWY_AVX2 ? 4 : 2;
 

@@ -52,10 +52,12 @@ struct StripeSums {
 };
 
 /// An input such as layer_norm's `scale`: of T or of C, or absent and then `fallback` throughout.
+/// `offset` is added to one that is present.
 template <class T, class C = Compute<T>>
 class PerColumn {
  public:
-  PerColumn(std::span<const Tensor> input, C fallback) : fallback_(fallback) {
+  PerColumn(std::span<const Tensor> input, C fallback, C offset = 0)
+      : fallback_(fallback), offset_(offset) {
     if (input.empty()) return;
     if (input.front().dtype() == dtype_of<C>()) {
       wide_ = input.front().data<C>();
@@ -66,6 +68,21 @@ class PerColumn {
 
   /// The values of `columns`, from the first of them on. They may be put in `buffer`.
   HWY_NOINLINE const C* read(Interval columns, C* buffer) const {
+    const C* values = read_without_offset(columns, buffer);
+    if (offset_ == 0 || (wide_ == nullptr && narrow_ == nullptr)) return values;
+    std::transform(values, values + columns.size(), buffer,
+                   [this](C value) { return offset_ + value; });
+    return buffer;
+  }
+
+  /// Without the offset.
+  Wide<C> operator[](std::int64_t column) const {
+    if (wide_ != nullptr) return wide_[column];
+    return narrow_ != nullptr ? widen(narrow_[column]) : fallback_;
+  }
+
+ private:
+  const C* read_without_offset(Interval columns, C* buffer) const {
     if (wide_ != nullptr) return wide_ + columns.begin;
     if (narrow_ == nullptr) {
       std::fill_n(buffer, columns.size(), fallback_);
@@ -77,15 +94,10 @@ class PerColumn {
     return buffer;
   }
 
-  Wide<C> operator[](std::int64_t column) const {
-    if (wide_ != nullptr) return wide_[column];
-    return narrow_ != nullptr ? widen(narrow_[column]) : fallback_;
-  }
-
- private:
   const C* wide_ = nullptr;
   const T* narrow_ = nullptr;
   C fallback_;
+  C offset_;
 };
 
 }  // namespace kernelgate::cpu::HWY_NAMESPACE

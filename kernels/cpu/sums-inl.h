@@ -41,6 +41,10 @@ struct WideVector<float> {
     lower += other.lower;
     upper += other.upper;
   }
+
+  HWY_INLINE double total() const {
+    return hn::GetLane(hn::SumOfLanes(Tag<double>(), lower + upper));
+  }
 };
 
 template <>
@@ -114,8 +118,8 @@ HWY_INLINE Pair<double> totals_of(const Pair<WideVector<float>>& sums) {
 /// each. A term passes through at most five roundings in C: four in its chain, and one that joins
 /// two chains.
 template <class C, std::size_t kPairs, class Body>
-HWY_INLINE HWY_FLATTEN std::array<Pair<Wide<C>>, kPairs> sum_pairs_over(Interval range,
-                                                                        const Body& body) {
+HWY_INLINE HWY_FLATTEN std::array<Pair<WideVector<C>>, kPairs> lane_sums_over(Interval range,
+                                                                              const Body& body) {
   constexpr std::int64_t kChain = 4;
   constexpr std::int64_t kStep = kLanes<C>;
   using Sums = std::array<Pair<Vector<C>>, kPairs>;
@@ -147,6 +151,13 @@ HWY_INLINE HWY_FLATTEN std::array<Pair<Wide<C>>, kPairs> sum_pairs_over(Interval
       totals[pair].second.add(sums[pair].second);
     }
   }
+  return totals;
+}
+
+/// The same, with the lanes added up.
+template <class C, std::size_t kPairs, class Body>
+HWY_INLINE std::array<Pair<Wide<C>>, kPairs> sum_pairs_over(Interval range, const Body& body) {
+  const auto totals = lane_sums_over<C, kPairs>(range, body);
   std::array<Pair<Wide<C>>, kPairs> results;
   for (std::size_t pair = 0; pair < kPairs; ++pair) {
     results[pair] = totals_of(totals[pair]);
@@ -160,6 +171,13 @@ HWY_INLINE Pair<Wide<C>> sum_over(Interval range, const Body& body) {
   return sum_pairs_over<C, 1>(range, [&](auto at, auto& sums) HWY_ATTR { body(at, sums[0]); })[0];
 }
 
+/// The same with one sum.
+template <class C, class Body>
+HWY_INLINE Wide<C> total_over(Interval range, const Body& body) {
+  const auto first = [&](auto at, auto& sums) HWY_ATTR { body(at, sums[0].first); };
+  return lane_sums_over<C, 1>(range, first)[0].first.total();
+}
+
 /// Whether a sum of `count` squares, made in C, neither overflowed nor lost bits to underflow.
 template <class C>
 bool squares_in_range(Wide<C> sum, std::int64_t count) {
@@ -170,7 +188,7 @@ bool squares_in_range(Wide<C> sum, std::int64_t count) {
 }
 
 /// Given `sum`, the squares of term(at) as summed in C, returns it or, if it left C's range, sums
-/// them again scaled by a power of two. `range` has at most kNormChunk elements.
+/// them again scaled by a power of two.
 template <class C, class Term>
 Wide<C> mend_squares(Wide<C> sum, Interval range, Term term) {
   if (squares_in_range<C>(sum, range.size()) || std::isnan(sum)) return sum;
@@ -178,11 +196,22 @@ Wide<C> mend_squares(Wide<C> sum, Interval range, Term term) {
   const C step = std::is_same_v<C, float> ? C{0x1p90F} : static_cast<C>(0x1p600);
   const C factor = std::isinf(sum) ? 1 / step : step;
   const Vector<C> factors = splat(factor);
-  const auto scaled = sum_over<C>(range, [=](auto at, auto& sums) HWY_ATTR {
+  const Wide<C> scaled = total_over<C>(range, [=](auto at, Vector<C>& own) HWY_ATTR {
     const Vector<C> value = term(at) * factors;
-    sums.first = fused(value, value, sums.first);
+    own = fused(value, value, own);
   });
-  return scaled.first / factor / factor;
+  return scaled / factor / factor;
+}
+
+/// Of a chunk of a long array, as the first of a pair.
+template <class T, class C = Compute<T>>
+Pair<Wide<C>> sum_squares(const T* x, Interval range) {
+  const Wide<C> sum = total_over<C>(range, [=](auto at, Vector<C>& own) HWY_ATTR {
+    prefetch_ahead(at, x);
+    const Vector<C> value = load(x, at);
+    own = fused(value, value, own);
+  });
+  return {mend_squares<C>(sum, range, [=](auto at) HWY_ATTR { return load(x, at); }), 0};
 }
 
 template <class C>

@@ -6,6 +6,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "kernels/core/compensated.h"
 #include "kernels/core/float_kernels.h"
 #include "kernels/core/to_nearest.h"
 
@@ -29,6 +30,12 @@ Wide<T> widen(T value) {
 template <class T>
 T narrow(Wide<T> value) {
   return to_nearest<T>(value);
+}
+
+template <class C>
+Compensated<C> compensated(Wide<C> value) {
+  const auto high = static_cast<C>(value);
+  return {high, static_cast<C>(value - high)};
 }
 
 /// Whether C holds `value` with its full precision.

@@ -49,9 +49,8 @@ void unscale(Stream& stream, const Call& call) {
     return Member<T>{Pointer<const T>(xs[index]), Pointer<T>(ys[index]), xs[index].elements()};
   };
   stream.zero(call.output("found_infinite").data(), 1);
-  launch_list<T>(
-      stream, xs.size(), member_at,
-      Unscale<T>{input<Compute<T>>(call, "scale"), output<bool>(call, "found_infinite")});
+  launch_list(stream, xs.size(), member_at,
+              Unscale<T>{input<Compute<T>>(call, "scale"), output<bool>(call, "found_infinite")});
 }
 
 }  // namespace

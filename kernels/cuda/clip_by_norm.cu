@@ -18,11 +18,8 @@ struct SumSquares {
 
   __device__ void operator()() const {
     Total<C> total;
-    tiles.for_each(
-        [&](auto at) { return load(x, at); },
-        [&](auto /*at*/, const auto& pack) {
-          total.add_squares(by_lane<kLanes<T>>([&](int lane) { return widen(pack[lane]); }));
-        });
+    tiles.for_each([&](auto at) { return load(x, at); },
+                   [&](auto /*at*/, const auto& pack) { total.add_squares(widened(pack)); });
     const Wide<C> sum = sum_in_block(total.value());
     if (threadIdx.x == 0) partials.write(blockIdx.x, sum);
   }

@@ -11,6 +11,9 @@ namespace {
 
 template <class T, class C = Compute<T>>
 struct DropAndAdd {
+  /// Each has two loads, which are all in flight together.
+  static constexpr int kPacks = 2;
+
   Pointer<const T> x;
   Pointer<const T> residual;
   PerColumn<T> x_bias;
@@ -45,15 +48,18 @@ struct DropAndAdd {
   }
 
   template <class At>
-  __device__ void operator()(std::int64_t first, At at) const {
-    const auto values = load(x + first, at);
-    const auto rests = load(residual + first, at);
+  __device__ Pair<Pack<T, At::kSize>> read(std::int64_t first, At at) const {
+    return {load(x + first, at), load(residual + first, at)};
+  }
+
+  template <class At>
+  __device__ void write(std::int64_t first, At at, const Pair<Pack<T, At::kSize>>& loaded) const {
     const auto offsets = x_bias[at];
     const unsigned kept = mask ? draw<At>(first + at.index) : ~0U;
     const auto is_kept = [kept](int lane) { return (kept >> lane & 1) != 0; };
     store(sum + first, at, [&](int lane) {
-      const C rest = widen(rests[lane]);
-      return is_kept(lane) ? kept_sum(widen(values[lane]), offsets[lane], rest) : rest;
+      const C rest = widen(loaded.second[lane]);
+      return is_kept(lane) ? kept_sum(widen(loaded.first[lane]), offsets[lane], rest) : rest;
     });
     if (mask) store(mask + first, at, is_kept);
   }

@@ -23,8 +23,8 @@ constexpr int kLargestTeam =
 template <class C>
 struct Statistics {
   C centre = 0;
-  Wide<C> shift;
-  Wide<C> variance;
+  Compensated<C> shift;
+  Compensated<C> variance;
 };
 
 template <class T, class C = Compute<T>>
@@ -38,49 +38,46 @@ struct Matrix {
   Pointer<C> mean;
   Pointer<C> variance;
   C epsilon;
+  Compensated<C> share;
 };
 
 /// Returns false if the row holds a NaN or an infinity, or its squares leave the range of C.
 template <class T, class Row, class C>
-__device__ bool measure(const Team& team, Row& row, Wide<C> share, Statistics<C>& found) {
+__device__ bool measure(const Team& team, Row& row, const Matrix<T, C>& matrix,
+                        Statistics<C>& found) {
   // Each pass gains about 20 bits of the mean, so three reach its nearest value of C.
   constexpr int kMostPasses = 4;
 #pragma unroll 1
   for (int pass = 0; pass < kMostPasses; ++pass) {
-    Pair<Sum<C>> sums{};
+    Pair<Compensated<C>> sums{};
     row.for_each([&](auto at, const auto& x, int /*pack*/) {
       const auto distance = by_lane<kLanes<T>>(
           [&](int lane) { return at.has(lane) ? widen(x[lane]) - found.centre : 0; });
-      sums = sums + Pair<Sum<C>>{Sum<C>{sum_of(distance)}, Sum<C>{dot(distance, distance)}};
+      sums = sums + Pair<Compensated<C>>{{sum_of(distance)}, {dot(distance, distance)}};
     });
     sums = team.sum(sums);
-    const Wide<C> squares(sums.second);
-    const Wide<C> mean_square = squares * share;
-    if (!(static_cast<C>(mean_square) >= kSmallestMeanSquare<C> &&
-          static_cast<C>(squares) <= kLargestTerm<C>)) {
+    const Compensated<C> mean_square = sums.second * matrix.share;
+    if (!(mean_square.high >= kSmallestMeanSquare<C> &&
+          sums.second.high + matrix.epsilon <= kLargestTerm<C> / 2)) {
       return false;
     }
-    found.shift = Wide<C>(sums.first) * share;
-    const Wide<C> shift_squared = found.shift * found.shift;
+    found.shift = sums.first * matrix.share;
+    const Compensated<C> shift_squared = found.shift * found.shift;
     found.variance = mean_square - shift_squared;
-    if (16 * static_cast<C>(shift_squared) <= static_cast<C>(found.variance)) return true;
-    const auto nearest = static_cast<C>(found.centre + found.shift);
+    if (16 * shift_squared.high <= found.variance.high) return true;
+    const C nearest = rounded(Compensated<C>{found.centre} + found.shift);
     if (nearest == found.centre) return true;
     found.centre = nearest;
   }
   return false;
 }
 
-template <class T, class C = Compute<T>>
-__device__ Wide<C> inverse_deviation(const Matrix<T>& matrix, const Statistics<C>& statistics) {
-  return 1 / square_root(statistics.variance + matrix.epsilon);
-}
-
 /// The whole of a row in the wide type, an element at a time. A thread reads only its own packs.
 template <class T, class C = Compute<T>>
-__device__ Statistics<C> normalize_wide(const Matrix<T>& matrix, const Team& team,
-                                        std::int64_t first) {
+[[gnu::noinline]] __device__ void normalize_wide(const Matrix<T>& matrix, Team team,
+                                                 std::int64_t row) {
   const std::int64_t width = matrix.rows.width;
+  const std::int64_t first = row * width;
   const auto x = [&](std::int64_t column) { return Wide<C>(widen(matrix.x.read(first + column))); };
   const auto for_each_column = [&](const auto& visit) {
 #pragma unroll 1
@@ -94,18 +91,20 @@ __device__ Statistics<C> normalize_wide(const Matrix<T>& matrix, const Team& tea
     for_each_column([&](std::int64_t column) { sum = sum + term(x(column)); });
     return team.sum(sum) / static_cast<double>(width);
   };
-  Statistics<C> found;
-  found.centre = static_cast<C>(average([](Wide<C> value) { return value; }));
-  found.shift = average([&](Wide<C> value) { return value - found.centre; });
-  const auto distance = [&](Wide<C> value) { return (value - found.centre) - found.shift; };
-  found.variance = average([&](Wide<C> value) { return distance(value) * distance(value); });
-  const Wide<C> factor = inverse_deviation(matrix, found);
+  const auto centre = static_cast<C>(average([](Wide<C> value) { return value; }));
+  const Wide<C> shift = average([&](Wide<C> value) { return value - centre; });
+  const auto distance = [&](Wide<C> value) { return (value - centre) - shift; };
+  const Wide<C> variance =
+      average([&](Wide<C> value) { return distance(value) * distance(value); });
+  const Wide<C> factor = 1 / square_root(variance + matrix.epsilon);
   for_each_column([&](std::int64_t column) {
     const Part<1> at{column, 1};
     const Wide<C> y = distance(x(column)) * factor * matrix.scale[at][0] + matrix.bias[at][0];
     matrix.y.write(first + column, narrow<T>(y));
   });
-  return found;
+  if (team.rank() != 0) return;
+  matrix.mean.write(row, static_cast<C>(centre + shift));
+  matrix.variance.write(row, static_cast<C>(variance));
 }
 
 template <class T, class At, bool kHeld, class MakePack, class C = Compute<T>>
@@ -119,9 +118,8 @@ struct Normalize {
 
   template <class Row>
   __device__ void normalize(Row& row, const Statistics<C>& statistics, Pointer<T> y) const {
-    const Wide<C> wide_factor = inverse_deviation(matrix, statistics);
-    const auto factor = static_cast<C>(wide_factor);
-    const auto term = static_cast<C>(-statistics.shift * wide_factor);
+    const C factor = inverse_root(statistics.variance + Compensated<C>{matrix.epsilon});
+    const C term = -rounded(statistics.shift * Compensated<C>{factor});
     row.for_each([&](At at, const auto& x, int /*pack*/) {
       const auto scale = matrix.scale[at];
       const auto bias = matrix.bias[at];
@@ -135,34 +133,32 @@ struct Normalize {
   __device__ void operator()() const {
     const Team team(matrix.teams);
     const Rows rows = matrix.rows;
-    const Wide<C> share = Wide<C>(1) / static_cast<double>(rows.width);
     for (std::int64_t index = team.first_row(); index < rows.count; index += team.row_step()) {
       const std::int64_t first = index * rows.width;
       if constexpr (!std::is_same_v<MakePack, AlreadyMade>) {
-#pragma unroll 1
-        for (std::int64_t column = team.rank() * At::kSize; column < rows.width;
-             column += team.size() * At::kSize) {
-          make_pack(first, At::at(column, rows.width));
-        }
+        auto inputs = slice_of<At, MakePack::kPacks, false>(
+            team, rows.width, [&](At at) { return make_pack.read(first, at); });
+        inputs.for_each(
+            [&](At at, const auto& loaded, int /*pack*/) { make_pack.write(first, at, loaded); });
       }
       auto row = slice_of<At, kPacks, kHeld>(team, rows.width,
                                              [x = matrix.x + first](At at) { return load(x, at); });
       Statistics<C> statistics;
-      if (measure<T>(team, row, share, statistics)) {
-        normalize(row, statistics, matrix.y + first);
-      } else {
-        statistics = normalize_wide(matrix, team, first);
+      if (!measure(team, row, matrix, statistics)) {
+        normalize_wide(matrix, team, index);
+        continue;
       }
+      normalize(row, statistics, matrix.y + first);
       if (team.rank() == 0) {
-        matrix.mean.write(index, static_cast<C>(statistics.centre + statistics.shift));
-        matrix.variance.write(index, static_cast<C>(statistics.variance));
+        matrix.mean.write(index, rounded(Compensated<C>{statistics.centre} + statistics.shift));
+        matrix.variance.write(index, rounded(statistics.variance));
       }
     }
   }
 };
 
-/// Writes y, mean and variance of `x`. First make_pack(first, at) writes each pack of the row that
-/// starts at element `first`.
+/// Writes y, mean and variance of `x`. First make_pack.write(first, at, make_pack.read(first, at))
+/// makes each pack of the row that starts at element `first`.
 template <class T, class MakePack>
 void normalize_rows(Stream& stream, const Call& call, const Tensor& x, const MakePack& make_pack) {
   using C = Compute<T>;
@@ -178,9 +174,10 @@ void normalize_rows(Stream& stream, const Call& call, const Tensor& x, const Mak
                          output<T>(call, "y"),
                          output<C>(call, "mean"),
                          output<C>(call, "variance"),
-                         static_cast<C>(call.real("epsilon"))};
+                         static_cast<C>(call.real("epsilon")),
+                         share_of<C>(rows.width)};
   const Grid grid{blocks_for(divide_up(rows.count, teams.per_block()), stream.limits()),
-                  teams.threads(), block_sum_bytes<Pair<Sum<C>>>(teams.threads())};
+                  teams.threads(), block_sum_bytes<Pair<Compensated<C>>>(teams.threads())};
   const bool whole_packs = rows.width % kN == 0 && aligned<kN>(matrix.x, matrix.y) &&
                            matrix.scale.is_aligned() && matrix.bias.is_aligned() &&
                            make_pack.is_aligned();

@@ -5,11 +5,13 @@
 //
 // The second pass belongs to a `Gradients`, which also says how many packs a thread holds. If it
 // is_wanted(), its write(first, at, bracket, s) gets dx as bracket·s. Where its kSums is 3, that
-// returns the terms of a third column sum.
+// returns the terms of a third column sum. Where it is 1, the gradient is rms_norm's, which has no
+// mean and no bias.
 #pragma once
 
 #include "kernels/cuda/columns.cuh"
 #include "kernels/cuda/rows.cuh"
+#include "kernels/ops/norm_gradient.h"
 
 namespace KERNELGATE_CUDA::norm_gradient {
 
@@ -17,7 +19,7 @@ inline constexpr int kLargestTeam = 512;
 
 /// Shared memory starts with room for a team's sums along a row.
 template <class C>
-constexpr std::int64_t kRowSumBytes = block_sum_bytes<Pair<Sum<C>>>(kLargestTeam);
+constexpr std::int64_t kRowSumBytes = block_sum_bytes<Pair<Compensated<C>>>(kLargestTeam);
 
 template <class T, class C = Compute<T>>
 struct Inputs {
@@ -43,12 +45,14 @@ struct Inputs {
   Rows rows;
   Pointer<const T> x;
   Pointer<const T> dy;
+  /// For rms_norm, there is no mean, and the spread is the inverse root mean square.
   Pointer<const C> mean;
-  Pointer<const C> variance;
+  Pointer<const C> spread;
   C epsilon;
 
   __device__ Normalizer normalizer(std::int64_t row) const {
-    return {mean.read(row), static_cast<C>(1 / square_root(Wide<C>(variance.read(row)) + epsilon))};
+    if (!mean) return {0, spread.read(row)};
+    return {mean.read(row), inverse_root(two_sum(spread.read(row), epsilon))};
   }
 
   template <class At>
@@ -65,11 +69,30 @@ struct Inputs {
   }
 };
 
+/// The Gradients of a plain norm.
+template <class T, int kColumnSums, class C = Compute<T>>
+struct InputGradient {
+  /// 16 columns to a thread, or 8 of f64. With their sums they take 128 registers.
+  static constexpr int kPacks = sizeof(T) == 2 ? 2 : 4;
+  static constexpr int kSums = kColumnSums;
+
+  /// Null if it is left out.
+  Pointer<T> dx;
+
+  constexpr bool is_wanted() const { return static_cast<bool>(dx); }
+  bool is_aligned() const { return aligned<kLanes<T>>(dx); }
+
+  template <class At>
+  __device__ void write(std::int64_t first, At at, const Pack<C, At::kSize>& bracket, C s) const {
+    store(dx + first, at, [&](int lane) { return bracket[lane] * s; });
+  }
+};
+
 /// The column sums of one block's rows: of dy·h, of dy, and any of the Gradients'.
 template <class T, class Gradients, class C = Compute<T>>
 class BlockColumns {
   static constexpr int kSums = Gradients::kSums;
-  using Totals = Pack<Sum<C>, kSums>;
+  using Totals = Pack<Compensated<C>, kSums>;
 
  public:
   static constexpr int kColumns = Gradients::kPacks * kLanes<T>;
@@ -90,7 +113,7 @@ class BlockColumns {
     for (int slot = 0; slot < kColumns; ++slot) {
       const Totals before = totals.read(slot * blockDim.x);
       totals.write(slot * blockDim.x, by_lane<kSums>([&](int sum) {
-                     return before[sum] + Sum<C>{group_[slot][sum]};
+                     return renormalized(before[sum] + Compensated<C>{group_[slot][sum]});
                    }));
       group_[slot] = {};
     }
@@ -110,7 +133,7 @@ class BlockColumns {
 #pragma unroll
       for (int sum = 0; sum < kSums; ++sum) {
         partials.write((std::int64_t{sum} * gridDim.x + blockIdx.x) * width + column,
-                       Wide<C>(sums[sum]));
+                       to_wide(sums[sum]));
       }
     }
   }
@@ -128,15 +151,23 @@ template <class T, class At, bool kHeld, class Gradients, class C = Compute<T>>
 struct Differentiate {
   static constexpr LaunchBounds kBounds{kLargestTeam, 1};
   static constexpr int kN = kLanes<T>;
+  static constexpr bool kIsCentred = Gradients::kSums > 1;
   using Columns = BlockColumns<T, Gradients>;
 
   Inputs<T> in;
   Teams teams;
   PerColumn<T> scale;
+  C scale_offset;
+  Compensated<C> share;
   Gradients gradients;
   /// For rows that are held, a row for each block and sum. For others, a row of the third sum for
   /// each team. Null if nothing is summed here.
   Pointer<Wide<C>> partials;
+
+  __device__ Pack<C, kN> gains(At at) const {
+    const Pack<C, kN> own = scale[at];
+    return kIsCentred ? own : by_lane<kN>([&](int lane) { return scale_offset + own[lane]; });
+  }
 
   /// A team's own row of partials takes what its registers cannot. Its first row starts them.
   __device__ void add_third(const Team& team, bool is_first, At at,
@@ -148,42 +179,41 @@ struct Differentiate {
     }
   }
 
-  __device__ void differentiate(const Team& team, std::int64_t index, Wide<C> share,
-                                Columns& columns) const {
+  __device__ void differentiate(const Team& team, std::int64_t index, Columns& columns) const {
     const std::int64_t width = in.rows.width;
     auto row = slice_of<At, Gradients::kPacks, kHeld>(
         team, width, [this, index](At at) { return in.load_pack(index, at); });
     const auto normalize = in.normalizer(index);
     // Few rows fit on a multiprocessor, too few to keep memory busy unless the next is asked for.
     const std::int64_t next = index + team.row_step();
-    Pair<Sum<C>> sums{};
+    Pair<Compensated<C>> sums{};
     row.for_each([&](At at, const auto& own, int pack) {
       if (kHeld && next < in.rows.count) {
         prefetch_memory((in.x + (next * width + at.index)).address());
         prefetch_memory((in.dy + (next * width + at.index)).address());
       }
-      const auto gain = scale[at];
+      const auto gain = gains(at);
       const auto h = normalize(at, own.x);
       const auto q = by_lane<kN>([&](int lane) { return widen(own.dy[lane]) * gain[lane]; });
-      sums = sums + Pair<Sum<C>>{Sum<C>{sum_of(q)}, Sum<C>{dot(q, h)}};
+      sums = sums + Pair<Compensated<C>>{{kIsCentred ? sum_of(q) : 0}, {dot(q, h)}};
 #pragma unroll
       for (int lane = 0; lane < kN; ++lane) {
         auto& group = columns.group(pack, lane);
         group[0] = std::fma(widen(own.dy[lane]), h[lane], group[0]);
-        group[1] += widen(own.dy[lane]);
+        if constexpr (kIsCentred) group[1] += widen(own.dy[lane]);
       }
     });
     if (!gradients.is_wanted()) return;
     sums = team.sum(sums);
-    const auto q_mean = static_cast<C>(Wide<C>(sums.first) * share);
-    const auto qh_mean = static_cast<C>(Wide<C>(sums.second) * share);
+    const C q_mean = kIsCentred ? rounded(sums.first * share) : 0;
+    const C qh_mean = rounded(sums.second * share);
     row.for_each([&](At at, const auto& own, [[maybe_unused]] int pack) {
-      const auto gain = scale[at];
+      const auto gain = gains(at);
       const auto h = normalize(at, own.x);
       const auto bracket = by_lane<kN>([&](int lane) {
         return std::fma(h[lane], -qh_mean, std::fma(widen(own.dy[lane]), gain[lane], -q_mean));
       });
-      if constexpr (Gradients::kSums == 2) {
+      if constexpr (Gradients::kSums < 3) {
         gradients.write(index * width, at, bracket, normalize.inverse_deviation);
       } else {
         const auto terms = gradients.write(index * width, at, bracket, normalize.inverse_deviation);
@@ -199,13 +229,12 @@ struct Differentiate {
   __device__ void operator()() const {
     const Team team(teams);
     const Rows rows = in.rows;
-    const Wide<C> share = Wide<C>(1) / static_cast<double>(rows.width);
     const bool sums_columns = kHeld && partials;
     Columns columns;
     if (sums_columns) columns.clear();
     int in_group = 0;
     for (std::int64_t index = team.first_row(); index < rows.count; index += team.row_step()) {
-      differentiate(team, index, share, columns);
+      differentiate(team, index, columns);
       const bool is_last = index + team.row_step() >= rows.count;
       if (sums_columns && (++in_group == kRowsPerGroup || is_last)) {
         columns.close_group();
@@ -235,15 +264,16 @@ void differentiate(Stream& stream, const Call& call, const Tensor& x, const Grad
   using C = Compute<T>;
   using Columns = BlockColumns<T, Gradients>;
   constexpr int kN = kLanes<T>;
-  const Rows rows = normalized_rows(call);
+  const NormGradient norm = NormGradient::of(call);
+  const Rows rows = norm.rows;
   const Inputs<T> in{rows,
                      Pointer<const T>(x),
                      input<T>(call, "dy"),
-                     input<C>(call, "mean"),
-                     input<C>(call, "variance"),
-                     static_cast<C>(call.real("epsilon"))};
-  const auto scale = PerColumn<T>::of(call, "scale", 1);
-  const std::array outputs{call.outputs("dscale"), call.outputs("dbias"), third};
+                     norm.mean != nullptr ? Pointer<const C>(*norm.mean) : Pointer<const C>(),
+                     Pointer<const C>(norm.spread),
+                     static_cast<C>(norm.epsilon)};
+  const auto scale = PerColumn<T>::of(call, norm.scale, 1);
+  const std::array outputs{norm.dscale, norm.dbias, third};
   const bool has_sums = !std::ranges::all_of(outputs, &std::span<Tensor>::empty);
 
   const std::int64_t room =
@@ -276,8 +306,9 @@ void differentiate(Stream& stream, const Call& call, const Tensor& x, const Grad
   const bool whole_packs = rows.width % kN == 0 && aligned<kN>(in.x, in.dy) &&
                            gradients.is_aligned() && scale.is_aligned();
   choose_variant<kN>(whole_packs, teams.hold_rows, [&]<class At, class Held>(At, Held) {
-    stream.launch(
-        grid, Differentiate<T, At, Held::value, Gradients>{in, teams, scale, gradients, partials});
+    stream.launch(grid, Differentiate<T, At, Held::value, Gradients>{
+                            in, teams, scale, static_cast<C>(norm.scale_offset),
+                            share_of<C>(rows.width), gradients, partials});
   });
   for (int sum = fused ? 0 : 2; sum < Gradients::kSums; ++sum) {
     if (outputs[sum].empty()) continue;

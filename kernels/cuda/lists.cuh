@@ -6,6 +6,7 @@
 
 namespace KERNELGATE_CUDA {
 
+/// The usual member of a list. Another kind needs the same `end_tile` and tiles().
 template <class T>
 struct Member {
   Pointer<const T> from;
@@ -13,16 +14,23 @@ struct Member {
   std::int64_t elements = 0;
   /// The tiles of this member and of those before it.
   std::int64_t end_tile = 0;
+
+  __host__ __device__ auto tiles() const { return Tiles<kLanes<T>>::over(elements, from, to); }
 };
 
-/// Calls work(member, tiles, tile) for each tile of each member.
-template <class T, std::size_t kCapacity, class Work>
+/// Each thread calls its own copy of work(member, tiles, tile) for each of its block's tiles. Work
+/// that has kSharedBytes then gets finish(block), with the block's number among all of the list's.
+template <class Entry, std::size_t kCapacity, class Work>
 struct OverList {
-  Work work;
-  int size = 0;
-  std::array<Member<T>, kCapacity> members = {};
+  static constexpr LaunchBounds kBounds = kBoundsOf<Work>;
+  static constexpr bool kFinishes = requires { Work::kSharedBytes; };
 
-  __device__ const Member<T>& holder_of(std::int64_t tile) const {
+  Work work;
+  std::int64_t first_block = 0;
+  int size = 0;
+  std::array<Entry, kCapacity> members = {};
+
+  __device__ const Entry& holder_of(std::int64_t tile) const {
     int low = 0;
     for (int high = size - 1; low < high;) {
       const int middle = (low + high) / 2;
@@ -36,41 +44,60 @@ struct OverList {
   }
 
   __device__ void operator()() const {
+    Work own = work;
     for (std::int64_t tile = blockIdx.x; tile < members[size - 1].end_tile; tile += gridDim.x) {
-      const Member<T> member = holder_of(tile);
-      const auto tiles = Tiles<kLanes<T>>::over(member.elements, member.from, member.to);
-      work(member, tiles, tile - (member.end_tile - tiles.count()));
+      const Entry member = holder_of(tile);
+      const auto tiles = member.tiles();
+      own(member, tiles, tile - (member.end_tile - tiles.count()));
     }
+    if constexpr (kFinishes) own.finish(first_block + blockIdx.x);
   }
 };
 
-template <class T, std::size_t kCapacity, class MemberAt, class Work>
-void launch_members(Stream& stream, std::size_t first, std::size_t end, const MemberAt& member_at,
-                    const Work& work) {
-  OverList<T, kCapacity, Work> kernel{work};
+/// Returns `first_block` plus the blocks that it launches.
+template <std::size_t kCapacity, class MemberAt, class Work>
+std::int64_t launch_members(Stream& stream, std::size_t first, std::size_t end,
+                            const MemberAt& member_at, const Work& work, std::int64_t first_block) {
+  using Kernel = OverList<decltype(member_at(first)), kCapacity, Work>;
+  Kernel kernel{work, first_block};
   std::int64_t tiles = 0;
   for (std::size_t index = first; index < end; ++index) {
-    Member<T> member = member_at(index);
-    tiles += Tiles<kLanes<T>>{member.elements}.count();
+    auto member = member_at(index);
+    tiles += member.tiles().count();
     member.end_tile = tiles;
     kernel.members[kernel.size++] = member;
   }
-  if (tiles > 0) stream.launch({blocks_for(tiles, stream.limits())}, kernel);
+  Grid grid{blocks_for(tiles, stream.limits())};
+  if constexpr (Kernel::kFinishes) grid.shared_bytes = Work::kSharedBytes;
+  if (tiles > 0) stream.launch(grid, kernel);
+  return first_block + grid.blocks;
 }
 
-/// One launch takes up to 1,000 members, which fill the 32 KB that arguments may have. A launch
-/// copies them all, so short lists have a kernel of their own.
-template <class T, class MemberAt, class Work>
-void launch_list(Stream& stream, std::size_t size, const MemberAt& member_at, const Work& work) {
+/// The members that fill the 32 KB that arguments may have: 1,000 of the usual kind.
+template <class Entry>
+inline constexpr std::size_t kLongestList = 32000 / sizeof(Entry);
+
+template <class Entry>
+std::int64_t most_list_blocks(const Stream& stream, std::size_t size) {
+  return divide_up(size, kLongestList<Entry>) *
+         blocks_for(std::numeric_limits<std::int64_t>::max(), stream.limits());
+}
+
+/// A launch copies all the members that it has room for, so short lists have a kernel of their own.
+/// Returns the number of blocks.
+template <class MemberAt, class Work>
+std::int64_t launch_list(Stream& stream, std::size_t size, const MemberAt& member_at,
+                         const Work& work) {
   constexpr std::size_t kShort = 64;
-  constexpr std::size_t kLong = 1000;
+  constexpr std::size_t kLong = kLongestList<decltype(member_at(0))>;
+  std::int64_t blocks = 0;
   for (std::size_t first = 0; first < size; first += kLong) {
-    if (size - first <= kShort) {
-      launch_members<T, kShort>(stream, first, size, member_at, work);
-    } else {
-      launch_members<T, kLong>(stream, first, std::min(size, first + kLong), member_at, work);
-    }
+    const std::size_t end = std::min(size, first + kLong);
+    blocks = end - first <= kShort
+                 ? launch_members<kShort>(stream, first, end, member_at, work, blocks)
+                 : launch_members<kLong>(stream, first, end, member_at, work, blocks);
   }
+  return blocks;
 }
 
 }  // namespace KERNELGATE_CUDA

@@ -98,6 +98,11 @@ __device__ T widen(T value) {
   return value;
 }
 
+template <class T, std::size_t N>
+__device__ auto widened(const Pack<T, N>& pack) {
+  return by_lane<N>([&](int lane) { return widen(pack[lane]); });
+}
+
 /// Rounds to nearest even. A value that is already a T stays as it is.
 template <class T, class From>
 __device__ T narrow(From value) {

@@ -28,6 +28,14 @@ struct Teams {
   constexpr int per_block() const { return threads() / size; }
 };
 
+/// 1 over a row's width. Sums along rows are pairs of C, since most GPUs are very slow at f64.
+template <class C>
+Compensated<C> share_of(std::int64_t width) {
+  const auto count = static_cast<double>(width);
+  const auto high = static_cast<C>(1 / count);
+  return {high, static_cast<C>(std::fma(-double{high}, count, 1) / count)};
+}
+
 /// The calling thread's team. Its threads must all take the same way through a kernel, though other
 /// teams in their warp may take another.
 class Team {

@@ -39,7 +39,7 @@ void transfer(Stream& stream, std::span<const Tensor> from, std::span<const Tens
     return Member<Bits>{Pointer<const Bits>(from[index]), Pointer<Bits>(to[index]),
                         has_work ? to[index].bytes() / std::int64_t{sizeof(Bits)} : 0};
   };
-  launch_list<Bits>(stream, from.size(), member_at, MoveBits{choice});
+  launch_list(stream, from.size(), member_at, MoveBits{choice});
 }
 
 }  // namespace KERNELGATE_CUDA

@@ -17,4 +17,13 @@ using Sum = std::conditional_t<std::is_same_v<C, double>, Compensated<double>, d
 template <class C>
 using Wide = std::conditional_t<std::is_same_v<C, double>, WideFloat<double>, double>;
 
+template <class C>
+__device__ Wide<C> to_wide(Compensated<C> value) {
+  if constexpr (std::is_same_v<C, double>) {
+    return Wide<C>(value);
+  } else {
+    return std::isfinite(value.low) ? double{value.high} + value.low : value.high;
+  }
+}
+
 }  // namespace KERNELGATE_CUDA

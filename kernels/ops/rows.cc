@@ -23,4 +23,25 @@ Rows normalized_rows(const Schema& schema, const Shape& shape, std::int64_t axis
   return rows;
 }
 
+Rows last_axis_rows(const Schema& schema, const Shape& shape) {
+  if (shape.rank() == 0) {
+    throw ArgumentError(schema.name, schema.inputs.front().name, "must have at least one axis");
+  }
+  return normalized_rows(schema, shape, -1);
+}
+
+Rows last_axis_rows(const Call& call) {
+  return last_axis_rows(call.schema(), call.input(call.schema().inputs.front().name).shape());
+}
+
+Shape one_for_each_row(const Call& call) {
+  last_axis_rows(call);
+  const Shape& whole = call.input(call.schema().inputs.front().name).shape();
+  return Shape(whole.extents().first(whole.rank() - 1));
+}
+
+std::optional<TensorType> infer_row_statistic(const Call& call) {
+  return TensorType{compute_type(call.dtype()), one_for_each_row(call)};
+}
+
 }  // namespace kernelgate

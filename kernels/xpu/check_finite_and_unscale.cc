@@ -9,20 +9,21 @@ namespace {
 
 template <class T>
 struct Unscale {
-  List<T> list;
+  List<Member<T>> list;
   Global<float> scale;
   Global<bool> found_infinite;
 
   void operator()(Core& core) const {
     const Vector divisor = fetch(core, scale);
     bool found = false;
-    list.for_each(core, [&](Local<T>& buffer, Global<T> x, Global<T> y, int count) {
-      buffer.fill(x, count);
+    Local<T> buffer(core, list.tile_size);
+    list.for_each(core, [&](const Member<T>& member, std::int64_t first, int count) {
+      buffer.fill(member.from + first, count);
       for_each_vector(count, [&](At at) {
         buffer.store(at, buffer.load(at) / divisor);
         found = found || !all(is_finite(buffer.load(at)));
       });
-      buffer.drain(y, count);
+      buffer.drain(member.to + first, count);
     });
     if (found) put(core, found_infinite, true);
   }
@@ -36,7 +37,7 @@ void unscale(Driver& driver, const Call& call) {
   for (std::size_t index = 0; index < xs.size(); ++index) {
     members[index] = {global<T>(xs[index]), global<T>(ys[index]), xs[index].elements()};
   }
-  const auto list = List<T>::upload(driver, std::move(members));
+  const auto list = List<Member<T>>::upload(driver, std::move(members), sizeof(T));
   const auto found_infinite = output<bool>(call, "found_infinite");
   driver.upload<bool>(std::array{false}, found_infinite);
   driver.launch(grid_for(list.tiles, driver.options()),

@@ -6,27 +6,9 @@ namespace kernelgate::xpu {
 namespace {
 
 template <class T>
-struct InputGradient {
-  static constexpr int kBytesPerColumn = 0;
-  static constexpr int kSums = 2;
-
-  /// Null if it is left out.
-  Global<T> dx;
-
-  bool is_wanted() const { return static_cast<bool>(dx); }
-
-  void write(Core& /*core*/, norm_gradient::Staged<T>& row, norm_gradient::RowMeans means,
-             ColumnSums& /*third*/) const {
-    for_each_vector(row.count(),
-                    [&](At at) { row.dy().store(at, row.bracket(at, means) * row.s()); });
-    row.dy().drain(dx + row.first(), row.count());
-  }
-};
-
-template <class T>
 void norm_backward(Driver& driver, const Call& call) {
   norm_gradient::differentiate<T>(driver, call, call.input("x"),
-                                  InputGradient<T>{output<T>(call, "dx")}, {});
+                                  norm_gradient::InputGradient<T, 2>{output<T>(call, "dx")}, {});
 }
 
 }  // namespace

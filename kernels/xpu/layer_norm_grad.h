@@ -3,9 +3,11 @@
 // for a longer one an earlier launch leaves them in scratch.
 //
 // The last step belongs to a `Gradients`. If it is_wanted(), its write(core, row, means, third) may
-// spoil the staged row. Where its kSums is 3, it adds to a third column sum.
+// spoil the staged row. Where its kSums is 3, it adds to a third column sum. Where it is 1, the
+// gradient is rms_norm's, which has no mean and no bias.
 #pragma once
 
+#include "kernels/ops/norm_gradient.h"
 #include "kernels/xpu/columns.h"
 
 namespace kernelgate::xpu::norm_gradient {
@@ -19,8 +21,9 @@ struct Inputs {
   Global<T> x;
   Global<T> dy;
   PerColumn<T> scale;
+  /// For rms_norm, there is no mean, and the spread is the inverse root mean square.
   Global<float> mean;
-  Global<float> variance;
+  Global<float> spread;
   float epsilon;
 };
 
@@ -45,9 +48,10 @@ class Staged {
     if (count_ == 0) return;
     x_.fill(in_.x + first_, count_);
     dy_.fill(in_.dy + first_, count_);
-    mean_ = fetch(core_, in_.mean + row);
-    const Wide divisor = Wide(fetch(core_, in_.variance + row)) + in_.epsilon;
-    inverse_deviation_ = static_cast<float>(1 / square_root(divisor));
+    const float spread = fetch(core_, in_.spread + row);
+    mean_ = in_.mean ? fetch(core_, in_.mean + row) : 0;
+    inverse_deviation_ =
+        in_.mean ? static_cast<float>(1 / square_root(Wide(spread) + in_.epsilon)) : spread;
   }
 
   Pair<Wide> row_sums() const {
@@ -55,7 +59,7 @@ class Staged {
     LaneSums qh_sums;
     for_each_vector(count_, [&](At at) {
       const Vector q = dy_.load(at) * scale_.load(at);
-      q_sums.add(q);
+      if (in_.mean) q_sums.add(q);
       qh_sums.add(q * h(at));
     });
     return {q_sums.total(), qh_sums.total()};
@@ -65,7 +69,7 @@ class Staged {
     for_each_vector(count_, [&](At at) {
       const Vector dy = dy_.load(at);
       dscale.add(at, dy * h(at));
-      dbias.add(at, dy);
+      if (in_.mean) dbias.add(at, dy);
     });
   }
 
@@ -93,6 +97,24 @@ class Staged {
   int count_ = 0;
   float mean_ = 0;
   float inverse_deviation_ = 0;
+};
+
+/// The Gradients of a plain norm.
+template <class T, int kColumnSums>
+struct InputGradient {
+  static constexpr int kBytesPerColumn = 0;
+  static constexpr int kSums = kColumnSums;
+
+  /// Null if it is left out.
+  Global<T> dx;
+
+  bool is_wanted() const { return static_cast<bool>(dx); }
+
+  void write(Core& /*core*/, Staged<T>& row, RowMeans means, ColumnSums& /*third*/) const {
+    for_each_vector(row.count(),
+                    [&](At at) { row.dy().store(at, row.bracket(at, means) * row.s()); });
+    row.dy().drain(dx + row.first(), row.count());
+  }
 };
 
 /// Every core must call it, with the sums of its own columns.
@@ -141,7 +163,7 @@ struct Differentiate {
       const Segment columns = teams.segment(core, panel);
       staged.stage_scale(columns);
       std::array<ColumnSums, 3> sums{ColumnSums(core, columns.count),
-                                     ColumnSums(core, columns.count),
+                                     ColumnSums(core, in.mean ? columns.count : 0),
                                      ColumnSums(core, partials[2].high ? columns.count : 0)};
       teams.for_each_row(core, band, bands.count, [&](std::int64_t row) {
         staged.stage_row(row, teams.segment(core, panel, row));
@@ -166,18 +188,19 @@ struct Differentiate {
 template <class T, class Gradients>
 void differentiate(Driver& driver, const Call& call, const Tensor& x, const Gradients& gradients,
                    std::span<Tensor> third) {
-  const Bands bands =
-      Bands::over(driver, normalized_rows(call),
-                  Staged<T>::kBytesPerColumn + Gradients::kBytesPerColumn, Gradients::kSums);
+  const NormGradient norm = NormGradient::of(call);
+  const Bands bands = Bands::over(
+      driver, norm.rows, Staged<T>::kBytesPerColumn + Gradients::kBytesPerColumn, Gradients::kSums);
   const Teams& teams = bands.teams;
   const Inputs<T> in{bands,
                      global<T>(x),
                      input<T>(call, "dy"),
-                     PerColumn<T>::of(call, "scale", 1),
-                     input<float>(call, "mean"),
-                     input<float>(call, "variance"),
-                     static_cast<float>(call.real("epsilon"))};
-  const std::array outputs{call.outputs("dscale"), call.outputs("dbias"), third};
+                     PerColumn<T>::of(call, norm.scale, 1, norm.scale_offset),
+                     norm.mean != nullptr ? global<float>(*norm.mean) : Global<float>(),
+                     global<float>(norm.spread),
+                     static_cast<float>(norm.epsilon)};
+  const std::array outputs{norm.dscale, norm.dbias, third};
+
   Differentiate<T, Gradients> kernel{in, gradients};
   for (std::size_t sum = 0; sum < outputs.size(); ++sum) {
     if (!outputs[sum].empty()) kernel.partials[sum] = bands.make_partials(driver);

@@ -7,6 +7,7 @@
 
 namespace kernelgate::xpu {
 
+/// The usual member of a list. Another kind needs the same last two fields.
 template <class T>
 struct Member {
   Global<T> from;
@@ -16,43 +17,43 @@ struct Member {
   std::int64_t end_tile = 0;
 };
 
-template <class T>
+template <class Entry>
 struct List {
-  Global<Member<T>> table;
+  Global<Entry> table;
   std::int64_t size;
   std::int64_t tiles;
   int tile_size;
 
-  static List upload(Driver& driver, std::vector<Member<T>> members) {
-    std::erase_if(members, [](const Member<T>& member) { return member.elements == 0; });
+  /// For a kernel whose buffers take so many bytes for each element.
+  static List upload(Driver& driver, std::vector<Entry> members, int bytes_per_element) {
+    std::erase_if(members, [](const Entry& member) { return member.elements == 0; });
     if (members.empty()) return {};
-    const std::int64_t longest = std::ranges::max(members, {}, &Member<T>::elements).elements;
-    const int tile_size = Tiles::over(driver, longest, sizeof(T)).size;
+    const std::int64_t longest = std::ranges::max(members, {}, &Entry::elements).elements;
+    const int tile_size = Tiles::over(driver, longest, bytes_per_element).size;
     std::int64_t tiles = 0;
-    for (Member<T>& member : members) {
+    for (Entry& member : members) {
       tiles += divide_up(member.elements, tile_size);
       member.end_tile = tiles;
     }
-    const auto table = driver.scratch<Member<T>>(std::ssize(members));
-    driver.upload<Member<T>>(members, table);
+    const auto table = driver.scratch<Entry>(std::ssize(members));
+    driver.upload<Entry>(members, table);
     return {table, std::ssize(members), tiles, tile_size};
   }
 
-  /// Calls visit(buffer, from, to, count) for each of this core's tiles.
+  /// Calls visit(member, first, count) for each of this core's tiles.
   template <class Visit>
   void for_each(Core& core, const Visit& visit) const {
-    Local<T> buffer(core, tile_size);
-    Member<T> member;
+    Entry member;
     for_each_task(core, tiles, [&](std::int64_t tile) {
       if (tile >= member.end_tile) member = holder_of(core, tile);
       const std::int64_t first_tile = member.end_tile - divide_up(member.elements, tile_size);
       const std::int64_t first = (tile - first_tile) * tile_size;
-      visit(buffer, member.from + first, member.to + first,
+      visit(member, first,
             static_cast<int>(std::min<std::int64_t>(tile_size, member.elements - first)));
     });
   }
 
-  Member<T> holder_of(Core& core, std::int64_t tile) const {
+  Entry holder_of(Core& core, std::int64_t tile) const {
     std::int64_t low = 0;
     for (std::int64_t high = size - 1; low < high;) {
       const std::int64_t middle = (low + high) / 2;

@@ -28,14 +28,17 @@ struct LaneSums {
     low = rest - (high - sum.high);
   }
 
-  /// The sum of all lanes, times 2^exponent.
-  Wide total(int exponent = 0) const {
+  /// The sum of all lanes.
+  Compensated<float> compensated() const {
     Compensated<float> sum;
     for (int lane = 0; lane < kLanes; ++lane) {
       sum = sum + Compensated<float>{high[lane], low[lane]};
     }
-    return Wide(sum, exponent);
+    return sum;
   }
+
+  /// That, times 2^exponent.
+  Wide total(int exponent = 0) const { return Wide(compensated(), exponent); }
 };
 
 /// The power of two that brings some values below 4 in size, and the largest above 2^-24.

@@ -84,11 +84,14 @@ struct PerColumn {
   Global<T> narrow;
   Global<float> wide;
   float fallback;
+  /// It is added to an input that is present.
+  float offset;
 
-  static PerColumn of(const Call& call, std::string_view name, float fallback) {
+  static PerColumn of(const Call& call, std::string_view name, float fallback, double offset = 0) {
     const bool is_narrow = call.has_input(name) && call.input(name).dtype() != DType::f32;
-    return is_narrow ? PerColumn{input<T>(call, name), {}, fallback}
-                     : PerColumn{{}, input<float>(call, name), fallback};
+    return is_narrow
+               ? PerColumn{input<T>(call, name), {}, fallback, static_cast<float>(offset)}
+               : PerColumn{{}, input<float>(call, name), fallback, static_cast<float>(offset)};
   }
 
   /// Takes a buffer of T while it runs.
@@ -101,7 +104,10 @@ struct PerColumn {
       for_each_vector(segment.count, [&](At at) { to.store(at, stored.load(at)); });
     } else {
       for_each_vector(segment.count, [&](At at) { to.store(at, fallback); });
+      return;
     }
+    if (offset != 0)
+      for_each_vector(segment.count, [&](At at) { to.store(at, offset + to.load(at)); });
   }
 };
 

@@ -9,7 +9,7 @@ namespace {
 using Bits = BFloat16;
 
 struct MoveBits {
-  List<Bits> list;
+  List<Member<Bits>> list;
   Flag flag;
   Transfer if_set;
   Transfer if_clear;
@@ -17,15 +17,16 @@ struct MoveBits {
   void operator()(Core& core) const {
     const Transfer chosen = flag.read(core) != 0 ? if_set : if_clear;
     if (chosen == Transfer::none) return;
-    list.for_each(core, [&](Local<Bits>& buffer, Global<Bits> from, Global<Bits> to, int count) {
+    Local<Bits> buffer(core, list.tile_size);
+    list.for_each(core, [&](const Member<Bits>& member, std::int64_t first, int count) {
       if (chosen == Transfer::zero) {
         for_each_vector(count, [&](At at) { buffer.store(at, 0.0F); });
-      } else if (from == to) {
+      } else if (member.from == member.to) {
         return;
       } else {
-        buffer.fill(from, count);
+        buffer.fill(member.from + first, count);
       }
-      buffer.drain(to, count);
+      buffer.drain(member.to + first, count);
     });
   }
 };
@@ -43,7 +44,7 @@ void transfer(Driver& driver, std::span<const Tensor> from, std::span<const Tens
                               to[index].bytes() / std::int64_t{sizeof(Bits)}};
     if (may_zero || (may_copy && member.from != member.to)) members.push_back(member);
   }
-  const auto list = List<Bits>::upload(driver, std::move(members));
+  const auto list = List<Member<Bits>>::upload(driver, std::move(members), sizeof(Bits));
   if (list.tiles == 0) return;
   driver.launch(grid_for(list.tiles, driver.options()), MoveBits{list, flag, if_set, if_clear});
 }

@@ -17,6 +17,8 @@ class Bounded {
         signed_error_(std::copysign(error < kUnknown ? error : kUnknown, is_at_edge ? -1 : 1)) {}
 
   Size<Real> error() const { return std::abs(signed_error_); }
+  /// Negative at an edge.
+  Size<Real> signed_error() const { return signed_error_; }
   Size<Real> near() const { return approximate(value); }
   Size<Real> size() const { return std::abs(near()); }
   bool is_finite() const { return std::isfinite(near()); }

@@ -13,7 +13,7 @@ Errors<Real> errors_of(const Evaluation<Real>& evaluation) {
   for (const Array<Real>& output : evaluation.outputs) {
     const std::span values(&output[output.layout.offset], output.length());
     std::ranges::transform(values, errors.emplace_back(values.size()).begin(),
-                           &Bounded<Real>::error);
+                           &Bounded<Real>::signed_error);
   }
   return errors;
 }
@@ -43,29 +43,13 @@ Rule standard_rule(const Bounded<Real>& x, bool are_inputs_finite) {
   return are_inputs_finite && std::isinf(x.near()) ? Rule::not_finite : Rule::advisory_not_finite;
 }
 
-template <class Real>
-void expect_outputs(const BoundGraph& graph, DType storage, Expectations& expectations) {
-  const bool are_inputs_finite = has_finite_inputs(graph);
-  const auto at = [&](Bound bound) {
-    return evaluate<Real>(*graph.plan, graph.leaves,
-                          {bound, compute_type(storage), graph.allow, are_inputs_finite});
-  };
-  const Errors<Real> strict = errors_of(at(Bound::strict));
-  const Evaluation<Real> standard = at(Bound::standard);
-  const bool has_typical = standard.has_zero_mean_sum && expectations.is_data_random();
-  const Errors<Real> typical = has_typical ? errors_of(at(Bound::typical)) : Errors<Real>();
-  for (std::size_t output = 0; output < standard.outputs.size(); ++output) {
-    const Array<Real>& values = standard.outputs[output];
-    Expected& expected = expectations.output(graph.plan->graph->outputs[output].name);
-    for (std::int64_t index = 0; index < values.length(); ++index) {
-      const Bounded<Real>& x = values[values.layout.offset + index];
-      expected.add(x.value, Allowance<Size<Real>>{
-                                .strict = rule_for(strict[output][index]),
-                                .standard = standard_rule(x, are_inputs_finite),
-                                .derived = {{strict[output][index], x.error(),
-                                             has_typical ? typical[output][index] : x.error()}}});
-    }
-  }
+/// Takes the error as errors_of gives it.
+template <class Number>
+Rule strict_rule(Number value, Number signed_error, Edges edges) {
+  const Rule usual = rule_for(std::abs(signed_error));
+  const bool is_excused =
+      edges == Edges::advisory && std::signbit(signed_error) && std::isfinite(value);
+  return is_excused && usual != Rule::unknown ? Rule::advisory : usual;
 }
 
 template <class Real>
@@ -85,10 +69,45 @@ double error_at(const BoundGraph& graph, const BoundOptions& options, const std:
 
 }  // namespace
 
+template <class Real>
+void expect_outputs(const BoundGraph& graph, DType storage, Expectations& expectations) {
+  const bool are_inputs_finite = has_finite_inputs(graph);
+  const auto at = [&](Bound bound) {
+    return evaluate<Real>(*graph.plan, graph.leaves,
+                          {bound, compute_type(storage), graph.allow, are_inputs_finite});
+  };
+  const bool has_standard = expectations.needs_standard();
+  const bool has_both = has_standard && expectations.needs_strict();
+  const Errors<Real> strict = has_both ? errors_of(at(Bound::strict)) : Errors<Real>();
+  const Evaluation<Real> last = at(has_standard ? Bound::standard : Bound::strict);
+  const bool has_typical = has_standard && last.has_zero_mean_sum && expectations.is_data_random();
+  const Errors<Real> typical = has_typical ? errors_of(at(Bound::typical)) : Errors<Real>();
+
+  for (std::size_t output = 0; output < last.outputs.size(); ++output) {
+    const Array<Real>& values = last.outputs[output];
+    Expected& expected = expectations.output(graph.plan->graph->outputs[output].name);
+    for (std::int64_t index = 0; index < values.length(); ++index) {
+      const Bounded<Real>& x = values[values.layout.offset + index];
+      const Size<Real> own = has_both ? strict[output][index] : x.signed_error();
+      expected.add(x.value,
+                   Allowance<Size<Real>>{
+                       .strict = strict_rule(x.near(), own, graph.edges),
+                       .standard = standard_rule(x, are_inputs_finite),
+                       .derived = {{std::abs(own), x.error(),
+                                    has_typical ? std::abs(typical[output][index]) : x.error()}}});
+    }
+  }
+}
+
+template void expect_outputs<Precise>(const BoundGraph&, DType, Expectations&);
+template void expect_outputs<Extended>(const BoundGraph&, DType, Expectations&);
+template void expect_outputs<double>(const BoundGraph&, DType, Expectations&);
+
 Reference graph_reference(const std::vector<std::string>& outputs,
                           const std::function<BoundGraph(const Call&)>& bind) {
   Reference reference{.instances = {graph_formula<Precise>(bind), graph_formula<Extended>(bind),
-                                    graph_formula<double>(bind)}};
+                                    graph_formula<double>(bind)},
+                      .is_graph = true};
   for (const std::string& name : outputs) {
     reference.limits.push_back({name});
   }

@@ -5,12 +5,20 @@
 
 namespace kernelgate::reference {
 
+/// Whether `strict` fails a miss in an element whose steps come to the edge of C's range.
+enum class Edges : std::uint8_t { judged, advisory };
+
 /// A graph, with all that it takes to evaluate it for one call.
 struct BoundGraph {
   std::shared_ptr<const Plan> plan;
   Leaves leaves;
   std::vector<Allow> allow = {};
+  Edges edges = Edges::judged;
 };
+
+/// `Real` is Precise, Extended or double.
+template <class Real>
+void expect_outputs(const BoundGraph& graph, DType storage, Expectations& expectations);
 
 /// A reference whose limits are derived from the graph that `bind` gives for each call.
 Reference graph_reference(const std::vector<std::string>& outputs,

@@ -8,4 +8,8 @@ namespace kernelgate::reference {
 #include "lists/schemas.inc"
 #undef KERNELGATE_EACH
 
+// These have no kernel in the library, and so no schema there.
+Reference matmul_reference();
+Reference attention_reference();
+
 }  // namespace kernelgate::reference

@@ -53,7 +53,7 @@ TEST(CudaLaunches, FitAGpuWithManyMultiprocessorsAndLittleSharedMemory) {
 TEST(CudaLaunches, TheOrderOfThreadsAndBlocksChangesNoBit) {
   for (const verify::Operator* op : library_operators()) {
     for (const Shape& shape : {Shape{67, 264}, Shape{3, 16392}}) {
-      const verify::Case one = verify::ordinary_case(*op, DType::f32, shape);
+      const verify::Case one = case_near(*op, DType::f32, shape);
       const verify::Problem problem = make_problem(one, 0);
       EXPECT_TRUE(bytes_of(outputs_on(make_cuda_sim_backend(1), problem)) ==
                   bytes_of(outputs_on(make_cuda_sim_backend(2), problem)))

@@ -34,6 +34,48 @@ TEST_F(TypedFunction, Scale) {
   EXPECT_TRUE(matches_call_by_name());
 }
 
+TEST_F(TypedFunction, RmsNormGrad) {
+  use("rms_norm_grad/bf16/3x9/normal/weight_offset=1");
+  rms_norm_grad({in("x"), &in("weight"), in("inverse_rms"), in("dy")}, {out("dx"), &out("dweight")}, {.weight_offset = 1});
+  EXPECT_TRUE(matches_call_by_name());
+}
+
+TEST_F(TypedFunction, SoftmaxGrad) {
+  use("softmax_grad/f16/3x9/normal/log=true");
+  softmax_grad(in("y"), in("dy"), out("dx"), {.log = true});
+  EXPECT_TRUE(matches_call_by_name());
+}
+
+TEST_F(TypedFunction, CrossEntropy) {
+  use("cross_entropy/f16/3x9/normal/label_smoothing=0.25/ignore_index=1/some_ignored");
+  cross_entropy(in("logits"), in("labels"), out("loss"), out("logsumexp"), {.ignore_index = 1, .label_smoothing = 0.25});
+  EXPECT_TRUE(matches_call_by_name());
+}
+
+TEST_F(TypedFunction, GeluGrad) {
+  use("gelu_grad/f32/9/normal/approximate=tanh");
+  gelu_grad(in("x"), in("dy"), out("dx"), {GeluApproximation::tanh});
+  EXPECT_TRUE(matches_call_by_name());
+}
+
+TEST_F(TypedFunction, Swiglu) {
+  use("swiglu/f32/9/normal");
+  swiglu(in("gate"), in("up"), out("y"));
+  EXPECT_TRUE(matches_call_by_name());
+}
+
+TEST_F(TypedFunction, SwigluGrad) {
+  use("swiglu_grad/f32/9/normal");
+  swiglu_grad(in("gate"), in("up"), in("dy"), out("dgate"), out("dup"));
+  EXPECT_TRUE(matches_call_by_name());
+}
+
+TEST_F(TypedFunction, QuantizeFp8) {
+  use("quantize_fp8/bf16/3x9/normal/format=e5m2/block=4");
+  quantize_fp8(in("x"), out("y"), out("scales"), {.format = Fp8Format::e5m2, .block = 4});
+  EXPECT_TRUE(matches_call_by_name());
+}
+
 TEST_F(TypedFunction, CheckFiniteAndUnscale) {
   use("check_finite_and_unscale/bf16/9/inf_last/few_tensors");
   check_finite_and_unscale(xs(), in("scale"), ys(), out("found_infinite"));

@@ -40,7 +40,7 @@ TEST_P(EachDevice, GivesTheSameBitsInAnyPlacement) {
   for (const verify::Operator* op : library_operators()) {
     for (const DType dtype : op->schema->dtypes) {
       if (!backend->supports(*op->schema, dtype)) continue;
-      const verify::Case one = verify::ordinary_case(*op, dtype, {19, 520});
+      const verify::Case one = case_near(*op, dtype, {19, 520});
       verify::Problem problem = make_problem(one, 1);
       const std::string plain = bytes_of(outputs_on(backend, problem));
       problem.placement = {.in_place = true, .misaligned = true};

@@ -33,7 +33,7 @@ class EachOperator : public ::testing::TestWithParam<std::string> {
  protected:
   static verify::Problem ordinary() {
     return problem_of(
-        verify::ordinary_case(operators().named(GetParam()), DType::bf16, {3, 5}).id());
+        case_near(operators().named(GetParam()), DType::bf16, {3, 5}).id());
   }
 };
 
@@ -51,7 +51,7 @@ TEST_P(EachOperator, NamesASecondaryInputOfTheWrongShape) {
     verify::Problem problem = ordinary();
     if (name == problem.schema().inputs.front().name) continue;
     problem.inputs[name] = {Tensor(list[0].dtype(), {7})};
-    EXPECT_EQ(refused(problem), name);
+    EXPECT_THAT(refused(problem), ::testing::AnyOf(name, name + ".0"));
   }
 }
 

@@ -14,14 +14,18 @@ class Recording final : public reference::Expectations {
  public:
   struct Output final : reference::Expected {
     void add(double value, const Allowance<double>& allowance) override {
-      add(Extended{value}, {.magnitude = allowance.magnitude});
+      const Extended error = allowance.derived ? allowance.derived->strict : 0;
+      add(Extended{value}, {.magnitude = allowance.magnitude, .derived = {{error}}});
     }
     void add(Extended value, const Allowance<Extended>& allowance) override {
       values.push_back(value);
       magnitudes.push_back(allowance.magnitude);
+      errors.push_back(allowance.derived ? allowance.derived->strict : 0);
     }
     std::vector<Extended> values;
     std::vector<Extended> magnitudes;
+    /// What a graph allows, in place of a magnitude.
+    std::vector<Extended> errors;
   };
 
   Recording(const verify::Problem& problem, const reference::Formula& formula) {
@@ -46,7 +50,7 @@ Extended slope(const verify::Problem& forward, const std::string& input, std::in
   const double original = element;
   const auto loss_at = [&](double value) {
     element = value;
-    const std::vector<Extended> y = Recording(forward).outputs.at("y").values;
+    const std::vector<Extended> y = Recording(forward).outputs.at(std::string(forward.schema().outputs.front().name)).values;
     Extended loss = 0;
     for (std::int64_t i = 0; i < dy.elements(); ++i) {
       loss += y[i] * reference::read(dy, i);
@@ -61,12 +65,12 @@ Extended slope(const verify::Problem& forward, const std::string& input, std::in
 }
 
 void expect_slopes(const verify::Problem& forward, const verify::Problem& gradient,
-                   const std::string& input) {
+                   const std::string& input, const std::string& upstream = "dy") {
   const std::vector<Extended> analytic = Recording(gradient).outputs.at("d" + input).values;
   ASSERT_EQ(std::ssize(analytic), forward.inputs.at(input).front().elements());
   for (std::int64_t index = 0; index < std::ssize(analytic); ++index) {
     // The step's square is 1e-12, and 64-bit values over the step are good to 1e-13.
-    const Extended numeric = slope(forward, input, index, gradient.inputs.at("dy").front());
+    const Extended numeric = slope(forward, input, index, gradient.inputs.at(upstream).front());
     EXPECT_LT(std::abs(analytic[index] - numeric), 1e-11) << input << "[" << index << "]";
   }
 }
@@ -119,6 +123,46 @@ TEST(Reference, TheFusedGradientMatchesFiniteDifferences) {
   }
 }
 
+/// The gradient's case, on the inputs and outputs of `forward`.
+verify::Problem gradient_of(const verify::Problem& forward, const std::string& rest_of_id) {
+  verify::Problem gradient = problem_of(std::string(forward.schema().name) + "_grad" + rest_of_id);
+  verify::Tensors known = right_outputs(forward);
+  known.insert(forward.inputs.begin(), forward.inputs.end());
+  for (auto& [name, list] : gradient.inputs) {
+    if (known.contains(name)) list = known.at(name);
+  }
+  return gradient;
+}
+
+TEST(Reference, TheGradientsThatAreGraphsMatchFiniteDifferences) {
+  const std::vector<std::tuple<std::string, std::string, std::vector<std::string>>> all{
+      {"rms_norm", "weight_offset=1", {"x", "weight"}},
+      {"softmax", "", {"x"}},
+      {"softmax", "log=true", {"x"}},
+      {"cross_entropy", "label_smoothing=0.25/some_ignored", {"logits"}},
+      {"gelu", "", {"x"}},
+      {"gelu", "approximate=tanh", {"x"}},
+      {"swiglu", "", {"gate", "up"}}};
+  for (const auto& [op, options, inputs] : all) {
+    const std::string rest = "/f64/3x4/normal/" + options;
+    const verify::Problem forward = problem_of(op + rest);
+    for (const std::string& input : inputs) {
+      SCOPED_TRACE(op + rest);
+      expect_slopes(forward, gradient_of(forward, rest), input, op == "cross_entropy" ? "dloss" : "dy");
+    }
+  }
+}
+
+TEST(Reference, TheInverseOfRopeIsItsGradient) {
+  for (const std::string id : {"rope/f64/2x2x2x4/normal", "rope/f64/2x2x2x4/normal/interleaved=true"}) {
+    const verify::Problem inverse = problem_of(id + "/inverse=true");
+    const std::vector<Extended> dx = Recording(inverse).outputs.at("y").values;
+    for (std::int64_t index = 0; index < std::ssize(dx); ++index) {
+      EXPECT_LT(std::abs(dx[index] - slope(problem_of(id), "x", index, inverse.inputs.at("x").front())), 1e-11);
+    }
+  }
+}
+
 TEST(Reference, ColumnSumIsTheGradientOfABias) {
   const verify::Problem forward = problem_of("layer_norm/f64/5x3/normal");
   const verify::Problem sum = problem_of("column_sum/f64/5x3/normal");
@@ -140,7 +184,7 @@ void expect_fast_near_precise(const verify::Case& one) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (values[i] == right.values[i] || (std::isnan(values[i]) && std::isnan(right.values[i])))
         continue;
-      ASSERT_LE(std::abs(values[i] - right.values[i]), 0.05 * roundoff * right.magnitudes[i])
+      ASSERT_LE(std::abs(values[i] - right.values[i]), 0.05 * (roundoff * right.magnitudes[i] + right.errors[i]))
           << one.id() << " " << name << "[" << i << "]";
     }
   }
@@ -151,9 +195,12 @@ class FastReference : public ::testing::TestWithParam<std::string> {};
 TEST_P(FastReference, IsWithinATwentiethOfARoundingOfBoost) {
   const verify::Operator& op = operators().named(GetParam());
   const bool long_columns = GetParam() == "column_sum";
+  // Boost's exponentials and error functions are slow.
+  const std::int64_t length = op.reference.is_graph ? 67 : 1031;
   for (const DType dtype : {DType::f32, DType::f64}) {
+    if (std::ranges::count(op.schema->dtypes, dtype) == 0) continue;
     verify::Case one =
-        verify::ordinary_case(op, dtype, long_columns ? Shape{1031, 2} : Shape{2, 1031});
+        case_near(op, dtype, long_columns ? Shape{length, 2} : Shape{2, length});
     for (const verify::Pattern& data : verify::patterns_for(dtype)) {
       one.data = &data;
       expect_fast_near_precise(one);

@@ -22,6 +22,14 @@ std::vector<const verify::Operator*> library_operators() {
   return all;
 }
 
+std::vector<const verify::Operator*> operators_of_a_matrix() {
+  std::vector<const verify::Operator*> all = library_operators();
+  std::erase_if(all, [](const verify::Operator* op) {
+    return op->dimensions->nearest({2, 3}).rank() != 2 || std::ranges::count(op->schema->dtypes, DType::f64) == 0;
+  });
+  return all;
+}
+
 Tensor tensor_of(DType dtype, const std::vector<Extended>& values) {
   return tensor_of(dtype, values, {std::ssize(values)});
 }
@@ -61,6 +69,10 @@ std::string bytes_of(const verify::Tensors& tensors) {
     }
   }
   return all;
+}
+
+verify::Case case_near(const verify::Operator& op, DType dtype, const Shape& shape) {
+  return verify::ordinary_case(op, dtype, op.dimensions->nearest(shape));
 }
 
 verify::Problem problem_of(const std::string& id, std::uint64_t seed) {

@@ -16,6 +16,8 @@ inline const verify::Operators& operators() {
 }
 /// Those that the library has kernels for.
 std::vector<const verify::Operator*> library_operators();
+/// Those among them that take the shape of a matrix in f64.
+std::vector<const verify::Operator*> operators_of_a_matrix();
 
 /// Every operator and backend that the program has.
 const Registry& registry();
@@ -29,6 +31,8 @@ std::string bytes_of(const Tensor& tensor);
 /// With every NaN made the same one.
 std::string bytes_of(const verify::Tensors& tensors);
 
+/// The ordinary case at `shape`, or at the nearest one that the operator takes.
+verify::Case case_near(const verify::Operator& op, DType dtype, const Shape& shape);
 verify::Problem problem_of(const std::string& id, std::uint64_t seed = 0);
 /// The outputs that the precise reference gives, each rounded once.
 verify::Tensors right_outputs(const verify::Problem& problem);

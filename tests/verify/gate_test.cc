@@ -35,7 +35,7 @@ TEST_P(Faulty, KernelGivesExitOneForEveryOperator) {
     GetParam().spoil(first_output(call));
   });
   for (const verify::Operator* op : library_operators()) {
-    const std::string id = verify::ordinary_case(*op, DType::bf16, {3, 47}).id();
+    const std::string id = case_near(*op, DType::bf16, {3, 47}).id();
     EXPECT_EQ(kernelgate_with({"verify", "--backend", "mine", "--case", id}, backend).status, 1)
         << id;
     EXPECT_EQ(kernelgate_with({"verify", "--backend", "cpu", "--case", id}, backend).status, 0)
@@ -59,7 +59,7 @@ INSTANTIATE_TEST_SUITE_P(Gate, Faulty, ::testing::ValuesIn(kFaults),
 
 TEST(Gate, AnyOneUnwrittenOutputGivesExitOne) {
   for (const verify::Operator* op : library_operators()) {
-    const std::string id = verify::ordinary_case(*op, DType::f16, {3, 47}).id();
+    const std::string id = case_near(*op, DType::f16, {3, 47}).id();
     for (const auto& entry : problem_of(id).make_outputs()) {
       const auto backend =
           altered_backend([&entry](const Kernel& sound, Context& context, const Call& call) {

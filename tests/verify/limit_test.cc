@@ -83,7 +83,7 @@ TEST(Limit, AnInfinityPassesOnlyWhereTheMarginReachesIt) {
 TEST(Judge, EachOutputOfEachOperatorIsLookedAtToItsLastElement) {
   for (const verify::Operator* op : library_operators()) {
     for (const DType dtype : op->schema->dtypes) {
-      const std::string id = verify::ordinary_case(*op, dtype, {3, 37}).id();
+      const std::string id = case_near(*op, dtype, {3, 37}).id();
       EXPECT_EQ(verdicts(id, [](verify::Tensors&) {}), std::pair(Verdict::pass, Verdict::pass))
           << id;
       for (const auto& entry : problem_of(id).make_outputs()) {
@@ -103,8 +103,9 @@ TEST(Judge, EachOutputOfEachOperatorIsLookedAtToItsLastElement) {
 
 TEST(Judge, AllZerosFailForEveryFloatingPointOutput) {
   for (const verify::Operator* op : library_operators()) {
-    for (const DType dtype : kFloatTypes) {
-      const std::string id = verify::ordinary_case(*op, dtype, {5, 293}).id();
+    for (const DType dtype : op->schema->dtypes) {
+      if (!is_float(dtype)) continue;
+      const std::string id = case_near(*op, dtype, {5, 293}).id();
       for (const auto& [name, list] : problem_of(id).make_outputs()) {
         if (!is_float(list.front().dtype())) continue;
         EXPECT_EQ(verdicts(id, filling(name, 0)), kWrong) << id << " " << name;

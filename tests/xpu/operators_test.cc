@@ -40,7 +40,7 @@ TEST(Xpu, KernelsFitADeviceWithLittleOfEverything) {
 TEST(Xpu, TheOrderOfCoresAndClustersChangesNoBit) {
   for (const verify::Operator* op : library_operators()) {
     for (const Shape& shape : {Shape{131, 1031}, Shape{3, 16392}}) {
-      const verify::Case one = verify::ordinary_case(*op, DType::f32, shape);
+      const verify::Case one = case_near(*op, DType::f32, shape);
       const verify::Problem problem = make_problem(one, 0);
       EXPECT_TRUE(bytes_of(outputs_on(make_xpu_backend({.seed = 1}), problem)) ==
                   bytes_of(outputs_on(make_xpu_backend({.seed = 2}), problem)))
@@ -98,7 +98,7 @@ TEST_P(XpuDma, IsWithinAQuarterOfTheNecessaryBytes) {
   const verify::Selection selection{{&operators().named(GetParam())}, {DType::bf16}};
   const verify::Case timed =
       bench::select_timed_cases(operators(), selection, Fidelity::emulated).front();
-  ASSERT_EQ(timed.shape, Shape({4096, 1024}));
+  ASSERT_EQ(timed.shape.elements(), 4096 * 1024);
   const verify::Problem problem = make_problem(timed, 0);
   verify::StagedCall call(problem, backend, 1);
   const std::int64_t moved = backend->costs([&call] { call.run(); }).dma_bytes;

@@ -25,7 +25,7 @@ bool CaseList::may_be_in_place() const {
 }
 
 Case& CaseList::add(Case one) {
-  one.edition = edition_;
+  one.edition = std::max(edition_, op_.cases.edition);
   return cases_.emplace_back(std::move(one));
 }
 

@@ -125,7 +125,8 @@ Cost cost_of(const Case& description) {
 
 Problem make_problem(const Case& description, std::uint64_t seed, const Tensors& supplied) {
   Problem problem = without_inputs(description);
-  if (description.op->definition && supplied.empty() && !description.options.contains(kOwnValues)) {
+  if (description.op->reference.is_graph && supplied.empty() &&
+      !description.options.contains(kOwnValues)) {
     problem.is_data_random =
         description.data == patterns_for(description.dtype).data() &&
         std::ranges::none_of(std::views::values(problem.placement.layouts), is_broadcast);

@@ -147,8 +147,7 @@ class NamedSweep {
   void add_studies() {
     constexpr double kMostInOneCall = 1 << 23;
     for (const Study* study : op_.cases.studies) {
-      // In wider types the arithmetic's errors, which may lean one way, drown the last rounding's.
-      if (!is_float(dtype_) || (op_.definition && size_of(dtype_) != 2)) continue;
+      if (!is_worth_running(*study, op_, dtype_)) continue;
       const Shape shape = op_.dimensions->nearest(study->shape);
       if (!shapes_.refusal_of(shape).empty()) continue;
       if (shapes_.work(shape) > kMostInOneCall) {

@@ -8,6 +8,7 @@
 #include "text/hash.h"
 #include "verify/cases/case_list.h"
 #include "verify/cases/combinations.h"
+#include "verify/cases/input_maker.h"
 #include "verify/cases/layout_switches.h"
 #include "verify/cases/seeded_extents.h"
 #include "verify/studies/study.h"
@@ -180,6 +181,26 @@ void add_second_edition(CaseList& cases, const ShapeSet& shapes, const SweepOpti
   add_seeded_shapes(cases, shapes, options.seed);
 }
 
+/// The sweep's shapes suit most operators as they are, but not all.
+std::vector<Case> finish_with_nearest_shapes(CaseList& list) {
+  std::vector<Case> cases = list.finish();
+  for (Case& one : cases) {
+    one.shape = list.nearest(one.shape);
+  }
+  remove_repeats(cases);
+  return cases;
+}
+
+/// A graph takes three times as long in f64 as in another type, and few kernels have that type. So
+/// its larger cases, past the first `kept`, are left to the full profile.
+void leave_out_slow_doubles(std::vector<Case>& cases, std::size_t kept) {
+  const auto is_slow = [](const Case& one) {
+    return one.dtype == DType::f64 && one.op->reference.is_graph && !one.is_seeded &&
+           cost_of(one).operations > kLargeCase;
+  };
+  cases.erase(std::remove_if(cases.begin() + kept, cases.end(), is_slow), cases.end());
+}
+
 }  // namespace
 
 Case ordinary_case(const Operator& op, DType dtype, const Shape& shape) {
@@ -194,20 +215,24 @@ std::vector<Case> sweep(const Operator& op, DType dtype, const SweepOptions& opt
       // Ragged, with its last rows past element 2^31.
       cases.add_ordinary(cases.nearest({524289, 4099}), *op.cases.huge);
     }
-    return cases.finish();
+    return finish_with_nearest_shapes(cases);
   }
   add_smoke(cases, shapes, op.cases);
-  if (options.profile == Profile::smoke) return cases.finish();
+  if (options.profile == Profile::smoke) return finish_with_nearest_shapes(cases);
   add_quick(cases, shapes, op.cases);
   if (options.profile == Profile::full) add_full(cases, shapes);
   add_second_edition(cases, shapes, options);
-  return cases.finish();
+  std::vector<Case> all = finish_with_nearest_shapes(cases);
+  if (options.profile == Profile::quick) {
+    leave_out_slow_doubles(all, sweep(op, dtype, {Profile::smoke}).size());
+  }
+  return all;
 }
 
 std::vector<Case> study_cases(const Operator& op, DType dtype, Layouts layouts) {
   CaseList cases(op, dtype);
   for (const Study* study : op.cases.studies) {
-    if (is_float(dtype)) cases.add_ordinary(cases.nearest(study->shape), study->name);
+    if (is_worth_running(*study, op, dtype)) cases.add_ordinary(study->shape, study->name);
   }
   cases.start_edition(2);
   for (const Study* study : op.cases.studies) {
@@ -220,7 +245,7 @@ std::vector<Case> study_cases(const Operator& op, DType dtype, Layouts layouts) 
   cases.add_ordinary({4, 1024}, reuse.name);
   if (cases.may_be_in_place())
     cases.add_ordinary(reuse.shape, "in_place/" + std::string(reuse.name));
-  return cases.finish();
+  return finish_with_nearest_shapes(cases);
 }
 
 void remove_repeats(std::vector<Case>& cases) {

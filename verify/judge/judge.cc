@@ -55,6 +55,7 @@ class ReferenceRun final : public reference::Expectations {
   void add_result(const KernelOutputs& result, Judgement& judgement) {
     const Schema& schema = problem_.schema();
     const DType storage = problem_.call().dtype();
+    levels_.insert(result.level);
     for (const auto& [name, list] : result.outputs) {
       const OutputSpec& spec = schema.outputs[schema.output_index(name)];
       SignedErrorSum* signed_error =
@@ -86,6 +87,8 @@ class ReferenceRun final : public reference::Expectations {
   }
 
   bool is_data_random() const override { return problem_.is_data_random; }
+  bool needs_strict() const override { return levels_.contains(Level::strict); }
+  bool needs_standard() const override { return levels_.contains(Level::standard); }
 
   reference::Expected& output(std::string_view name, std::size_t member) override {
     return fan_outs_[{name, member}];
@@ -94,6 +97,7 @@ class ReferenceRun final : public reference::Expectations {
  private:
   const Problem& problem_;
   const Reference& reference_;
+  std::set<Level> levels_;
   std::deque<OutputJudge> judges_;
   /// For each judge, where its findings go.
   std::vector<Judgement*> judgements_;

@@ -35,4 +35,7 @@ struct Traffic {
 /// For an operator that does a fixed amount of work on each element of its main input.
 CostFunction per_element_cost(const Schema& schema, const Traffic& traffic);
 
+/// The same, where its reference is a graph.
+CostFunction per_element_graph_cost(const Schema& schema, const Traffic& traffic);
+
 }  // namespace kernelgate::verify

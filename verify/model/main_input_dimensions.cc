@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernelgate/error.h"
+#include "kernels/ops/heads.h"
 #include "kernels/ops/rows.h"
 
 namespace kernelgate::verify {
@@ -132,11 +133,14 @@ class RowDimensions final : public MainInputDimensions {
       : MainInputDimensions(std::move(per_column)), axis_attribute_(std::move(axis_attribute)) {}
 
   std::string describe() const override {
+    if (axis_attribute_.empty()) return "rows, columns, in any shape whose last axis is a row";
     return "rows, columns, in any shape that is flattened at " + axis_attribute_;
   }
 
   Sizes sizes_for(const Shape& shape, const Call& call) const override {
-    const Rows rows = normalized_rows(call.schema(), shape, call.integer(axis_attribute_));
+    const Rows rows = axis_attribute_.empty()
+                          ? last_axis_rows(call.schema(), shape)
+                          : normalized_rows(call.schema(), shape, call.integer(axis_attribute_));
     return {{"rows", rows.count}, {"columns", rows.width}};
   }
 
@@ -155,6 +159,40 @@ class RowDimensions final : public MainInputDimensions {
 
  private:
   std::string axis_attribute_;
+};
+
+class HeadDimensions final : public MainInputDimensions {
+ public:
+  std::string describe() const override { return "B, S, H, D (a multiple of 2)"; }
+
+  Sizes sizes_for(const Shape& shape, const Call& /*call*/) const override {
+    Heads::of(shape);
+    return {{"B", shape[0]}, {"S", shape[1]}, {"H", shape[2]}, {"D", shape[3]}};
+  }
+
+  ShapeSet sweep_shapes() const override {
+    ShapeSet set = matrix_shapes();
+    add_higher_ranks(set);
+    set.edges.insert(set.edges.end(), {{1, 1, 1, 2}, {5, 1, 1, 8}, {1, 1, 5, 8}, {2, 3, 0, 8}});
+    set.viewed = {{2, 5, 3, 16}};
+    return set;
+  }
+
+  /// A matrix becomes about as many elements. Its rows are heads, or runs of the usual ones.
+  Shape nearest(const Shape& shape) const override {
+    constexpr std::int64_t kUsualHead = 128;
+    const std::int64_t width = shape.rank() == 0 ? 1 : shape.extents().back();
+    const std::int64_t even = width + width % 2;
+    if (shape.rank() == 4) return {shape[0], shape[1], shape[2], even};
+    const std::int64_t rows = width > 0 ? shape.elements() / width : 1;
+    const std::int64_t batch = rows >= 4 ? 2 : 1;
+    if (width > kUsualHead && width % kUsualHead == 0) {
+      return {batch, divide_up(rows, batch), width / kUsualHead, kUsualHead};
+    }
+    if (rows * width <= 1024) return {2, rows, 3, even};
+    const std::int64_t heads = rows >= 12 ? 3 : 1;
+    return {batch, divide_up(rows, batch * heads), heads, even};
+  }
 };
 
 class ColumnDimensions final : public MainInputDimensions {
@@ -185,6 +223,10 @@ std::shared_ptr<const Dimensions> element_dimensions() {
 std::shared_ptr<const Dimensions> row_dimensions(std::string axis_attribute,
                                                  std::vector<std::string> per_column) {
   return std::make_shared<RowDimensions>(std::move(axis_attribute), std::move(per_column));
+}
+
+std::shared_ptr<const Dimensions> head_dimensions() {
+  return std::make_shared<HeadDimensions>();
 }
 
 std::shared_ptr<const Dimensions> column_dimensions() {

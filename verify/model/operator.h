@@ -42,6 +42,8 @@ struct CaseSpec {
   std::vector<std::string> factors = {};
   /// What to add to its ordinary case in the huge profile, if it has one.
   std::optional<std::string> huge = {};
+  /// The edition of the sweep that it came with.
+  int edition = 1;
 };
 
 struct BenchmarkSpec {
@@ -50,6 +52,7 @@ struct BenchmarkSpec {
   std::string options = {};
   /// Whether the short benchmark also times it at the large size.
   bool headline = false;
+  Shape large = {16384, 2048};
 };
 
 struct Operator {

@@ -44,7 +44,7 @@ void require_repeated_values(const Problem& problem) {
 }  // namespace
 
 bool Problem::apply_switch(std::string_view name) {
-  if (name == kRandomData && op->definition) return is_data_random = true;
+  if (name == kRandomData && op->reference.is_graph) return is_data_random = true;
   for (const auto& [known, flag] : kPlacements) {
     if (name != known) continue;
     placement.*flag = true;

@@ -1,5 +1,6 @@
 #include "verify/ops/layer_norm.h"
 
+#include "verify/ops/forward.h"
 #include "verify/ops/parts.h"
 
 namespace kernelgate::verify {
@@ -7,6 +8,11 @@ namespace {
 
 const Axis kAxisAxis{"begin_norm_axis=-1", "begin_norm_axis=1", "begin_norm_axis=0"};
 const Axis kEpsilonAxis{"", "epsilon=0", "epsilon=0.5", "epsilon=1e-12f"};
+
+/// A mean of zero would hide a wrong mean term.
+double off_centre(double z) {
+  return 0.5 + z;
+}
 
 std::vector<Axis> norm_axes(DType dtype) {
   return {with_compute_type({"", "no_scale", "no_bias", "no_scale/no_bias", "huge_affine"}, dtype),
@@ -40,14 +46,10 @@ std::vector<Axis> norm_grad_fast_paths(DType dtype) {
 /// The mean and variance that a forward pass over x would hand on.
 Tensors statistics_of(const Problem& gradient) {
   const Call own = gradient.call();
-  const Problem forward{.op = &builtin_operators().named("layer_norm"),
-                        .inputs = {{"x", {own.input(own.schema().inputs.front().name)}}},
-                        .attributes = {{"begin_norm_axis", own.integer("begin_norm_axis")}},
-                        .left_out = {"y"}};
-  Tensors outputs = forward.make_outputs();
-  const Call call = forward.call(outputs);
-  reference::write_outputs(call, forward.op->reference.fast(call.dtype()));
-  return outputs;
+  return forward_outputs("layer_norm",
+                         {.inputs = {{"x", {own.input(own.schema().inputs.front().name)}}},
+                          .attributes = {{"begin_norm_axis", own.integer("begin_norm_axis")}},
+                          .left_out = {"y"}});
 }
 
 Operator layer_norm_operator() {
@@ -101,6 +103,10 @@ Rows rows_of(const InputMaker& make) {
   return {make.sizes().at("rows"), make.sizes().at("columns")};
 }
 
+Shape row_shape(const InputMaker& make) {
+  return Shape(make.shape().extents().first(make.shape().rank() - 1));
+}
+
 void make_affine(InputMaker& make, std::string_view name, double (*ordinary)(double)) {
   const TensorType type{make.has("affine_in_compute") ? make.compute() : make.storage(),
                         {rows_of(make).width}};
@@ -120,12 +126,10 @@ void make_scale(InputMaker& make) {
                                  : [](double z) { return 1 + z / 2; });
 }
 
-void make_norm_gradient_inputs(InputMaker& make) {
+void make_normalized_and_dy(InputMaker& make) {
   const std::string_view x = make.problem().schema().inputs.front().name;
   const Rows rows = rows_of(make);
   const TensorType full{make.storage(), make.shape()};
-  // A mean of zero would hide a wrong mean term.
-  const auto off_centre = [](double z) { return 0.5 + z; };
   if (make.has("data_along_dy") || make.has("data_down_dy")) {
     make.random(x, full, off_centre);
     make.data("dy", make.storage(),
@@ -134,6 +138,11 @@ void make_norm_gradient_inputs(InputMaker& make) {
     make.data(x, make.storage(), Runs{rows.width});
     make.random("dy", full, off_centre);
   }
+}
+
+void make_norm_gradient_inputs(InputMaker& make) {
+  const Rows rows = rows_of(make);
+  make_normalized_and_dy(make);
   make_scale(make);
   if (make.has("other_statistics")) {
     make.random("mean", {make.compute(), {rows.count}}, off_centre);

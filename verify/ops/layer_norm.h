@@ -1,4 +1,4 @@
-// The parts of layer_norm's cases that the fused layer's use too.
+// The parts of layer_norm's cases that other operators on rows use too.
 #pragma once
 
 #include "kernels/ops/rows.h"
@@ -15,11 +15,15 @@ Axis with_compute_type(Axis axis, DType dtype);
 
 /// How the case's shape is cut into rows, known before there is a tensor to ask.
 Rows rows_of(const InputMaker& make);
+/// The case's shape without its last axis.
+Shape row_shape(const InputMaker& make);
 
 void make_affine(InputMaker& make, std::string_view name, double (*ordinary)(double));
 void make_scale(InputMaker& make);
 
-/// The main input, which is what was normalised, and `dy`, `scale`, `mean` and `variance`.
+/// The main input, which is what was normalised, and `dy`.
+void make_normalized_and_dy(InputMaker& make);
+/// Those, and `scale`, `mean` and `variance`.
 void make_norm_gradient_inputs(InputMaker& make);
 
 /// Many rows together with a row of several axes, and with wide ones.

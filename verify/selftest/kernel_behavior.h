@@ -1,5 +1,5 @@
 // Loads, stores and sums for the selftest's kernels, each in its sound and its faulty ways. `Real`
-// is long double, or the compute type.
+// is the compute type, or the next wider one.
 #pragma once
 
 #include <algorithm>

@@ -36,9 +36,10 @@ class SelftestList {
  private:
   void add(SelftestKernel entry, const Variant& variant) {
     const auto kernel = [variant](Context& /*context*/, const Call& call) {
-      if (!variant.behavior.plain) {
+      const bool is_f64 = call.dtype() == DType::f64;
+      if (is_f64 && !variant.behavior.plain) {
         variant.template run<long double>(call);
-      } else if (call.dtype() == DType::f64) {
+      } else if (is_f64 || !variant.behavior.plain) {
         variant.template run<double>(call);
       } else {
         variant.template run<float>(call);

@@ -53,6 +53,7 @@ class CloseOutputs final : public reference::Expectations {
   reference::Expected& output(std::string_view name, std::size_t member) override {
     return outputs_.emplace_back(call_.outputs(name)[member], all_close);
   }
+  bool needs_standard() const override { return false; }
 
   bool all_close = true;
 

@@ -39,6 +39,14 @@ std::optional<StudyRun::CallResult> StudyRun::record(KernelRun one, std::string_
   return CallResult{std::move(*one.outputs), one.signed_errors.value_or(SignedErrors())};
 }
 
+bool is_worth_running(const Study& study, const Operator& op, DType dtype) {
+  // A graph does not tell the last rounding's error from the arithmetic's, which may lean one way
+  // and in wider types drowns it.
+  const bool is_drowned =
+      &study == &rounding_bias_study() && op.reference.is_graph && size_of(dtype) != 2;
+  return is_float(dtype) && !is_drowned;
+}
+
 void vary_factors(Problem& problem, std::uint64_t seed) {
   for (const std::string_view name : problem.op->cases.factors) {
     const double share = 0.5 + static_cast<double>(stable_hash(name, seed) >> 40) * 0x1p-25;

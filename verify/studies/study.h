@@ -55,6 +55,9 @@ inline constexpr std::string_view kInALaterCall = "in a later call";
 const Study& same_buffers_study();
 const Study& changing_shapes_study();
 
+/// For one of the operator's own studies.
+bool is_worth_running(const Study& study, const Operator& op, DType dtype);
+
 /// Makes each of the operator's factors from a half to all of its value.
 void vary_factors(Problem& problem, std::uint64_t seed);
 

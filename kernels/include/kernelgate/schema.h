@@ -21,8 +21,18 @@ enum class Presence : std::uint8_t { required, optional, list };
 
 /// An input's type, given the storage type T of the main (first) input and its compute type C.
 /// `any` leaves it to the schema's own check.
-enum class TypeRule : std::uint8_t { storage, compute, storage_or_compute, boolean, u8, i32, any };
+enum class TypeRule : std::uint8_t {
+  storage,
+  compute,
+  storage_or_compute,
+  boolean,
+  u8,
+  i32,
+  any,
+  i64
+};
 
+/// `like_main` asks of a list that it has the members of the main one, shape for shape.
 enum class ShapeRule : std::uint8_t { any, like_main, scalar };
 
 struct InputSpec {
@@ -32,6 +42,8 @@ struct InputSpec {
   Presence presence = Presence::required;
   /// Whether it may be on the host in a call on a device. An output that replaces it goes with it.
   bool may_be_on_host = false;
+  /// Whether a list that is `like_main` may be left out instead.
+  bool is_optional_list = false;
 };
 
 struct OutputSpec {

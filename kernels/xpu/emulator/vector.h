@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <functional>
 #include <limits>
 
@@ -40,6 +42,13 @@ class Vector {
   friend Vector abs(const Vector& a) {
     return apply([](float x) { return std::abs(x); }, a);
   }
+  /// Takes each lane as 32 bits.
+  friend Vector shift_bits_left(const Vector& a, int bits) {
+    return apply(
+        [bits](float x) { return std::bit_cast<float>(std::bit_cast<std::uint32_t>(x) << bits); },
+        a);
+  }
+
   /// A NaN in `b` is ignored.
   friend Vector max(const Vector& a, const Vector& b) {
     return apply([](float x, float y) { return y > x ? y : x; }, a, b);
@@ -90,10 +99,10 @@ struct At {
   int index;
   int count;
 
-  /// `values`, with zeros in the other lanes.
-  Vector keep(Vector values) const {
+  /// `values`, with `padding` in the other lanes.
+  Vector keep(Vector values, float padding = 0) const {
     for (int lane = count; lane < kLanes; ++lane) {
-      values[lane] = 0;
+      values[lane] = padding;
     }
     return values;
   }

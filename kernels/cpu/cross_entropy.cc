@@ -1,0 +1,112 @@
+// The logits come from memory once, in blocks that fit L1: a block's maximum, then its
+// exponentials, while the next block is asked for. The gradient is one pass, which then mends the
+// label's element.
+#include "kernelgate/ops/cross_entropy.h"
+
+#include "kernels/cpu/exponentials-inl.h"
+#include "kernels/ops/rows.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kernelgate::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class T, class C = Compute<T>>
+HWY_NOINLINE Compensated<C> sum_distances(const T* x, std::int64_t count, C largest) {
+  const Vector<C> top = splat(largest * kDistanceUnit<C>);
+  return compensated<C>(total_over<C>({0, count}, [=](auto at, Vector<C>& sum) HWY_ATTR {
+    sum += without_padding(fused(load(x, at), splat(-kDistanceUnit<C>), top), at);
+  }));
+}
+
+template <class T, class C = Compute<T>>
+Exponentials<C> gather_row(const T* logits, std::int64_t width, bool with_distances) {
+  constexpr std::int64_t kBlock = 2048;
+  Exponentials<C> row;
+  for (std::int64_t first = 0; first < width; first += kBlock) {
+    const T* x = logits + first;
+    const std::int64_t count = std::min(kBlock, width - first);
+    Exponentials<C> block{largest_of(x, count, row.largest)};
+    block.sum = sum_exponentials(x, count, block.largest,
+                                 [=](auto at, Vector<C> /*term*/)
+                                     HWY_ATTR { prefetch(at, x, at.index + kBlock); });
+    if (with_distances) {
+      block.distances = sum_distances(x, count, block.largest);
+      block.count = static_cast<C>(count);
+    }
+    row = first == 0 ? block : row + block;
+  }
+  return row;
+}
+
+template <class T, class C = Compute<T>>
+void loss_forward(Context& context, const Call& call) {
+  const Rows rows = last_axis_rows(call);
+  const auto targets = Targets<C>::of(call);
+  const T* logits = call.input("logits").data<T>();
+  const auto* labels = call.input("labels").data<std::int64_t>();
+  C* losses = call.output("loss").data<C>();
+  C* logsumexps = call.output("logsumexp").data<C>();
+  parallel_tasks(context, rows.count, rows.count * rows.width, [&](Interval own) HWY_ATTR {
+    for (std::int64_t row = own.begin; row < own.end; ++row) {
+      const T* x = logits + row * rows.width;
+      const Exponentials<C> found = gather_row(x, rows.width, targets.smoothing != 0);
+      const C log_sum = found.log_sum();
+      const std::int64_t label = labels[row];
+      logsumexps[row] = found.largest + log_sum;
+      losses[row] = targets.names_a_class(label)
+                        ? targets.loss(found, log_sum, static_cast<C>(widen(x[label])))
+                        : targets.filling(label);
+    }
+  });
+}
+
+template <class T, class C = Compute<T>>
+void write_logit_gradients(const Targets<C>& targets, const T* x, std::int64_t label, C logsumexp,
+                           C dloss, Output<T> dx) {
+  const Interval columns{0, targets.classes};
+  if (!targets.names_a_class(label)) {
+    generate(dx, columns, [value = splat(targets.filling(label))](auto) HWY_ATTR { return value; });
+    return;
+  }
+  const auto excess = [x, shift = splat(logsumexp), share = splat(targets.share())](auto at)
+                          HWY_ATTR { return exp_of_minus_any(shift - load(x, at)) - share; };
+  const Vector<C> factor = splat(dloss);
+  // It is read first, since the gradients may replace the logits.
+  const Vector<C> at_label = (excess(Part{label, 1}) - splat(targets.bonus())) * factor;
+  generate(dx, columns, [=](auto at) HWY_ATTR {
+    prefetch_ahead(at, x);
+    return excess(at) * factor;
+  });
+  store<T>({dx.data}, Part{label, 1}, at_label);
+}
+
+template <class T, class C = Compute<T>>
+void loss_backward(Context& context, const Call& call) {
+  const Rows rows = last_axis_rows(call);
+  const auto targets = Targets<C>::of(call);
+  const T* logits = call.input("logits").data<T>();
+  const auto* labels = call.input("labels").data<std::int64_t>();
+  const C* logsumexps = call.input("logsumexp").data<C>();
+  const C* dloss = call.input("dloss").data<C>();
+  const Output<T> dlogits = output_to<T>(context, call.output("dlogits"), logits);
+  parallel_tasks(context, rows.count, rows.count * rows.width, [&](Interval own) {
+    for (std::int64_t row = own.begin; row < own.end; ++row) {
+      write_logit_gradients(targets, logits + row * rows.width, labels[row], logsumexps[row],
+                            dloss[row], dlogits + row * rows.width);
+    }
+  });
+}
+
+}  // namespace
+
+void add_cross_entropy(Backend& backend) {
+  add_float_kernels(
+      backend, cross_entropy_schema(),
+      {loss_forward<float>, loss_forward<double>, loss_forward<Float16>, loss_forward<BFloat16>});
+  add_float_kernels(backend, cross_entropy_grad_schema(),
+                    {loss_backward<float>, loss_backward<double>, loss_backward<Float16>,
+                     loss_backward<BFloat16>});
+}
+
+}  // namespace kernelgate::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

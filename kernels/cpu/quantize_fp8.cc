@@ -1,0 +1,71 @@
+// Two passes over each block, the second from the cache: its largest magnitude, then the codes.
+#include "kernels/cpu/math-inl.h"
+#include "kernels/ops/fp8.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kernelgate::cpu::HWY_NAMESPACE {
+namespace {
+
+using Words = Vector<std::int32_t>;
+
+HWY_INLINE Words bits_in(Vector<float> values) {
+  return hn::BitCast(Tag<std::int32_t>(), values);
+}
+
+/// Fp8::encode on a vector.
+HWY_INLINE auto encoded(const Fp8& format, Vector<float> values) {
+  const Vector<float> size = hn::Min(hn::Abs(values), splat(format.largest));
+  const Words lowest = bits_in(splat(format.smallest_normal));
+  const Words binade = hn::Max(bits_in(size) & splat(Fp8::kExponentBits), lowest);
+  const Words power = binade + splat(format.dropped_bits << 23);
+  const Words code = bits_in(size + hn::BitCast(Tag<float>(), power)) +
+                     hn::ShiftRightSame(binade - lowest, format.dropped_bits);
+  const Words sign = hn::ShiftRight<24>(bits_in(values)) & splat(0x80);
+  const Words codes = hn::IfThenElse(hn::RebindMask(Tag<std::int32_t>(), values == values),
+                                     code | sign, splat(Fp8::kNan));
+  return hn::TruncateTo(hn::Rebind<std::uint8_t, Tag<float>>(),
+                        hn::BitCast(Tag<std::uint32_t>(), codes));
+}
+
+/// Returns the scale.
+template <class T>
+HWY_INLINE float quantize_block(Fp8 format, const T* x, std::int64_t count, std::uint8_t* y) {
+  const Words largest = fold_over<float>(
+      {0, count}, splat(0), [=](auto at) HWY_ATTR { return bits_in(hn::Abs(load(x, at))); },
+      [](Words a, Words b) HWY_ATTR { return hn::Max(a, b); });
+  const float scale = format.scale_for({hn::GetLane(hn::MaxOfLanes(Tag<std::int32_t>(), largest))});
+  const std::int64_t ahead = std::max<std::int64_t>(count, 2048);
+  for_each_vector<float>({0, count}, [=](auto at) HWY_ATTR {
+    prefetch(at, x, at.index + ahead);
+    store_lanes(Output<std::uint8_t>{y}, at, encoded(format, load(x, at) / splat(scale)));
+  });
+  return scale;
+}
+
+template <class T>
+void quantize(Context& context, const Call& call) {
+  const Blocks blocks = blocks_of(call);
+  const Fp8 format = Fp8::of(call);
+  const Tensor& x = call.input("x");
+  auto* y = call.output("y").data<std::uint8_t>();
+  auto* scales = call.output("scales").data<float>();
+  parallel_tasks(context, blocks.count(), x.elements(), [&](Interval own) HWY_ATTR {
+    std::int64_t first = blocks.first(own.begin);
+    for (std::int64_t block = own.begin; block < own.end; ++block) {
+      const std::int64_t count = blocks.length(block);
+      scales[block] = quantize_block(format, x.data<T>() + first, count, y + first);
+      first += count;
+    }
+  });
+}
+
+}  // namespace
+
+void add_quantize_fp8(Backend& backend) {
+  backend.add_kernel(quantize_fp8_schema(), DType::f32, quantize<float>);
+  backend.add_kernel(quantize_fp8_schema(), DType::f16, quantize<Float16>);
+  backend.add_kernel(quantize_fp8_schema(), DType::bf16, quantize<BFloat16>);
+}
+
+}  // namespace kernelgate::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

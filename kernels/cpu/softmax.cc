@@ -1,0 +1,112 @@
+// Three passes over each row, the last two from the cache: its maximum; the exponentials, which are
+// summed and kept in C; and one multiply for each element. The gradient takes two: a sum, then dx.
+#include "kernelgate/ops/softmax.h"
+
+#include "kernels/cpu/batches-inl.h"
+#include "kernels/cpu/exponentials-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kernelgate::cpu::HWY_NAMESPACE {
+namespace {
+
+/// `terms` has room for a batch.
+template <bool kLog, class T, class C = Compute<T>>
+void softmax_batch(const Batches& batches, Interval rows, std::int64_t width, const T* matrix,
+                   Output<T> y, C* terms) {
+  const T* x = matrix + rows.begin * width;
+  C largest[Batches::kMostRows];
+  C ending[Batches::kMostRows];
+  for (std::int64_t row = 0; row < rows.size(); ++row) {
+    largest[row] = largest_of(x + row * width, width, Exponentials<C>().largest);
+  }
+  for (std::int64_t row = 0; row < rows.size(); ++row) {
+    const auto keep = [ask = batches.asker(matrix, rows, row, 0), own = terms + row * width](
+                          auto at, Vector<C> term) HWY_ATTR {
+      ask(at);
+      if (!kLog) store<C>({own}, at, term);
+    };
+    const Exponentials<C> found{largest[row],
+                                sum_exponentials(x + row * width, width, largest[row], keep)};
+    ending[row] = kLog ? found.log_sum() : found.inverse_sum();
+  }
+  for (std::int64_t row = 0; row < rows.size(); ++row) {
+    generate(y + (rows.begin + row) * width, {0, width},
+             [ask = batches.asker(matrix, rows, row, 1), own = x + row * width,
+              kept = terms + row * width, shift = splat(largest[row]),
+              last = splat(ending[row])](auto at) HWY_ATTR {
+               ask(at);
+               return kLog ? (load(own, at) - shift) - last : load<C>(kept, at) * last;
+             });
+  }
+}
+
+template <class T, class C = Compute<T>>
+void softmax_forward(Context& context, const Call& call) {
+  const Rows all = last_axis_rows(call);
+  const Batches batches(all);
+  const T* x = call.input("x").data<T>();
+  const Output<T> y = output_to<T>(context, call.output("y"), x);
+  const auto run = call.flag("log") ? softmax_batch<true, T> : softmax_batch<false, T>;
+  const std::int64_t room = spaced<C>(pieces_of(batches.size(), kCacheLine) * kCacheLine);
+  C* rooms = std::get<0>(scratch<C>(context, room * batches.threads(context)));
+  batches.for_each(context, [&](Interval rows, int thread) {
+    run(batches, rows, all.width, x, y, rooms + thread * room);
+  });
+}
+
+template <bool kLog, class T, class C = Compute<T>>
+void softmax_gradient_batch(const Batches& batches, Interval rows, std::int64_t width,
+                            Pair<const T*> matrices, Output<T> dx) {
+  const auto asker = [&](std::int64_t row, std::int64_t pass) {
+    return [first = batches.asker(matrices.first, rows, row, pass),
+            second = batches.asker(matrices.second, rows, row, pass)](auto at) HWY_ATTR {
+      first(at);
+      second(at);
+    };
+  };
+  C sums[Batches::kMostRows];
+  for (std::int64_t row = 0; row < rows.size(); ++row) {
+    const std::int64_t first = (rows.begin + row) * width;
+    const auto add = [ask = asker(row, 0), y = matrices.first + first,
+                      dy = matrices.second + first](auto at, Vector<C>& sum) HWY_ATTR {
+      ask(at);
+      sum = kLog ? sum + load(dy, at) : fused(load(y, at), load(dy, at), sum);
+    };
+    sums[row] = static_cast<C>(total_over<C>({0, width}, add));
+  }
+  for (std::int64_t row = 0; row < rows.size(); ++row) {
+    const std::int64_t first = (rows.begin + row) * width;
+    generate(dx + first, {0, width},
+             [ask = asker(row, 1), y = matrices.first + first, dy = matrices.second + first,
+              sum = splat(sums[row])](auto at) HWY_ATTR {
+               ask(at);
+               return softmax_gradient<kLog>(load(y, at), load(dy, at), sum);
+             });
+  }
+}
+
+template <class T>
+void softmax_backward(Context& context, const Call& call) {
+  const Rows all = last_axis_rows(call);
+  const Batches batches(all);
+  const Pair<const T*> matrices{call.input("y").data<T>(), call.input("dy").data<T>()};
+  const Output<T> dx = output_to<T>(context, call.output("dx"), matrices.second);
+  const auto run =
+      call.flag("log") ? softmax_gradient_batch<true, T> : softmax_gradient_batch<false, T>;
+  batches.for_each(
+      context, [&](Interval rows, int /*thread*/) { run(batches, rows, all.width, matrices, dx); });
+}
+
+}  // namespace
+
+void add_softmax(Backend& backend) {
+  add_float_kernels(backend, softmax_schema(),
+                    {softmax_forward<float>, softmax_forward<double>, softmax_forward<Float16>,
+                     softmax_forward<BFloat16>});
+  add_float_kernels(backend, softmax_grad_schema(),
+                    {softmax_backward<float>, softmax_backward<double>, softmax_backward<Float16>,
+                     softmax_backward<BFloat16>});
+}
+
+}  // namespace kernelgate::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
