@@ -55,6 +55,49 @@ class Batches {
   std::int64_t height_;
 };
 
+/// A sum for each row of a batch. Adding up one vector's lanes takes a shuffle for each halving,
+/// but as many vectors as there are lanes take under two shuffles each.
+template <class C>
+class RowTotals {
+ public:
+  HWY_INLINE void put(std::int64_t row, const WideVector<C>& sum) {
+    if constexpr (kTogether > 1) {
+      lanes_[row] = sum.lower + sum.upper;
+    } else {
+      totals_[row] = sum.total();
+    }
+  }
+
+  /// The totals of the first `rows`, each of which has been put.
+  HWY_INLINE Wide<C>* finish(std::int64_t rows) {
+    if constexpr (kTogether > 1) {
+      for (std::int64_t first = 0; first < rows; first += kTogether) {
+        hn::StoreU(halved<kTogether>(first, rows - 1), Tag<double>(), totals_ + first);
+      }
+    }
+    return totals_;
+  }
+
+ private:
+  static constexpr std::int64_t kTogether = std::is_same_v<C, float> ? kLanes<double> : 1;
+
+  /// The lanes of kRows rows, side by side in one vector. `last` stands in for the rows past it.
+  template <std::int64_t kRows>
+  HWY_INLINE Vector<double> halved(std::int64_t first, std::int64_t last) const {
+#if HWY_TARGET != HWY_SCALAR
+    if constexpr (kRows > 1) {
+      const Vector<double> front = halved<kRows / 2>(first, last);
+      const Vector<double> back = halved<kRows / 2>(first + kRows / 2, last);
+      return hn::ConcatEven(Tag<double>(), back, front) + hn::ConcatOdd(Tag<double>(), back, front);
+    }
+#endif
+    return lanes_[std::min(first, last)];
+  }
+
+  Vector<double> lanes_[Batches::kMostRows];
+  Wide<C> totals_[Batches::kMostRows];
+};
+
 }  // namespace kernelgate::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

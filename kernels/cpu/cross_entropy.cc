@@ -3,8 +3,8 @@
 // label's element.
 #include "kernelgate/ops/cross_entropy.h"
 
+#include "kernels/cpu/batches-inl.h"
 #include "kernels/cpu/exponentials-inl.h"
-#include "kernels/ops/rows.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
@@ -18,24 +18,36 @@ HWY_NOINLINE Compensated<C> sum_distances(const T* x, std::int64_t count, C larg
   }));
 }
 
+/// Fills `found` for `count` rows from `logits` on. They are several only if each is one block.
 template <class T, class C = Compute<T>>
-Exponentials<C> gather_row(const T* logits, std::int64_t width, bool with_distances) {
+void gather_rows(const T* logits, std::int64_t count, const Targets<C>& targets,
+                 Exponentials<C>* found) {
   constexpr std::int64_t kBlock = 2048;
-  Exponentials<C> row;
-  for (std::int64_t first = 0; first < width; first += kBlock) {
-    const T* x = logits + first;
-    const std::int64_t count = std::min(kBlock, width - first);
-    Exponentials<C> block{largest_of(x, count, row.largest)};
-    block.sum = sum_exponentials(x, count, block.largest,
-                                 [=](auto at, Vector<C> /*term*/)
-                                     HWY_ATTR { prefetch(at, x, at.index + kBlock); });
-    if (with_distances) {
-      block.distances = sum_distances(x, count, block.largest);
-      block.count = static_cast<C>(count);
+  const std::int64_t width = targets.classes;
+  for (std::int64_t column = 0; column < width; column += kBlock) {
+    const T* x = logits + column;
+    const std::int64_t length = std::min(kBlock, width - column);
+    C largest[Batches::kMostRows];
+    for (std::int64_t row = 0; row < count; ++row) {
+      largest[row] = largest_of(x + row * width, length,
+                                column == 0 ? Exponentials<C>().largest : found[row].largest);
     }
-    row = first == 0 ? block : row + block;
+    RowTotals<C> totals;
+    for (std::int64_t row = 0; row < count; ++row) {
+      const auto ask = [own = x + row * width](auto at, Vector<C> /*term*/)
+                           HWY_ATTR { prefetch(at, own, at.index + kBlock); };
+      totals.put(row, sum_exponentials(x + row * width, length, largest[row], ask));
+    }
+    const Wide<C>* sums = totals.finish(count);
+    for (std::int64_t row = 0; row < count; ++row) {
+      Exponentials<C> block{largest[row], compensated<C>(sums[row])};
+      if (targets.smoothing != 0) {
+        block.distances = sum_distances(x + row * width, length, block.largest);
+        block.count = static_cast<C>(length);
+      }
+      found[row] = column == 0 ? block : found[row] + block;
+    }
   }
-  return row;
 }
 
 template <class T, class C = Compute<T>>
@@ -46,10 +58,12 @@ void loss_forward(Context& context, const Call& call) {
   const auto* labels = call.input("labels").data<std::int64_t>();
   C* losses = call.output("loss").data<C>();
   C* logsumexps = call.output("logsumexp").data<C>();
-  parallel_tasks(context, rows.count, rows.count * rows.width, [&](Interval own) HWY_ATTR {
+  Batches(rows).for_each(context, [&](Interval own, int /*thread*/) HWY_ATTR {
+    Exponentials<C> all[Batches::kMostRows];
+    gather_rows(logits + own.begin * rows.width, own.size(), targets, all);
     for (std::int64_t row = own.begin; row < own.end; ++row) {
       const T* x = logits + row * rows.width;
-      const Exponentials<C> found = gather_row(x, rows.width, targets.smoothing != 0);
+      const Exponentials<C>& found = all[row - own.begin];
       const C log_sum = found.log_sum();
       const std::int64_t label = labels[row];
       logsumexps[row] = found.largest + log_sum;

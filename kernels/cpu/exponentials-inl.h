@@ -24,14 +24,17 @@ HWY_INLINE C largest_of(const T* x, std::int64_t count, C least) {
 
 /// Σ exp(x − largest). It calls visit(at, term) for each vector.
 template <class T, class Visit, class C = Compute<T>>
-HWY_INLINE Compensated<C> sum_exponentials(const T* x, std::int64_t count, C largest,
-                                           const Visit& visit) {
+HWY_INLINE WideVector<C> sum_exponentials(const T* x, std::int64_t count, C largest,
+                                          const Visit& visit) {
   const Vector<C> shift = splat(largest);
-  return compensated<C>(total_over<C>({0, count}, [&](auto at, Vector<C>& sum) HWY_ATTR {
+  const auto add = [&](auto at, Vector<C>& sum) HWY_ATTR {
     const Vector<C> term = without_padding(exp_of_minus(shift - load(x, at)), at);
     visit(at, term);
     sum += term;
-  }));
+  };
+  WideVector<C> total{};
+  add_over<C>({0, count}, add, total);
+  return total;
 }
 
 }  // namespace kernelgate::cpu::HWY_NAMESPACE

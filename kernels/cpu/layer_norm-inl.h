@@ -31,7 +31,6 @@ template <class C>
 struct Batch {
   static constexpr std::int64_t kMostRows = Batches::kMostRows;
 
-  Pair<Wide<C>> sums[kMostRows];
   C centre[kMostRows];
   C factor[kMostRows];
   C term[kMostRows];
@@ -77,11 +76,16 @@ class LayerNormForward {
     batches.for_each(context, [&, first_room = rooms](Interval rows, int thread) HWY_ATTR {
       Batch<C> batch;
       const T* x = source.make({rows, {0, width}}, batches.size(), first_room + thread * room);
+      Pair<RowTotals<C>> totals;
       for (std::int64_t row = 0; row < rows.size(); ++row) {
-        batch.sums[row] =
-            sums_about_zero(x + row * width, width, batches.asker(source.read, rows, row, 0));
+        WideVector<C> values{};
+        WideVector<C> squares{};
+        add_about_zero(x + row * width, width, batches.asker(source.read, rows, row, 0), values,
+                       squares);
+        totals.first.put(row, values);
+        totals.second.put(row, squares);
       }
-      settle(x, rows, batch);
+      settle(x, rows, {totals.first.finish(rows.size()), totals.second.finish(rows.size())}, batch);
       for (std::int64_t row = 0; row < rows.size(); ++row) {
         write(x + row * width, y_ + (rows.begin + row) * width, width, affine, batch, row,
               batches.asker(source.read, rows, row, 1));
@@ -110,15 +114,22 @@ class LayerNormForward {
             const T* x = source.make({{row, row + 1}, columns}, kStripe, rooms + thread * room);
             const auto ask = [read = source.read, next = row * width + columns.end](auto at)
                                  HWY_ATTR { prefetch(at, read, next + at.index); };
-            sums.at(row, columns) = sums_about_zero(x, columns.size(), ask);
+            WideVector<C> values{};
+            WideVector<C> squares{};
+            add_about_zero(x, columns.size(), ask, values, squares);
+            sums.at(row, columns) = {values.total(), squares.total()};
           }
         });
-    for (std::int64_t row = 0; row < rows_.count; ++row) {
-      batches[row / kMostRows].sums[row % kMostRows] = sums.of_row(row);
-    }
     for (std::int64_t number = 0; number < batch_count; ++number) {
       const Interval rows = piece(number, kMostRows, rows_.count);
-      settle(source.stored + rows.begin * width, rows, batches[number]);
+      Wide<C> values[kMostRows];
+      Wide<C> squares[kMostRows];
+      for (std::int64_t row = 0; row < rows.size(); ++row) {
+        const Pair<Wide<C>> own = sums.of_row(rows.begin + row);
+        values[row] = own.first;
+        squares[row] = own.second;
+      }
+      settle(source.stored + rows.begin * width, rows, {values, squares}, batches[number]);
     }
     parallel_stripes(context, rows_, [&](Interval columns, int /*thread*/) HWY_ATTR {
       alignas(kCacheLine) C scale_room[kStripe];
@@ -144,24 +155,27 @@ class LayerNormForward {
     variance_[rows.begin + row] = static_cast<C>(found.variance);
   }
 
-  /// Completes a batch that has its sums. `x` is the first of its rows.
-  HWY_NOINLINE void settle(const T* x, Interval rows, Batch<C>& batch) const {
+  /// Fills a batch from its rows' sums of values and of squares. `x` is the first of its rows.
+  HWY_NOINLINE void settle(const T* x, Interval rows, Pair<const Wide<C>*> totals,
+                           Batch<C>& batch) const {
     const std::int64_t width = rows_.width;
     const Wide<C> share = Wide<C>{1} / static_cast<Wide<C>>(width);
     const std::int64_t count = rows.size();
     std::fill_n(batch.is_written, kMostRows, false);
-    const auto is_final = [=](Pair<Wide<C>> sums) {
-      return squares_in_range<C>(sums.second, width) &&
-             Statistics<C>::about(0, sums, share).is_centred();
-    };
-#pragma omp simd
+    // The steps that most rows take, in one vector loop. It notes the other rows in bits.
+    std::uint64_t unsettled = 0;
+#pragma omp simd reduction(| : unsettled)
     for (std::int64_t row = 0; row < count; ++row) {
-      record(Statistics<C>::about(0, batch.sums[row], share), rows, row, batch);
+      const auto found = Statistics<C>::about(0, {totals.first[row], totals.second[row]}, share);
+      record(found, rows, row, batch);
+      const bool is_final = squares_in_range<C>(totals.second[row], width) & found.is_centred();
+      unsettled |= std::uint64_t{!is_final} << row;
     }
-    for (std::int64_t row = 0; row < count; ++row) {
-      if (HWY_LIKELY(is_final(batch.sums[row]))) continue;
+    for (; unsettled != 0; unsettled &= unsettled - 1) {
+      const int row = std::countr_zero(unsettled);
       const T* own = x + row * width;
-      const std::optional<Statistics<C>> measured = measure(own, width, batch.sums[row]);
+      const std::optional<Statistics<C>> measured =
+          measure(own, width, {totals.first[row], totals.second[row]});
       const Statistics<C> found = measured ? *measured : measure_wide(own, width);
       record(found, rows, row, batch);
       if (measured) continue;

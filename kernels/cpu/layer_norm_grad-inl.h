@@ -13,6 +13,7 @@
 #define KERNELGATE_CPU_LAYER_NORM_GRAD_INL_H
 #endif
 
+#include "kernels/cpu/batches-inl.h"
 #include "kernels/cpu/columns-inl.h"
 #include "kernels/ops/norm_gradient.h"
 
@@ -247,42 +248,60 @@ class LayerNormBackward {
   /// The first pass, over `some` of a group's rows. Each one's sums go to its place in `sums`.
   HWY_NOINLINE void sum_rows(const Group<C>& group, Interval some, const Span& span,
                              Pair<Wide<C>>* sums) const {
-    std::int64_t row = some.begin;
-    for (; row + 2 <= some.end; row += 2) {
-      sum_together<2>(group, row, span, sums + row);
+    Pair<RowTotals<C>> totals;
+    std::int64_t row = 0;
+    for (; row + 2 <= some.size(); row += 2) {
+      sum_together<true>(group, some.begin + row, span, totals, row);
     }
-    if (row < some.end) sum_together<1>(group, row, span, sums + row);
+    if (row < some.size()) sum_together<false>(group, some.begin + row, span, totals, row);
+    const Wide<C>* plain = kIsCentred ? totals.first.finish(some.size()) : nullptr;
+    const Wide<C>* weighted = totals.second.finish(some.size());
+    for (row = 0; row < some.size(); ++row) {
+      sums[some.begin + row] = {kIsCentred ? plain[row] : 0, weighted[row]};
+    }
   }
 
-  template <std::size_t kRows>
+  /// The group's row `top`, and with kBoth the next. Their sums are put in `totals` from `place`
+  /// on.
+  template <bool kBoth>
   HWY_INLINE void sum_together(const Group<C>& group, std::int64_t top, Span span,
-                               Pair<Wide<C>>* results) const {
-    const std::int64_t first = first_of(group, top, span);
-    std::array<Pair<Vector<C>>, kRows> normalisers;
-    for (std::size_t row = 0; row < kRows; ++row) {
-      normalisers[row] = {splat(group.mean[top + row]), splat(group.inverse_deviation[top + row])};
-    }
-    const auto body = [&, x = x_ + first, dy = dy_ + first, width = rows_.width](
-                          auto at, auto& sums) HWY_ATTR {
-      const Vector<C> scale = load(span.scale, at);
-      Pair<Vector<C>> columns = span.sums.affine[vector_index<C>(at)];
-      HWY_UNROLL(2)
-      for (std::size_t row = 0; row < kRows; ++row) {
-        prefetch(at, x + row * width, at.index + span.ahead);
-        const auto [mean, s] = normalisers[row];
-        const Vector<C> slope = load(dy + row * width, at);
-        const Vector<C> h = without_padding(normalized(load(x + row * width, at), mean, s), at);
+                               Pair<RowTotals<C>>& totals, std::int64_t place) const {
+    const auto adder = [&](std::int64_t row) HWY_ATTR {
+      const std::int64_t first = first_of(group, row, span);
+      return [x = x_ + first, dy = dy_ + first, ahead = span.ahead, mean = splat(group.mean[row]),
+              s = splat(group.inverse_deviation[row])](
+                 auto at, Vector<C> scale, Pair<Vector<C>&> along, Pair<Vector<C>&> down) HWY_ATTR {
+        prefetch(at, x, at.index + ahead);
+        const Vector<C> slope = load(dy, at);
+        const Vector<C> h = without_padding(normalized(load(x, at), mean, s), at);
         const Vector<C> q = slope * scale;
-        sums[row].second = fused(q, h, sums[row].second);
-        columns.first = fused(slope, h, columns.first);
-        if (!kIsCentred) continue;
-        sums[row].first += q;
-        columns.second += slope;
-      }
-      span.sums.affine[vector_index<C>(at)].first = columns.first;
-      if (kIsCentred) span.sums.affine[vector_index<C>(at)].second = columns.second;
+        along.first += q;
+        along.second = fused(q, h, along.second);
+        down.first = fused(slope, h, down.first);
+        down.second += slope;
+      };
     };
-    std::ranges::copy(sum_pairs_over<C, kRows>({0, span.columns.size()}, body), results);
+    const auto body = [&, upper = adder(top), lower = adder(kBoth ? top + 1 : top)](
+                          auto at, Vector<C>& q1, Vector<C>& qh1, Vector<C>& q2, Vector<C>& qh2)
+                          HWY_ATTR {
+                            const Vector<C> scale = load(span.scale, at);
+                            Pair<Vector<C>>& columns = span.sums.affine[vector_index<C>(at)];
+                            Vector<C> dscale = columns.first;
+                            Vector<C> dbias = columns.second;
+                            upper(at, scale, {q1, qh1}, {dscale, dbias});
+                            if (kBoth) lower(at, scale, {q2, qh2}, {dscale, dbias});
+                            columns.first = dscale;
+                            if (kIsCentred) columns.second = dbias;
+                          };
+    WideVector<C> q1{};
+    WideVector<C> qh1{};
+    WideVector<C> q2{};
+    WideVector<C> qh2{};
+    add_over<C>({0, span.columns.size()}, body, q1, qh1, q2, qh2);
+    if (kIsCentred) totals.first.put(place, q1);
+    totals.second.put(place, qh1);
+    if (kBoth && kIsCentred) totals.first.put(place + 1, q2);
+    if (kBoth) totals.second.put(place + 1, qh2);
   }
 
   /// The second pass.

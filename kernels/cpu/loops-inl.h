@@ -43,7 +43,7 @@ HWY_INLINE HWY_FLATTEN V fold_over(Interval range, V start, const Value& value,
 }
 
 /// Vectors in one turn of store_each: they fill a cache line even when rounded to 16 bits.
-inline constexpr std::size_t kPerTurn = HWY_TARGET == HWY_AVX2 ? 4 : 2;
+inline constexpr std::size_t kPerTurn = HWY_TARGET <= HWY_AVX2 ? 4 : 2;
 
 /// Stores values(at), an array with a vector for each output, over `range`. Any of several outputs
 /// may be null. The vectors are placed so that a long run of the first output can be streamed.

@@ -40,16 +40,22 @@ struct RmsForward {
     const std::int64_t count = rows.size();
     const T* first = (residual != nullptr ? sum : x) + rows.begin * width;
 
-    Wide<C> squares[Batches::kMostRows];
+    RowTotals<C> totals;
     for (std::int64_t row = 0; row < count; ++row) {
-      const T* v = first + row * width;
-      const auto ask = batches.asker(x, rows, row, 0);
-      squares[row] = total_over<C>({0, width}, [=](auto at, Vector<C>& own) HWY_ATTR {
+      const auto add = [v = first + row * width, ask = batches.asker(x, rows, row, 0)](
+                           auto at, Vector<C>& own) HWY_ATTR {
         ask(at);
         const Vector<C> value = load(v, at);
         own = fused(value, value, own);
-      });
-      if (!squares_in_range<C>(squares[row], width)) squares[row] = mended(squares[row], v, width);
+      };
+      WideVector<C> total{};
+      add_over<C>({0, width}, add, total);
+      totals.put(row, total);
+    }
+    Wide<C>* squares = totals.finish(count);
+    for (std::int64_t row = 0; row < count; ++row) {
+      if (HWY_LIKELY(squares_in_range<C>(squares[row], width))) continue;
+      squares[row] = mended(squares[row], first + row * width, width);
     }
 
     C* factors = inverse_rms + rows.begin;

@@ -72,34 +72,41 @@ HWY_INLINE Vector<std::uint16_t> round_to_bfloat16(Vector<float> front, Vector<f
   return {_mm256_max_epi16(hn::SaturatedAdd(kept, carry).raw, kept.raw)};
 }
 
-HWY_INLINE hn::Vec<Bits16Tag> round_to_bfloat16(Vector<float> vector) {
-  return hn::LowerHalf(Bits16Tag(), round_to_bfloat16(vector, vector));
-}
 #else
-HWY_INLINE hn::Vec<Bits16Tag> round_to_bfloat16(Vector<float> vector) {
-#if HWY_TARGET <= HWY_AVX3
-  // AVX512-BF16 gives the same bits as the code below, except that it flushes subnormals.
-  constexpr int kSubnormal = 0x20;
-  if (HWY_LIKELY(kHasAvx512Bf16 && _mm512_fpclass_ps_mask(vector.raw, kSubnormal) == 0)) {
-    hn::Vec<Bits16Tag> converted;
-    asm volatile("vcvtneps2bf16 %1, %0" : "=v"(converted.raw) : "v"(vector.raw));
-    return converted;
-  }
-#endif
+HWY_INLINE Vector<std::uint32_t> nearest_in_top_half(Vector<float> vector) {
   const Tag<std::uint32_t> words;
   const auto bits = hn::BitCast(words, vector);
   const auto half = hn::IfThenElse(hn::TestBit(bits, splat<std::uint32_t>(0x10000)),
                                    splat<std::uint32_t>(0x8000), splat<std::uint32_t>(0x7FFF));
   // Rounding could carry a NaN's payload into its sign. Being quiet, it stays a NaN when cut.
-  const auto nearest = hn::IfThenElse(hn::RebindMask(words, vector == vector), bits + half, bits);
-#if HWY_TARGET <= HWY_AVX3
-  const auto halves = hn::BitCast(Tag<std::uint16_t>(), nearest);
-  return hn::LowerHalf(Bits16Tag(), hn::ConcatOdd(Tag<std::uint16_t>(), halves, halves));
-#else
-  return hn::TruncateTo(Bits16Tag(), hn::ShiftRight<16>(nearest));
-#endif
+  return hn::IfThenElse(hn::RebindMask(words, vector == vector), bits + half, bits);
 }
 #endif
+
+#if HWY_TARGET <= HWY_AVX3
+HWY_INLINE Vector<std::uint16_t> round_to_bfloat16(Vector<float> front, Vector<float> back) {
+  // AVX512-BF16 gives the same bits as the code below, except that it flushes subnormals.
+  const auto subnormals_in = [](Vector<float> vector)
+                                 HWY_ATTR { return _mm512_fpclass_ps_mask(vector.raw, 0x20); };
+  if (HWY_LIKELY(kHasAvx512Bf16 &&
+                 _kortestz_mask16_u8(subnormals_in(front), subnormals_in(back)))) {
+    Vector<std::uint16_t> converted;
+    asm volatile("vcvtne2ps2bf16 %1, %2, %0" : "=v"(converted.raw) : "v"(front.raw), "v"(back.raw));
+    return converted;
+  }
+  const Tag<std::uint16_t> halves;
+  return hn::ConcatOdd(halves, hn::BitCast(halves, nearest_in_top_half(back)),
+                       hn::BitCast(halves, nearest_in_top_half(front)));
+}
+#endif
+
+HWY_INLINE hn::Vec<Bits16Tag> round_to_bfloat16(Vector<float> vector) {
+#if HWY_TARGET <= HWY_AVX2
+  return hn::LowerHalf(Bits16Tag(), round_to_bfloat16(vector, vector));
+#else
+  return hn::TruncateTo(Bits16Tag(), hn::ShiftRight<16>(nearest_in_top_half(vector)));
+#endif
+}
 
 template <class T>
 HWY_INLINE hn::Vec<Bits16Tag> round_to_bits(Vector<float> vector) {
@@ -151,7 +158,7 @@ HWY_INLINE void store_all(Output<T> output, std::int64_t index,
                           const std::array<V, kCount>& vectors) {
   if constexpr (std::is_arithmetic_v<T>) {
     store_lanes(output, index, vectors);
-#if HWY_TARGET == HWY_AVX2
+#if HWY_TARGET <= HWY_AVX2
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     std::array<Vector<std::uint16_t>, kCount / 2> bits;
     for (std::size_t pair = 0; pair < bits.size(); ++pair) {

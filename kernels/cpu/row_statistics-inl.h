@@ -32,15 +32,17 @@ struct Statistics {
   bool is_centred() const { return 16 * shift * shift <= variance; }
 };
 
-/// The first pass. It calls ask(at) for each vector.
+/// The first pass, which adds the values and their squares. It calls ask(at) for each vector.
 template <class T, class Ask, class C = Compute<T>>
-HWY_INLINE Pair<Wide<C>> sums_about_zero(const T* x, std::int64_t width, Ask ask) {
-  return sum_over<C>({0, width}, [=](auto at, auto& sums) HWY_ATTR {
+HWY_INLINE void add_about_zero(const T* x, std::int64_t width, Ask ask, WideVector<C>& values,
+                               WideVector<C>& squares) {
+  const auto add = [=](auto at, Vector<C>& sum, Vector<C>& square) HWY_ATTR {
     ask(at);
     const Vector<C> value = load(x, at);
-    sums.first += value;
-    sums.second = fused(value, value, sums.second);
-  });
+    sum += value;
+    square = fused(value, value, square);
+  };
+  add_over<C>({0, width}, add, values, squares);
 }
 
 template <class T, class C = Compute<T>>

@@ -15,7 +15,7 @@ void softmax_batch(const Batches& batches, Interval rows, std::int64_t width, co
                    Output<T> y, C* terms) {
   const T* x = matrix + rows.begin * width;
   C largest[Batches::kMostRows];
-  C ending[Batches::kMostRows];
+  RowTotals<C> totals;
   for (std::int64_t row = 0; row < rows.size(); ++row) {
     largest[row] = largest_of(x + row * width, width, Exponentials<C>().largest);
   }
@@ -25,8 +25,12 @@ void softmax_batch(const Batches& batches, Interval rows, std::int64_t width, co
       ask(at);
       if (!kLog) store<C>({own}, at, term);
     };
-    const Exponentials<C> found{largest[row],
-                                sum_exponentials(x + row * width, width, largest[row], keep)};
+    totals.put(row, sum_exponentials(x + row * width, width, largest[row], keep));
+  }
+  const Wide<C>* sums = totals.finish(rows.size());
+  C ending[Batches::kMostRows];
+  for (std::int64_t row = 0; row < rows.size(); ++row) {
+    const Exponentials<C> found{largest[row], compensated<C>(sums[row])};
     ending[row] = kLog ? found.log_sum() : found.inverse_sum();
   }
   for (std::int64_t row = 0; row < rows.size(); ++row) {
@@ -64,7 +68,7 @@ void softmax_gradient_batch(const Batches& batches, Interval rows, std::int64_t 
       second(at);
     };
   };
-  C sums[Batches::kMostRows];
+  RowTotals<C> totals;
   for (std::int64_t row = 0; row < rows.size(); ++row) {
     const std::int64_t first = (rows.begin + row) * width;
     const auto add = [ask = asker(row, 0), y = matrices.first + first,
@@ -72,13 +76,16 @@ void softmax_gradient_batch(const Batches& batches, Interval rows, std::int64_t 
       ask(at);
       sum = kLog ? sum + load(dy, at) : fused(load(y, at), load(dy, at), sum);
     };
-    sums[row] = static_cast<C>(total_over<C>({0, width}, add));
+    WideVector<C> total{};
+    add_over<C>({0, width}, add, total);
+    totals.put(row, total);
   }
+  const Wide<C>* sums = totals.finish(rows.size());
   for (std::int64_t row = 0; row < rows.size(); ++row) {
     const std::int64_t first = (rows.begin + row) * width;
     generate(dx + first, {0, width},
              [ask = asker(row, 1), y = matrices.first + first, dy = matrices.second + first,
-              sum = splat(sums[row])](auto at) HWY_ATTR {
+              sum = splat(static_cast<C>(sums[row]))](auto at) HWY_ATTR {
                ask(at);
                return softmax_gradient<kLog>(load(y, at), load(dy, at), sum);
              });

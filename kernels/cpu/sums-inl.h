@@ -86,96 +86,69 @@ struct Pair {
   Value second;
 };
 
-HWY_INLINE Pair<long double> totals_of(const Pair<WideVector<double>>& sums) {
-  return {sums.first.total(), sums.second.total()};
-}
-
-/// The two are interleaved, so that one reduction serves both.
-HWY_INLINE Pair<double> totals_of(const Pair<WideVector<float>>& sums) {
-  const Vector<double> first = sums.first.lower + sums.first.upper;
-  const Vector<double> second = sums.second.lower + sums.second.upper;
-#if HWY_TARGET <= HWY_AVX2
-  const Tag<double> tag;
-  const auto fold = [](auto vector) HWY_ATTR {
-    const hn::Half<hn::DFromV<decltype(vector)>> half;
-    return hn::LowerHalf(half, vector) + hn::UpperHalf(half, vector);
-  };
-  const auto half =
-      fold(hn::InterleaveLower(tag, first, second) + hn::InterleaveUpper(tag, first, second));
-#if HWY_TARGET <= HWY_AVX3
-  const auto both = fold(half);
-#else
-  const auto both = half;
-#endif
-  return {hn::GetLane(both), hn::ExtractLane(both, 1)};
-#else
-  return {hn::GetLane(hn::SumOfLanes(Tag<double>(), first)),
-          hn::GetLane(hn::SumOfLanes(Tag<double>(), second))};
-#endif
-}
-
-/// Runs body(at, sums) over `range`, with kPairs pairs of sums; the body adds at most one term to
-/// each. A term passes through at most five roundings in C: four in its chain, and one that joins
-/// two chains.
-template <class C, std::size_t kPairs, class Body>
-HWY_INLINE HWY_FLATTEN std::array<Pair<WideVector<C>>, kPairs> lane_sums_over(Interval range,
-                                                                              const Body& body) {
+/// Runs body(at, sums...) over `range`, with a Vector<C> for each of `totals`, to which the body
+/// adds at most one term. A term passes through at most five roundings in C: four in its chain, and
+/// one that joins two chains. The totals are separate objects, or GCC would keep them in memory.
+template <class C, class Body, class... Totals>
+HWY_INLINE HWY_FLATTEN void add_over(Interval range, const Body& body, Totals&... totals) {
   constexpr std::int64_t kChain = 4;
   constexpr std::int64_t kStep = kLanes<C>;
-  using Sums = std::array<Pair<Vector<C>>, kPairs>;
-  std::array<Pair<WideVector<C>>, kPairs> totals{};
+  // Adding to −0 changes nothing, so the compiler leaves it out.
+  const auto start = [](auto& /*total*/) HWY_ATTR { return splat(C{-0.0}); };
   std::int64_t index = range.begin;
-  for (; index + 2 * kChain * kStep <= range.end; index += 2 * kChain * kStep) {
-    Sums even{};
-    Sums odd{};
+  const auto two_chains = [&](auto... even) HWY_ATTR {
+    [&](auto... odd) HWY_ATTR {
+      HWY_UNROLL(4)
+      for (std::int64_t link = 0; link < kChain; ++link) {
+        body(Whole{index + 2 * link * kStep, 2 * link * kStep}, even...);
+        body(Whole{index + (2 * link + 1) * kStep, (2 * link + 1) * kStep}, odd...);
+      }
+      (totals.add(even + odd), ...);
+    }(start(totals)...);
+    index += 2 * kChain * kStep;
+  };
+  const auto whole_chain = [&](auto... sums) HWY_ATTR {
     HWY_UNROLL(4)
     for (std::int64_t link = 0; link < kChain; ++link) {
-      body(Whole{index + 2 * link * kStep, 2 * link * kStep}, even);
-      body(Whole{index + (2 * link + 1) * kStep, (2 * link + 1) * kStep}, odd);
+      body(Whole{index + link * kStep, link * kStep}, sums...);
     }
-    for (std::size_t pair = 0; pair < kPairs; ++pair) {
-      totals[pair].first.add(even[pair].first + odd[pair].first);
-      totals[pair].second.add(even[pair].second + odd[pair].second);
+    (totals.add(sums), ...);
+    index += kChain * kStep;
+  };
+  const auto short_chain = [&](auto... sums) HWY_ATTR {
+    HWY_UNROLL(1)
+    for (; index + kStep <= range.end; index += kStep) {
+      body(Whole{index}, sums...);
     }
+    if (index < range.end) body(Part{index, range.end - index}, sums...);
+    (totals.add(sums), ...);
+  };
+  while (index + 2 * kChain * kStep <= range.end) {
+    two_chains(start(totals)...);
   }
-  while (index < range.end) {
-    Sums sums{};
-    const std::int64_t end = std::min(index + kChain * kStep, range.end);
-    for (; index + kStep <= end; index += kStep) {
-      body(Whole{index}, sums);
-    }
-    if (index < end) body(Part{index, end - index}, sums);
-    index = end;
-    for (std::size_t pair = 0; pair < kPairs; ++pair) {
-      totals[pair].first.add(sums[pair].first);
-      totals[pair].second.add(sums[pair].second);
-    }
-  }
-  return totals;
+  if (index + kChain * kStep <= range.end) whole_chain(start(totals)...);
+  if (index < range.end) short_chain(start(totals)...);
 }
 
-/// The same, with the lanes added up.
-template <class C, std::size_t kPairs, class Body>
-HWY_INLINE std::array<Pair<Wide<C>>, kPairs> sum_pairs_over(Interval range, const Body& body) {
-  const auto totals = lane_sums_over<C, kPairs>(range, body);
-  std::array<Pair<Wide<C>>, kPairs> results;
-  for (std::size_t pair = 0; pair < kPairs; ++pair) {
-    results[pair] = totals_of(totals[pair]);
-  }
-  return results;
-}
-
-/// The same with one pair.
-template <class C, class Body>
-HWY_INLINE Pair<Wide<C>> sum_over(Interval range, const Body& body) {
-  return sum_pairs_over<C, 1>(range, [&](auto at, auto& sums) HWY_ATTR { body(at, sums[0]); })[0];
-}
-
-/// The same with one sum.
+/// The total of the one sum that body(at, sum) adds to.
 template <class C, class Body>
 HWY_INLINE Wide<C> total_over(Interval range, const Body& body) {
-  const auto first = [&](auto at, auto& sums) HWY_ATTR { body(at, sums[0].first); };
-  return lane_sums_over<C, 1>(range, first)[0].first.total();
+  WideVector<C> total{};
+  add_over<C>(range, body, total);
+  return total.total();
+}
+
+/// The same for body(at, pair of sums).
+template <class C, class Body>
+HWY_INLINE Pair<Wide<C>> sum_over(Interval range, const Body& body) {
+  WideVector<C> first{};
+  WideVector<C> second{};
+  const auto on_pair = [&](auto at, Vector<C>& a, Vector<C>& b) HWY_ATTR {
+    Pair<Vector<C>&> sums{a, b};
+    body(at, sums);
+  };
+  add_over<C>(range, on_pair, first, second);
+  return {first.total(), second.total()};
 }
 
 /// Whether a sum of `count` squares, made in C, neither overflowed nor lost bits to underflow.
@@ -183,8 +156,9 @@ template <class C>
 bool squares_in_range(Wide<C> sum, std::int64_t count) {
   // At this mean square, all that underflow can take is 1/256 of one rounding.
   constexpr Wide<C> kSmallest = 256 * Wide<C>{std::numeric_limits<C>::min()};
-  return sum >= kSmallest * static_cast<Wide<C>>(count) &&
-         sum <= std::numeric_limits<Wide<C>>::max();
+  // Without a branch, so that a loop of these is vectorised.
+  return (sum >= kSmallest * static_cast<Wide<C>>(count)) &
+         (sum <= std::numeric_limits<Wide<C>>::max());
 }
 
 /// Given `sum`, the squares of term(at) as summed in C, returns it or, if it left C's range, sums

@@ -1,5 +1,5 @@
 // One thread works out what the elements share, and advances the powers. Then one launch takes up
-// to 333 tensors. A weight whose step leaves the range of C is redone in the wide type.
+// to 363 tensors. A weight whose step leaves the range of C is redone in the wide type.
 #include "kernelgate/ops/adamw.h"
 #include "kernels/cuda/lists.cuh"
 #include "kernels/cuda/math.cuh"

@@ -110,7 +110,8 @@ template <class T, class C = Compute<T>>
 template <class T, class At, bool kHeld, class MakePack, class C = Compute<T>>
 struct Normalize {
   // Room for 768 threads is 80 registers each, which keeps more 16-bit rows in flight.
-  static constexpr bool kIsUsual16Bit = sizeof(T) == 2 && kHeld && std::is_same_v<At, Whole<8>>;
+  static constexpr bool kIsUsual16Bit = sizeof(T) == 2 && kHeld && std::is_same_v<At, Whole<8>> &&
+                                        std::is_same_v<MakePack, AlreadyMade>;
   static constexpr LaunchBounds kBounds{kIsUsual16Bit ? 768 : kLargestTeam<T, MakePack>, 1};
 
   Matrix<T> matrix;
