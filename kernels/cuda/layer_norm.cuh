@@ -73,9 +73,9 @@ __device__ bool measure(const Team& team, Row& row, const Matrix<T, C>& matrix,
 }
 
 /// The whole of a row in the wide type, an element at a time. A thread reads only its own packs.
+/// Given a reference to the matrix, nvcc 13.0 splits the caller's vector stores into words.
 template <class T, class C = Compute<T>>
-[[gnu::noinline]] __device__ void normalize_wide(const Matrix<T>& matrix, Team team,
-                                                 std::int64_t row) {
+[[gnu::noinline]] __device__ void normalize_wide(Matrix<T> matrix, Team team, std::int64_t row) {
   const std::int64_t width = matrix.rows.width;
   const std::int64_t first = row * width;
   const auto x = [&](std::int64_t column) { return Wide<C>(widen(matrix.x.read(first + column))); };

@@ -16,15 +16,22 @@ const Tensor& first_output(const Call& call) {
   return call.output(call.schema().outputs.front().name);
 }
 
+std::int64_t victim_of(const Tensor& y) {
+  return 40 % y.elements();
+}
+
 struct Fault {
   std::string name;
   void (*spoil)(const Tensor&);
 };
 
 const std::vector<Fault> kFaults{
-    {"wrong_value", [](const Tensor& y) { reference::write(y, 40, reference::read(y, 40) + 1); }},
+    {"wrong_value",
+     [](const Tensor& y) {
+       reference::write(y, victim_of(y), 2 * std::abs(reference::read(y, victim_of(y))) + 1);
+     }},
     {"all_zeros", [](const Tensor& y) { std::memset(y.data(), 0, y.bytes()); }},
-    {"a_nan", [](const Tensor& y) { reference::write(y, 40, std::nan("")); }},
+    {"a_nan", [](const Tensor& y) { reference::write(y, victim_of(y), std::nan("")); }},
 };
 
 class Faulty : public ::testing::TestWithParam<Fault> {};

@@ -49,6 +49,11 @@ CaseFile read_contents(const Operators& operators, SafetensorsReader& reader) {
   }
   const Operator& op = operators.named(metadata.extract("op").mapped());
   const Schema& schema = *op.schema;
+  if (metadata.erase("defined") != 0 && !op.definition) {
+    throw Error("its " + std::string(schema.name) +
+                " is a user's operator, not the built-in one. It needs its definition: --operator "
+                "FILE, or kernelgate.define in Python");
+  }
   // Frameworks add this to what they save.
   metadata.erase("format");
 
@@ -88,6 +93,7 @@ CaseFile read_case_file(const Operators& operators, const std::filesystem::path&
 void write_case_file(const CaseFile& contents, const std::filesystem::path& path) {
   const Schema& schema = contents.problem.schema();
   Metadata metadata{{"op", std::string(schema.name)}};
+  if (contents.problem.op->definition) metadata["defined"] = "true";
   for (const auto& [name, value] : contents.problem.attributes) {
     metadata[name] = schema.format_attribute(name, value);
   }

@@ -175,6 +175,7 @@ class HeadDimensions final : public MainInputDimensions {
     add_higher_ranks(set);
     set.edges.insert(set.edges.end(), {{1, 1, 1, 2}, {5, 1, 1, 8}, {1, 1, 5, 8}, {2, 3, 0, 8}});
     set.viewed = {{2, 5, 3, 16}};
+    set.whole.push_back({1, 3, 2, 32});
     return set;
   }
 

@@ -41,7 +41,7 @@ std::string flaw_in_names(const Signature& signature) {
   }
   for (const auto& [name, values, kind] : signature.attributes) {
     names.push_back(name);
-    if (name == "op" || name == "format" || name == "switches") {
+    if (name == "op" || name == "format" || name == "switches" || name == "defined") {
       return "case files have their own use for " + in_quotes(name) + "; rename that attribute";
     }
     const auto breaks_ids = [](const std::string& value) {

@@ -28,6 +28,7 @@ Operator product_operator(Signature signature, reference::Reference reference,
     cost.reference_bytes = 3 * work_of(sizes).elements * (storage == DType::f64 ? 32 : 16);
     return cost;
   };
+  op.cases.edition = 2;
   return op;
 }
 
