@@ -14,7 +14,9 @@ bool is_close(Extended got, Extended expected, DType dtype) {
   constexpr std::array<double, 4> kRelative{1.3e-6, 1e-7, 1e-3, 1.6e-2};
   const double absolute = dtype == DType::f64 ? 1e-7 : 1e-5;
   const Extended rounded = reference::format_of(dtype).round(expected);
-  return got == rounded ||
+  if (got == rounded) return true;
+  // It has no tolerance for fp8.
+  return size_of(dtype) > 1 &&
          std::abs(got - rounded) <=
              absolute + kRelative.at(static_cast<std::size_t>(dtype)) * std::abs(rounded);
 }
