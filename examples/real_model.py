@@ -27,8 +27,8 @@ def save_layer(
 ) -> None:
     """A forward hook. It saves the gradient's case once the backward pass reaches the layer."""
     # Weights that are mapped from a checkpoint may be misaligned, which our kernels refuse.
-    scale = layer.weight.clone()
-    shared = {"x": inputs[0], "scale": scale, "epsilon": layer.eps, "begin_norm_axis": -1}
+    scale = layer.weight.detach().clone()
+    shared = {"x": inputs[0].detach(), "scale": scale, "epsilon": layer.eps, "begin_norm_axis": -1}
     kernelgate.save_case(f"{stem}.safetensors", "layer_norm", bias=layer.bias, **shared)
     _, mean, variance = kernelgate.ops.layer_norm(**shared)
     save_gradient = functools.partial(

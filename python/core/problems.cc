@@ -53,10 +53,18 @@ Context& context_on(int gpu, std::uintptr_t stream) {
   return contexts.try_emplace({gpu, stream}, make_cuda_backend(gpu), options).first->second;
 }
 
-void run_on(const Problem& problem, Tensors outputs,
+/// 0 takes OpenMP's default.
+Context& context_with(int threads) {
+  thread_local std::map<int, Context> contexts;
+  if (const auto known = contexts.find(threads); known != contexts.end()) return known->second;
+  return contexts.try_emplace(threads, make_cpu_backend(), ContextOptions{.threads = threads})
+      .first->second;
+}
+
+void run_on(const Problem& problem, Tensors outputs, int threads,
             std::optional<std::pair<int, std::uintptr_t>> stream) {
   const nb::gil_scoped_release others_may_run;
-  Context& context = stream ? context_on(stream->first, stream->second) : default_context();
+  Context& context = stream ? context_on(stream->first, stream->second) : context_with(threads);
   context.run(problem.call(outputs));
 }
 
@@ -74,7 +82,7 @@ void bind_problems(nb::module_& module) {
   nb::class_<Problem>(module, "Problem")
       .def_static("of", make_problem)
       .def("infer", infer)
-      .def("run", run_on, nb::arg("outputs"), nb::arg("stream").none())
+      .def("run", run_on, nb::arg("outputs"), nb::arg("threads"), nb::arg("stream").none())
       .def("save", save);
 }
 

@@ -12,8 +12,12 @@ nb::class_<Spec> bind_argument(nb::module_& module, const char* name) {
   return nb::class_<Spec>(module, name)
       .def_ro("name", &Spec::name)
       .def_prop_ro("is_list", [](const Spec& self) { return self.presence == Presence::list; })
-      .def_prop_ro("is_optional",
-                   [](const Spec& self) { return self.presence == Presence::optional; });
+      .def_prop_ro("is_optional", [](const Spec& self) {
+        if constexpr (std::is_same_v<Spec, InputSpec>) {
+          if (self.is_optional_list) return true;
+        }
+        return self.presence == Presence::optional;
+      });
 }
 
 nb::object default_of(const AttributeSpec& spec) {

@@ -17,6 +17,7 @@ SYNONYMS = {
     "b": "bias",
     "eps": "epsilon",
     "variance_epsilon": "epsilon",
+    "target": "labels",
 }
 # PyTorch's form of an axis attribute: the sizes from that axis on, which the weights have too.
 _ROW_SHAPE = "normalized_shape"
@@ -34,7 +35,8 @@ def _translation(parameters: list[Parameter], op: Operator) -> dict[str, str]:
     for position, one in enumerate(parameters):
         if one.name in ours or one.kind not in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY):
             continue
-        name = op.axis_attribute if one.name == _ROW_SHAPE else our_name(one.name)
+        synonyms = (name for name in free if our_name(name) == our_name(one.name))
+        name = op.axis_attribute if one.name == _ROW_SHAPE else next(synonyms, "")
         if position == 0 and name not in free and one.default is one.empty:
             name = op.inputs[0].name
         if name in free:

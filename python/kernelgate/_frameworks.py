@@ -51,6 +51,14 @@ class Framework(ABC):
     @abstractmethod
     def gpu_of(self, tensor: Any) -> int | None: ...
 
+    def is_recorded(self, tensor: Any) -> bool:
+        """Whether the framework's own operators on it would now be recorded for a gradient."""
+        return False
+
+    def threads(self) -> int:
+        """How many our kernels may use on its tensors. 0 is OpenMP's default."""
+        return 0
+
     def stream_of(self, gpu: int) -> int:
         raise Error(f"{self.name} has no tensors on a GPU")
 
@@ -204,6 +212,12 @@ class _Torch(Framework):
     def gpu_of(self, tensor: Any) -> int | None:
         return int(tensor.device.index) if tensor.is_cuda else None
 
+    def is_recorded(self, tensor: Any) -> bool:
+        return bool(tensor.requires_grad and self.module.is_grad_enabled())
+
+    def threads(self) -> int:
+        return int(self.module.get_num_threads())
+
     def stream_of(self, gpu: int) -> int:
         return int(self.module.cuda.current_stream(gpu).cuda_stream)
 
@@ -231,6 +245,9 @@ class _Paddle(Framework):
 
     def gpu_of(self, tensor: Any) -> int | None:
         return int(tensor.place.gpu_device_id()) if tensor.place.is_gpu_place() else None
+
+    def is_recorded(self, tensor: Any) -> bool:
+        return bool(not tensor.stop_gradient and self.module.is_grad_enabled())
 
     def stream_of(self, gpu: int) -> int:
         return int(self.module.device.current_stream(f"gpu:{gpu}").stream_base.cuda_stream)

@@ -1,39 +1,13 @@
 """Our kernels, on the memory of NumPy, PyTorch or Paddle tensors: a function for each operator."""
 
+import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._arguments import members, problem_of, view_of, views, writable_view_of
 from ._frameworks import framework_of
+from ._running import input_tensors, run
 from ._signatures import signature_of
-
-
-def _run(op: _core.Operator, arguments: dict[str, Any]) -> Any:
-    problem = problem_of(op, arguments, view_of)
-    tensors = [
-        tensor for spec in op.inputs for tensor in members(op, spec, arguments.get(spec.name))
-    ]
-    framework = framework_of(tensors[0])
-    gpu = framework.gpu_of(tensors[0])
-    for spec in op.outputs:
-        made = problem.infer(spec)
-        if arguments.get(spec.name) is not None and (made or spec.is_list):
-            continue
-        new = [framework.empty(one.dtype, one.shape, None if one.on_host else gpu) for one in made]
-        arguments[spec.name] = new if spec.is_list else next(iter(new), None)
-    outputs = views(op, op.outputs, arguments, writable_view_of)
-
-    if gpu is None:
-        problem.run(outputs, None)
-    else:
-        for spec in op.outputs:
-            tensors += members(op, spec, arguments[spec.name])
-        if not {framework_of(tensor).gpu_of(tensor) for tensor in tensors} <= {gpu, None}:
-            raise _core.Error(f"{op.name}: the tensors are on different GPUs")
-        problem.run(outputs, (gpu, framework.stream_of(gpu)))
-    results = tuple(arguments[spec.name] for spec in op.outputs)
-    return results if len(results) > 1 else results[0]
 
 
 def _function_for(op: _core.Operator) -> Callable[..., Any]:
@@ -44,7 +18,14 @@ def _function_for(op: _core.Operator) -> Callable[..., Any]:
             bound = signature.bind(*args, **kwargs)
         except TypeError as error:
             raise TypeError(f"{error}, in a call of {op.name}{signature}") from None
-        return _run(op, bound.arguments)
+        results = run(op, dict(bound.arguments))
+        if any(framework_of(one).is_recorded(one) for one in input_tensors(op, bound.arguments)):
+            warnings.warn(
+                f"kernelgate.ops.{op.name} records no gradient, though an input requires one. "
+                "Detach that input, or in PyTorch use kernelgate.torch",
+                stacklevel=2,
+            )
+        return results if len(results) > 1 else results[0]
 
     function.__name__ = function.__qualname__ = op.name
     function.__doc__ = f"Returns {', '.join(spec.name for spec in op.outputs)}."

@@ -5,10 +5,12 @@ function has saved its own, so its two passes are judged together, under a deriv
 """
 
 import functools
+import itertools
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
+from torch.nn import functional
 
 from .._core import Error
 from .._definition import Definition, define
@@ -45,6 +47,31 @@ def layer_norm_backward(x: Tensor, scale: Tensor, bias: Tensor, epsilon: float) 
     return {"y": y if bias is None else y + bias}
 
 
+def rms_norm_backward(x: Tensor, weight: Tensor, epsilon: float, weight_offset: float) -> Tensor:
+    wide = _wide(x)
+    y = (wide * torch.rsqrt(wide.square().mean(-1, keepdim=True) + epsilon)).to(x.dtype)
+    return {"y": y if weight is None else y * (weight + weight_offset)}
+
+
+def softmax_backward(x: Tensor, log: bool) -> Tensor:
+    return {"y": x.log_softmax(-1) if log else x.softmax(-1)}
+
+
+def cross_entropy_backward(
+    logits: Tensor, labels: Tensor, ignore_index: int, label_smoothing: float
+) -> Tensor:
+    options = {"ignore_index": ignore_index, "label_smoothing": label_smoothing}
+    return {"loss": functional.cross_entropy(_wide(logits), labels, reduction="none", **options)}
+
+
+def gelu_backward(x: Tensor, approximate: str) -> Tensor:
+    return {"y": functional.gelu(x, approximate=approximate)}
+
+
+def swiglu_backward(gate: Tensor, up: Tensor) -> Tensor:
+    return {"y": functional.silu(gate) * up}
+
+
 _OPTIONAL_ROW = Input("N", optional=True)
 _FORMULAS: dict[str, tuple[Callable[..., object], list[Any], dict[str, object]]] = {
     "scale": (
@@ -59,6 +86,19 @@ _FORMULAS: dict[str, tuple[Callable[..., object], list[Any], dict[str, object]]]
         ["M N", _OPTIONAL_ROW, _OPTIONAL_ROW],
         {"epsilon": [1e-5, 0.5]},
     ),
+    "rms_norm": (
+        rms_norm_backward,
+        ["M N", _OPTIONAL_ROW],
+        {"epsilon": [1e-6, 0.5], "weight_offset": [0.0, 1.0]},
+    ),
+    "softmax": (softmax_backward, ["M N"], {"log": [False, True]}),
+    "cross_entropy": (
+        cross_entropy_backward,
+        ["M N", Input("M", dtype="i64", range=(0, "N"), also=[-100])],
+        {"ignore_index": [-100], "label_smoothing": [0.0, 0.125]},
+    ),
+    "gelu": (gelu_backward, ["M N"], {"approximate": ["none", "tanh"]}),
+    "swiglu": (swiglu_backward, ["M N", "M N"], {}),
 }
 # Its Jacobian is the forward pass itself, with a mask that only the kernel knows.
 _SELF_ADJOINT = "dropout"
@@ -90,7 +130,7 @@ def called_as_defined(kernel: Kernel) -> Callable[..., object]:
     main = op.outputs[0].name
 
     def function(*tensors: Tensor, **attributes: object) -> Mapping[str, Tensor]:
-        inputs = dict(zip((spec.name for spec in op.inputs), tensors, strict=True))
+        inputs = dict(itertools.zip_longest((spec.name for spec in op.inputs), tensors))
         if op.axis_attribute:
             attributes[op.axis_attribute] = -1
         return {main: _by_name(kernel, kernel.call(inputs, attributes))[main]}

@@ -1,0 +1,34 @@
+"""Our kernels as PyTorch operators, functions and modules, and an optimiser."""
+
+from ._functions import (
+    cross_entropy,
+    dropout,
+    gelu,
+    layer_norm,
+    log_softmax,
+    rms_norm,
+    rope,
+    softmax,
+    swiglu,
+)
+from ._modules import GELU, Dropout, LayerNorm, RMSNorm, SwiGLU, swap_modules
+from ._optimizer import AdamW
+
+__all__ = [
+    "GELU",
+    "AdamW",
+    "Dropout",
+    "LayerNorm",
+    "RMSNorm",
+    "SwiGLU",
+    "cross_entropy",
+    "dropout",
+    "gelu",
+    "layer_norm",
+    "log_softmax",
+    "rms_norm",
+    "rope",
+    "softmax",
+    "swap_modules",
+    "swiglu",
+]
