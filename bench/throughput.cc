@@ -8,6 +8,7 @@
 #include "bench/idle_thread_barrier.h"
 #include "kernelgate/error.h"
 #include "reports/compare/statistics.h"
+#include "verify/cases/input_maker.h"
 #include "verify/execute/staged_call.h"
 #include "verify/plugins/external_backend.h"
 
@@ -36,7 +37,8 @@ reports::LevelReached level_reached(const verify::Contender& peer,
 reports::TimingResult time_on_hardware(const verify::Problem& problem,
                                        std::span<const verify::Contender> contenders,
                                        std::span<reports::Judgement> judgements,
-                                       const TimingOptions& options) {
+                                       const TimingOptions& options,
+                                       const std::optional<verify::Problem>& twin) {
   const int threads = options.run.threads;
   reports::TimingResult timing;
   std::deque<verify::StagedCall> calls;
@@ -70,6 +72,14 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
   if (backend->traits().device == Device::host) timing.flops = cost.flops;
   if (timing.flops > 0)
     timers.push_back(roofline.arithmetic_timer(compute_type(problem.call().dtype())));
+  const std::size_t twin_timer = timers.size();
+  std::optional<verify::StagedCall> cached;
+  if (twin) {
+    cached.emplace(*twin, backend, threads);
+    timers.emplace_back(
+        [&cached] { return std::min({cached->time(), cached->time(), cached->time()}); });
+  }
+
   Conditions conditions(backend, working_set, options);
   timing.cold_cache = conditions.is_cold();
   owners.resize(timers.size());
@@ -92,9 +102,13 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
       std::span(samples).subspan(calls.size(), memory_probes), {}, median);
   timing.roofline_fraction = median_ratio(probe, timing.samples) * cost.traffic_bytes /
                              static_cast<double>(roofline.bytes_moved());
+  if (twin) {
+    timing.in_cache_share = median_ratio(samples[twin_timer], timing.samples) * cost.traffic_bytes /
+                            twin->cost().traffic_bytes;
+  }
   if (timing.flops == 0) return timing;
   const double of_compute =
-      median_ratio(samples.back(), timing.samples) * timing.flops / roofline.flops_done();
+      median_ratio(samples[twin_timer - 1], timing.samples) * timing.flops / roofline.flops_done();
   timing.is_compute_bound = of_compute > timing.roofline_fraction;
   timing.roofline_fraction = std::max(timing.roofline_fraction, of_compute);
   return timing;
@@ -143,16 +157,34 @@ std::vector<verify::Case> select_timed_cases(const verify::Operators& operators,
   return cases;
 }
 
+std::optional<verify::Case> cached_twin(verify::Case description) {
+  constexpr double kBeyondCaches = 32 << 20;
+  constexpr double kWithinCaches = 1 << 20;
+  if (description.shape.rank() < 2 || cost_of(description).traffic_bytes < kBeyondCaches)
+    return std::nullopt;
+  std::vector extents(description.shape.extents().begin(), description.shape.extents().end());
+  while (cost_of(description).traffic_bytes > kWithinCaches) {
+    const auto longest = std::max_element(extents.begin(), extents.end() - 1);
+    // Each of two threads must still have a row.
+    if (longest == extents.end() - 1 || *longest < 4) return std::nullopt;
+    *longest /= 2;
+    description.shape = Shape(extents);
+  }
+  return description;
+}
+
 Measurement check_and_time(const verify::Problem& problem,
                            std::span<const verify::Contender> contenders,
-                           const TimingOptions& options) {
+                           const TimingOptions& options,
+                           const std::optional<verify::Problem>& twin) {
   std::vector<reports::Judgement> judgements = run_and_judge(problem, contenders, options.run);
   if (judgements.front().verdict != Verdict::pass) return {judgements, std::nullopt};
   const std::shared_ptr<const Backend>& backend = contenders.front().backend;
   options.run.watch(backend.get());
-  reports::TimingResult timing = backend->traits().fidelity == Fidelity::hardware
-                                     ? time_on_hardware(problem, contenders, judgements, options)
-                                     : time_on_emulator(problem, backend);
+  reports::TimingResult timing =
+      backend->traits().fidelity == Fidelity::hardware
+          ? time_on_hardware(problem, contenders, judgements, options, twin)
+          : time_on_emulator(problem, backend);
   options.run.watch(nullptr);
   if (judgements.front().verdict != Verdict::pass) return {judgements, std::nullopt};
   timing.seconds = median(timing.samples);

@@ -22,10 +22,16 @@ struct Measurement {
   std::optional<reports::TimingResult> timing;
 };
 
+/// The same case with so few rows that a core's own cache holds it, if this one is beyond every
+/// cache.
+std::optional<verify::Case> cached_twin(verify::Case description);
+
 /// Checks the first contender and, if it passes, times it beside the roofline and the others. An
-/// emulator is timed alone, and its costs are counted.
+/// emulator is timed alone, and its costs are counted. The first contender is also timed on `twin`,
+/// if there is one.
 Measurement check_and_time(const verify::Problem& problem,
                            std::span<const verify::Contender> contenders,
-                           const TimingOptions& options);
+                           const TimingOptions& options,
+                           const std::optional<verify::Problem>& twin = {});
 
 }  // namespace kernelgate::bench

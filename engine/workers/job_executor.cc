@@ -132,8 +132,16 @@ void JobExecutor::explain(const Job& job, const verify::Problem& problem, Reply&
 }
 
 void JobExecutor::time(const Job& job, const verify::Problem& problem, Reply& reply) const {
+  // A user's kernel would have to be checked on the twin first.
+  std::optional<verify::Problem> twin;
+  const std::string& id = job.on.subject.id;
+  if (job.contenders.front().backend == "cpu" && supplied_.empty() &&
+      !id.starts_with(reports::kFilePrefix)) {
+    if (const auto smaller = bench::cached_twin(verify::parse_case(operators_, id)))
+      twin = make_problem(*smaller, kernels_.seed);
+  }
   bench::Measurement measured =
-      bench::check_and_time(problem, contenders_of(job), {options_, kernels_.warm_cache});
+      bench::check_and_time(problem, contenders_of(job), {options_, kernels_.warm_cache}, twin);
   reply.judgements = std::move(measured.judgements);
   reply.timing = std::move(measured.timing);
 }

@@ -159,7 +159,7 @@ void describe(Archive& archive, DeviceCosts& costs) {
 
 void describe(Archive& archive, TimingResult& timing) {
   auto& [subject, samples, seconds, bytes, roofline_fraction, flops, is_compute_bound, emulated,
-         cold_cache, peers, disturbed] = timing;
+         cold_cache, peers, disturbed, in_cache_share] = timing;
   describe(archive, subject);
   archive.required("seconds", seconds);
   expect_positive(archive, "seconds", seconds);
@@ -180,6 +180,7 @@ void describe(Archive& archive, TimingResult& timing) {
   archive.optional("cold_cache", cold_cache);
   describe_peers(archive, peers);
   archive.optional("disturbed", disturbed, disturbed);
+  archive.optional("in_cache_share", in_cache_share, in_cache_share > 0);
 }
 
 void describe(Archive& archive, CallCost& cost) {

@@ -206,6 +206,9 @@ struct TimingResult {
   std::vector<Peer> peers = {};
   /// Whether the threads kept waiting for a core, so that the figures are not the kernel's.
   bool disturbed = false;
+  /// The kernel's time on a case that fits the caches, scaled to this size, as a share of its time
+  /// here. Near 1, memory is not what bounds it. It is 0 where it was not measured.
+  double in_cache_share = 0;
 
   double gigabytes_per_second() const { return static_cast<double>(bytes) / seconds / 1e9; }
 };

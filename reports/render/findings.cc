@@ -85,7 +85,7 @@ void add_definitions(std::vector<std::string>& lines, const Results& results) {
   for (const auto& [subject, level, judgement, replay, known] : results.accuracy) {
     if (!subject.allow.empty())
       allowed[subject.op].insert(subject.allow.begin(), subject.allow.end());
-    if (judgement.verdict != Verdict::pass) continue;
+    if (judgement.verdict != Verdict::pass || subject.definition.empty()) continue;
     std::erase_if(zeros.try_emplace(subject.op, judgement.zero_outputs).first->second,
                   [&own = judgement.zero_outputs](const std::string& output) {
                     return std::ranges::count(own, output) == 0;

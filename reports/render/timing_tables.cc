@@ -18,8 +18,10 @@ std::string gigabytes_per_second(const TimingResult& result, int decimals) {
   return fmt::format("{:.{}f}", result.gigabytes_per_second(), decimals);
 }
 
-/// Where arithmetic is counted, which of the two rooflines binds.
+/// What is known of how far arithmetic bounds the time.
 std::string bound_of(const TimingResult& result) {
+  if (result.in_cache_share > 0)
+    return fmt::format(" (arithmetic {})", percent(result.in_cache_share));
   if (result.flops == 0) return {};
   return result.is_compute_bound ? " of compute" : " of memory";
 }

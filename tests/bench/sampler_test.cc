@@ -53,6 +53,17 @@ TEST(Sampler, ARatioIsTheMedianOfPairsAndNotOfMedians) {
   EXPECT_EQ(reports::median({4, 1, 3, 2}), 2.5);
 }
 
+TEST(TimedCases, OnlyOneBeyondTheCachesHasATwinWithinThem) {
+  const auto twin_of = [](const std::string& id) {
+    const auto twin = bench::cached_twin(verify::parse_case(operators(), id));
+    return twin ? twin->id() : "none";
+  };
+  EXPECT_EQ(twin_of("softmax/f32/16384x2048/normal/log=true"),
+            "softmax/f32/64x2048/normal/log=true");
+  EXPECT_EQ(twin_of("softmax/f32/512x1024/normal"), "none");
+  EXPECT_EQ(twin_of("softmax/f32/8x1048576/normal"), "none");
+}
+
 TEST(TimedCases, TheQuickProfileTimesOnlyTheHeadlinesAtTheLargeSize) {
   std::vector<std::string> large;
   for (const verify::Case& one : bench::select_timed_cases(operators(), {}, Fidelity::hardware)) {
