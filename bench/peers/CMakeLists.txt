@@ -11,7 +11,7 @@ target_link_libraries(kernelgate_add_share PRIVATE kernelgate_add kernelgate_ben
 
 find_package(dnnl 3 CONFIG QUIET HINTS ${PROJECT_BINARY_DIR}/onednn)
 if(dnnl_FOUND)
-  add_library(kernelgate_onednn MODULE onednn.cc)
+  add_library(kernelgate_onednn MODULE onednn.cc onednn_activations.cc)
   # It takes OpenMP from oneDNN's own folder, and not from the compiler's.
   target_link_libraries(kernelgate_onednn PRIVATE kernelgate::plugin DNNL::dnnl gomp)
 endif()

@@ -21,10 +21,14 @@ def main() -> int:
     # First, or the loader would give it Paddle's older oneDNN and the system's older libstdc++.
     ctypes.CDLL(str(plugins["onednn"].absolute()))
     torch = importlib.import_module("torch_kernels")
+    layers, jax, onnx = (
+        importlib.import_module(f"{name}_layers") for name in ("torch", "jax", "onnx")
+    )
     paddle = importlib.import_module("kernelgate.audit._paddle")
     paddle.paddle.base.core.set_num_threads(THREADS)
     torch.torch.set_num_threads(THREADS)
-    print(f"torch {torch.torch.__version__}, paddle {paddle.paddle.__version__}", flush=True)
+    packages = (torch.torch, paddle.paddle, jax.jax, onnx.onnxruntime)
+    print(", ".join(f"{one.__name__} {one.__version__}" for one in packages), flush=True)
 
     core, engine, flags = (
         importlib.import_module(f"kernelgate.{name}") for name in ("_core", "_engine", "_flags")
@@ -39,12 +43,18 @@ def main() -> int:
         plugins=list(plugins.values()),
         peers=list(plugins),
     )
+    peers = {
+        "torch": torch.EAGER + layers.EAGER,
+        "compiled": torch.COMPILED + layers.COMPILED,
+        "paddle": paddle.KERNELS,
+        "jax": jax.KERNELS,
+        "onnx": onnx.KERNELS,
+    }
     results = engine.run(
         core.Task.bench,
         flags.options_of(parser.parse_args(words)),
-        {},
+        engine.Functions({}, peers),
         lambda repeating: f"kernelgate verify {flags.verify_flags(repeating)}",
-        peers={"torch": torch.EAGER, "compiled": torch.COMPILED, "paddle": paddle.KERNELS},
     )
     print(results)
     return 0 if results else 1

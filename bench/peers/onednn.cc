@@ -1,45 +1,16 @@
-// oneDNN's layer normalisation and its gradient, as a plug-in. A primitive is made once for each
-// problem. Weights and their gradients pass through f32, which its fast kernels need.
-#include <kernelgate/plugin.h>
-#include <omp.h>
+// oneDNN as a plug-in, and its normalisations. Weights and their gradients pass through f32, which
+// its fast kernels need.
+#include "bench/peers/onednn.h"
 
+#include <algorithm>
 #include <array>
-#include <dnnl.hpp>
-#include <map>
-#include <unordered_map>
+#include <cmath>
 
+namespace onednn_peer {
 namespace {
 
-using dnnl::memory;
-using Type = memory::data_type;
-
-const dnnl::engine& engine() {
-  static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
-  return cpu;
-}
-
-Type type_of(DLDataType dtype) {
-  if (dtype.code == kDLBfloat) return Type::bf16;
-  return dtype.bits == 16 ? Type::f16 : Type::f32;
-}
-
-/// All that a primitive depends on.
-struct Problem {
-  std::int64_t rows;
-  std::int64_t width;
-  Type type;
-  Type weights;
-  float epsilon;
-  int threads;
-
-  auto operator<=>(const Problem&) const = default;
-
-  memory::desc matrix() const { return {{rows, width}, type, memory::format_tag::ab}; }
-  memory::desc statistics() const { return {{rows}, Type::f32, memory::format_tag::a}; }
-  memory::desc row(Type of) const { return {{width}, of, memory::format_tag::a}; }
-};
-
 constexpr auto kAffine = static_cast<dnnl::normalization_flags>(dnnl_use_scale | dnnl_use_shift);
+constexpr auto kRms = static_cast<dnnl::normalization_flags>(dnnl_use_scale | dnnl_rms_norm);
 
 /// A per-column argument, and its f32 copy if it has another type.
 class Weights {
@@ -72,22 +43,15 @@ class Weights {
   dnnl::reorder narrow_;
 };
 
-/// Binds the call's tensor `name` to `argument`, reusing the memory object of the last call.
-void bind(std::unordered_map<int, memory>& arguments, int argument, const memory::desc& layout,
-          const KgCall* call, const char* name) {
-  memory& bound = arguments[argument];
-  if (!bound) bound = memory(layout, engine(), DNNL_MEMORY_NONE);
-  bound.set_data_handle(kg_data(call, name));
-}
-
-dnnl::layer_normalization_forward::primitive_desc describe_forward(const Problem& problem) {
+dnnl::layer_normalization_forward::primitive_desc describe_forward(
+    const Problem& problem, dnnl::normalization_flags flags = kAffine) {
   return {engine(),
           dnnl::prop_kind::forward_training,
           problem.matrix(),
           problem.matrix(),
           problem.statistics(),
           problem.epsilon,
-          kAffine};
+          flags};
 }
 
 /// What both directions have.
@@ -172,24 +136,97 @@ KgStatus run_kernel(const KgCall* call) {
                         type_of(kg_tensor(call, "scale")->dtype),
                         static_cast<float>(kg_attribute(call, "epsilon")->real),
                         call->threads};
-  static std::map<Problem, Direction> plans;
-  omp_set_num_threads(call->threads);
-  try {
-    plans.try_emplace(problem, problem).first->second.run(call);
-    return KG_OK;
-  } catch (const dnnl::error& error) {
-    return kg_refuse(call, error.status == dnnl_unimplemented ? KG_UNSUPPORTED : KG_ERROR,
-                     error.what());
-  }
+  return run_plan<Direction>(problem, call);
 }
 
-constexpr std::array<KgKernel, 2> kKernels{
-    {{"layer_norm", "f32,f16,bf16", run_kernel<Forward>},
-     {"layer_norm_grad", "f32,f16,bf16", run_kernel<Backward>}}};
+/// Its statistic is the mean square, where ours is the inverse root of that plus epsilon.
+struct RmsForward : Plan {
+  static constexpr std::array kNeeded{"weight"};
+
+  explicit RmsForward(const Problem& problem)
+      : Plan(problem), primitive(describe_forward(problem, kRms)), epsilon(problem.epsilon) {}
+
+  void run(const KgCall* call) {
+    bind(arguments, DNNL_ARG_SRC, matrix, call, "x");
+    bind(arguments, DNNL_ARG_DST, matrix, call, "y");
+    bind(arguments, DNNL_ARG_VARIANCE, statistics, call, "inverse_rms");
+    arguments[DNNL_ARG_SCALE] = scale.read(stream, kg_data(call, "weight"));
+    primitive.execute(stream, arguments);
+    stream.wait();
+    auto* rows = static_cast<float*>(kg_data(call, "inverse_rms"));
+    std::transform(rows, rows + statistics.get_dims()[0], rows,
+                   [this](float square) { return 1 / std::sqrt(square + epsilon); });
+  }
+
+  dnnl::layer_normalization_forward primitive;
+  float epsilon;
+};
+
+struct RmsBackward : Plan {
+  static constexpr std::array kNeeded{"weight", "dweight"};
+
+  explicit RmsBackward(const Problem& problem)
+      : Plan(problem),
+        primitive(dnnl::layer_normalization_backward::primitive_desc(
+            engine(), dnnl::prop_kind::backward, matrix, matrix, matrix, statistics, 0, kRms,
+            describe_forward(problem, kRms))),
+        dweight(problem) {
+    arguments[DNNL_ARG_VARIANCE] = memory(statistics, engine());
+  }
+
+  void run(const KgCall* call) {
+    const auto* rows = static_cast<const float*>(kg_data(call, "inverse_rms"));
+    std::transform(rows, rows + statistics.get_dims()[0],
+                   static_cast<float*>(arguments[DNNL_ARG_VARIANCE].get_data_handle()),
+                   [](float inverse) { return 1 / (inverse * inverse); });
+    bind(arguments, DNNL_ARG_SRC, matrix, call, "x");
+    bind(arguments, DNNL_ARG_DIFF_DST, matrix, call, "dy");
+    bind(arguments, DNNL_ARG_DIFF_SRC, matrix, call, "dx");
+    arguments[DNNL_ARG_SCALE] = scale.read(stream, kg_data(call, "weight"));
+    arguments[DNNL_ARG_DIFF_SCALE] = dweight.at(kg_data(call, "dweight"));
+    primitive.execute(stream, arguments);
+    dweight.write_back(stream);
+    stream.wait();
+  }
+
+  dnnl::layer_normalization_backward primitive;
+  Weights dweight;
+};
+
+template <class Direction>
+KgStatus run_rms_kernel(const KgCall* call) {
+  constexpr bool kIsForward = std::is_same_v<Direction, RmsForward>;
+  const auto is_absent = [call](const char* name) { return kg_tensor(call, name) == nullptr; };
+  const DLTensor* x = kg_tensor(call, "x");
+  if (std::ranges::any_of(Direction::kNeeded, is_absent) ||
+      (kIsForward && !is_absent("residual")) || kg_attribute(call, "weight_offset")->real != 0 ||
+      kg_elements(x, 0) == 0) {
+    return kg_refuse(call, KG_UNSUPPORTED, "it takes only the timed cases");
+  }
+  const std::int64_t width = kg_elements(x, -1);
+  const double epsilon = kIsForward ? kg_attribute(call, "epsilon")->real : 0;
+  return run_plan<Direction>(
+      {kg_elements(x, 0) / width, width, type_of(x->dtype),
+       type_of(kg_tensor(call, "weight")->dtype), static_cast<float>(epsilon), call->threads},
+      call);
+}
+
+constexpr const char* kTypes = "f32,f16,bf16";
+constexpr auto kKernels =
+    std::to_array<KgKernel>({{"layer_norm", kTypes, run_kernel<Forward>},
+                             {"layer_norm_grad", kTypes, run_kernel<Backward>},
+                             {"rms_norm", kTypes, run_rms_kernel<RmsForward>},
+                             {"rms_norm_grad", kTypes, run_rms_kernel<RmsBackward>},
+                             {"softmax", kTypes, run_softmax},
+                             {"softmax_grad", kTypes, run_softmax_grad},
+                             {"gelu", kTypes, run_gelu},
+                             {"gelu_grad", kTypes, run_gelu_grad},
+                             {"swiglu", kTypes, run_swiglu}});
 constexpr KgPlugin kPlugin{KG_ABI_VERSION, "onednn", kDLCPU, kKernels.data(), kKernels.size()};
 
 }  // namespace
+}  // namespace onednn_peer
 
 const KgPlugin* kernelgate_plugin() {
-  return &kPlugin;
+  return &onednn_peer::kPlugin;
 }

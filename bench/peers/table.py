@@ -1,20 +1,33 @@
 """Prints a result file's timings as the tables of docs/performance.md.
 
-Usage: table.py RESULT_FILE
+Usage: table.py RESULT_FILE...
 """
 
 import json
 import sys
-from collections import defaultdict
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
+from formulas import FORMULAS
+
 Timing = dict[str, Any]
 
-PEERS = ["eigen", "onednn", "torch", "compiled", "paddle", "unfused"]
+LANGUAGE_MODELS = {formula.__name__ for formula in FORMULAS} | {"adamw"}
+# By title: the operators, and their peers.
+FAMILIES = {
+    "Language models": (
+        LANGUAGE_MODELS.__contains__,
+        ["onednn", "torch", "compiled", "jax", "onnx"],
+    ),
+    "The others": (
+        lambda op: op not in LANGUAGE_MODELS,
+        ["eigen", "onednn", "torch", "compiled", "paddle", "unfused"],
+    ),
+}
+# The peers' random numbers are so slow that these would swamp a mean.
 RANDOM = {"dropout", "fused_dropout_add_layer_norm"}
-LEVELS = {"strict": "strict", "standard": "standard", "none": "fails"}
+LEVELS = {"strict": "", "standard": " (standard)", "none": " (fails)"}
 
 
 def peer_cell(timing: Timing, peer: str) -> str:
@@ -22,29 +35,55 @@ def peer_cell(timing: Timing, peer: str) -> str:
         return ""
     ratio = timing["peers"][peer]
     level = LEVELS[timing["peer_levels"][peer]]
-    return f"{ratio:.{2 if ratio < 10 else 0}f}\N{MULTIPLICATION SIGN} ({level})"
+    return f"{ratio:.{2 if ratio < 10 else 0}f}\N{MULTIPLICATION SIGN}{level}"
 
 
-def print_table(shape: str, timings: list[Timing]) -> None:
-    print(f"**{shape}**\n\n| Operator | Type | µs | Roofline | {' | '.join(PEERS)} |")
-    print("|---" * (4 + len(PEERS)) + "|")
+def over_fastest(timing: Timing) -> float:
+    """Our speed over that of the fastest peer that is accurate enough."""
+    levels = timing["peer_levels"]
+    return float(min(ratio for peer, ratio in timing["peers"].items() if levels[peer] != "none"))
+
+
+def print_table(title: str, timings: list[Timing], peers: list[str]) -> None:
+    print(f"**{title}**\n\n| Operator | Type | µs | Roofline | {' | '.join(peers)} |")
+    print("|---" * (4 + len(peers)) + "|")
     for timing in timings:
         cells = [timing["op"].replace("_dropout_add_layer_norm", ""), timing["dtype"]]
-        cells += [f"{timing['seconds'] * 1e6:,.0f}", f"{timing['roofline_fraction']:.0%}"]
-        print(f"| {' | '.join(cells + [peer_cell(timing, peer) for peer in PEERS])} |")
-    plain = [one for one in timings if one["op"] not in RANDOM and "torch" in one["peers"]]
-    if plain:
-        mean = geometric_mean(one["peers"]["torch"] for one in plain)
-        print(f"\nGeometric mean over `torch`, without the random operators: {mean:.1f}.")
+        if timing.get("disturbed"):
+            print(f"| {' | '.join([*cells, 'disturbed'])} |")
+            continue
+        share = f"{timing['roofline_fraction']:.0%}"
+        if "in_cache_share" in timing:
+            share += f" ({timing['in_cache_share']:.0%})"
+        cells += [f"{timing['seconds'] * 1e6:,.0f}", share]
+        print(f"| {' | '.join(cells + [peer_cell(timing, peer) for peer in peers])} |")
+    ratios = [
+        over_fastest(one) for one in timings if one["op"] not in RANDOM and not one.get("disturbed")
+    ]
+    if ratios:
+        print(
+            f"\nOver the fastest peer that reaches `standard`, the geometric mean is "
+            f"{geometric_mean(ratios):.2f}, and the least {min(ratios):.2f}."
+        )
     print()
 
 
 def main() -> None:
-    by_shape = defaultdict(list)
-    for timing in json.loads(Path(sys.argv[1]).read_bytes())["timing"]:
-        by_shape["x".join(map(str, timing["shape"]))].append(timing)
-    for shape, timings in by_shape.items():
-        print_table(shape, timings)
+    """A later file's timing of a case replaces an earlier one's."""
+    by_id = {
+        timing["id"]: timing
+        for path in sys.argv[1:]
+        for timing in json.loads(Path(path).read_bytes())["timing"]
+    }
+    for family, (has, peers) in FAMILIES.items():
+        for size, is_large in (("small", False), ("large", True)):
+            own = [
+                one
+                for one in by_id.values()
+                if has(one["op"]) and (one["bytes"] > 2**25) == is_large
+            ]
+            if own:
+                print_table(f"{family}, {size}", own, peers)
 
 
 if __name__ == "__main__":
