@@ -3,10 +3,12 @@ import shlex
 from pathlib import Path
 
 import pytest
-from kernelgate import ops
 
-# Neither framework's CPU build has the fused layer.
-PLAIN = {name for name in ops.__all__ if not name.startswith("fused_")}
+# Those of docs/operators.md. Neither framework's CPU build has the fused layer.
+PLAIN = {
+    *("scale", "check_finite_and_unscale", "update_loss_scaling", "clip_by_norm", "lamb"),
+    *("dropout", "dropout_grad", "layer_norm", "layer_norm_grad", "column_sum"),
+}
 
 
 @pytest.fixture

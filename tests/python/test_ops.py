@@ -79,7 +79,8 @@ def test_a_lazily_negated_tensor_is_not_misread(torch):
     negated = torch.tensor([1 + 2j]).conj().imag
     with pytest.raises(Error, match="resolve_neg"):
         ops.scale(negated)
-    assert ops.scale(torch.ones(1, requires_grad=True), bias=1).tolist() == [2]
+    with pytest.warns(UserWarning, match="records no gradient"):
+        assert ops.scale(torch.ones(1, requires_grad=True), bias=1).tolist() == [2]
 
 
 def test_a_saved_case_is_judged_by_the_program(run):

@@ -182,9 +182,41 @@ def test_adamw_skips_a_step_whose_gradients_overflowed(torch, kt):
     param = torch.nn.Parameter(torch.ones(3))
     param.grad = torch.tensor([1, math.inf, 1])
     optimizer = kt.AdamW([param], max_grad_norm=1.0)
-    optimizer.step()
+    with pytest.warns(UserWarning, match="skipped a step"):
+        optimizer.step()
     assert param.tolist() == [1, 1, 1]
     assert optimizer.state[param]["step"] == 0
+
+
+def test_options_that_we_lack_are_refused_and_not_ignored(torch, kt):
+    param = torch.nn.Parameter(torch.ones(2, 3))
+    param.grad = torch.ones(2, 3)
+    for option in ("max_grad_norm", "maximize", "amsgrad"):
+        with pytest.raises(RuntimeError, match=option):
+            kt.AdamW([{"params": [param], option: 1}]).step()
+    with pytest.raises(ValueError, match="class weights"):
+        kt.cross_entropy(param, torch.tensor([0, 1]), torch.ones(3))
+    with pytest.raises(ValueError, match="class indices"):
+        kt.cross_entropy(param, torch.tensor([False, True]))
+
+
+@pytest.mark.parametrize("edit", ["in place", "before a load", "under compile"])
+def test_an_edit_of_a_16_bit_parameter_reaches_its_master(torch, kt, edit):
+    param = torch.nn.Parameter(torch.ones(2, dtype=torch.bfloat16))
+    param.grad = torch.ones_like(param)
+    optimizer = kt.AdamW([param], lr=2.0**-12, weight_decay=0)
+    optimizer.step()
+    if edit == "before a load":
+        param.data[0] = 5
+        optimizer.load_state_dict(optimizer.state_dict())
+    else:
+        param.detach()[0] = 5
+    step = optimizer.step
+    if edit == "under compile":
+        step = torch.compile(step, fullgraph=True, backend="aot_eager")
+    step()
+    masters = optimizer.state[param]["master_param"].tolist()
+    assert masters == pytest.approx([5 - 2.0**-12, 1 - 2.0**-11], abs=1e-6)
 
 
 def test_adamw_keeps_small_steps_of_a_16_bit_parameter_across_a_checkpoint(torch, kt):

@@ -33,7 +33,8 @@ def only_case(function, op="scale", case=ONE_SCALE, **options):
 def test_our_kernels_are_strict_through_every_framework(op, framework):
     results = smoke(getattr(ops, op), op, framework=framework, level="strict")
     assert {case.verdict for case in results.cases} == {"pass"}, results
-    assert {case.dtype for case in results.cases} == {"f32", "f64", "f16", "bf16"}
+    doubles = set() if op == "quantize_fp8" else {"f64"}
+    assert {case.dtype for case in results.cases} == {"f32", "f16", "bf16", *doubles}
 
 
 def test_the_readmes_example_passes_in_ten_lines(run, torch):

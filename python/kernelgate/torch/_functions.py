@@ -75,6 +75,7 @@ def log_softmax(input: Tensor, dim: int, *, dtype: torch.dtype | None = None) ->
 def cross_entropy(
     input: Tensor,
     target: Tensor,
+    weight: None = None,
     *,
     ignore_index: int = -100,
     reduction: str = "mean",
@@ -86,8 +87,10 @@ def cross_entropy(
     """
     if reduction not in ("none", "mean", "sum"):
         raise ValueError(f"reduction must be none, mean or sum, not {reduction!r}")
-    if target.is_floating_point():
-        raise ValueError("target must hold class indices, not probabilities")
+    if weight is not None:
+        raise ValueError("this cross_entropy has no class weights")
+    if target.is_floating_point() or target.dtype == torch.bool:
+        raise ValueError(f"target must hold class indices, and is of {target.dtype}")
     logits = input.movedim(1, -1) if input.dim() > 2 else input
     losses, _ = ops.cross_entropy(
         logits, target.long(), ignore_index=ignore_index, label_smoothing=label_smoothing

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -125,6 +126,8 @@ class AdamW(torch.optim.Optimizer):
         self.max_grad_norm = max_grad_norm
         # A compiled step can fill a tensor of its optimiser, but not set an attribute.
         self._grad_norm = torch.tensor(math.nan, dtype=torch.float64, device="cpu")
+        # Each parameter's count of writes, after its last step.
+        self._versions: dict[Tensor, int] = {}
 
     @property
     def grad_norm(self) -> Tensor:
@@ -133,7 +136,10 @@ class AdamW(torch.optim.Optimizer):
 
     def __getstate__(self) -> dict[str, Any]:
         own = {"max_grad_norm": self.max_grad_norm, "_grad_norm": self._grad_norm}
-        return {**super().__getstate__(), **own}
+        return {**super().__getstate__(), **own, "_versions": {}}
+
+    def _may_be_edited(self, param: Tensor) -> bool:
+        return torch.compiler.is_compiling() or self._versions.get(param) != param._version
 
     def _state_of(self, param: Tensor) -> dict[str, Tensor]:
         state: dict[str, Tensor] = self.state[param]
@@ -144,6 +150,9 @@ class AdamW(torch.optim.Optimizer):
             state["exp_avg_sq"] = param.new_zeros(param.shape, dtype=wide)
         if param.dtype != wide and "master_param" not in state:
             state["master_param"] = param.detach().to(wide).contiguous()
+        elif param.dtype != wide and self._may_be_edited(param):
+            master = state["master_param"]
+            master.copy_(torch.where(master.to(param.dtype) == param, master, param))
         return state
 
     def _gradient_scale(self, grads: list[Tensor]) -> Tensor:
@@ -173,11 +182,18 @@ class AdamW(torch.optim.Optimizer):
             raise RuntimeError("AdamW does not take sparse gradients")
         if any(group.get("amsgrad") or group.get("maximize") for group in self.param_groups):
             raise RuntimeError("this AdamW has neither amsgrad nor maximize")
+        if any("max_grad_norm" in group for group in self.param_groups):
+            raise RuntimeError("max_grad_norm is of all groups together; give it to AdamW itself")
         with torch.no_grad():
             scale = self._gradient_scale(grads)
             for group, params in zip(self.param_groups, stepped, strict=True):
                 if params:
                     self._step_group(group, params, scale)
+        if not torch.compiler.is_compiling():
+            self._versions |= {param: param._version for params in stepped for param in params}
+            # A GradScaler expects some steps to overflow.
+            if getattr(self, "found_inf", None) is None and scale.isnan():
+                warnings.warn("AdamW skipped a step whose gradients are not finite", stacklevel=1)
         return loss
 
     def _step_group(self, group: dict[str, Any], params: list[Tensor], scale: Tensor) -> None:
@@ -200,6 +216,7 @@ class AdamW(torch.optim.Optimizer):
         """It also takes that of torch.optim.AdamW."""
         # The base class would round the state to each parameter's own type.
         super().load_state_dict({**state_dict, "state": {}})
+        self._versions.clear()
         numbers = itertools.chain(*(group["params"] for group in state_dict["param_groups"]))
         params = itertools.chain(*(group["params"] for group in self.param_groups))
         for number, param in zip(numbers, params, strict=True):
