@@ -51,8 +51,8 @@ std::ptrdiff_t thread_count() {
 TEST(Cpu, SmallWorkStartsNoThread) {
   const std::ptrdiff_t before = thread_count();
   for (const verify::Operator* op : library_operators()) {
-    outputs_on(registry().backend("cpu"),
-               problem_of(case_near(*op, DType::f32, {128, 100}).id()), 7);
+    outputs_on(registry().backend("cpu"), problem_of(case_near(*op, DType::f32, {128, 100}).id()),
+               7);
   }
   EXPECT_EQ(thread_count(), before);
   outputs_on(registry().backend("cpu"), problem_of("scale/f32/1000x100/normal"), 7);

@@ -59,25 +59,28 @@ bool is_within_limit(const char* name, std::int64_t stride, Function function, J
 
 template <class Function>
 auto on_lanes(Function function) {
-  return [=](const std::array<float, kLanes<float>>& inputs) HWY_ATTR {
-    return lanes_of(function(hn::LoadU(Tag<float>(), inputs.data())));
-  };
+  return [=](const std::array<float, kLanes<float>>& inputs)
+             HWY_ATTR { return lanes_of(function(hn::LoadU(Tag<float>(), inputs.data()))); };
 }
 
 bool check_functions(std::int64_t stride) {
   using V = Vector<float>;
   const auto exponential = [](double a, float got) { return share_of_limit(got, std::exp(-a), 5); };
   const std::array passes{
-      is_within_limit("exp_of_minus", stride, on_lanes([](V a) HWY_ATTR { return exp_of_minus(a); }),
+      is_within_limit("exp_of_minus", stride,
+                      on_lanes([](V a) HWY_ATTR { return exp_of_minus(a); }),
                       [=](double a, float got) { return a < 0 ? 0 : exponential(a, got); }),
       is_within_limit("exp_of_minus_any", stride,
                       on_lanes([](V a) HWY_ATTR { return exp_of_minus_any(a); }), exponential),
-      is_within_limit("sigmoid", stride, on_lanes([](V x) HWY_ATTR { return sigmoid(x); }),
-                      [](double x, float got) { return share_of_limit(got, 1 / (1 + std::exp(-x)), 5); }),
-      is_within_limit("normal_at", stride, on_lanes([](V x) HWY_ATTR { return normal_at(x).distribution; }),
+      is_within_limit(
+          "sigmoid", stride, on_lanes([](V x) HWY_ATTR { return sigmoid(x); }),
+          [](double x, float got) { return share_of_limit(got, 1 / (1 + std::exp(-x)), 5); }),
+      is_within_limit("normal_at", stride,
+                      on_lanes([](V x) HWY_ATTR { return normal_at(x).distribution; }),
                       [](double x, float got) {
                         const double tail = std::clamp(x, -20.0, 0.0);
-                        return share_of_limit(got, std::erfc(-x / std::numbers::sqrt2) / 2, 11 + 2 * tail * tail);
+                        return share_of_limit(got, std::erfc(-x / std::numbers::sqrt2) / 2,
+                                              11 + 2 * tail * tail);
                       })};
   return std::ranges::all_of(passes, std::identity());
 }
@@ -101,7 +104,8 @@ bool check_target(const std::string& name, std::int64_t stride) {
 int main(int count, char** words) try {
   const std::int64_t stride = count > 1 ? std::stoll(words[1]) : 1;
   bool passes = stride > 0;
-  for (const std::string& name : count > 2 ? std::vector<std::string>{words[2]} : kernelgate::simd_targets()) {
+  for (const std::string& name :
+       count > 2 ? std::vector<std::string>{words[2]} : kernelgate::simd_targets()) {
     passes = passes && kernelgate::cpu::check_target(name, stride);
   }
   return passes ? 0 : 1;

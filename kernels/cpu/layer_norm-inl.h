@@ -168,8 +168,10 @@ class LayerNormForward {
     for (std::int64_t row = 0; row < count; ++row) {
       const auto found = Statistics<C>::about(0, {totals.first[row], totals.second[row]}, share);
       record(found, rows, row, batch);
-      const bool is_final = squares_in_range<C>(totals.second[row], width) & found.is_centred();
-      unsettled |= std::uint64_t{!is_final} << row;
+      // Both are tested for every row, so that the loop has no branch.
+      const bool is_in_range = squares_in_range<C>(totals.second[row], width);
+      const bool is_centred = found.is_centred();
+      unsettled |= (std::uint64_t{!is_in_range} | std::uint64_t{!is_centred}) << row;
     }
     for (; unsettled != 0; unsettled &= unsettled - 1) {
       const int row = std::countr_zero(unsettled);

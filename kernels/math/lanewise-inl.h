@@ -11,7 +11,7 @@
 //   as_exponent(x)                       the last bits of x, moved up to be a sign and an exponent
 //   library_erfc(x)                      for doubles
 //
-// In f32 all backends therefore give the same bits, which tests/kernels/functions_test.cc measures.
+// In f32 all backends therefore give the same bits, which tests/every_float.cc measures.
 
 template <class V>
 KERNELGATE_LANEWISE V constant(double value) {

@@ -2,7 +2,7 @@
 // is exp(−x²/2) times a ratio of polynomials, so nothing cancels.
 //
 // The limit is 11 roundings, and for x < 0 another 2·x², by which the rounding of x/√2 is
-// magnified. Over every f32 the worst share of that limit is NORMAL_WORST.
+// magnified. Over every f32 the worst share of that limit is 0.59.
 
 template <class V>
 struct Normal {

@@ -36,7 +36,8 @@ TEST_F(TypedFunction, Scale) {
 
 TEST_F(TypedFunction, RmsNormGrad) {
   use("rms_norm_grad/bf16/3x9/normal/weight_offset=1");
-  rms_norm_grad({in("x"), &in("weight"), in("inverse_rms"), in("dy")}, {out("dx"), &out("dweight")}, {.weight_offset = 1});
+  rms_norm_grad({in("x"), &in("weight"), in("inverse_rms"), in("dy")}, {out("dx"), &out("dweight")},
+                {.weight_offset = 1});
   EXPECT_TRUE(matches_call_by_name());
 }
 
@@ -48,7 +49,8 @@ TEST_F(TypedFunction, SoftmaxGrad) {
 
 TEST_F(TypedFunction, CrossEntropy) {
   use("cross_entropy/f16/3x9/normal/label_smoothing=0.25/ignore_index=1/some_ignored");
-  cross_entropy(in("logits"), in("labels"), out("loss"), out("logsumexp"), {.ignore_index = 1, .label_smoothing = 0.25});
+  cross_entropy(in("logits"), in("labels"), out("loss"), out("logsumexp"),
+                {.ignore_index = 1, .label_smoothing = 0.25});
   EXPECT_TRUE(matches_call_by_name());
 }
 

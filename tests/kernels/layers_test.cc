@@ -27,7 +27,8 @@ class Layers : public ::testing::TestWithParam<std::string> {
 
   Context* context() { return context_ ? &*context_ : nullptr; }
 
-  Tensor of(const std::vector<Extended>& values, const Shape& shape, DType dtype = DType::f32) const {
+  Tensor of(const std::vector<Extended>& values, const Shape& shape,
+            DType dtype = DType::f32) const {
     return upload(*backend_, tensor_of(dtype, values, shape));
   }
   Tensor of(const std::vector<Extended>& values) const { return of(values, {std::ssize(values)}); }
@@ -69,7 +70,8 @@ TEST_P(Layers, CrossEntropyIgnoresARowAndNeverFollowsABadLabel) {
   cross_entropy(logits, labels, loss, logsumexp, {}, context());
   cross_entropy_grad({logits, labels, logsumexp, of({2, 2, 2})}, dlogits, {}, context());
   EXPECT_THAT(read(loss), ElementsAre(DoubleNear(0.69314718, 1e-7), 0, IsNan()));
-  EXPECT_THAT(read(dlogits), ElementsAre(DoubleNear(1, 1e-6), DoubleNear(-1, 1e-6), 0, 0, IsNan(), IsNan()));
+  EXPECT_THAT(read(dlogits),
+              ElementsAre(DoubleNear(1, 1e-6), DoubleNear(-1, 1e-6), 0, 0, IsNan(), IsNan()));
 }
 
 TEST_P(Layers, RmsNormAddsTheResidualAndTheOffset) {
@@ -78,7 +80,8 @@ TEST_P(Layers, RmsNormAddsTheResidualAndTheOffset) {
   Tensor y;
   Tensor inverse_rms;
   Tensor sum;
-  rms_norm({of({1, 1}), &weight, &residual}, {y, inverse_rms, &sum}, {.epsilon = 0, .weight_offset = 1}, context());
+  rms_norm({of({1, 1}), &weight, &residual}, {y, inverse_rms, &sum},
+           {.epsilon = 0, .weight_offset = 1}, context());
   EXPECT_THAT(read(sum), ElementsAre(2, -2));
   EXPECT_THAT(read(inverse_rms), ElementsAre(0.5));
   EXPECT_THAT(read(y), ElementsAre(1, -2));
@@ -128,9 +131,10 @@ TEST_P(Layers, AdamwsFirstStepIsTheLearningRateAfterTheDecay) {
   const Tensor grad_scale = of({0.25});
   Tensor power1 = of({0.5});
   Tensor power2 = of({0.75});
-  adamw({params, std::array{of({8, -16})}, first, second, {}, of({0.5}), power1, power2, &grad_scale},
-        {params, first, second, {}, power1, power2},
-        {.beta1 = 0.5, .beta2 = 0.75, .epsilon = 0, .weight_decay = 0.5}, context());
+  adamw(
+      {params, std::array{of({8, -16})}, first, second, {}, of({0.5}), power1, power2, &grad_scale},
+      {params, first, second, {}, power1, power2},
+      {.beta1 = 0.5, .beta2 = 0.75, .epsilon = 0, .weight_decay = 0.5}, context());
   EXPECT_THAT(read(params[0]), ElementsAre(5.5, 6.5));
   EXPECT_THAT(read(first[0]), ElementsAre(1, -2));
   EXPECT_THAT(read(second[0]), ElementsAre(1, 4));
@@ -146,21 +150,27 @@ TEST(Adamw, NamesAListThatDoesNotMatchTheParameters) {
     problem.inputs[name] = list;
     return [problem] { problem.check_inputs(); };
   };
-  EXPECT_THAT(check_with("grads", {}), ThrowsMessage<ArgumentError>(HasSubstr("grads must have as many tensors as params, 1, not 0")));
-  EXPECT_THAT(check_with("moment2", {Tensor(DType::f32, {4})}), ThrowsMessage<ArgumentError>(HasSubstr("moment2.0 must have shape 5")));
-  EXPECT_THAT(check_with("master_params", {}), ThrowsMessage<ArgumentError>(HasSubstr("master_params is required for bf16")));
+  EXPECT_THAT(check_with("grads", {}), ThrowsMessage<ArgumentError>(HasSubstr(
+                                           "grads must have as many tensors as params, 1, not 0")));
+  EXPECT_THAT(check_with("moment2", {Tensor(DType::f32, {4})}),
+              ThrowsMessage<ArgumentError>(HasSubstr("moment2.0 must have shape 5")));
+  EXPECT_THAT(check_with("master_params", {}),
+              ThrowsMessage<ArgumentError>(HasSubstr("master_params is required for bf16")));
 }
 
 // So the measurement of every f32 on the CPU holds for the other backends too.
 TEST(SharedMathematics, GivesTheSameBitsOnEveryBackend) {
-  if (simd_targets().size() == 1) GTEST_SKIP() << "the portable target only emulates a fused multiply-add";
-  for (const char* id : {"gelu/f32/20011/scale_30", "gelu_grad/f32/20011/normal", "swiglu/f32/20011/scale_30",
-                         "cross_entropy_grad/f32/7x2003/scale_30/other_statistics"}) {
+  if (simd_targets().size() == 1)
+    GTEST_SKIP() << "the portable target only emulates a fused multiply-add";
+  for (const char* id :
+       {"gelu/f32/20011/scale_30", "gelu_grad/f32/20011/normal", "swiglu/f32/20011/scale_30",
+        "cross_entropy_grad/f32/7x2003/scale_30/other_statistics"}) {
     const verify::Problem problem = problem_of(id);
     const std::string on_cpu = bytes_of(outputs_on(registry().backend("cpu"), problem));
     for (const char* name : {"cuda", "cuda-sim", "xpu"}) {
       if (!registry().backend(name)->unavailable_reason().empty()) continue;
-      EXPECT_TRUE(bytes_of(outputs_on(registry().backend(name), problem)) == on_cpu) << id << " " << name;
+      EXPECT_TRUE(bytes_of(outputs_on(registry().backend(name), problem)) == on_cpu)
+          << id << " " << name;
     }
   }
 }

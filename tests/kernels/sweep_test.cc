@@ -23,12 +23,14 @@ class EachOperatorsKernels : public ::testing::TestWithParam<std::string> {
 bool may_advise(const verify::Case& one) {
   const std::string_view name = one.op->name();
   return name.ends_with("layer_norm_grad") ||
-         (one.data->extreme && (name.starts_with("rms_norm") || name == "softmax_grad" || name == "swiglu_grad"));
+         (one.data->extreme &&
+          (name.starts_with("rms_norm") || name == "softmax_grad" || name == "swiglu_grad"));
 }
 
 /// These share each case's reference. The program's own tests sweep the usual devices.
 std::map<std::string, verify::Contender> contenders_for(const Schema& schema, DType dtype) {
-  std::map<std::string, verify::Contender> all{{"eigen", {registry().backend("eigen"), verify::Level::standard}}};
+  std::map<std::string, verify::Contender> all{
+      {"eigen", {registry().backend("eigen"), verify::Level::standard}}};
   for (const std::string& target : simd_targets()) {
     all[target] = {make_cpu_backend(target), verify::Level::strict};
   }
@@ -66,7 +68,8 @@ TEST_P(EachOperatorsKernels, PassTheQuickSweepOnEveryTargetAndOnOtherDevices) {
       }
     }
   }
-  // A derived limit says nothing where the result cancels, as softmax_grad's does for a constant dy.
+  // A derived limit says nothing where the result cancels, as softmax_grad's does for a constant
+  // dy.
   EXPECT_LE(passed_over, op().reference.is_graph ? cases / 25 : 0);
 }
 

@@ -32,8 +32,7 @@ std::string refused_with(const std::string& id, const std::string& attribute, Sc
 class EachOperator : public ::testing::TestWithParam<std::string> {
  protected:
   static verify::Problem ordinary() {
-    return problem_of(
-        case_near(operators().named(GetParam()), DType::bf16, {3, 5}).id());
+    return problem_of(case_near(operators().named(GetParam()), DType::bf16, {3, 5}).id());
   }
 };
 

@@ -50,7 +50,8 @@ Extended slope(const verify::Problem& forward, const std::string& input, std::in
   const double original = element;
   const auto loss_at = [&](double value) {
     element = value;
-    const std::vector<Extended> y = Recording(forward).outputs.at(std::string(forward.schema().outputs.front().name)).values;
+    const std::vector<Extended> y =
+        Recording(forward).outputs.at(std::string(forward.schema().outputs.front().name)).values;
     Extended loss = 0;
     for (std::int64_t i = 0; i < dy.elements(); ++i) {
       loss += y[i] * reference::read(dy, i);
@@ -148,17 +149,21 @@ TEST(Reference, TheGradientsThatAreGraphsMatchFiniteDifferences) {
     const verify::Problem forward = problem_of(op + rest);
     for (const std::string& input : inputs) {
       SCOPED_TRACE(op + rest);
-      expect_slopes(forward, gradient_of(forward, rest), input, op == "cross_entropy" ? "dloss" : "dy");
+      expect_slopes(forward, gradient_of(forward, rest), input,
+                    op == "cross_entropy" ? "dloss" : "dy");
     }
   }
 }
 
 TEST(Reference, TheInverseOfRopeIsItsGradient) {
-  for (const std::string id : {"rope/f64/2x2x2x4/normal", "rope/f64/2x2x2x4/normal/interleaved=true"}) {
+  for (const std::string id :
+       {"rope/f64/2x2x2x4/normal", "rope/f64/2x2x2x4/normal/interleaved=true"}) {
     const verify::Problem inverse = problem_of(id + "/inverse=true");
     const std::vector<Extended> dx = Recording(inverse).outputs.at("y").values;
     for (std::int64_t index = 0; index < std::ssize(dx); ++index) {
-      EXPECT_LT(std::abs(dx[index] - slope(problem_of(id), "x", index, inverse.inputs.at("x").front())), 1e-11);
+      EXPECT_LT(
+          std::abs(dx[index] - slope(problem_of(id), "x", index, inverse.inputs.at("x").front())),
+          1e-11);
     }
   }
 }
@@ -184,7 +189,8 @@ void expect_fast_near_precise(const verify::Case& one) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (values[i] == right.values[i] || (std::isnan(values[i]) && std::isnan(right.values[i])))
         continue;
-      ASSERT_LE(std::abs(values[i] - right.values[i]), 0.05 * (roundoff * right.magnitudes[i] + right.errors[i]))
+      ASSERT_LE(std::abs(values[i] - right.values[i]),
+                0.05 * (roundoff * right.magnitudes[i] + right.errors[i]))
           << one.id() << " " << name << "[" << i << "]";
     }
   }
@@ -199,8 +205,7 @@ TEST_P(FastReference, IsWithinATwentiethOfARoundingOfBoost) {
   const std::int64_t length = op.reference.is_graph ? 67 : 1031;
   for (const DType dtype : {DType::f32, DType::f64}) {
     if (std::ranges::count(op.schema->dtypes, dtype) == 0) continue;
-    verify::Case one =
-        case_near(op, dtype, long_columns ? Shape{length, 2} : Shape{2, length});
+    verify::Case one = case_near(op, dtype, long_columns ? Shape{length, 2} : Shape{2, length});
     for (const verify::Pattern& data : verify::patterns_for(dtype)) {
       one.data = &data;
       expect_fast_near_precise(one);

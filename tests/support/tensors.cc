@@ -25,7 +25,8 @@ std::vector<const verify::Operator*> library_operators() {
 std::vector<const verify::Operator*> operators_of_a_matrix() {
   std::vector<const verify::Operator*> all = library_operators();
   std::erase_if(all, [](const verify::Operator* op) {
-    return op->dimensions->nearest({2, 3}).rank() != 2 || std::ranges::count(op->schema->dtypes, DType::f64) == 0;
+    return op->dimensions->nearest({2, 3}).rank() != 2 ||
+           std::ranges::count(op->schema->dtypes, DType::f64) == 0;
   });
   return all;
 }

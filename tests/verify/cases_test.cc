@@ -84,8 +84,9 @@ TEST(Case, ItsInputsNeverChange) {
 }
 
 TEST(Case, ItsAttributesAreOnesThatF32Holds) {
-  for (const auto& group :
-       verify::select_cases(operators(), {.operators = operators_of_a_matrix(), .dtypes = {DType::f64}, .shapes = {{3, 5}}})) {
+  for (const auto& group : verify::select_cases(
+           operators(),
+           {.operators = operators_of_a_matrix(), .dtypes = {DType::f64}, .shapes = {{3, 5}}})) {
     for (const Case& one : group.cases) {
       for (const auto& [name, value] : make_problem(one, 0).attributes) {
         if (value.is_integer()) continue;

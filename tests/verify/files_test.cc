@@ -143,7 +143,9 @@ TEST_F(Files, ACaseFileWithAnUnknownOrMissingPartIsRefused) {
 
 TEST_F(Files, AnyCaseSurvivesBeingWrittenAndRead) {
   std::vector<verify::Case> cases;
-  for (const auto& group : select_cases(operators(), verify::Selection{.operators = operators_of_a_matrix(), .shapes = {{2, 3}}})) {
+  for (const auto& group :
+       select_cases(operators(),
+                    verify::Selection{.operators = operators_of_a_matrix(), .shapes = {{2, 3}}})) {
     cases.insert(cases.end(), group.cases.begin(), group.cases.end());
   }
   EXPECT_TRUE(rc::check([&] {
