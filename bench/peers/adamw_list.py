@@ -53,7 +53,7 @@ def steps(given: dict[str, Any]) -> dict[str, Callable[[], Any]]:
         "ours": functools.partial(kernelgate.ops.adamw, **given, **in_place),
         "torch": functools.partial(torch_layers.fused_adamw, given),
         "compiled": functools.partial(torch_layers.compiled_adamw, given),
-        "jax": lambda: jax.block_until_ready(jax_step(**arrays)),
+        "jax": lambda: [one.block_until_ready() for one in jax.tree.leaves(jax_step(**arrays))],
     }
 
 

@@ -139,7 +139,7 @@ class AdamW(torch.optim.Optimizer):
         return {**super().__getstate__(), **own, "_versions": {}}
 
     def _may_be_edited(self, param: Tensor) -> bool:
-        return torch.compiler.is_compiling() or self._versions.get(param) != param._version
+        return bool(torch.compiler.is_compiling() or self._versions.get(param) != param._version)
 
     def _state_of(self, param: Tensor) -> dict[str, Tensor]:
         state: dict[str, Tensor] = self.state[param]
