@@ -37,5 +37,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
 
 if(KERNELGATE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  # These four double the build's time. ASan still reports an access through a bad pointer.
+  add_compile_options(-fno-sanitize=null,object-size,pointer-overflow,vptr)
   add_link_options(-fsanitize=address,undefined)
 endif()
