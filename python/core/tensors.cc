@@ -32,14 +32,21 @@ Device device_of(const Array& array) {
   throw Error("it is on neither the CPU nor a CUDA GPU");
 }
 
-Tensor view_of(nb::handle source, bool to_write, std::string_view bits_of) {
+/// `source` may be a capsule, which only one cast can take.
+Array array_of(nb::handle source, bool to_write) {
+  if (nb::ndarray<> writable; to_write && nb::try_cast(source, writable, /*convert=*/false)) {
+    return Array(writable);
+  }
   Array array;
   if (!nb::try_cast(source, array, /*convert=*/false)) {
     throw Error("DLPack cannot describe its type, byte order or strides");
   }
-  if (nb::ndarray<> writable; to_write && !nb::try_cast(source, writable, /*convert=*/false)) {
-    throw Error("it is read-only");
-  }
+  if (to_write) throw Error("it is read-only");
+  return array;
+}
+
+Tensor view_of(nb::handle source, bool to_write, std::string_view bits_of) {
+  const Array array = array_of(source, to_write);
   if (!is_dense(array)) throw Error("it is strided; make it contiguous first");
   const nb::dlpack::dtype given = array.dtype();
   const TensorType type{

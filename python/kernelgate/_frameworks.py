@@ -198,7 +198,12 @@ class _Torch(Framework):
         if to_write and not tensor.is_inference():
             # Autograd then refuses a gradient that needs the old values.
             self.module.autograd.graph.increment_version(tensor)
-        return Tensor.view(tensor.detach(), to_write)
+        try:
+            # Tensor.__dlpack__ takes several times as long, which adds up over a model's weights.
+            capsule = self.module.utils.dlpack.to_dlpack(tensor)
+        except (BufferError, RuntimeError) as error:
+            raise Error(f"DLPack cannot describe it: {error}") from None
+        return Tensor.view(capsule, to_write)
 
     def dense(self, tensor: Any) -> Any:
         dense = tensor.resolve_neg().contiguous()
@@ -318,10 +323,16 @@ def named(name: str) -> Framework:
         raise Error(f"{error}; install kernelgate's extra [{name}]") from error
 
 
-def framework_of(tensor: object) -> Framework:
-    for kind in type(tensor).__mro__:
+@functools.cache
+def _framework_of_type(own: type) -> Framework:
+    for kind in own.__mro__:
         package = kind.__module__.partition(".")[0]
         package = "jax" if package == "jaxlib" else package
         if package in _KINDS and kind.__name__ in ("ndarray", "generic", "Tensor", "ArrayImpl"):
             return named(package)
-    raise Error(f"it is a {type(tensor).__name__}, and not a tensor of {', '.join(NAMES)}")
+    raise Error(f"it is a {own.__name__}, and not a tensor of {', '.join(NAMES)}")
+
+
+def framework_of(tensor: object) -> Framework:
+    own: type = type(tensor)
+    return _framework_of_type(own)

@@ -83,6 +83,12 @@ def test_a_lazily_negated_tensor_is_not_misread(torch):
         assert ops.scale(torch.ones(1, requires_grad=True), bias=1).tolist() == [2]
 
 
+def test_a_tensor_without_plain_memory_is_refused(torch):
+    for x in (torch.ones(2, 2).to_sparse(), torch.ones(2, device="meta")):
+        with pytest.raises(Error, match="scale: x: DLPack cannot describe"):
+            ops.scale(x)
+
+
 def test_a_saved_case_is_judged_by_the_program(run):
     x = np.arange(12, dtype=np.float32).reshape(3, 4).T
     for y, status in ((x * 2, 0), (x * 3, 1)):
