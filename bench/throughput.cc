@@ -70,6 +70,7 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
   const verify::Cost cost = problem.cost();
   // A GPU's peak depends on which of its units the kernel uses, and is not measured.
   if (backend->traits().device == Device::host) timing.flops = cost.flops;
+  const std::size_t arithmetic_timer = timers.size();
   if (timing.flops > 0)
     timers.push_back(roofline.arithmetic_timer(compute_type(problem.call().dtype())));
   const std::size_t twin_timer = timers.size();
@@ -107,8 +108,8 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
                             twin->cost().traffic_bytes;
   }
   if (timing.flops == 0) return timing;
-  const double of_compute =
-      median_ratio(samples[twin_timer - 1], timing.samples) * timing.flops / roofline.flops_done();
+  const double of_compute = median_ratio(samples[arithmetic_timer], timing.samples) * timing.flops /
+                            roofline.flops_done();
   timing.is_compute_bound = of_compute > timing.roofline_fraction;
   timing.roofline_fraction = std::max(timing.roofline_fraction, of_compute);
   return timing;

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 THREADS = 2
+M_ARENA_MAX = -8
 
 
 def main() -> int:
@@ -18,6 +19,8 @@ def main() -> int:
     plugins = {name: Path(folder, f"libkernelgate_{name}.so") for name in ("onednn", "unfused")}
     # Paddle would otherwise take one thread.
     os.environ["OMP_NUM_THREADS"] = str(THREADS)
+    # JAX allocates its outputs on other threads, whose own arenas keep no large freed block.
+    ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     # First, or the loader would give it Paddle's older oneDNN and the system's older libstdc++.
     ctypes.CDLL(str(plugins["onednn"].absolute()))
     torch = importlib.import_module("torch_kernels")
