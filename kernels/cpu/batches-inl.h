@@ -39,15 +39,20 @@ class Batches {
   }
 
   /// What pass 0 or 1 over a batch's `row` calls for each vector. Each asks for half of the batch
-  /// that follows `rows`.
+  /// that follows `rows`, unless the matrix is so small that it is probably in the cache.
   template <class T>
   auto asker(const T* matrix, Interval rows, std::int64_t row, std::int64_t pass) const {
     const std::int64_t first = rows.end * rows_.width + (pass * size() + row * rows_.width) / 2;
-    return [=](auto at) HWY_ATTR { prefetch_halved(at, matrix, first); };
+    const bool is_large = rows_.count * rows_.width * sizeof(T) > kCachedBytes;
+    return [=](auto at) HWY_ATTR {
+      if (is_large) prefetch_halved(at, matrix, first);
+    };
   }
 
  private:
   static constexpr std::int64_t kElements = 2048;
+  /// Asking for lines that are in the cache costs an f32 kernel a tenth of its speed.
+  static constexpr std::size_t kCachedBytes = 4 << 20;
 
   std::int64_t count() const { return pieces_of(rows_.count, height_); }
 

@@ -1,6 +1,5 @@
 // The logits come from memory once, in blocks that fit L1: a block's maximum, then its
-// exponentials, while the next block is asked for. The gradient is one pass, which then mends the
-// label's element.
+// exponentials, while the next block is asked for. The gradient is one pass.
 #include "kernelgate/ops/cross_entropy.h"
 
 #include "kernels/cpu/batches-inl.h"
@@ -82,16 +81,19 @@ void write_logit_gradients(const Targets<C>& targets, const T* x, std::int64_t l
     generate(dx, columns, [value = splat(targets.filling(label))](auto) HWY_ATTR { return value; });
     return;
   }
-  const auto excess = [x, shift = splat(logsumexp), share = splat(targets.share())](auto at)
-                          HWY_ATTR { return exp_of_minus_any(shift - load(x, at)) - share; };
-  const Vector<C> factor = splat(dloss);
-  // It is read first, since the gradients may replace the logits.
-  const Vector<C> at_label = (excess(Part{label, 1}) - splat(targets.bonus())) * factor;
-  generate(dx, columns, [=](auto at) HWY_ATTR {
-    prefetch_ahead(at, x);
-    return excess(at) * factor;
-  });
-  store<T>({dx.data}, Part{label, 1}, at_label);
+  // The label's element is made in the loop. A later store to its streamed line would stall.
+  generate(dx, columns,
+           [x, label, shift = splat(logsumexp), share = splat(targets.share()),
+            bonus = splat(targets.bonus()), factor = splat(dloss)](auto at) HWY_ATTR {
+             prefetch_ahead(at, x);
+             Vector<C> excess = exp_of_minus_any(shift - load(x, at)) - share;
+             const auto lane = static_cast<std::uint64_t>(label - at.index);
+             if (HWY_UNLIKELY(lane < kLanes<C>)) {
+               const auto is_label = hn::Iota(Tag<C>(), 0) == splat(static_cast<C>(lane));
+               excess = hn::IfThenElse(is_label, excess - bonus, excess);
+             }
+             return excess * factor;
+           });
 }
 
 template <class T, class C = Compute<T>>

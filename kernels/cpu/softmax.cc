@@ -28,18 +28,18 @@ void softmax_batch(const Batches& batches, Interval rows, std::int64_t width, co
     totals.put(row, sum_exponentials(x + row * width, width, largest[row], keep));
   }
   const Wide<C>* sums = totals.finish(rows.size());
-  C ending[Batches::kMostRows];
+  C normalizers[Batches::kMostRows];
   for (std::int64_t row = 0; row < rows.size(); ++row) {
     const Exponentials<C> found{largest[row], compensated<C>(sums[row])};
-    ending[row] = kLog ? found.log_sum() : found.inverse_sum();
+    normalizers[row] = found.normalizer(kLog);
   }
   for (std::int64_t row = 0; row < rows.size(); ++row) {
     generate(y + (rows.begin + row) * width, {0, width},
              [ask = batches.asker(matrix, rows, row, 1), own = x + row * width,
               kept = terms + row * width, shift = splat(largest[row]),
-              last = splat(ending[row])](auto at) HWY_ATTR {
+              normalizer = splat(normalizers[row])](auto at) HWY_ATTR {
                ask(at);
-               return kLog ? (load(own, at) - shift) - last : load<C>(kept, at) * last;
+               return kLog ? (load(own, at) - shift) - normalizer : load<C>(kept, at) * normalizer;
              });
   }
 }

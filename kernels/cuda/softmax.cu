@@ -30,7 +30,7 @@ struct Softmax {
   }
 
   __device__ Pair<C> conclude(std::int64_t /*row*/, const Sums& sums, bool /*is_leader*/) const {
-    return {sums.largest, is_log ? sums.log_sum() : sums.inverse_sum()};
+    return {sums.largest, sums.normalizer(is_log)};
   }
 
   template <class Slice>

@@ -38,10 +38,14 @@ struct Exponentials {
     return {shift, a.sum + b.sum, a.distances + b.distances, a.count + b.count};
   }
 
-  /// Both are NaN for a row of only −∞.
-  KERNELGATE_DEVICE C inverse_sum() const { return 1 / total().high; }
+  /// NaN for a row of only −∞.
   KERNELGATE_DEVICE C log_sum() const {
     return std::log(total().high) + total().low / total().high;
+  }
+
+  /// What softmax multiplies each exponential by, or what its logarithm subtracts.
+  KERNELGATE_DEVICE C normalizer(bool is_log) const {
+    return is_log ? log_sum() : 1 / total().high;
   }
 
  private:

@@ -3,11 +3,11 @@
 //
 // An operator has the types `Element` and `Sums`, whose operator+ merges two parts of a row, and:
 //
-//   read(staged, is_second_read)        fills the buffers with a segment
-//   summarize(staged)                   its Sums
-//   conclude(core, row, sums, is_leader)   two values for write(). The leader stores the row's
-//   outputs. write(core, staged, values)         if it has kWrites weight if it has a PerColumn
-//   input, which goes to `gains`
+//   read(staged, is_second_read)          fills the buffers with a segment
+//   summarize(staged)                     its Sums
+//   conclude(core, row, sums, is_leader)  two values for write(); the leader stores the row's own
+//   write(core, staged, values)           if it has kWrites
+//   weight                                if it has a PerColumn input, which goes to `gains`
 #pragma once
 
 #include "kernels/xpu/teams.h"

@@ -26,7 +26,7 @@ struct Softmax {
 
   Pair<float> conclude(Core& /*core*/, std::int64_t /*row*/, const Sums& sums,
                        bool /*is_leader*/) const {
-    return {sums.largest, is_log ? sums.log_sum() : sums.inverse_sum()};
+    return {sums.largest, sums.normalizer(is_log)};
   }
 
   void write(Core& /*core*/, StagedSegment<T>& own, Pair<float> values) const {
