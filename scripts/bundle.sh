@@ -7,8 +7,9 @@ make_bundle() {
   mkdir -p "$folder"/{bin,lib,licences}
   strip -o "$folder/bin/kernelgate" "$program"
   cp scripts/check-gpu "$folder"
-  # glibc must match the host's loader, so it is the one library that stays behind.
-  for library in $(ldd "$program" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread)\.so/ {print $3}'); do
+  # glibc must match the host's loader, and the C++ runtime the compiler of the host's plug-ins.
+  for library in $(ldd "$program" |
+    awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s)\.so/ {print $3}'); do
     cp --dereference "$library" "$folder/lib"
     if package=$(dpkg-query --search "*/${library##*/}" 2>/dev/null); then
       package=${package%%:*}

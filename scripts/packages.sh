@@ -3,7 +3,8 @@
 # Installs those of the named Debian packages that are missing, and says which.
 install_packages() {
   if ! command -v apt-get >/dev/null; then
-    echo "There is no apt-get here. Going on as if these were installed: $*" >&2
+    echo "There is no apt-get here. Going on as if these Debian packages were installed: $*" >&2
+    echo "If any is missing, \"Without apt or root\" in docs/install.md gets them from conda-forge." >&2
     return
   fi
   local package missing=() as_root=()

@@ -19,15 +19,20 @@ jobs:
     runs-on: ubuntu-24.04
     container: debian:12
     steps:
-      - uses: actions/checkout@v4
-      - run: ./run build
+      # Without git, the checkout would have no history, and the results no commit.
+      - run: apt-get update -qq && apt-get install -y -qq git ca-certificates
+      - uses: actions/checkout@v6
+      - name: Build
+        run: |
+          git config --global --add safe.directory "$PWD"
+          ./run build
       # A bundle brings its libraries, and tar keeps the program executable.
       - name: Bundle the program
         run: |
           source scripts/bundle.sh
           make_bundle build/bin/kernelgate bundle
           tar -cf bundle.tar bundle
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: program
           path: bundle.tar
@@ -40,7 +45,7 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: program
       - name: Verify
@@ -52,7 +57,7 @@ jobs:
           mkdir out
           bundle/bin/kernelgate verify --profile full --backend cpu,xpu --shard "$SHARD/$SHARDS" \
             --json "out/shard-$SHARD.json" --failures out/failures
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: results-${{ matrix.shard }}
@@ -63,9 +68,8 @@ jobs:
     runs-on: ubuntu-24.04
     container: debian:12
     steps:
-      # Without git, the checkout would have no history.
       - run: apt-get update -qq && apt-get install -y -qq git ca-certificates
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 2
       # The checkout is a merge commit, whose first parent is the base.
@@ -73,7 +77,7 @@ jobs:
         run: |
           git config --global --add safe.directory "$PWD"
           ./run compare HEAD^
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: results-speed
@@ -84,10 +88,10 @@ jobs:
     if: ${{ !cancelled() && needs.build.result == 'success' }}
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: program
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: results-*
           path: results
@@ -106,7 +110,7 @@ jobs:
           fi
           cat report/summary.md >>"$GITHUB_STEP_SUMMARY"
           exit "$status"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: report
