@@ -1,5 +1,7 @@
 #include "bench/conditions.h"
 
+#include "kernels/cuda/backend.h"
+
 namespace kernelgate::bench {
 namespace {
 
@@ -12,7 +14,8 @@ constexpr std::int64_t kEvictingBytes = std::int64_t{256} << 20;
 }  // namespace
 
 std::shared_ptr<const Backend> backend_for_probes(const std::shared_ptr<const Backend>& timed) {
-  return timed->traits().device == Device::cuda ? make_cuda_backend() : make_cpu_backend();
+  return timed->traits().device == Device::cuda ? make_backend_on_current_gpu()
+                                                : make_cpu_backend();
 }
 
 Conditions::Conditions(const std::shared_ptr<const Backend>& backend, std::int64_t working_set,

@@ -28,6 +28,25 @@ function(kernelgate_compile_for_simulator target)
 endfunction()
 
 if(NOT KERNELGATE_HAS_NVCC)
+  set(KERNELGATE_WITHOUT_NVCC "built with KERNELGATE_NVCC off, as ./run does where it finds no GPU")
+  return()
+endif()
+
+# Each toolkit takes only some versions of the host compiler and of its library.
+set(trial ${PROJECT_BINARY_DIR}/CMakeFiles/nvcc_trial.cu)
+file(WRITE ${trial} "#include <cmath>\n#include <functional>\n__global__ void nothing() {}\n")
+execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -ccbin ${CMAKE_CXX_COMPILER} -c ${trial} -o ${trial}.o
+                RESULT_VARIABLE status OUTPUT_VARIABLE complaint ERROR_VARIABLE complaint)
+if(NOT status EQUAL 0)
+  set(KERNELGATE_HAS_NVCC FALSE)
+  set(KERNELGATE_WITHOUT_NVCC
+    "nvcc ${CUDAToolkit_VERSION} refused ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} as its host compiler")
+  set(severity WARNING)
+  if(CMAKE_REQUIRE_FIND_PACKAGE_CUDAToolkit)
+    set(severity FATAL_ERROR)
+  endif()
+  string(REGEX MATCH "[^\n]*(error|fatal)[^\n]*" complaint "${complaint}")
+  message(${severity} "Backend cuda cannot be built: ${KERNELGATE_WITHOUT_NVCC}. It said:\n${complaint}")
   return()
 endif()
 
@@ -52,7 +71,7 @@ if(NOT architectures MATCHES "^[0-9]+(;[0-9]+)*$")
 endif()
 list(REMOVE_DUPLICATES architectures)
 list(SORT architectures COMPARE NATURAL)
-list(GET architectures 0 KERNELGATE_OLDEST_ARCHITECTURE)
+list(JOIN architectures "," KERNELGATE_ARCHITECTURES)
 list(GET architectures -1 newest)
 
 list(JOIN KERNELGATE_ROUNDING_FLAGS "," rounding_flags)

@@ -4,6 +4,7 @@
 
 #include "kernelgate/cuda_sim.h"
 #include "kernelgate/eigen.h"
+#include "kernels/cuda/backend.h"
 #include "verify/selftest/selftest_kernel.h"
 
 namespace kernelgate::engine {
@@ -20,7 +21,7 @@ Registry make_registry(const KernelOptions& options, const RunEnvironment& envir
   XpuOptions xpu = options.xpu;
   xpu.seed = options.seed;
   registry.add_backend(make_cpu_backend(options.simd));
-  registry.add_backend(make_cuda_backend());
+  registry.add_backend(make_backend_on_current_gpu());
   registry.add_backend(make_cuda_sim_backend(options.seed));
   registry.add_backend(make_xpu_backend(xpu));
   registry.add_backend(make_eigen_backend());

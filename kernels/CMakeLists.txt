@@ -21,10 +21,11 @@ if(KERNELGATE_HAS_NVCC)
   kernelgate_compile_for_gpu(kernelgate_kernels ${cuda_sources})
   target_sources(kernelgate_kernels PRIVATE cuda/gpu/backend.cc)
   set_property(SOURCE cuda/gpu/backend.cc PROPERTY COMPILE_DEFINITIONS
-    KERNELGATE_OLDEST_ARCHITECTURE=${KERNELGATE_OLDEST_ARCHITECTURE})
+    KERNELGATE_ARCHITECTURES=${KERNELGATE_ARCHITECTURES})
 else()
   target_sources(kernelgate_kernels PRIVATE cuda/no_toolkit.cc)
   if(KERNELGATE_HAS_CUDA)
-    set_property(SOURCE cuda/no_toolkit.cc PROPERTY COMPILE_DEFINITIONS KERNELGATE_WITHOUT_NVCC)
+    set_property(SOURCE cuda/no_toolkit.cc PROPERTY COMPILE_DEFINITIONS
+      KERNELGATE_WITHOUT_NVCC="${KERNELGATE_WITHOUT_NVCC}")
   endif()
 endif()

@@ -30,6 +30,10 @@ std::string account_of(const WorkerResponse& response) {
   return response.ending + (last.empty() ? "" : "\n") + std::string(last);
 }
 
+bool met_failed_gpu(const Judgement& judgement) {
+  return judgement.message.starts_with(verify::kGpuHadFailed);
+}
+
 int default_workers() {
   // The parent's one thread for each, and each worker's own threads, would swamp a large machine.
   constexpr int kMost = 8;
@@ -162,9 +166,13 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
   if (response.reply) {
     Reply reply = noted(decode_reply(*response.reply));
     for (std::size_t index = 0; index < reply.judgements.size(); ++index) {
-      if (reply.judgements[index].verdict != Verdict::crash) continue;
+      const Judgement& own = reply.judgements[index];
+      if (own.verdict != Verdict::crash) continue;
+      if (registry_.backend(job.contenders[index].backend)->hardware().empty()) continue;
       // After a fault, a GPU serves only a new process.
-      if (!registry_.backend(job.contenders[index].backend)->hardware().empty()) worker.reset();
+      worker.reset();
+      if (!met_failed_gpu(own) && std::ranges::any_of(reply.judgements, met_failed_gpu))
+        return without(index, own);
     }
     return reply;
   }

@@ -104,7 +104,7 @@ void step_list(Stream& stream, const Call& call) {
   using Step = AdamwStep<C, Wide<C>>;
   const Flag skip = Flag::of(call, "skip_update");
   const auto prepared = scratch<Step>(stream, 1);
-  stream.launch({.threads = 1},
+  stream.launch(Grid{1, 1},
                 PrepareStep<C>{Step::of(call), skip, input<C>(call, "learning_rate"),
                                input<C>(call, "beta1_pow"), input<C>(call, "beta2_pow"),
                                input<C>(call, "grad_scale"), output<C>(call, "beta1_pow_out"),

@@ -78,7 +78,7 @@ void clip(Stream& stream, const Call& call) {
 
   stream.launch(grid, SumSquares<T>{tiles, x, partials});
   stream.launch(
-      {.shared_bytes = grid.shared_bytes},
+      Grid{1, kBlock, grid.shared_bytes},
       FindFactor<C>{partials, grid.blocks, static_cast<C>(call.real("max_norm")), factor});
   stream.launch(tiles.grid(stream), ApplyFactor<T>{tiles, x, y, factor});
 }

@@ -55,7 +55,7 @@ void norm_of_list(Stream& stream, const Call& call) {
   const std::int64_t blocks =
       launch_list(stream, xs.size(), member_at, SumListSquares<T>{partials});
   stream.launch(
-      {.shared_bytes = SumListSquares<T>::kSharedBytes},
+      Grid{1, kBlock, SumListSquares<T>::kSharedBytes},
       FindNorm<C>{partials, blocks, output<C>(call, "norm"), output<bool>(call, "found_infinite")});
 }
 

@@ -24,7 +24,7 @@ using Norms = Pair<Wide<C>>;
 
 /// The wide arithmetic of f64 needs more registers than the default bounds give.
 template <class C>
-constexpr LaunchBounds kLambBounds{.blocks = std::is_same_v<C, double> ? 2 : 3};
+constexpr LaunchBounds kLambBounds{kBlock, std::is_same_v<C, double> ? 2 : 3};
 
 template <class C>
 using Direction = LambDirection<C, Wide<C>>;
@@ -217,7 +217,7 @@ void step(Stream& stream, const Call& call) {
            {settings.skip, Transfer::copy, Transfer::none});
   stream.launch(grid, AdvanceMoments<T>{tiles, settings, grad, weight, moment1, moment2,
                                         moment1_out, moment2_out, partials});
-  stream.launch({.shared_bytes = grid.shared_bytes},
+  stream.launch(Grid{1, kBlock, grid.shared_bytes},
                 FindStep<C>{settings, partials, grid.blocks,
                             settings.weight_decay > 0 || call.flag("always_adapt"),
                             input<C>(call, "learning_rate"),

@@ -1,4 +1,4 @@
-// Stands in for gpu/ in a build without the CUDA toolkit, or with KERNELGATE_NVCC off.
+// Stands in for gpu/ in a build without the CUDA toolkit, or without its compiler.
 #include "kernels/cuda/backend.h"
 
 namespace kernelgate {
@@ -9,7 +9,7 @@ class NotBuilt final : public Backend {
   using Backend::Backend;
   std::string unavailable_reason() const override {
 #ifdef KERNELGATE_WITHOUT_NVCC
-    return "built with KERNELGATE_NVCC off, as ./run does where it finds no GPU";
+    return KERNELGATE_WITHOUT_NVCC;
 #else
     return "built without the CUDA toolkit";
 #endif
@@ -24,6 +24,14 @@ std::shared_ptr<Backend> make_backend_without_toolkit(const Backend::Traits& tra
 
 std::shared_ptr<Backend> make_cuda_backend(int /*gpu*/) {
   return make_backend_without_toolkit(cuda_traits());
+}
+
+std::shared_ptr<Backend> make_backend_on_current_gpu() {
+  return make_cuda_backend();
+}
+
+int current_gpu() {
+  return 0;
 }
 
 Context& default_cuda_context() {

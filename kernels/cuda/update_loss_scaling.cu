@@ -33,16 +33,16 @@ template <class C>
 void update(Stream& stream, const Call& call) {
   const Flag found = Flag::of(call, "found_infinite");
   transfer(stream, call.inputs("xs"), call.outputs("ys"), {found, Transfer::zero, Transfer::copy});
-  stream.launch({.threads = 1}, StepLossScale<C>{
-                                    LossScaleRule<C>::of(call),
-                                    found,
-                                    input<C>(call, "loss_scaling"),
-                                    input<std::int32_t>(call, "good_steps"),
-                                    input<std::int32_t>(call, "bad_steps"),
-                                    output<C>(call, "loss_scaling_out"),
-                                    output<std::int32_t>(call, "good_steps_out"),
-                                    output<std::int32_t>(call, "bad_steps_out"),
-                                });
+  stream.launch(Grid{1, 1}, StepLossScale<C>{
+                                LossScaleRule<C>::of(call),
+                                found,
+                                input<C>(call, "loss_scaling"),
+                                input<std::int32_t>(call, "good_steps"),
+                                input<std::int32_t>(call, "bad_steps"),
+                                output<C>(call, "loss_scaling_out"),
+                                output<std::int32_t>(call, "good_steps_out"),
+                                output<std::int32_t>(call, "bad_steps_out"),
+                            });
 }
 
 }  // namespace

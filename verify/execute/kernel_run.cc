@@ -3,6 +3,7 @@
 #include <cfenv>
 
 #include "kernelgate/error.h"
+#include "kernels/cuda/backend.h"
 #include "verify/execute/framework_backend.h"
 #include "verify/execute/interruption.h"
 
@@ -90,6 +91,9 @@ KernelRun run_kernel(const Problem& problem, const Contender& contender,
     throw;
   } catch (const Interrupted&) {
     throw;
+  } catch (const GpuOccupied& error) {
+    throw Error("the GPU is full, or in exclusive mode and taken (" + std::string(error.what()) +
+                "). Each worker is one more process on it, so try --jobs 1");
   } catch (const OutOfBounds& error) {
     result.fault(Check::bounds, error.what());
   } catch (const OutOfTime& error) {
@@ -97,7 +101,8 @@ KernelRun run_kernel(const Problem& problem, const Contender& contender,
   } catch (const UnsupportedError& error) {
     result.judgement = without_outputs(backend, Verdict::unsupported, error.what());
   } catch (const std::exception& error) {
-    result.judgement = without_outputs(backend, Verdict::crash, error.what());
+    const std::string start(!staged && !backend.hardware().empty() ? kGpuHadFailed : "");
+    result.judgement = without_outputs(backend, Verdict::crash, start + error.what());
   }
   if (is_judged_at_both_levels(backend)) reset_floating_point();
   options.watch(nullptr);

@@ -46,6 +46,10 @@ struct KernelRun {
   void fault(reports::Check check, std::string message, Level lowest_to_fail = Level::standard);
 };
 
+/// Starts the message of a crash that came before the kernel was called. After one kernel's fault,
+/// a GPU refuses every call of the process.
+inline constexpr std::string_view kGpuHadFailed = "the GPU had already failed: ";
+
 /// Runs the kernel, and checks all but the values. An exception from it becomes the verdict.
 KernelRun run_kernel(const Problem& problem, const Contender& contender, Guard guard,
                      const RunOptions& options);

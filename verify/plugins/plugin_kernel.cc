@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "kernelgate/context.h"
+#include "kernels/cuda/backend.h"
 #include "plugin/dlpack_types.h"
 #include "reports/model/results.h"
 #include "verify/execute/scoped_environment.h"
@@ -55,13 +56,14 @@ class Marshalled {
         strides[axis] = stride;
       }
       const bool on_gpu = simulated_ || tensor.device() != Device::host;
-      described.push_back({tensor.data(),
-                           {on_gpu ? kDLCUDA : kDLCPU, 0},
-                           static_cast<int>(tensor.shape().rank()),
-                           to_dlpack(tensor.dtype()),
-                           shape.data(),
-                           strides.data(),
-                           0});
+      described.push_back(
+          {tensor.data(),
+           {on_gpu ? kDLCUDA : kDLCPU, tensor.device() == Device::cuda ? current_gpu() : 0},
+           static_cast<int>(tensor.shape().rank()),
+           to_dlpack(tensor.dtype()),
+           shape.data(),
+           strides.data(),
+           0});
     }
     arguments.push_back({c_name(name), described.data(), std::ssize(described)});
   }

@@ -20,14 +20,15 @@ __global__ void __launch_bounds__(kBoundsOf<Kernel>.threads, kBoundsOf<Kernel>.b
 template <class Kernel>
 void Stream::launch(const Grid& grid, const Kernel& kernel) {
   if (grid.blocks > std::numeric_limits<int>::max()) throw Error("a launch has too many blocks");
+  const auto* function = reinterpret_cast<const void*>(run_kernel<Kernel>);
   if (grid.shared_bytes > kDefaultSharedBytes) {
     // Always the most, so that no thread lowers the limit under another's launch.
-    check(cudaFuncSetAttribute(run_kernel<Kernel>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+    check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                static_cast<int>(limits_.shared_bytes)),
           "cudaFuncSetAttribute");
   }
   void* argument = const_cast<Kernel*>(&kernel);
-  check(cudaLaunchKernel(run_kernel<Kernel>, dim3(grid.blocks), dim3(grid.threads), &argument,
+  check(cudaLaunchKernel(function, dim3(grid.blocks), dim3(grid.threads), &argument,
                          grid.shared_bytes, handle()),
         "cudaLaunchKernel");
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "kernelgate/error.h"
+#include "kernels/cuda/backend.h"
 
 namespace kernelgate::cuda {
 
@@ -14,7 +14,11 @@ inline void check(cudaError_t status, std::string_view call) {
   if (status == cudaSuccess) return;
   // The runtime also keeps the status, where the caller's next check would find it.
   static_cast<void>(cudaGetLastError());
-  throw Error(std::string(call) + ": " + cudaGetErrorString(status));
+  const std::string message = std::string(call) + ": " + cudaGetErrorString(status);
+  if (status == cudaErrorMemoryAllocation || status == cudaErrorDevicesUnavailable) {
+    throw GpuOccupied(message);
+  }
+  throw Error(message);
 }
 
 /// Makes a GPU the calling thread's current one for a scope.

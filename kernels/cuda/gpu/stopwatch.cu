@@ -45,7 +45,7 @@ double time_on_gpu(Stream& stream, const std::function<void()>& work) {
   const auto stop = make_event();
 
   *released = 0;
-  stream.launch({.threads = 1}, Hold{released});
+  stream.launch(Grid{1, 1}, Hold{released});
   check(cudaEventRecord(start.get(), stream.handle()), "cudaEventRecord");
   work();
   check(cudaEventRecord(stop.get(), stream.handle()), "cudaEventRecord");

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "kernelgate/context.h"
 #include "kernels/cuda/gpu/status.h"
 #include "kernels/cuda/grid.h"
@@ -13,10 +15,13 @@ class Stream {
  public:
   /// `context` must be of the `cuda` backend, whose GPU is current while this lives.
   explicit Stream(Context& context);
+  ~Stream();
 
   const GpuLimits& limits() const { return limits_; }
   cudaStream_t handle() const { return static_cast<cudaStream_t>(context_.options().stream); }
-  void* workspace(std::int64_t bytes) { return context_.workspace(bytes); }
+  /// The context's. A graph that is being captured gets memory of its own instead, which it
+  /// allocates and frees at each launch, since it may outlive the context's.
+  void* workspace(std::int64_t bytes);
 
   /// Defined in platform.cuh, for nvcc.
   template <class Kernel>
@@ -41,6 +46,7 @@ class Stream {
   Context& context_;
   OnGpu current_;
   GpuLimits limits_;
+  std::vector<void*> captured_scratch_;
 };
 
 }  // namespace kernelgate::cuda

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <utility>
@@ -47,6 +48,9 @@ std::string Scheduler::run_block(int threads, std::uint64_t order,
   waiting_ = {};
   for (std::uint64_t phase = 0; fault_.empty(); ++phase) {
     ready_ = emulation::shuffled(threads_, order + (phase << 32));
+    // The back of the list goes first.
+    if (order == kLastFirst) std::ranges::sort(ready_);
+    if (order == kFirstFirst) std::ranges::sort(ready_, std::greater());
     while (!ready_.empty() && fault_.empty()) {
       running_ = ready_.back();
       ready_.pop_back();

@@ -17,6 +17,10 @@ namespace kernelgate::cuda_sim {
 /// a warp as far ahead of the rest as barriers let it.
 class Scheduler {
  public:
+  /// The two orders that are no shuffle.
+  static constexpr std::uint64_t kLastFirst = ~std::uint64_t{0};
+  static constexpr std::uint64_t kFirstFirst = kLastFirst - 1;
+
   /// That of the calling host thread.
   static Scheduler& local();
 
