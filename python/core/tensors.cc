@@ -2,6 +2,7 @@
 #include <nanobind/ndarray.h>
 
 #include "kernelgate/context.h"
+#include "kernels/cuda/backend.h"
 #include "plugin/dlpack_types.h"
 #include "python/core/bindings.h"
 #include "verify/execute/strided_view.h"
@@ -64,13 +65,15 @@ nb::ndarray<nb::array_api> to_array(const nb::pointer_and_handle<Tensor>& self, 
   const std::vector<std::size_t> shape(extents.begin(), extents.end());
   const DType bits = size_of(tensor.dtype()) == 1 ? DType::i8 : DType::i16;
   const DLDataType type = to_dlpack(as_bits ? bits : tensor.dtype());
+  const bool on_host = tensor.device() == Device::host;
   return {tensor.data(),
           shape.size(),
           shape.data(),
           self.h,
           nullptr,
           {type.code, type.bits, type.lanes},
-          tensor.device() == Device::host ? nb::device::cpu::value : nb::device::cuda::value};
+          on_host ? nb::device::cpu::value : nb::device::cuda::value,
+          on_host ? 0 : current_gpu()};
 }
 
 /// The bytes alone: the caller has compared the types and shapes.

@@ -95,6 +95,8 @@ class Functions:
 
     backends: dict[str, list[AnyKernel]]
     peers: dict[str, list[AnyKernel]] = field(default_factory=dict)
+    # None is the current one.
+    gpu: int | None = None
 
     @property
     def kernels(self) -> list[AnyKernel]:
@@ -104,9 +106,16 @@ class Functions:
     def on_gpu(self) -> bool:
         return any(kernel.on_gpu for kernel in self.kernels)
 
+    def on_own_gpu(self) -> contextlib.AbstractContextManager[object]:
+        """The engine, like the frameworks, works on the thread's current GPU."""
+        if self.gpu is None:
+            return contextlib.nullcontext()
+        return self.kernels[0].framework.on_gpu(self.gpu)
+
     @contextlib.contextmanager
     def sweeping(self, budget: float) -> Iterator[None]:
         with contextlib.ExitStack() as scopes:
+            scopes.enter_context(self.on_own_gpu())
             # The sweep overflows on purpose.
             scopes.enter_context(named("numpy").module.errstate(all="ignore"))
             peers = [kernel for own in self.peers.values() for kernel in own]
@@ -135,5 +144,5 @@ def run(
         return os.fsencode(spell_replay(repeating))
 
     command = list(map(os.fsencode, worker))
-    with contextlib.nullcontext() if worker else functions.sweeping(options.budget):
+    with functions.on_own_gpu() if worker else functions.sweeping(options.budget):
         return Results(_core.run(task, core_options, functions, command, spell, is_watched))

@@ -62,6 +62,10 @@ class Framework(ABC):
     def stream_of(self, gpu: int) -> int:
         raise Error(f"{self.name} has no tensors on a GPU")
 
+    def on_gpu(self, gpu: int) -> contextlib.AbstractContextManager[object]:
+        """Makes it the current one."""
+        raise Error(f"for {self.name}, choose a GPU with CUDA_VISIBLE_DEVICES, and not by number")
+
     def synchronize(self) -> None:
         """Waits for all work on the current GPU."""
         raise Error(f"{self.name} has no tensors on a GPU")
@@ -225,6 +229,12 @@ class _Torch(Framework):
 
     def stream_of(self, gpu: int) -> int:
         return int(self.module.cuda.current_stream(gpu).cuda_stream)
+
+    def on_gpu(self, gpu: int) -> contextlib.AbstractContextManager[Any]:
+        if gpu >= (count := self.module.cuda.device_count()):
+            raise Error(f"there is no GPU {gpu} among PyTorch's {count}")
+        scope: contextlib.AbstractContextManager[Any] = self.module.cuda.device(gpu)
+        return scope
 
     def synchronize(self) -> None:
         self.module.cuda.synchronize()

@@ -15,7 +15,7 @@ DEFAULT_BUDGET = 60
 
 class SharedOptions(TypedDict, total=False):
     framework: Literal["numpy", "torch", "paddle", "jax"] | None
-    device: Literal["cpu", "cuda"] | None
+    device: str | None
     in_place: bool
     name: str | None
     dtype: object

@@ -100,11 +100,17 @@ def framework_for(function: Function, op: str | Definition, options: Mapping[str
     return str(options.get("framework") or ("torch" if is_torchs else infer_framework(function)))
 
 
-def _kernel_of(function: Function, op: str | Definition, options: Mapping[str, Any]) -> AnyKernel:
+def _device_in(options: Mapping[str, Any]) -> tuple[bool, int | None]:
+    """Whether it is a GPU, and which one if it says."""
     device = options.get("device", "cpu")
-    if device not in ("cpu", "cuda"):
-        raise _core.Error(f"device must be 'cpu' or 'cuda', not {device!r}")
-    framework, on_gpu = options["framework"], device == "cuda"
+    match = re.fullmatch(r"cpu|(cuda)(?::([0-9]+))?", str(device))
+    if match is None:
+        raise _core.Error(f"device must be 'cpu', 'cuda' or such as 'cuda:1', not {device!r}")
+    return bool(match[1]), None if match[2] is None else int(match[2])
+
+
+def _kernel_of(function: Function, op: str | Definition, options: Mapping[str, Any]) -> AnyKernel:
+    framework, on_gpu = options["framework"], _device_in(options)[0]
     if on_gpu and framework == "numpy":
         raise _core.Error("numpy has no tensors on a GPU")
     if _is_module(function):
@@ -147,7 +153,7 @@ def functions_for(
     options: Mapping[str, Any],
 ) -> Functions:
     """`callables` are by the names of their backends, and `options` has the framework."""
-    functions = Functions({})
+    functions = Functions({}, gpu=_device_in(options)[1])
     for name, function in callables.items():
         kernel = _kernel_of(function, op, options)
         if isinstance(kernel, Kernel) and options.get("backward"):
