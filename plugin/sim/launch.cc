@@ -6,7 +6,7 @@
 #include "kernels/cuda/sim/scheduler.h"
 #include "kernels/cuda/sim/simulated_gpu.h"
 #include "kernels/emulation/order.h"
-#include "plugin/sim/runtime.h"
+#include "plugin/sim/share/runtime.h"
 
 const int kernelgate_is_simulated = 1;
 
@@ -20,8 +20,9 @@ constexpr std::size_t kBandBytes = 256;
 constexpr char kPoison = '\xFF';
 
 std::string shared_memory;
-std::uint64_t order = 0;
+int order = 0;
 bool order_mattered = false;
+std::size_t most_shared_bytes = kDefaultSharedBytes;
 
 std::int64_t volume(dim3 size) {
   return std::int64_t{size.x} * size.y * size.z;
@@ -46,14 +47,19 @@ std::string refusal(dim3 grid, dim3 block, std::size_t shared_bytes) {
   if (std::cmp_greater(shared_bytes, cuda_sim::kSmallGpu.shared_bytes)) {
     return fmt::format("{} bytes of shared memory are too many", shared_bytes);
   }
+  if (shared_bytes > most_shared_bytes) {
+    return fmt::format("{} bytes of shared memory need cudaFuncSetAttribute first", shared_bytes);
+  }
   return {};
 }
 
 std::string run_block(int index, std::size_t shared_bytes, const std::function<void()>& thread) {
   block_index = position(index, grid_size);
   shared_memory.assign(shared_bytes, kPoison).append(kBandBytes, 'Z');
-  std::string fault = Scheduler::local().run_block(
-      static_cast<int>(volume(block_size)), order * 0x9E3779B97F4A7C15 + index, thread, [] {});
+  const std::array<std::uint64_t, 3> orders{static_cast<std::uint64_t>(index),
+                                            Scheduler::kLastFirst, Scheduler::kFirstFirst};
+  std::string fault = Scheduler::local().run_block(static_cast<int>(volume(block_size)),
+                                                   orders.at(order), thread, [] {});
   if (fault.empty() && shared_memory.find_first_not_of('Z', shared_bytes) != std::string::npos) {
     fault = "a write past the end of dynamic shared memory";
   }
@@ -76,13 +82,16 @@ uint3 thread_index() {
   return position(cuda_sim::threadIdx.x, block_size);
 }
 
+int thread_rank() {
+  return static_cast<int>(cuda_sim::threadIdx.x);
+}
+
 int lane() {
-  return static_cast<int>(cuda_sim::threadIdx.x % kWarp);
+  return thread_rank() % kWarp;
 }
 
 void run_grid(dim3 grid, dim3 block, std::size_t shared_bytes, const std::function<void()>& thread,
               const std::source_location& where) {
-  if (std::exchange(order_mattered, false)) ++order;
   grid_size = grid;
   block_size = block;
   std::string fault = refusal(grid, block, shared_bytes);
@@ -133,4 +142,13 @@ void depend_on_order() {
   order_mattered = true;
 }
 
+void allow_shared_memory(std::size_t bytes) {
+  most_shared_bytes = std::max(most_shared_bytes, bytes);
+}
+
 }  // namespace kernelgate::simulated
+
+bool kernelgate_reorder_threads(int order) {
+  kernelgate::simulated::order = order;
+  return std::exchange(kernelgate::simulated::order_mattered, false);
+}

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "kernels/cuda/sim/simulated_gpu.h"
+#include "plugin/sim/share/runtime.h"
 
 namespace {
 constexpr std::align_val_t kAlignment{256};
@@ -23,6 +24,18 @@ cudaError_t cudaMalloc(void** memory, size_t bytes) {
 cudaError_t cudaFree(void* memory) {
   ::operator delete(memory, kAlignment);
   return cudaSuccess;
+}
+
+cudaError_t cudaMallocManaged(void** memory, size_t bytes, unsigned /*flags*/) {
+  return cudaMalloc(memory, bytes);
+}
+
+cudaError_t cudaMallocHost(void** memory, size_t bytes) {
+  return cudaMalloc(memory, bytes);
+}
+
+cudaError_t cudaFreeHost(void* memory) {
+  return cudaFree(memory);
 }
 
 cudaError_t cudaMemset(void* memory, int value, size_t bytes) {
@@ -52,6 +65,38 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
   return cudaMemcpy(to, from, bytes, kind);
 }
 
+cudaError_t cudaStreamCreate(cudaStream_t* stream) {
+  *stream = nullptr;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) {
+  return cudaSuccess;
+}
+
+// A source often has its own benchmark, which should not keep it from linking.
+cudaError_t cudaEventCreate(cudaEvent_t* event) {
+  *event = nullptr;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t /*event*/) {
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t /*event*/, cudaStream_t /*stream*/) {
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t /*event*/) {
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventElapsedTime(float* /*milliseconds*/, cudaEvent_t /*start*/,
+                                 cudaEvent_t /*stop*/) {
+  return cudaErrorNotSupported;
+}
+
 cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {
   return cudaSuccess;
 }
@@ -71,6 +116,7 @@ cudaError_t cudaPeekAtLastError() {
 
 const char* cudaGetErrorString(cudaError_t error) {
   if (error == cudaErrorMemoryAllocation) return "out of memory";
+  if (error == cudaErrorInvalidValue) return "invalid argument";
   return error == cudaSuccess ? "no error" : "the simulator does not support this";
 }
 
@@ -104,14 +150,20 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*ordinal*/)
   return cudaSuccess;
 }
 
-cudaError_t cudaFuncSetAttribute(const void* /*kernel*/, cudaFuncAttribute /*name*/,
-                                 int /*value*/) {
+cudaError_t cudaFuncSetAttribute(const void* /*kernel*/, cudaFuncAttribute name, int value) {
+  if (name != cudaFuncAttributeMaxDynamicSharedMemorySize) return cudaSuccess;
+  if (value < 0 || value > kGpu.shared_bytes) return cudaErrorInvalidValue;
+  kernelgate::simulated::allow_shared_memory(value);
   return cudaSuccess;
 }
 
 cudaError_t cudaGetDevice(int* ordinal) {
   *ordinal = 0;
   return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int ordinal) {
+  return ordinal == 0 ? cudaSuccess : cudaErrorInvalidValue;
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr name, int /*ordinal*/) {

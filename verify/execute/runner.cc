@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "verify/plugins/external_backend.h"
+
 namespace kernelgate::verify {
 namespace {
 
@@ -69,6 +71,24 @@ reports::Judgement run_again(const Problem& problem, const Contender& contender,
   return second.judgement;
 }
 
+/// The second run on the simulator takes the threads in another order. A kernel that has failed
+/// gets it too, and a third if need be, to find out whether the order is why.
+void run_reordered(const Problem& problem, const Contender& contender, const Digests& first,
+                   const RunOptions& options, SimulatedBackend::Reorder reorder,
+                   reports::Judgement& all) {
+  for (const int order : {1, 2}) {
+    reorder(order);
+    merge(all, run_again(problem, contender, first, options));
+    const bool has_atomics = reorder(0);
+    if (has_atomics || !is_failure(all.verdict)) return;
+    if (all.repeatable) continue;
+    all.message += all.message.empty() ? "" : "\n";
+    all.message +=
+        "the outputs change with the order of the threads, so a barrier is probably missing";
+    return;
+  }
+}
+
 }  // namespace
 
 std::vector<reports::Judgement> run_and_judge(const Problem& problem,
@@ -88,8 +108,14 @@ std::vector<reports::Judgement> run_and_judge(const Problem& problem,
   }
   runs.clear();
   for (std::size_t index = 0; index < contenders.size(); ++index) {
-    if (is_settled(judgements[index])) continue;
-    merge(judgements[index], run_again(problem, contenders[index], digests[index], options));
+    const Contender& own = contenders[index];
+    const auto* simulated = dynamic_cast<const SimulatedBackend*>(own.backend.get());
+    if (simulated != nullptr && !digests[index].empty()) {
+      run_reordered(problem, own, digests[index], options, simulated->reorder_threads,
+                    judgements[index]);
+    } else if (!is_settled(judgements[index])) {
+      merge(judgements[index], run_again(problem, own, digests[index], options));
+    }
   }
   return judgements;
 }

@@ -27,6 +27,18 @@ class ExternalBackend : public Backend {
   std::shared_ptr<const Backend> owner_;
 };
 
+/// A user's CUDA source, on the simulator.
+class SimulatedBackend final : public ExternalBackend {
+ public:
+  /// kernelgate_reorder_threads of plugin/sim/share/runtime.h.
+  using Reorder = bool (*)(int order);
+
+  SimulatedBackend(Traits traits, std::shared_ptr<const Backend> owner, Reorder reorder)
+      : ExternalBackend(std::move(traits), std::move(owner)), reorder_threads(reorder) {}
+
+  Reorder reorder_threads;
+};
+
 inline bool is_external(const Backend& backend) {
   return dynamic_cast<const ExternalBackend*>(&backend) != nullptr;
 }

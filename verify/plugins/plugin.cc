@@ -13,15 +13,17 @@ namespace {
 
 using Target = PluginInfo::Target;
 
-std::shared_ptr<Backend> empty_backend(const PluginInfo& info, const Registry& registry) {
+std::shared_ptr<Backend> empty_backend(const PluginInfo& info, const Registry& registry,
+                                       SimulatedBackend::Reorder reorder = nullptr) {
   Backend::Traits traits{.name = info.name, .description = "plug-in " + info.path};
   if (info.target == Target::cuda) traits.device = Device::cuda;
   if (info.target == Target::simulator) {
     traits.fidelity = Fidelity::simulated;
     traits.description += ", on a simulated GPU; never timed";
   }
-  return std::make_shared<ExternalBackend>(traits,
-                                           registry.backend(own_backend_for(traits.device)));
+  const std::shared_ptr<const Backend> owner = registry.backend(own_backend_for(traits.device));
+  if (reorder == nullptr) return std::make_shared<ExternalBackend>(traits, owner);
+  return std::make_shared<SimulatedBackend>(traits, owner, reorder);
 }
 
 void* open_library(const std::string& path) {
@@ -65,7 +67,9 @@ PluginInfo load(const std::string& path, Registry& registry) {
   PluginInfo info{free_name(plugin.name != nullptr ? plugin.name : "", registry), path};
   if (plugin.device == kDLCUDA) info.target = Target::cuda;
   if (function.simulated) info.target = Target::simulator;
-  const std::shared_ptr<Backend> backend = empty_backend(info, registry);
+  const std::shared_ptr<Backend> backend = empty_backend(
+      info, registry,
+      reinterpret_cast<SimulatedBackend::Reorder>(dlsym(library, "kernelgate_reorder_threads")));
   for (const KgKernel& kernel : std::span(plugin.kernels, plugin.kernel_count)) {
     if (kernel.op == nullptr || kernel.dtypes == nullptr || kernel.run == nullptr) {
       throw Error(fmt::format("its kernel {} has a null member", &kernel - plugin.kernels));

@@ -1,8 +1,7 @@
-// CUDA's arithmetic intrinsics that its headers do not define for a host compiler.
+// CUDA's arithmetic intrinsics of 32 and 64 bits that its headers do not define for a host
+// compiler.
 #pragma once
 
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
 #include <math.h>
 
 #include <bit>
@@ -63,14 +62,25 @@ inline float __int_as_float(int bits) {
   return std::bit_cast<float>(bits);
 }
 
-inline __half __hfma(__half a, __half b, __half c) {
-  return __double2half(fma(double{__half2float(a)}, __half2float(b), __half2float(c)));
+inline int __popcll(unsigned long long bits) {
+  return std::popcount(bits);
 }
-inline __nv_bfloat16 __hfma(__nv_bfloat16 a, __nv_bfloat16 b, __nv_bfloat16 c) {
-  return __double2bfloat16(
-      fma(double{__bfloat162float(a)}, __bfloat162float(b), __bfloat162float(c)));
+inline int __clz(int bits) {
+  return std::countl_zero(static_cast<unsigned>(bits));
 }
-template <class Pair>
-Pair __hfma2(Pair a, Pair b, Pair c) {
-  return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};
+inline int __ffs(int bits) {
+  return __builtin_ffs(bits);
 }
+
+// glibc declares these names, and does not define them.
+#define __expf expf
+#define __exp10f exp10f
+#define __logf logf
+#define __log2f log2f
+#define __log10f log10f
+#define __powf powf
+#define __sinf sinf
+#define __cosf cosf
+#define __sincosf sincosf
+#define __tanf tanf
+#define __tanhf tanhf

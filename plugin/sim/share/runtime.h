@@ -14,6 +14,8 @@ extern dim3 grid_size;
 extern dim3 block_size;
 extern uint3 block_index;
 uint3 thread_index();
+/// In its block, counting x first.
+int thread_rank();
 int lane();
 
 /// Runs `thread` once for each thread of each block. Throws at a fault, which ends the plug-in's
@@ -29,11 +31,16 @@ int count_in_block(bool vote, const std::source_location& where);
 void shuffle(unsigned lanes, int from, const void* value, void* result, std::size_t bytes);
 /// The lanes among `lanes` whose `vote` is true.
 unsigned ballot(unsigned lanes, bool vote);
-/// Says that a result depends on the order of threads, which the next launch then changes.
+/// Says that a result may depend on the order of threads, as that of an atomic operation does.
 void depend_on_order();
+/// Lets launches have so much dynamic shared memory. It does not tell one kernel from another.
+void allow_shared_memory(std::size_t bytes);
 
 }  // namespace kernelgate::simulated
 
 /// The program knows a simulated plug-in by finding this among its libraries.
 extern "C" const int kernelgate_is_simulated;
+/// Chooses the order of a block's threads from now on: 0 is shuffled, 1 descending and 2 ascending.
+/// Returns whether depend_on_order() has been called since the last choice.
+extern "C" bool kernelgate_reorder_threads(int order);
 #pragma GCC visibility pop
