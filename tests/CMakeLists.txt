@@ -11,7 +11,7 @@ target_compile_definitions(kernelgate_test_support
           KERNELGATE_LIBRARIES="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cc)
-list(FILTER sources EXCLUDE REGEX "/(simulator|operators)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(simulator|operators|runtime)/[^/]*$")
 if(NOT KERNELGATE_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX "/cuda/[^/]*$")
 endif()
@@ -31,6 +31,21 @@ if(KERNELGATE_HAS_CUDA)
   kernelgate_compile_for_simulator(kernelgate_simulator_test ../bench/cuda_probes.cu)
   target_link_libraries(kernelgate_simulator_test PRIVATE kernelgate_cuda_sim)
   list(APPEND programs kernelgate_simulator_test)
+endif()
+
+if(KERNELGATE_HAS_NVCC)
+  # The stand-in's functions come first, and so replace those of the real runtime.
+  add_executable(kernelgate_runtime_test runtime/runtime_test.cc runtime/stand_in.cc)
+  target_link_libraries(kernelgate_runtime_test PRIVATE nlohmann_json::nlohmann_json)
+  target_link_options(kernelgate_runtime_test PRIVATE
+    LINKER:--allow-multiple-definition,--export-dynamic-symbol=stand_in_fault)
+  foreach(kind sound faulting)
+    add_library(${kind}_on_stand_in MODULE runtime/scale_plugin.c)
+    target_compile_definitions(${kind}_on_stand_in PRIVATE FAULTS=$<STREQUAL:${kind},faulting>)
+    target_link_libraries(${kind}_on_stand_in PRIVATE kernelgate::plugin)
+    add_dependencies(kernelgate_runtime_test ${kind}_on_stand_in)
+  endforeach()
+  list(APPEND programs kernelgate_runtime_test)
 endif()
 
 # Each of these adds an operator, and so has to be its own worker.
@@ -53,6 +68,16 @@ add_dependencies(kernelgate_tests kernelgate_product kernelgate_unfused slowed)
 if(KERNELGATE_HAS_CUDA)
   kernelgate_simulated_plugin(simulated plugins/simulated.cu)
   add_dependencies(kernelgate_tests simulated)
+  # nvcc builds these too, which shows that the simulator's CUB and groups are called as its are.
+  foreach(plugin cub_layer_norm groups_layer_norm known_values)
+    kernelgate_simulated_plugin(${plugin} plugins/${plugin}.cu plugins/layer_norm_call.cuh)
+    add_dependencies(kernelgate_tests ${plugin})
+    if(KERNELGATE_HAS_NVCC)
+      add_library(${plugin}_on_gpu MODULE)
+      set_target_properties(${plugin}_on_gpu PROPERTIES LINKER_LANGUAGE CXX)
+      kernelgate_compile_for_gpu(${plugin}_on_gpu plugins/${plugin}.cu)
+    endif()
+  endforeach()
 endif()
 
 # Any compiler checks the fuzzer's source, and scripts/fuzz builds the program.
@@ -81,11 +106,22 @@ add_test(NAME Functions.AreWithinTheirLimitsOnASampleOfAllFloats COMMAND kernelg
 add_test(NAME Program.ExitsWithItsVerdict
   COMMAND kernelgate check ${CMAKE_CURRENT_SOURCE_DIR}/cases/clip-zero.safetensors)
 
+add_test(NAME Program.LoadsNoLibraryFromTheWorkingDirectory
+  COMMAND sh -c "mkdir -p planted && cd planted && echo text >libsqlite3.so.0 && \"$0\" list" $<TARGET_FILE:kernelgate>)
+
 add_test(NAME Install.NamesEveryMissingPackage
   COMMAND ${CMAKE_COMMAND} -S ${PROJECT_SOURCE_DIR} -B missing-packages -G ${CMAKE_GENERATOR} --fresh
           -DCMAKE_DISABLE_FIND_PACKAGE_hwy=ON -DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON)
 set_tests_properties(Install.NamesEveryMissingPackage PROPERTIES
   PASS_REGULAR_EXPRESSION "apt-get install libhwy-dev libfmt-dev.*conda-forge libhwy fmt")
+if(KERNELGATE_HAS_NVCC)
+  add_test(NAME Install.GoesOnWithoutAnNvccThatRefuses
+    COMMAND ${CMAKE_COMMAND} -S ${PROJECT_SOURCE_DIR} -B refused -G ${CMAKE_GENERATOR} --fresh
+            -DKERNELGATE_HARNESS=OFF)
+  set_tests_properties(Install.GoesOnWithoutAnNvccThatRefuses PROPERTIES
+    ENVIRONMENT NVCC_APPEND_FLAGS=--no-such-flag
+    PASS_REGULAR_EXPRESSION "Backend cuda cannot be built.*no-such-flag.*Generating done")
+endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT KERNELGATE_SANITIZE)
   add_test(NAME Install.ServesAnotherProject
     COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}
