@@ -21,7 +21,7 @@ std::shared_ptr<Backend> empty_backend(const PluginInfo& info, const Registry& r
     traits.fidelity = Fidelity::simulated;
     traits.description += ", on a simulated GPU; never timed";
   }
-  const std::shared_ptr<const Backend> owner = registry.backend(own_backend_for(traits.device));
+  const auto& owner = registry.backend(own_backend_for(traits.device));
   if (reorder == nullptr) return std::make_shared<ExternalBackend>(traits, owner);
   return std::make_shared<SimulatedBackend>(traits, owner, reorder);
 }
