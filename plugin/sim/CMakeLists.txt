@@ -5,6 +5,7 @@ set_target_properties(kernelgate_simulated_runtime PROPERTIES BUILD_WITH_INSTALL
 add_dependencies(kernelgate_product kernelgate_simulated_runtime)
 
 # These headers take the place of the toolkit's. The others of the same libraries say what is lacking.
+# kernelgate-simcc defines the macros: on the include path, `share` would hide a user's own warp.h.
 set(shadows ${CMAKE_CURRENT_BINARY_DIR}/shadows)
 set(toolkit_folders ${CUDAToolkit_INCLUDE_DIRS})
 foreach(folder IN LISTS CUDAToolkit_INCLUDE_DIRS)
@@ -21,9 +22,9 @@ foreach(folder IN LISTS toolkit_folders)
   foreach(header IN LISTS headers)
     set(content "#error the simulator lacks <${header}>")
     if(header MATCHES "^cub/(cub|config|version|util_type|thread/thread_operators|(block|warp)/[a-z]+_(reduce|scan))\\.cuh$")
-      set(content "#include <cub_on_host.h>")
+      set(content "#include KERNELGATE_CUB_ON_HOST")
     elseif(header MATCHES "^cooperative_groups(/reduce|/scan)?\\.h$")
-      set(content "#include <groups_on_host.h>")
+      set(content "#include KERNELGATE_GROUPS_ON_HOST")
     endif()
     file(CONFIGURE OUTPUT ${shadows}/${header} CONTENT "${content}\n")
   endforeach()

@@ -7,6 +7,7 @@
 #include "kernels/cuda/sim/simulated_gpu.h"
 #include "kernels/emulation/order.h"
 #include "plugin/sim/share/runtime.h"
+#include "plugin/sim/thread_order.h"
 
 const int kernelgate_is_simulated = 1;
 
@@ -20,8 +21,9 @@ constexpr std::size_t kBandBytes = 256;
 constexpr char kPoison = '\xFF';
 
 std::string shared_memory;
-int order = 0;
-bool order_mattered = false;
+ThreadOrder order = ThreadOrder::shuffled;
+/// The atomic operations since `order` was chosen. Each launch after one gets another shuffle.
+std::uint64_t atomics = 0;
 std::size_t most_shared_bytes = kDefaultSharedBytes;
 
 std::int64_t volume(dim3 size) {
@@ -53,13 +55,18 @@ std::string refusal(dim3 grid, dim3 block, std::size_t shared_bytes) {
   return {};
 }
 
-std::string run_block(int index, std::size_t shared_bytes, const std::function<void()>& thread) {
+std::uint64_t seed_of_threads(int block, std::uint64_t launch_seed) {
+  if (order == ThreadOrder::descending) return Scheduler::kLastFirst;
+  if (order == ThreadOrder::ascending) return Scheduler::kFirstFirst;
+  return launch_seed * 0x9E3779B97F4A7C15 + block;
+}
+
+std::string run_block(int index, std::uint64_t launch_seed, std::size_t shared_bytes,
+                      const std::function<void()>& thread) {
   block_index = position(index, grid_size);
   shared_memory.assign(shared_bytes, kPoison).append(kBandBytes, 'Z');
-  const std::array<std::uint64_t, 3> orders{static_cast<std::uint64_t>(index),
-                                            Scheduler::kLastFirst, Scheduler::kFirstFirst};
-  std::string fault = Scheduler::local().run_block(static_cast<int>(volume(block_size)),
-                                                   orders.at(order), thread, [] {});
+  std::string fault = Scheduler::local().run_block(
+      static_cast<int>(volume(block_size)), seed_of_threads(index, launch_seed), thread, [] {});
   if (fault.empty() && shared_memory.find_first_not_of('Z', shared_bytes) != std::string::npos) {
     fault = "a write past the end of dynamic shared memory";
   }
@@ -95,8 +102,9 @@ void run_grid(dim3 grid, dim3 block, std::size_t shared_bytes, const std::functi
   grid_size = grid;
   block_size = block;
   std::string fault = refusal(grid, block, shared_bytes);
-  for (const int index : emulation::shuffled(fault.empty() ? volume(grid) : 0, order)) {
-    fault = run_block(index, shared_bytes, thread);
+  const std::uint64_t seed = atomics + static_cast<std::uint64_t>(order);
+  for (const int index : emulation::shuffled(fault.empty() ? volume(grid) : 0, seed)) {
+    fault = run_block(index, seed, shared_bytes, thread);
     if (!fault.empty()) break;
   }
   if (fault.empty()) return;
@@ -139,7 +147,7 @@ unsigned ballot(unsigned lanes, bool vote) {
 }
 
 void depend_on_order() {
-  order_mattered = true;
+  ++atomics;
 }
 
 void allow_shared_memory(std::size_t bytes) {
@@ -148,7 +156,7 @@ void allow_shared_memory(std::size_t bytes) {
 
 }  // namespace kernelgate::simulated
 
-bool kernelgate_reorder_threads(int order) {
+bool kernelgate_reorder_threads(kernelgate::simulated::ThreadOrder order) {
   kernelgate::simulated::order = order;
-  return std::exchange(kernelgate::simulated::order_mattered, false);
+  return std::exchange(kernelgate::simulated::atomics, 0) > 0;
 }

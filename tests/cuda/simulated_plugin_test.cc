@@ -25,7 +25,8 @@ TEST_F(SimulatedPlugin, OrdinaryCudaSourcePassesAndIsNeverTimed) {
 }
 
 TEST_F(SimulatedPlugin, EachFaultIsFound) {
-  for (const auto& [behaviour, sign] : std::map<std::string, std::string>{
+  for (const auto& [behaviour, sign] : std::multimap<std::string, std::string>{
+           {"no_barrier", "is nan"},
            {"no_barrier", "a barrier is probably missing"},
            {"early_return", "not all its lanes reach"},
            {"overrun", "fail"},
@@ -90,6 +91,19 @@ TEST_F(SimulatedPlugin, WhatTheSimulatorLacksIsNamedInOneLine) {
     EXPECT_THAT(outcome.errors, EndsWith("the simulator lacks " + part + "\n"));
     EXPECT_EQ(std::ranges::count(outcome.errors, '\n'), 1) << outcome.errors;
   }
+}
+
+TEST_F(SimulatedPlugin, AUsersHeadersAndMistakesAreTheirOwn) {
+  const std::string header = folder.write("warp.h", "constexpr int mine = 1;\n");
+  const auto build = [&](const std::string& value) {
+    const std::string source =
+        "#include <warp.h>\n__global__ void k(int* x) { *x = " + value + "; }\n";
+    return run_program({program() + "-simcc", folder.write("mine.cu", source),
+                        folder.path("mine.so"),
+                        "-I" + std::filesystem::path(header).parent_path().string()});
+  };
+  EXPECT_EQ(build("mine").status, 0);
+  EXPECT_THAT(build("hidden").errors, HasSubstr("the source did not build"));
 }
 
 }  // namespace

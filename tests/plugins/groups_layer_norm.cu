@@ -48,8 +48,5 @@ void launch(const LayerNormCall<T>& call, cudaStream_t stream) {
 }  // namespace
 
 const KgPlugin* kernelgate_plugin() {
-  static const KgKernel kernels[] = {{"layer_norm", "f32", layer_norm<float, launch>},
-                                     {"layer_norm", "bf16", layer_norm<__nv_bfloat16, launch>}};
-  static const KgPlugin plugin = {KG_ABI_VERSION, "mine", kDLCUDA, kernels, 2};
-  return &plugin;
+  return plugin_of<launch<float>, launch<__nv_bfloat16>>();
 }

@@ -46,3 +46,12 @@ KgStatus layer_norm(const KgCall* call) {
   const cudaError_t error = cudaGetLastError();
   return error == cudaSuccess ? KG_OK : kg_refuse(call, KG_ERROR, cudaGetErrorString(error));
 }
+
+template <auto kForFloat, auto kForBFloat16>
+const KgPlugin* plugin_of() {
+  static const KgKernel kernels[] = {
+      {"layer_norm", "f32", layer_norm<float, kForFloat>},
+      {"layer_norm", "bf16", layer_norm<__nv_bfloat16, kForBFloat16>}};
+  static const KgPlugin plugin = {KG_ABI_VERSION, "mine", kDLCUDA, kernels, 2};
+  return &plugin;
+}

@@ -76,10 +76,11 @@ reports::Judgement run_again(const Problem& problem, const Contender& contender,
 void run_reordered(const Problem& problem, const Contender& contender, const Digests& first,
                    const RunOptions& options, SimulatedBackend::Reorder reorder,
                    reports::Judgement& all) {
-  for (const int order : {1, 2}) {
+  using enum simulated::ThreadOrder;
+  for (const auto order : {descending, ascending}) {
     reorder(order);
     merge(all, run_again(problem, contender, first, options));
-    const bool has_atomics = reorder(0);
+    const bool has_atomics = reorder(shuffled);
     if (has_atomics || !is_failure(all.verdict)) return;
     if (all.repeatable) continue;
     all.message += all.message.empty() ? "" : "\n";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernelgate/context.h"
+#include "plugin/sim/thread_order.h"
 
 namespace kernelgate::verify {
 
@@ -30,8 +31,7 @@ class ExternalBackend : public Backend {
 /// A user's CUDA source, on the simulator.
 class SimulatedBackend final : public ExternalBackend {
  public:
-  /// kernelgate_reorder_threads of plugin/sim/share/runtime.h.
-  using Reorder = bool (*)(int order);
+  using Reorder = decltype(&kernelgate_reorder_threads);
 
   SimulatedBackend(Traits traits, std::shared_ptr<const Backend> owner, Reorder reorder)
       : ExternalBackend(std::move(traits), std::move(owner)), reorder_threads(reorder) {}

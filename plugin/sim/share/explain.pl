@@ -5,7 +5,8 @@ local $/;
 my $said = <STDIN>;
 my ($first) = $said =~ /^(.*(?:\berror\b|Error:|undefined reference).*)$/m;
 my ($place) = $first =~ /^(\S+?:\d+)/;
-my $cudas = qr/__\w+|h2?[a-z]\w*|atomic\w+|cuda[A-Z]\w+|cu[A-Z]\w+|tex\w+|nvcuda|clock64/;
+my $of_halves = qr/h2?(?:ceil|cos|exp|exp10|exp2|floor|log|log10|log2|rcp|rint|rsqrt|sin|sqrt|tanh|tanh_approx|trunc)/;
+my $cudas = qr/__\w+|$of_halves|atomic\w+|cuda[A-Z]\w+|cu[A-Z]\w+|tex\w+|nvcuda|clock64/;
 my $libraries = qr/cub|cg|cooperative_groups|nvcuda|wmma/;
 
 my $part =

@@ -40,7 +40,4 @@ void allow_shared_memory(std::size_t bytes);
 
 /// The program knows a simulated plug-in by finding this among its libraries.
 extern "C" const int kernelgate_is_simulated;
-/// Chooses the order of a block's threads from now on: 0 is shuffled, 1 descending and 2 ascending.
-/// Returns whether depend_on_order() has been called since the last choice.
-extern "C" bool kernelgate_reorder_threads(int order);
 #pragma GCC visibility pop
