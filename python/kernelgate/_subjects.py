@@ -109,8 +109,10 @@ def _device_in(options: Mapping[str, Any]) -> tuple[bool, int | None]:
     return bool(match[1]), None if match[2] is None else int(match[2])
 
 
-def _kernel_of(function: Function, op: str | Definition, options: Mapping[str, Any]) -> AnyKernel:
-    framework, on_gpu = options["framework"], _device_in(options)[0]
+def _kernel_of(
+    function: Function, op: str | Definition, on_gpu: bool, options: Mapping[str, Any]
+) -> AnyKernel:
+    framework = options["framework"]
     if on_gpu and framework == "numpy":
         raise _core.Error("numpy has no tensors on a GPU")
     if _is_module(function):
@@ -153,9 +155,10 @@ def functions_for(
     options: Mapping[str, Any],
 ) -> Functions:
     """`callables` are by the names of their backends, and `options` has the framework."""
-    functions = Functions({}, gpu=_device_in(options)[1])
+    on_gpu, gpu = _device_in(options)
+    functions = Functions({}, gpu=gpu)
     for name, function in callables.items():
-        kernel = _kernel_of(function, op, options)
+        kernel = _kernel_of(function, op, on_gpu, options)
         if isinstance(kernel, Kernel) and options.get("backward"):
             functions.backends |= _with_backward(name, kernel)
         else:
