@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "reports/render/findings.h"
+#include "reports/render/table.h"
 #include "reports/render/terminal.h"
 
 namespace kernelgate::reports {
@@ -32,11 +33,11 @@ void print_counted(std::ostream& out, const Results& results, const ReasonOf& re
     std::ranges::sort(lines, {},
                       [](const auto& line) { return std::pair(-line.second, line.first); });
     for (; lines.size() > kMostLines; lines.pop_back()) {
-      lines[kMostLines - 1].first = "were passed over for other reasons";
+      lines[kMostLines - 1].first = "passed over for other reasons";
       lines[kMostLines - 1].second += lines.back().second;
     }
     for (const auto& [reason, count] : lines) {
-      out << fmt::format("{} cases of {} {}\n", count, kernel, reason);
+      out << fmt::format("{} of {} {}\n", counted(count, "case"), kernel, reason);
     }
   }
 }
@@ -55,8 +56,8 @@ void print_glosses(std::ostream& out, const Results& results) {
     return one.judgement.verdict == Verdict::unsupported && !one.judgement.is_passed_over();
   });
   if (lacking > 0) {
-    out << fmt::format("unsupported: {} cases are of an operator or type that the backend lacks\n",
-                       lacking);
+    out << fmt::format("unsupported: {} of an operator or type that the backend lacks\n",
+                       counted(lacking, "case"));
   }
 }
 
@@ -84,9 +85,8 @@ void print_findings(std::ostream& out, const Results& results) {
     const bool is_allowed = !one.repeatable && !is_failure(one.verdict);
     return is_allowed ? "gave other bits on a second run, which standard allows" : "";
   });
-  print_counted(out, results, [](const Judgement& one) {
-    return one.is_passed_over() ? "were " + one.message : "";
-  });
+  print_counted(out, results,
+                [](const Judgement& one) { return one.is_passed_over() ? one.message : ""; });
 }
 
 }  // namespace kernelgate::reports
