@@ -62,7 +62,7 @@ void add_backends(CLI::App& command, Request& request, const std::string& help) 
   add_repeatable(command, "--plugin", "LIBRARY", request.options.kernels.plugins,
                  "A shared library of kernels; then the default is its backend alone");
   command.add_option("--simd", request.options.kernels.simd,
-                     "The cpu backend's target: avx512, avx2 or portable");
+                     "The cpu backend's target: avx512, avx2, neon or portable");
   add_threads(command, request);
   const auto set_xpu = [&request](const std::string& word) {
     engine::set_xpu_option(request.options.kernels.xpu, word);

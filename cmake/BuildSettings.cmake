@@ -34,6 +34,8 @@ set(KERNELGATE_ROUNDING_FLAGS -ffp-contract=off -fno-tree-slp-vectorize)
 add_compile_options(-fno-fast-math ${KERNELGATE_ROUNDING_FLAGS})
 add_compile_options(-fno-math-errno -fno-semantic-interposition)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+# `omp simd` is a hint, and Clang warns where it cannot follow it.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-pass-failed>)
 
 if(KERNELGATE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)

@@ -1,9 +1,14 @@
-# For sources that Highway compiles once per target: AVX-512, AVX2 and the portable fallback.
+# For sources that Highway compiles once per target: AVX-512, AVX2 or NEON, and the portable fallback.
 add_library(kernelgate_simd INTERFACE)
 target_link_libraries(kernelgate_simd INTERFACE hwy::hwy OpenMP::OpenMP_CXX)
 target_compile_definitions(kernelgate_simd INTERFACE
   HWY_COMPILE_ALL_ATTAINABLE
-  "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_EMU128|HWY_SCALAR)")
+  "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR)")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  # Highway's NEON target asks for AES. Code compiled without it, such as std::array's, could not
+  # inline a vector's constructor.
+  target_compile_options(kernelgate_simd INTERFACE -march=armv8-a+crypto)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.cc ops/*.cc)
 add_library(kernelgate_kernels STATIC ${sources})

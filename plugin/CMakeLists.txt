@@ -1,7 +1,8 @@
 add_library(kernelgate_plugin INTERFACE)
 add_library(kernelgate::plugin ALIAS kernelgate_plugin)
 target_include_directories(kernelgate_plugin INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-target_include_directories(kernelgate_plugin SYSTEM INTERFACE ${DLPACK_INCLUDE_DIR})
+# CMake would refuse a plain path that is inside the checkout, as an environment may be.
+target_include_directories(kernelgate_plugin SYSTEM INTERFACE $<1:${DLPACK_INCLUDE_DIR}>)
 
 # With any other symbol exported, two builds that are loaded together could run the same code.
 function(link_as_own_plugin target)

@@ -16,6 +16,7 @@ std::vector<NamedTarget> runnable_targets() {
   std::vector<NamedTarget> targets;
   if ((runnable & HWY_AVX3) != 0) targets.push_back({"avx512", cpu::Target::avx512});
   if ((runnable & HWY_AVX2) != 0) targets.push_back({"avx2", cpu::Target::avx2});
+  if ((runnable & HWY_NEON) != 0) targets.push_back({"neon", cpu::Target::neon});
   targets.push_back({"portable", cpu::Target::portable});
   return targets;
 }
@@ -28,7 +29,9 @@ NamedTarget named_target(std::string_view name) {
 
 }  // namespace
 
+#if HWY_ARCH_X86
 const bool cpu::kHasAvx512Bf16 = __builtin_cpu_supports("avx512bf16") != 0;
+#endif
 
 cpu::Target cpu::find_target(std::string_view name) {
   return named_target(name).target;

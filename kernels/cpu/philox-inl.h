@@ -16,7 +16,7 @@ namespace kernelgate::cpu::HWY_NAMESPACE {
 
 using philox::kFieldsPerBlock;
 
-#if HWY_TARGET <= HWY_AVX2
+#if KERNELGATE_HAS_SIMD
 
 // A block takes one 64-bit lane, each of its words in the low half of its own vector. The high
 // halves hold leftovers, which the 32 x 32-bit multiply ignores, so no round has to clear them.
@@ -54,8 +54,12 @@ HWY_INLINE Vector<std::uint16_t> last_fields(Words factor, std::uint32_t multipl
 /// A byte for each field, in the order of the elements. It is 0 or 1 just where the field is.
 HWY_INLINE Vector<std::uint8_t> saturated_bytes(Vector<std::uint16_t> front,
                                                 Vector<std::uint16_t> back) {
-  constexpr int kMiddleSwapped = 0xD8;
-#if HWY_TARGET <= HWY_AVX3
+  [[maybe_unused]] constexpr int kMiddleSwapped = 0xD8;
+#if HWY_TARGET == HWY_NEON
+  const uint32x2x2_t zipped = vzip_u32(vreinterpret_u32_u8(vqmovn_u16(front.raw)),
+                                       vreinterpret_u32_u8(vqmovn_u16(back.raw)));
+  return Vector<std::uint8_t>(vreinterpretq_u8_u32(vcombine_u32(zipped.val[0], zipped.val[1])));
+#elif HWY_TARGET <= HWY_AVX3
   return {_mm512_shuffle_epi32(_mm512_packs_epi16(front.raw, back.raw),
                                static_cast<_MM_PERM_ENUM>(kMiddleSwapped))};
 #else
@@ -88,7 +92,7 @@ class MaskDrawer {
                            std::int64_t ahead) const {
     const Interval blocks{elements.begin / kFieldsPerBlock,
                           pieces_of(elements.end, kFieldsPerBlock)};
-#if HWY_TARGET <= HWY_AVX2
+#if KERNELGATE_HAS_SIMD
     if (blocks.begin >> 32 == blocks.end >> 32) {
       draw_vectors(blocks, room, data, elements.begin + ahead);
       return room + elements.begin % kFieldsPerBlock;
@@ -100,7 +104,7 @@ class MaskDrawer {
   }
 
  private:
-#if HWY_TARGET <= HWY_AVX2
+#if KERNELGATE_HAS_SIMD
   /// The blocks' numbers share their high word, which leaves half of the first two rounds constant.
   /// Inlined, it would share its caller's registers, and spill.
   template <class T>

@@ -1,6 +1,6 @@
 // Loads that widen to the compute type, and stores that round from it. Highway's own conversions
 // are used only where they are one correct instruction: it truncates to bfloat16 everywhere, and to
-// binary16 without F16C.
+// binary16 in portable code.
 #if defined(KERNELGATE_CPU_ROUNDING_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef KERNELGATE_CPU_ROUNDING_INL_H
 #undef KERNELGATE_CPU_ROUNDING_INL_H
@@ -38,7 +38,7 @@ HWY_INLINE Vector<float> widen_bits(hn::Vec<Bits16Tag> bits) {
     return hn::BitCast(floats, hn::ShiftLeft<16>(hn::PromoteTo(Tag<std::uint32_t>(), bits)));
 #endif
   } else {
-#if HWY_TARGET <= HWY_AVX2
+#if KERNELGATE_HAS_SIMD
     return hn::PromoteTo(floats, hn::BitCast(hn::Rebind<hwy::float16_t, Tag<float>>(), bits));
 #else
     std::uint16_t narrow_lanes[kLanes<float>];
@@ -113,7 +113,7 @@ HWY_INLINE hn::Vec<Bits16Tag> round_to_bits(Vector<float> vector) {
   if constexpr (std::is_same_v<T, BFloat16>) {
     return round_to_bfloat16(vector);
   } else {
-#if HWY_TARGET <= HWY_AVX2
+#if KERNELGATE_HAS_SIMD
     return hn::BitCast(Bits16Tag(), hn::DemoteTo(hn::Rebind<hwy::float16_t, Tag<float>>(), vector));
 #else
     float lanes[kLanes<float>];

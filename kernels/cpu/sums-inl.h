@@ -14,14 +14,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
 
-/// One running sum per lane of a Vector<C>, in twice its precision. `{}` makes it zero.
+/// One running sum per lane of a Vector<C>, in twice its precision. It starts at zero.
 template <class C>
 struct WideVector;
 
 template <>
 struct WideVector<float> {
-  Vector<double> lower;
-  Vector<double> upper;
+  Vector<double> lower = hn::Zero(Tag<double>());
+  Vector<double> upper = hn::Zero(Tag<double>());
 
 #if HWY_TARGET == HWY_SCALAR
   HWY_INLINE void add(Vector<float> term) { lower += hn::PromoteTo(Tag<double>(), term); }
@@ -49,9 +49,9 @@ struct WideVector<float> {
 
 template <>
 struct WideVector<double> {
-  Vector<double> high;
+  Vector<double> high = hn::Zero(Tag<double>());
   /// The rounding errors of `high`. It means nothing once `high` is not finite.
-  Vector<double> low;
+  Vector<double> low = hn::Zero(Tag<double>());
 
   /// Knuth's two-sum: the error term is exact for finite values in any order of size.
   HWY_INLINE void add(Vector<double> term) {

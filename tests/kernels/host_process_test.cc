@@ -2,10 +2,10 @@
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <xmmintrin.h>
 
 #include <thread>
 
+#include "tests/support/flush_to_zero.h"
 #include "tests/support/tensors.h"
 
 namespace kernelgate::testing {
@@ -30,7 +30,6 @@ TEST(ForkedChild, RunsTheKernelsThatItsParentHasRun) {
 }
 
 TEST(ThreadsStartedUnderFlushToZero, KeepSubnormalsAndTheirOwnMode) {
-  constexpr unsigned kFlushing = 0x8040;
   const verify::Problem problem = problem_of("scale/f32/2048x1024/subnormal/scale=0.5");
   const std::string expected = bytes_of(outputs_on(registry().backend("cpu"), problem, 1));
   // A new thread has no team yet.
@@ -38,12 +37,15 @@ TEST(ThreadsStartedUnderFlushToZero, KeepSubnormalsAndTheirOwnMode) {
     const auto count_flushing = [] {
       int count = 0;
 #pragma omp parallel num_threads(4) reduction(+ : count)
-      count += (_mm_getcsr() & kFlushing) != 0 ? 1 : 0;
+      {
+        const volatile float smallest_normal = std::numeric_limits<float>::min();
+        count += smallest_normal / 2 == 0 ? 1 : 0;
+      }
       return count;
     };
-    _mm_setcsr(_mm_getcsr() | kFlushing);
+    set_flushing(1);
     EXPECT_EQ(count_flushing(), 4);
-    _mm_setcsr(_mm_getcsr() & ~kFlushing);
+    set_flushing(0);
     for (int call = 0; call < 5; ++call) {
       EXPECT_TRUE(on_four_threads(problem) == expected);
     }

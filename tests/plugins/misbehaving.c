@@ -2,7 +2,8 @@
 #include <kernelgate/plugin.h>
 #include <signal.h>
 #include <unistd.h>
-#include <xmmintrin.h>
+
+#include "tests/support/flush_to_zero.h"
 
 static int is(const char* behaviour) {
   const char* asked = getenv("MISBEHAVE");
@@ -34,7 +35,7 @@ static void stray(const KgCall* call, int64_t count) {
   if (is("write_after")) y[count] = x[count];
   if (is("write_before")) y[-1] = 0;
   if (is("change_input")) x[0] += 1;
-  if (is("leave_flushing")) _mm_setcsr(_mm_getcsr() | 0x8040);
+  if (is("leave_flushing")) set_flushing(1);
 }
 
 static KgStatus scale(const KgCall* call) {
@@ -72,7 +73,7 @@ const KgPlugin* kernelgate_plugin(void) {
   static KgKernel kernel;
   static KgPlugin plugin;
   if (is("exit_on_load")) exit(0);
-  if (is("flush_on_load")) _mm_setcsr(_mm_getcsr() | 0x8040);
+  if (is("flush_on_load")) set_flushing(1);
   kernel =
       (KgKernel){is("unknown_op") ? "scael" : "scale", is("unknown_type") ? "f8" : "f32", scale};
   plugin = (KgPlugin){is("newer") ? 99 : KG_ABI_VERSION, is("bad_name") ? "../mine" : "mine",

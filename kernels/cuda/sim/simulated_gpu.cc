@@ -23,8 +23,8 @@ const SimulatedGpu& gpu_of(const Context& context) {
 
 }  // namespace
 
-const Variant& add_variant(Variant variant) {
-  return variants().emplace_back(std::move(variant));
+const Variant* add_variant(Variant variant) {
+  return &variants().emplace_back(std::move(variant));
 }
 
 const std::deque<Variant>& all_variants() {

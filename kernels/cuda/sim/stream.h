@@ -14,11 +14,11 @@ namespace kernelgate::cuda_sim {
 class SimulatedGpu;
 
 /// Enters a kernel in all_variants().
-const Variant& add_variant(Variant variant);
+const Variant* add_variant(Variant variant);
 
 /// Made at start-up for every kernel that the code can launch, so no list of them can fall behind.
 template <class Kernel>
-inline const Variant& kVariantOf =
+inline const Variant* const kVariantOf =
     add_variant({emulation::kernel_name<Kernel>(), kBoundsOf<Kernel>, sizeof(Kernel)});
 
 /// kernels/cuda/gpu/stream.h for the simulator. Work is done by the time that a function returns.
@@ -33,7 +33,7 @@ class Stream {
   template <class Kernel>
   void launch(const Grid& grid, const Kernel& kernel) {
     static_assert(std::is_trivially_copyable_v<Kernel>, "a GPU gets a copy of the bytes");
-    run({kVariantOf<Kernel>, grid, std::cref(kernel)});
+    run({*kVariantOf<Kernel>, grid, std::cref(kernel)});
   }
 
   void zero(void* memory, std::int64_t bytes) const;

@@ -84,7 +84,7 @@ class Backend {
   std::vector<Entry> entries_;
 };
 
-/// The SIMD targets that this CPU can run, best first: `avx512`, `avx2`, `portable`.
+/// The SIMD targets that this CPU can run, best first: `avx512`, `avx2`, `neon`, `portable`.
 std::vector<std::string> simd_targets();
 
 /// The `cpu` backend on one of simd_targets(), by default the best.
