@@ -57,7 +57,7 @@ if(KERNELGATE_HARNESS AND KERNELGATE_TESTS)
 endif()
 
 if(SKBUILD)
-  require_package(Python python3-dev python COMPONENTS Interpreter Development.Module)
+  require_package(Python python3-dev python COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 endif()
 
 if(missing_from_apt)

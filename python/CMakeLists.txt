@@ -1,8 +1,11 @@
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.cc)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
-target_compile_options(nanobind-static PRIVATE -w)
+# The stable interface is used only where a wheel asks for it, as scripts/make-wheels does.
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
+get_target_property(nanobind_library _core LINK_LIBRARIES)
+list(FILTER nanobind_library INCLUDE REGEX "^nanobind-static")
+target_compile_options(${nanobind_library} PRIVATE -w)
 target_link_libraries(_core PRIVATE kernelgate_engine kernelgate::plugin)
 # A framework in the same process has its own copies of the CUDA runtime, fmt and more.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)

@@ -28,20 +28,39 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Those that the build and the tests need. The CUDA toolkit is optional, and never installed.
-install_dependencies() {
-  install_packages g++ cmake ninja-build ccache libhwy-dev libboost-dev libboost-context-dev \
-    libeigen3-dev libcli11-dev nlohmann-json3-dev libfmt-dev libbenchmark-dev libgtest-dev \
-    libgmock-dev librapidcheck-dev libdlpack-dev libsqlite3-dev libpugixml-dev \
-    libkainjow-mustache-dev libjs-chart.js
-}
+libraries=(libhwy-dev libboost-dev libboost-context-dev libeigen3-dev libcli11-dev nlohmann-json3-dev
+  libfmt-dev libbenchmark-dev libgtest-dev libgmock-dev librapidcheck-dev libdlpack-dev libsqlite3-dev
+  libpugixml-dev libkainjow-mustache-dev libjs-chart.js)
 
-# For the optional peer. bench/peers/CMakeLists.txt looks for it here.
-install_onednn() {
-  [[ ! -e build/onednn/lib/libdnnl.so ]] || return 0
+# Those that the build and the tests need. The CUDA toolkit is optional, and never installed.
+install_dependencies() { install_packages g++ cmake ninja-build ccache "${libraries[@]}"; }
+
+# Takes a new folder, then micromamba's arguments. It keeps an environment that is already there.
+make_conda_environment() {
+  [[ ! -d $1/conda-meta ]] || return 0
   if ! command -v micromamba >/dev/null; then
-    echo "oneDNN comes from conda-forge, which needs micromamba." >&2
+    echo "This needs micromamba, to get from conda-forge: ${*:2}" >&2
     return 2
   fi
-  micromamba create -y -q -p "$PWD/build/onednn" -c conda-forge 'onednn=3.*=omp*'
+  micromamba create -y -q -p "$(realpath -m "$1")" -c conda-forge "${@:2}"
 }
+
+# The parts of the oldest CUDA toolkit that builds the project.
+# shellcheck disable=SC2034
+oldest_cuda=(cuda-{version,nvcc-tools,nvcc-impl,cudart-dev,cudart-static,cccl}"=12.2")
+
+# Takes a folder and an architecture, then apt-get's arguments. It runs in that folder, as on a
+# Debian 12 with nothing installed, so it needs no root and leaves this system as it is.
+apt_get_in() (
+  mkdir -p "$1"/{lists,archives}/partial
+  cd "$1" || exit
+  printf '%s http://deb.debian.org/debian bookworm main\n' deb deb-src >sources.list
+  local apt=(apt-get -qq -o "APT::Architecture=$2" -o "APT::Architectures=$2" -o "APT::Sandbox::User=$(id -un)"
+    -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=/dev/null -o "Dir::Cache=$PWD"
+    -o "Dir::State=$PWD" -o Dir::State::Status=/dev/null -o Debug::NoLocking=true)
+  "${apt[@]}" update
+  "${apt[@]}" "${@:3}"
+)
+
+# For the optional peer. bench/peers/CMakeLists.txt looks for it here.
+install_onednn() { make_conda_environment build/onednn 'onednn=3.*=omp*'; }

@@ -1,2 +1,2 @@
 add_harness_library(kernelgate_emulation OPTIMISE -O2)
-target_link_libraries(kernelgate_emulation PRIVATE Boost::context)
+target_link_libraries(kernelgate_emulation PUBLIC Boost::headers PRIVATE Boost::context)

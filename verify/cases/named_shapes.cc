@@ -22,7 +22,7 @@ NamedShapes::NamedShapes(const Operator& op, DType dtype, const std::optional<Sh
   // This refuses a shape of the wrong rank.
   op.dimensions->sizes_for(*only, Call(*op.schema));
   for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
-    dimensions_[axis].sizes = {(*only)[axis]};
+    dimensions_[axis].sizes.assign(1, (*only)[axis]);
   }
 }
 
