@@ -33,6 +33,14 @@ endforeach()
 list(TRANSFORM toolkit_folders PREPEND "-isystem" OUTPUT_VARIABLE toolkit_includes)
 list(JOIN toolkit_includes "' '" toolkit_includes)
 list(JOIN KERNELGATE_ROUNDING_FLAGS " " rounding_flags)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # Clang would leave its sanitizer's library to the program, which has none.
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-runtime-dir OUTPUT_VARIABLE sanitizers OUTPUT_STRIP_TRAILING_WHITESPACE)
+  set(linker_flags "-shared-libsan '-Wl,-rpath,${sanitizers}' -Wno-unused-command-line-argument")
+else()
+  # GCC would put line markers inside a statement, around each system header's macro.
+  set(preprocessor_flags -ftrack-macro-expansion=0)
+endif()
 # The script finds each folder from its own, so an installation can be moved.
 function(write_simcc file bin runtime share shadows plugin_headers)
   foreach(folder runtime share shadows plugin_headers)

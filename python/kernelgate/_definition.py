@@ -150,6 +150,7 @@ def define(reference: Callable[..., object], **options: Unpack[DefineOptions]) -
         raise TypeError(f"the reference is a function or a module, not {reference!r}")
     if options.get("inputs") is None:
         raise Error('a reference needs inputs, such as inputs=["M N", "N"]')
+    named("torch")  # Without PyTorch, this says how to get it.
     interface = Interface(
         reference,
         options["inputs"],

@@ -77,18 +77,23 @@ TEST_F(SimulatedPlugin, WhatTheSimulatorLacksIsNamedInOneLine) {
   const auto in_kernel = [](const std::string& header, const std::string& code) {
     return "#include <" + header + ">\n__global__ void k(int* x) { " + code + " }\n";
   };
-  for (const auto& [part, source] : std::map<std::string, std::string>{
+  for (const auto& [part, source] : std::multimap<std::string, std::string>{
            {"<cub/block/block_radix_sort.cuh>", in_kernel("cub/block/block_radix_sort.cuh", "")},
            {"cub::BlockLoad", in_kernel("cub/cub.cuh", "cub::BlockLoad<int, 32, 4> load;")},
            {"cooperative_groups::grid_group::sync",
             in_kernel("cooperative_groups.h", "cooperative_groups::this_grid().sync();")},
            {"__activemask", in_kernel("stdio.h", "*x = __activemask();")},
            {"inline PTX", in_kernel("stdio.h", R"(asm("mov.u32 %0, %%laneid;" : "=r"(*x));)")},
+           {"inline PTX",
+            in_kernel(
+                "stdio.h",
+                R"(float f = *x; asm volatile("ex2.approx.f32 %0, %1;" : "=f"(f) : "f"(f));)")},
            {"cudaGraphCreate", in_kernel("stdio.h", "cudaGraphCreate(nullptr, 0);")}}) {
     const Outcome outcome =
         run_program({compiler, folder.write("mine.cu", source), folder.path("mine.so")});
     EXPECT_EQ(outcome.status, 1);
     EXPECT_THAT(outcome.errors, EndsWith("the simulator lacks " + part + "\n"));
+    EXPECT_THAT(outcome.errors, Not(HasSubstr("shadows")));
     EXPECT_EQ(std::ranges::count(outcome.errors, '\n'), 1) << outcome.errors;
   }
 }

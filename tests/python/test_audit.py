@@ -51,6 +51,9 @@ runpy.run_module("kernelgate.audit", run_name="__main__")
     done = run("python", "-c", hide, "torch")
     assert done.returncode == 2
     assert "extra [torch]" in done.stderr
+    define = "import kernelgate; kernelgate.define(abs, inputs=['N'])"
+    done = run("python", "-c", f"import sys; sys.modules['torch'] = None; {define}")
+    assert "extra [torch]" in done.stderr
 
 
 def test_the_layers_audit_finds_the_log_softmax_fault_where_torch_has_it(torch, audit):

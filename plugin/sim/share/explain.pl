@@ -5,13 +5,16 @@ local $/;
 my $said = <STDIN>;
 my ($first) = $said =~ /^(.*(?:\berror\b|Error:|undefined reference).*)$/m;
 my ($place) = $first =~ /^(\S+?:\d+)/;
+# The header that says it is lacking is ours, so the place is the line that included it.
+($place) = $said =~ /.*^In file included from (\S+?:\d+)/ms if $first =~ /the simulator lacks </;
+my $assembly = qr/\basm\b|Error: |(?:in|out)put constraint|invalid (?:register|instruction)/;
 my $of_halves = qr/h2?(?:ceil|cos|exp|exp10|exp2|floor|log|log10|log2|rcp|rint|rsqrt|sin|sqrt|tanh|tanh_approx|trunc)/;
 my $cudas = qr/__\w+|$of_halves|atomic\w+|cuda[A-Z]\w+|cu[A-Z]\w+|tex\w+|nvcuda|clock64/;
 my $libraries = qr/cub|cg|cooperative_groups|nvcuda|wmma/;
 
 my $part =
     $first =~ /the simulator lacks ([^"]+)/                                         ? $1
-  : $first =~ /\basm\b|Error: /                                                     ? "inline PTX"
+  : $first =~ /$assembly/                                                           ? "inline PTX"
   : $first =~ /undefined reference to .($cudas)/                                    ? $1
   : $first =~ /'($cudas)' (?:was not|has not been) declared/                        ? $1
   : $first =~ /(?:undeclared identifier|no arguments to) '($cudas)'/                ? $1
