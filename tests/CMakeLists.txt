@@ -125,7 +125,7 @@ endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT KERNELGATE_SANITIZE)
   add_test(NAME Install.ServesAnotherProject
     COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}
-            -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)
+            -DCOMPILER=${CMAKE_CXX_COMPILER} -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)
 endif()
 
 # Under the sanitizers, the tests that reach every kernel variant stand in for these.

@@ -9,7 +9,7 @@ endfunction()
 step(${CMAKE_COMMAND} --install ${BUILD} --prefix ${work}/first)
 file(RENAME ${work}/first ${work}/moved)
 step(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR} -B ${work}/user -G ${GENERATOR}
-     -DCMAKE_PREFIX_PATH=${work}/moved)
+     -DCMAKE_CXX_COMPILER=${COMPILER} -DCMAKE_PREFIX_PATH=${work}/moved)
 step(${CMAKE_COMMAND} --build ${work}/user)
 step(${CMAKE_CTEST_COMMAND} --test-dir ${work}/user --output-on-failure --no-tests=error)
 

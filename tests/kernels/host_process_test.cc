@@ -49,7 +49,12 @@ TEST(ThreadsStartedUnderFlushToZero, KeepSubnormalsAndTheirOwnMode) {
     for (int call = 0; call < 5; ++call) {
       EXPECT_TRUE(on_four_threads(problem) == expected);
     }
+    // Clang's OpenMP gives the team the caller's mode at each region, and GCC's does not.
+#ifdef __clang__
+    EXPECT_EQ(count_flushing(), 0);
+#else
     EXPECT_EQ(count_flushing(), 3);
+#endif
   });
 }
 

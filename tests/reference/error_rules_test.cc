@@ -69,8 +69,8 @@ class ErrorRules : public ::testing::Test {
   Floats draw(std::size_t count, int spread = 0, float mean = 0) {
     Floats values(count);
     for (float& value : values) {
-      value = std::ldexp(std::normal_distribution(mean, 1.0F)(random),
-                         std::uniform_int_distribution(-spread, spread)(random));
+      const int exponent = std::uniform_int_distribution(-spread, spread)(random);
+      value = std::ldexp(std::normal_distribution(mean, 1.0F)(random), exponent);
     }
     return values;
   }

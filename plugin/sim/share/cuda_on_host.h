@@ -110,3 +110,10 @@ template <class A, class B>
 std::common_type_t<A, B> max(A a, B b) {
   return b > a || a != a ? b : a;
 }
+
+#ifdef __clang__
+// Clang's sanitizer would take over the signals by which the program explains an overrun.
+extern "C" [[gnu::used, gnu::visibility("default")]] inline const char* __ubsan_default_options() {
+  return "handle_segv=0:handle_sigbus=0:handle_sigfpe=0";
+}
+#endif

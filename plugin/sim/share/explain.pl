@@ -19,7 +19,7 @@ my $part =
   : $first =~ /'($cudas)' (?:was not|has not been) declared/                        ? $1
   : $first =~ /(?:undeclared identifier|no arguments to) '($cudas)'/                ? $1
   : $first =~ /'(\w+)' (?:is not a member of|in namespace) '($libraries)'/          ? "$2::$1"
-  : $first =~ /named '(\w+)' in (?:namespace )?'($libraries)(?:::[^']*)?'/          ? "$2::$1"
+  : $first =~ /named '(\w+)' in (?:namespace )?'((?:$libraries)(?:::\w+)?)[^']*'/   ? "$2::$1"
   : $first =~ /'(?:\w+ )*((?:$libraries)::\w+)[^']*'}? has no member named '(\w+)'/ ? "$1::$2"
   :                                                                                   undef;
 if (defined $part) {
