@@ -133,6 +133,7 @@ def small_model(torch, p=0.0):
     return nn.Sequential(*layers)
 
 
+@pytest.mark.slow
 def test_a_swapped_model_compiles_whole_and_draws_a_new_mask_each_time(torch, kt):
     model = small_model(torch, p=0.5)
     names = list(model.state_dict())
@@ -148,6 +149,9 @@ def test_a_swapped_model_compiles_whole_and_draws_a_new_mask_each_time(torch, kt
     model.eval()
     gradients = [torch.autograd.grad(one(), list(model.parameters())) for one in (compiled, loss)]
     torch.testing.assert_close(*gradients)
+    labels[3] = 5
+    with pytest.raises(IndexError, match="Target 5"):
+        compiled()
 
 
 @pytest.mark.parametrize("prepare", ["plain", "compiled", "scaled"])
@@ -178,12 +182,16 @@ def test_adamw_follows_pytorchs_with_clipping_and_a_parameter_that_skips_steps(t
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=1e-4, atol=1e-5)
 
 
-def test_adamw_skips_a_step_whose_gradients_overflowed(torch, kt):
+@pytest.mark.parametrize("compiled", [False, True])
+def test_adamw_warns_when_it_skips_a_step_whose_gradients_overflowed(torch, kt, compiled):
     param = torch.nn.Parameter(torch.ones(3))
     param.grad = torch.tensor([1, math.inf, 1])
     optimizer = kt.AdamW([param], max_grad_norm=1.0)
+    step = optimizer.step
+    if compiled:
+        step = torch.compile(step, fullgraph=True, backend="aot_eager")
     with pytest.warns(UserWarning, match="skipped a step"):
-        optimizer.step()
+        step()
     assert param.tolist() == [1, 1, 1]
     assert optimizer.state[param]["step"] == 0
 
@@ -191,26 +199,28 @@ def test_adamw_skips_a_step_whose_gradients_overflowed(torch, kt):
 def test_options_that_we_lack_are_refused_and_not_ignored(torch, kt):
     param = torch.nn.Parameter(torch.ones(2, 3))
     param.grad = torch.ones(2, 3)
-    for option in ("max_grad_norm", "maximize", "amsgrad"):
+    options = dict.fromkeys(["max_grad_norm", "maximize", "amsgrad", "differentiable"], 1)
+    for option, value in (options | {"decoupled_weight_decay": False}).items():
         with pytest.raises(RuntimeError, match=option):
-            kt.AdamW([{"params": [param], option: 1}]).step()
+            kt.AdamW([{"params": [param], option: value}]).step()
     with pytest.raises(ValueError, match="class weights"):
         kt.cross_entropy(param, torch.tensor([0, 1]), torch.ones(3))
     with pytest.raises(ValueError, match="class indices"):
         kt.cross_entropy(param, torch.tensor([False, True]))
 
 
-@pytest.mark.parametrize("edit", ["in place", "before a load", "under compile"])
+@pytest.mark.parametrize("edit", ["in place", "data", "new data", "before a load", "under compile"])
 def test_an_edit_of_a_16_bit_parameter_reaches_its_master(torch, kt, edit):
     param = torch.nn.Parameter(torch.ones(2, dtype=torch.bfloat16))
     param.grad = torch.ones_like(param)
     optimizer = kt.AdamW([param], lr=2.0**-12, weight_decay=0)
     optimizer.step()
-    if edit == "before a load":
-        param.data[0] = 5
-        optimizer.load_state_dict(optimizer.state_dict())
+    if edit == "new data":
+        param.data = param.new_tensor([5, 1])
     else:
-        param.detach()[0] = 5
+        (param.detach() if edit == "in place" else param.data)[0] = 5
+    if edit == "before a load":
+        optimizer.load_state_dict(optimizer.state_dict())
     step = optimizer.step
     if edit == "under compile":
         step = torch.compile(step, fullgraph=True, backend="aot_eager")
@@ -243,6 +253,67 @@ def test_adamw_goes_on_from_a_checkpoint_of_pytorchs(torch, kt):
     theirs.step()
     ours.step()
     torch.testing.assert_close(second, first)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_a_write_to_the_end_of_a_large_strided_parameter_changes_no_other_master(torch, kt, dtype):
+    param = torch.nn.Parameter(torch.randn(1025, 1025).to(getattr(torch, dtype)).t())
+    param.grad = torch.randn_like(param)
+    optimizer = kt.AdamW([param])
+    optimizer.step()
+    expected = optimizer.state[param]["master_param"].clone()
+    param.data[-1, -1] = expected[-1, -1] = 9
+    optimizer.param_groups[0]["lr"] = 0
+    optimizer.step()
+    assert torch.equal(optimizer.state[param]["master_param"], expected)
+    assert torch.equal(param, expected.to(param.dtype))
+
+
+def test_a_parameter_that_becomes_f32_does_not_pass_its_master_to_the_next(torch, kt):
+    params = [torch.nn.Parameter(torch.ones(1, dtype=torch.bfloat16)) for _ in range(2)]
+    optimizer = kt.AdamW(params, lr=2.0**-12, weight_decay=0)
+    for _ in range(2):
+        for param, sign in zip(params, (-1, 1), strict=True):
+            param.grad = torch.full_like(param, sign)
+        optimizer.step()
+        params[0].data = params[0].data.float()
+    assert optimizer.state[params[1]]["master_param"].item() == pytest.approx(1 - 2.0**-11)
+
+
+def test_the_hooks_of_a_load_see_the_state_and_may_replace_it(torch, kt):
+    param = torch.nn.Parameter(torch.ones(1))
+    param.grad = torch.ones(1)
+    adam, optimizer = torch.optim.Adam([param]), kt.AdamW([param])
+    adam.step()
+    seen = []
+    optimizer.register_load_state_dict_pre_hook(
+        lambda _, given: given | {"state": {0: given["state"][0] | {"step": 7}}}
+    )
+    optimizer.register_load_state_dict_post_hook(
+        lambda _: seen.append(optimizer.state[param]["step"].item())
+    )
+    optimizer.load_state_dict(adam.state_dict())
+    optimizer.step()
+    assert seen == [7]
+    assert optimizer.state[param]["step"] == 8
+
+
+def test_the_norm_of_a_step_without_gradients_is_zero(torch, kt):
+    param = torch.nn.Parameter(torch.ones(1))
+    param.grad = torch.ones(1)
+    optimizer = kt.AdamW([param], max_grad_norm=1.0)
+    optimizer.step()
+    optimizer.zero_grad()
+    optimizer.step()
+    assert optimizer.grad_norm == torch.nn.utils.clip_grad_norm_([param], 1.0) == 0
+
+
+def test_a_scaler_skips_an_overflowed_step_without_a_warning(torch, kt):
+    param = torch.nn.Parameter(torch.ones(1))
+    optimizer, scaler = kt.AdamW([param], max_grad_norm=1.0), torch.amp.GradScaler("cpu")
+    scaler.scale(param * 1e38).backward()
+    scaler.step(optimizer)
+    assert param.item() == 1
 
 
 def test_a_plain_op_warns_when_it_would_cut_the_graph(torch):

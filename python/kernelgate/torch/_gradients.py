@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ._cross_entropy import cross_entropy_backward
+
 Gradients = Mapping[str, Tensor | None]
 _ops = torch.ops.kernelgate
 
@@ -80,7 +82,7 @@ def _softmax(saved: Saved, dy: Tensor) -> Gradients:
 
 def _cross_entropy(saved: Saved, dloss: Tensor, _: None) -> Gradients:
     inputs = (saved.logits, saved.labels, saved.logsumexp, dloss)
-    return {"logits": _ops.cross_entropy_grad(*inputs, **saved.attributes)}
+    return {"logits": cross_entropy_backward(*inputs, **saved.attributes)}
 
 
 def _gelu(saved: Saved, dy: Tensor) -> Gradients:

@@ -10,10 +10,14 @@ from .. import _core
 from .._frameworks import named
 from .._running import input_tensors, run
 from ._gradients import GRADIENTS, STATISTICS, Saved
+from ._guards import UNSAFE_TO_CAPTURE, refuse_capture, refuse_forward_mode
 from ._shapes import fake_outputs
 
 # A compiled graph keeps one value of an attribute for good, so a generator's keys are a tensor.
 _KEY = "key"
+
+# The operators that may have scalars on the host, beside tensors on a GPU.
+_WITH_HOST_SCALARS = {"lamb", "update_loss_scaling"}
 
 
 class _Arguments:
@@ -97,19 +101,31 @@ def _register(op: _core.Operator) -> None:
     def compute(*tensors: Any, **attributes: Any) -> Any:
         given = arguments.by_name(list(map(dense, tensors)), attributes)
         if arguments.keys:
+            if not given["is_test"] and 0 < given["p"] < 1:
+                refuse_capture(op.name, "key")
             given |= zip(arguments.keys, given[_KEY].tolist(), strict=True)
+        if op.name in _WITH_HOST_SCALARS and any(one.is_cpu for one in input_tensors(op, given)):
+            refuse_capture(op.name, "scalars")
         given = {name: value for name, value in given.items() if value is not None}
         return _returned(run(op, given), input_tensors(op, given)[0])
 
     def fake(*tensors: Any, **attributes: Any) -> Any:
         given = arguments.by_name(tensors, attributes)
-        main = input_tensors(op, given)[0]
+        main, *others = input_tensors(op, given)
+        # A call with any meta tensor comes here, and would return uninitialised memory.
+        if not main.is_meta and any(tensor.is_meta for tensor in others):
+            raise _core.Error(f"{op.name}: a tensor is on the meta device, and has no values")
         return _returned(fake_outputs(op, given, main), main)
 
     operator = torch.library.custom_op(
-        f"kernelgate::{op.name}", compute, mutates_args=(), schema=arguments.schema()
+        f"kernelgate::{op.name}",
+        compute,
+        mutates_args=(),
+        schema=arguments.schema(),
+        tags=UNSAFE_TO_CAPTURE if arguments.keys or op.name in _WITH_HOST_SCALARS else (),
     )
     operator.register_fake(fake)
+    refuse_forward_mode(op.name)
     if op.name in GRADIENTS:
         _register_gradient(operator, arguments, *GRADIENTS[op.name])
 

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from . import _functions
+from ._autocast import autocast_input
 
 
 class LayerNorm(nn.LayerNorm):
@@ -25,6 +26,13 @@ class GELU(nn.GELU):
         return _functions.gelu(input, self.approximate)
 
 
+class _GELUWithPow(GELU):
+    """For a GELU that is written with torch.pow, from which autocast may give it its type."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(autocast_input("pow", input))
+
+
 class SwiGLU(nn.Module):
     def forward(self, gate: Tensor, up: Tensor) -> Tensor:
         return _functions.swiglu(gate, up)
@@ -32,13 +40,13 @@ class SwiGLU(nn.Module):
 
 _STAND_INS = {nn.LayerNorm: LayerNorm, nn.RMSNorm: RMSNorm, nn.Dropout: Dropout, nn.GELU: GELU}
 
-# The GELUs of the package transformers, each with the approximation that it computes.
+# The GELUs of the package transformers, each with its stand-in and the approximation it computes.
 _TRANSFORMERS_GELUS = {
-    "GELUActivation": "none",
-    "NewGELUActivation": "tanh",
-    "AccurateGELUActivation": "tanh",
-    "GELUTanh": "tanh",
-    "PytorchGELUTanh": "tanh",
+    "GELUActivation": (GELU, "none"),
+    "NewGELUActivation": (_GELUWithPow, "tanh"),
+    "AccurateGELUActivation": (_GELUWithPow, "tanh"),
+    "GELUTanh": (GELU, "tanh"),
+    "PytorchGELUTanh": (GELU, "tanh"),
 }
 
 
@@ -51,9 +59,11 @@ def swap_modules(model: nn.Module) -> int:
     for module in model.modules():
         kind = type(module)
         if kind.__module__ == "transformers.activations" and kind.__name__ in _TRANSFORMERS_GELUS:
-            module.approximate = _TRANSFORMERS_GELUS[kind.__name__]
-            kind = nn.GELU
-        if kind in _STAND_INS:
+            module.__class__, module.approximate = _TRANSFORMERS_GELUS[kind.__name__]
+            if getattr(getattr(module, "act", None), "__name__", "") == "_gelu_tanh_python":
+                module.__class__ = _GELUWithPow
+            count += 1
+        elif kind in _STAND_INS:
             module.__class__ = _STAND_INS[kind]
             count += 1
     return count

@@ -12,10 +12,38 @@ from torch import Tensor
 
 from .. import _core
 from .._running import run
+from ._guards import UNSAFE_TO_CAPTURE, refuse_capture, refuse_forward_mode
 from ._library import dense, ops
 from ._shapes import compute_type
+from ._sharding import has_fsdp_shards, is_distributed
 
 _ADAMW = _core.operator("adamw")
+
+# How many elements are compared with their masters at once, so that the temporaries stay in cache.
+_BLOCK = 2**20
+
+# The options of torch.optim.AdamW that would change a step, each with the value that ours has.
+_FIXED_OPTIONS = {
+    "amsgrad": False,
+    "maximize": False,
+    "differentiable": False,
+    "decoupled_weight_decay": True,
+}
+
+
+def _follow_writes(param: Tensor, master: Tensor) -> None:
+    """Copies to a dense master each element of its parameter to which it no longer rounds.
+
+    PyTorch does not count a write through `.data`, so only the values can tell.
+    """
+    if not param.is_cpu:
+        # To test for a write first would wait for the device.
+        torch.where(master.to(param.dtype) == param, master, param, out=master)
+        return
+    for start in range(0, param.numel(), _BLOCK):
+        narrow, wide = (tensor.view(-1)[start : start + _BLOCK] for tensor in (param, master))
+        if wide.to(narrow.dtype).view(torch.uint8).bitwise_xor_(narrow.view(torch.uint8)).max():
+            torch.where(wide.to(narrow.dtype) == narrow, wide, narrow, out=wide)
 
 
 def _step_alike(
@@ -33,6 +61,8 @@ def _step_alike(
         for beta in ("beta1", "beta2")
     }
     inputs = {name: dense(tensors) for name, tensors in state.items()}
+    for param, master in zip(inputs["params"], inputs.get("master_params", []), strict=False):
+        _follow_writes(param, master)
     outputs = {f"{name}_out": tensors for name, tensors in inputs.items() if name != "grads"}
     scalars = {
         "learning_rate": scalar(lr),
@@ -46,7 +76,9 @@ def _step_alike(
 
 
 @torch.library.custom_op(
-    "kernelgate::adamw_step_", mutates_args=("params", "moment1", "moment2", "masters", "steps")
+    "kernelgate::adamw_step_",
+    mutates_args=("params", "moment1", "moment2", "masters", "steps"),
+    tags=UNSAFE_TO_CAPTURE,
 )
 def _step(
     params: list[Tensor],
@@ -56,6 +88,7 @@ def _step(
     masters: list[Tensor],
     steps: list[Tensor],
     scale: Tensor,
+    found_inf: Tensor | None,
     lr: Tensor,
     beta1: float,
     beta2: float,
@@ -66,7 +99,12 @@ def _step(
 
     `masters` has a tensor for each 16-bit parameter, in their order.
     """
+    refuse_capture("AdamW", "step count")
+    # A GradScaler expects some steps to overflow.
+    if found_inf is not None and found_inf.item():
+        return
     if math.isnan(scale.item()):
+        warnings.warn("AdamW skipped a step whose gradients are not finite", stacklevel=1)
         return
     next_master = iter(masters)
     batches: dict[Any, dict[str, list[Tensor]]] = defaultdict(lambda: defaultdict(list))
@@ -84,12 +122,17 @@ def _step(
         _step_alike(batch, count, scale, lr.item(), **attributes)
 
 
+refuse_forward_mode("adamw_step_")
+
+
 def _norm_of(grads: list[Tensor]) -> Tensor:
     """In float64, on the CPU."""
     alike = defaultdict(list)
     for grad in grads:
         alike[grad.dtype, grad.device].append(grad)
     norms = [ops.global_norm(some)[0].to("cpu", torch.float64) for some in alike.values()]
+    if not norms:
+        return torch.zeros((), dtype=torch.float64, device="cpu")
     return norms[0][0] if len(norms) == 1 else ops.global_norm(norms)[0][0]
 
 
@@ -99,9 +142,6 @@ class AdamW(torch.optim.Optimizer):
     With `max_grad_norm` it clips as clip_grad_norm_ does, and under a GradScaler it unscales. The
     gradients themselves are not changed.
     """
-
-    # A GradScaler then leaves the unscaling to step(), and sets `grad_scale` and `found_inf`.
-    _step_supports_amp_scaling = True
 
     def __init__(
         self,
@@ -126,20 +166,48 @@ class AdamW(torch.optim.Optimizer):
         self.max_grad_norm = max_grad_norm
         # A compiled step can fill a tensor of its optimiser, but not set an attribute.
         self._grad_norm = torch.tensor(math.nan, dtype=torch.float64, device="cpu")
-        # Each parameter's count of writes, after its last step.
-        self._versions: dict[Tensor, int] = {}
 
     @property
     def grad_norm(self) -> Tensor:
         """Of the last step's gradients, unscaled but not clipped. NaN without `max_grad_norm`."""
         return self._grad_norm.clone()
 
+    @property
+    def _step_supports_amp_scaling(self) -> bool:
+        """If so, a GradScaler leaves the unscaling to step() and sets `grad_scale` and `found_inf`.
+
+        A ShardedGradScaler tells the other ranks of an overflow only when it unscales by itself.
+        """
+        return not has_fsdp_shards(self._params())
+
     def __getstate__(self) -> dict[str, Any]:
         own = {"max_grad_norm": self.max_grad_norm, "_grad_norm": self._grad_norm}
-        return {**super().__getstate__(), **own, "_versions": {}}
+        return {**super().__getstate__(), **own}
 
-    def _may_be_edited(self, param: Tensor) -> bool:
-        return bool(torch.compiler.is_compiling() or self._versions.get(param) != param._version)
+    def _params(self) -> list[Tensor]:
+        return [param for group in self.param_groups for param in group["params"]]
+
+    def _require_supported(self, grads: list[Tensor]) -> None:
+        if not torch.compiler.is_compiling():
+            refuse_capture("AdamW", "step count")
+        if any(grad.is_sparse or grad.is_complex() for grad in grads):
+            raise RuntimeError("this AdamW takes neither sparse nor complex gradients")
+        if any(is_distributed(grad) for grad in grads):
+            raise RuntimeError("this AdamW takes no distributed tensors; use torch.optim.AdamW")
+        for group in self.param_groups:
+            for name, value in _FIXED_OPTIONS.items():
+                if bool(group.get(name, value)) != value:
+                    raise RuntimeError(f"this AdamW has only {name}={value}")
+            if "max_grad_norm" in group:
+                raise RuntimeError(
+                    "max_grad_norm is of all groups together, so give it to AdamW itself. Under "
+                    "ZeroRedundancyOptimizer, leave it out and call clip_grad_norm_ before step()."
+                )
+        if self.max_grad_norm is not None and has_fsdp_shards(self._params()):
+            raise RuntimeError(
+                "under FSDP, max_grad_norm would see only this rank's shard of the gradients. "
+                "Leave it out, and call the FSDP model's clip_grad_norm_ before step()."
+            )
 
     def _state_of(self, param: Tensor) -> dict[str, Tensor]:
         state: dict[str, Tensor] = self.state[param]
@@ -148,20 +216,17 @@ class AdamW(torch.optim.Optimizer):
             state["step"] = torch.zeros((), dtype=torch.float32, device="cpu")
             state["exp_avg"] = param.new_zeros(param.shape, dtype=wide)
             state["exp_avg_sq"] = param.new_zeros(param.shape, dtype=wide)
-        if param.dtype != wide and "master_param" not in state:
+        if param.dtype == wide:
+            state.pop("master_param", None)
+        elif "master_param" not in state:
             state["master_param"] = param.detach().to(wide).contiguous()
-        elif param.dtype != wide and self._may_be_edited(param):
-            master = state["master_param"]
-            master.copy_(torch.where(master.to(param.dtype) == param, master, param))
         return state
 
     def _gradient_scale(self, grads: list[Tensor]) -> Tensor:
-        """What unscales and clips the gradients, or NaN if the step must be skipped."""
+        """What unscales and clips the gradients, or NaN if their norm is not finite."""
         scale = torch.ones((), dtype=torch.float64, device="cpu")
         if getattr(self, "grad_scale", None) is not None:
             scale = scale / self.grad_scale.cpu().reshape(())
-        if getattr(self, "found_inf", None) is not None:
-            scale = torch.where(self.found_inf.cpu().reshape(()) != 0, math.nan, scale)
         if self.max_grad_norm is None:
             return scale
         norm = _norm_of(grads) * scale
@@ -176,24 +241,12 @@ class AdamW(torch.optim.Optimizer):
             [one for one in group["params"] if one.grad is not None] for group in self.param_groups
         ]
         grads = [param.grad for params in stepped for param in params]
-        if not grads:
-            return loss
-        if any(grad.is_sparse for grad in grads):
-            raise RuntimeError("AdamW does not take sparse gradients")
-        if any(group.get("amsgrad") or group.get("maximize") for group in self.param_groups):
-            raise RuntimeError("this AdamW has neither amsgrad nor maximize")
-        if any("max_grad_norm" in group for group in self.param_groups):
-            raise RuntimeError("max_grad_norm is of all groups together; give it to AdamW itself")
+        self._require_supported(grads)
         with torch.no_grad():
             scale = self._gradient_scale(grads)
             for group, params in zip(self.param_groups, stepped, strict=True):
                 if params:
                     self._step_group(group, params, scale)
-        if not torch.compiler.is_compiling():
-            self._versions |= {param: param._version for params in stepped for param in params}
-            # A GradScaler expects some steps to overflow.
-            if getattr(self, "found_inf", None) is None and scale.isnan():
-                warnings.warn("AdamW skipped a step whose gradients are not finite", stacklevel=1)
         return loss
 
     def _step_group(self, group: dict[str, Any], params: list[Tensor], scale: Tensor) -> None:
@@ -206,6 +259,7 @@ class AdamW(torch.optim.Optimizer):
             [state["master_param"] for state in states if "master_param" in state],
             [state["step"] for state in states],
             scale,
+            getattr(self, "found_inf", None),
             torch.ones((), dtype=torch.float64, device="cpu") * group["lr"],
             *group["betas"],
             group["eps"],
@@ -214,12 +268,26 @@ class AdamW(torch.optim.Optimizer):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """It also takes that of torch.optim.AdamW."""
+        hooked: dict[str, Any] = {}
+
         # The base class would round the state to each parameter's own type.
-        super().load_state_dict({**state_dict, "state": {}})
-        self._versions.clear()
+        def withhold_state(_: object, given: dict[str, Any]) -> dict[str, Any]:
+            hooked.update(given)
+            return {**given, "state": {}}
+
+        # These two run between the user's pre-hooks and post-hooks.
+        with (
+            self.register_load_state_dict_pre_hook(withhold_state),
+            self.register_load_state_dict_post_hook(lambda _: self._load(hooked), prepend=True),
+        ):
+            super().load_state_dict(state_dict)
+
+    def _load(self, state_dict: dict[str, Any]) -> None:
+        for group in self.param_groups:
+            # torch.optim.AdamW also overrides this option in a checkpoint of Adam's.
+            group.pop("decoupled_weight_decay", None)
         numbers = itertools.chain(*(group["params"] for group in state_dict["param_groups"]))
-        params = itertools.chain(*(group["params"] for group in self.param_groups))
-        for number, param in zip(numbers, params, strict=True):
+        for number, param in zip(numbers, self._params(), strict=True):
             for name, saved in state_dict["state"].get(number, {}).items():
                 place = (
                     ("cpu", torch.float32)
