@@ -78,6 +78,19 @@ void hint_at_earlier_calls(AccuracyResult& example, const reports::Results& resu
                         later->subject.id);
 }
 
+void hint_at_manner(AccuracyResult& example, const verify::Problem& outline) {
+  if (!outline.placement.layouts.empty()) {
+    add_line(example,
+             "an input is a view: handle it, decline it with a raise or an assert of your own, or "
+             "give layouts=False");
+  }
+  if (outline.manner.two_calls_alive) {
+    add_line(example,
+             "a second call came before this one's backward pass and results: two calls must "
+             "share no output and no saved tensor");
+  }
+}
+
 void explain_example(const verify::Contender& contender, AccuracyResult& example,
                      const Dispatcher::Submit& submit) {
   if (example.subject.definition.empty() || example.judgement.verdict != Verdict::fail) return;
@@ -150,11 +163,7 @@ void diagnose(Session& session, std::span<const verify::Contender> contenders,
     }
     explain_example(contender, example, submit);
     if (session.dispatcher().is_in_process()) hint_at_earlier_calls(example, results);
-    if (!outline_of(verify::parse_case(session.operators(), example.subject.id))
-             .placement.layouts.empty()) {
-      add_line(example,
-               "an input is a view: handle it, raise to decline it, or give layouts=False");
-    }
+    hint_at_manner(example, outline_of(verify::parse_case(session.operators(), example.subject.id)));
     if (session.options().failures_folder.empty()) return;
     group.case_file = save_example(session, contender, example, submit);
   };

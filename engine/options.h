@@ -59,7 +59,8 @@ struct Options {
   /// Those that the sweep gives to inputs. Only a framework's backend takes any but dense ones.
   verify::Layouts layouts = verify::Layouts::dense_only;
   reports::Shard shard = {};
-  /// The seconds after which verify starts no further case; 0 for no limit.
+  /// The seconds after which verify starts no further case, which may be infinite. With 0 there is
+  /// no limit, but a kernel that runs in an interpreter gets a smaller set.
   double budget = 0;
 
   /// Worker processes, and the seconds that a kernel gets for one case.

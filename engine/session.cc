@@ -13,6 +13,7 @@
 #include "reports/model/summary.h"
 #include "text/shell.h"
 #include "text/text.h"
+#include "verify/execute/framework_backend.h"
 #include "verify/plugins/external_backend.h"
 
 namespace kernelgate::engine {
@@ -132,6 +133,9 @@ bool Session::is_plugin(const Backend& backend) const {
 
 verify::Selection Session::selection_for(std::span<const verify::Contender> contenders) const {
   verify::Selection narrowed = selection_;
+  narrowed.sweep.is_for_functions = std::ranges::any_of(contenders, [](const verify::Contender& one) {
+    return verify::as_framework(*one.backend) != nullptr;
+  });
   if (!narrowed.operators.empty()) return narrowed;
   narrowed.offered = [offering = std::vector(contenders.begin(), contenders.end())](
                          const Schema& schema, DType dtype) {
@@ -219,7 +223,7 @@ bool has_passed(const reports::Results& results) {
     throw Error("nothing failed, but an interrupted run is no pass");
   }
   if (status == reports::RunStatus::nothing_checked) {
-    const auto is_pass = [](const reports::AccuracyResult& one) {
+    const auto has_pass = [](const reports::AccuracyResult& one) {
       return one.judgement.verdict == reports::Verdict::pass;
     };
     const bool is_merged = results.origins.size() > 1;
@@ -227,12 +231,10 @@ bool has_passed(const reports::Results& results) {
         "nothing was checked: no case passed or failed{}",
         is_merged
             ? " in one of the runs"
-            : (std::ranges::any_of(results.accuracy, is_pass) ? ", except on empty tensors" : "")));
+            : (std::ranges::any_of(results.accuracy, has_pass) ? ", except on empty tensors" : "")));
   }
-  if (status == reports::RunStatus::partly_checked) {
-    throw Error("nothing was checked " + unchecked_parts(results).front());
-  }
-  return status == reports::RunStatus::passed;
+  if (status == reports::RunStatus::inconclusive) throw Error(inconclusive_parts(results).front());
+  return is_pass(status);
 }
 
 bool any_supports(std::span<const verify::Contender> contenders, const Schema& schema,

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <numeric>
+#include <set>
 
 #include "text/text.h"
 
@@ -14,6 +15,8 @@ using Extents = std::vector<std::int64_t>;
 
 /// Every feature should have its turn before pairs of them do.
 constexpr double kWeightOfAPair = 0.1;
+/// Without such a case in each type, the run is inconclusive.
+constexpr double kWeightOfEvidence = 16;
 /// Cases that take less than this share of the budget count as equally cheap.
 constexpr double kNegligibleShare = 1.0 / 200;
 /// A quicker case may be all overhead, and says little about a much larger one.
@@ -32,6 +35,7 @@ std::map<std::string, double> features_of(const reports::Subject& subject) {
   constexpr std::size_t kData = 3;
   const std::vector<std::string_view> parts = split(subject.id, "/");
   std::map<std::string, double> features{{subject.dtype, 1}};
+  if (subject.is_evidence) features[subject.dtype + " as evidence"] = kWeightOfEvidence;
   for (std::size_t part = kData; part < parts.size(); ++part) {
     singles.emplace_back(parts[part]);
     features[fmt::format("{}/{}", parts[kData], parts[part])] = kWeightOfAPair;
@@ -178,6 +182,31 @@ void TimeBudget::record(std::size_t position, double seconds) {
       seconds >= kTellingSeconds) {
     samples_[planned.on.subject.op].push_back({&planned, seconds});
   }
+}
+
+std::vector<bool> cases_for_an_interpreter(const std::vector<const Planned*>& cases) {
+  constexpr double kSecondsForAnOperator = 40;
+  // Cases of a few rows are this quick, and between them have each width in each type.
+  constexpr double kSecondsOfAFewRows = 0.08;
+  const auto seconds_of = [](const Planned* one) {
+    const auto rows = static_cast<double>(as_rows(one->on.subject.shape).front());
+    return one->calls * (0.02 + 0.008 * rows + 1e-7 * one->on.operations);
+  };
+  std::set<std::string_view> operators;
+  std::vector<bool> is_chosen;
+  for (const Planned* one : cases) {
+    operators.insert(one->on.subject.op);
+    is_chosen.push_back(one->on.subject.id.ends_with("/normal") &&
+                        seconds_of(one) < kSecondsOfAFewRows);
+  }
+  TimeBudget budget(cases, kSecondsForAnOperator * static_cast<double>(operators.size()));
+  double spent = 0;
+  while (const std::optional<std::size_t> index = budget.next(spent)) {
+    is_chosen[*index] = true;
+    spent += seconds_of(cases[*index]);
+    budget.record(*index, seconds_of(cases[*index]));
+  }
+  return is_chosen;
 }
 
 }  // namespace kernelgate::engine

@@ -68,4 +68,8 @@ class TimeBudget {
   bool is_over_ = false;
 };
 
+/// Whether each case is in the smaller set for Triton's interpreter. It is the choice of a
+/// TimeBudget whose clock is a model of that interpreter, so it is the same on every machine.
+std::vector<bool> cases_for_an_interpreter(const std::vector<const Planned*>& cases);
+
 }  // namespace kernelgate::engine

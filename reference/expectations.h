@@ -42,6 +42,9 @@ struct Allowance {
   Rule standard = Rule::within_limit;
   /// Another value that `standard` accepts.
   std::optional<Number> convention = {};
+  /// Whether `standard` only advises against a value that is not finite. A kernel that masks by
+  /// multiplying spreads an input's NaN or infinity to more elements than the reference does.
+  bool may_spread = false;
   /// If present, it takes the place of K·m and the slack.
   std::optional<DerivedErrors<Number>> derived = {};
 };

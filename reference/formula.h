@@ -8,6 +8,7 @@
 #include "kernelgate/call.h"
 #include "reference/expectations.h"
 #include "reference/numbers/element_reader.h"
+#include "reference/plain_sum.h"
 
 namespace kernelgate::reference {
 
@@ -91,12 +92,6 @@ auto sum_of(std::int64_t count, Term term) {
     sum.add(term(index));
   }
   return sum.value();
-}
-
-/// The roundings that `standard` allows a sum: any order up to 4,096 terms, and blocks beyond.
-inline double sum_roundings(std::int64_t terms) {
-  const auto count = static_cast<double>(terms);
-  return std::min(count, 4096 + count / 4096);
 }
 
 template <class Real>

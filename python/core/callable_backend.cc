@@ -1,5 +1,10 @@
 #include "python/core/callable_backend.h"
 
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
 #include "plugin/dlpack_types.h"
 #include "reports/model/results.h"
 #include "verify/execute/interruption.h"
@@ -8,6 +13,26 @@
 
 namespace kernelgate::python {
 namespace {
+
+/// While one lives, compiled code that calls exit(0) ends the process with a failure.
+class NoSilentExit {
+ public:
+  NoSilentExit() {
+    [[maybe_unused]] static const int is_registered = std::atexit([] {
+      // A child of the kernel's may exit as it likes.
+      if (watched_process_ != getpid()) return;
+      std::fputs("kernelgate: the kernel called exit; isolate=True makes that a verdict\n", stderr);
+      std::_Exit(1);
+    });
+    watched_process_ = getpid();
+  }
+  NoSilentExit(const NoSilentExit&) = delete;
+  NoSilentExit& operator=(const NoSilentExit&) = delete;
+  ~NoSilentExit() { watched_process_ = 0; }
+
+ private:
+  static inline pid_t watched_process_ = 0;
+};
 
 verify::Tensors tensors_of(const Call& call) {
   verify::Tensors tensors;
@@ -51,7 +76,8 @@ void CallableBackend::add_callable(const Schema& schema, DType dtype, const nb::
   callables_[{&schema, dtype}] = kernel;
   // Only a timed call comes this way.
   add_kernel(schema, dtype, [this](Context& context, const Call& call) {
-    with_bound(call, {}, nb::dict(), [&](nb::handle bound) {
+    as_user([&] {
+      const nb::object bound = bind(call, {}, nb::dict());
       const nb::object invoke = bound.attr("invoke");
       nb::object returned;
       seconds_ = FrameworkBackend::time(context, [&] { returned = invoke(); });
@@ -59,35 +85,43 @@ void CallableBackend::add_callable(const Schema& schema, DType dtype, const nb::
   });
 }
 
-void CallableBackend::with_bound(const Call& call, const verify::Views& views, nb::handle kept,
-                                 const std::function<void(nb::handle)>& use) const {
+nb::object CallableBackend::bind(const Call& call, const verify::Views& views,
+                                 nb::handle kept) const {
   kernel(call.schema(), call.dtype());
   const nb::object& callable = callables_.at({&call.schema(), call.dtype()});
+  const nb::object staged =
+      nb::module_::import_("kernelgate._staging")
+          .attr("Staged")(callable.attr("framework"), tensors_of(call), views_of(views), kept);
+  return callable.attr("bind")(staged, attributes_of(call));
+}
+
+void CallableBackend::as_user(const std::function<void()>& work) const {
   try {
     const verify::ScopedEnvironment users(&environment_);
-    const nb::object staged =
-        nb::module_::import_("kernelgate._staging")
-            .attr("Staged")(callable.attr("framework"), tensors_of(call), views_of(views), kept);
-    use(callable.attr("bind")(staged, attributes_of(call)));
+    const NoSilentExit no_exit;
+    work();
   } catch (const nb::python_error& error) {
     throw_verdict(error);
   }
 }
 
-void CallableBackend::run_staged(const Call& call, const verify::Views& views,
-                                 std::any& kept) const {
+void CallableBackend::run_staged(const verify::FrameworkCall& staged, std::any& kept) const {
   if (!kept.has_value()) kept = nb::dict();
-  with_bound(call, views, std::any_cast<nb::dict&>(kept), [&](nb::handle bound) {
-    for (const nb::handle omitted : bound.attr("run")()) {
-      std::ranges::fill(call.outputs(nb::cast<std::string_view>(omitted)), Tensor());
+  as_user([&] {
+    const nb::object bound = bind(staged.call, staged.views, std::any_cast<nb::dict&>(kept));
+    const nb::object second =
+        staged.second != nullptr ? bind(*staged.second, {}, nb::dict()) : nb::none();
+    for (const nb::handle omitted : bound.attr("run")(staged.without_autograd, second)) {
+      std::ranges::fill(staged.call.outputs(nb::cast<std::string_view>(omitted)), Tensor());
     }
-    seen_.ran_on_views |= !views.empty();
+    seen_.ran_on_views |= !staged.views.empty();
     seen_.allocates_outputs |= nb::cast<bool>(bound.attr("has_allocated"));
+    seen_.is_interpreted |= nb::cast<bool>(bound.attr("is_interpreted"));
   });
 }
 
 void CallableBackend::throw_verdict(const nb::python_error& error) const {
-  if (!error.matches(PyExc_Exception)) {
+  if (!error.matches(PyExc_Exception) && !error.matches(PyExc_SystemExit)) {
     interruption_ = std::current_exception();
     throw verify::Interrupted();
   }
@@ -97,7 +131,7 @@ void CallableBackend::throw_verdict(const nb::python_error& error) const {
   if (error.matches(verdicts.attr("OutOfTimeError"))) {
     throw verify::OutOfTime(std::string(reports::kPassedOver) + text);
   }
-  if (error.matches(PyExc_NotImplementedError)) {
+  if (nb::cast<bool>(verdicts.attr("declines")(error.value()))) {
     throw UnsupportedError(std::string(reports::kPassedOver) + text);
   }
   throw Error(text);

@@ -18,7 +18,7 @@ class CallableBackend final : public verify::FrameworkBackend {
   /// `kernel` is a kernelgate._kernel.Kernel.
   void add_callable(const Schema& schema, DType dtype, const nb::object& kernel);
 
-  void run_staged(const Call& call, const verify::Views& views, std::any& kept) const override;
+  void run_staged(const verify::FrameworkCall& staged, std::any& kept) const override;
   reports::ExternalKernels seen() const override { return seen_; }
 
   /// The time of the user's function alone, without that of wrapping tensors or storing results.
@@ -28,9 +28,10 @@ class CallableBackend final : public verify::FrameworkBackend {
   void rethrow_interruption() const;
 
  private:
-  /// Calls `use` with a kernelgate._kernel.BoundCall, and turns an exception into a verdict.
-  void with_bound(const Call& call, const verify::Views& views, nb::handle kept,
-                  const std::function<void(nb::handle)>& use) const;
+  /// Gives a kernelgate._kernel.BoundCall.
+  nb::object bind(const Call& call, const verify::Views& views, nb::handle kept) const;
+  /// Runs Python's code in its users' environment, and turns an exception into a verdict.
+  void as_user(const std::function<void()>& work) const;
   [[noreturn]] void throw_verdict(const nb::python_error& error) const;
 
   std::fenv_t environment_;

@@ -4,6 +4,7 @@
 #include "engine/output_files.h"
 #include "reports/model/atomic_file.h"
 #include "reports/model/result_file.h"
+#include "reports/model/run_status.h"
 #include "reports/model/shards.h"
 #include "reports/render/findings.h"
 #include "reports/render/formats.h"
@@ -84,13 +85,15 @@ nb::list comparisons_of(const Outcome& outcome) {
   return comparisons;
 }
 
-/// Merges result files, writes every report, and returns the summary.
-nb::object report(const std::vector<nb::bytes>& files, const nb::bytes& folder) {
+/// Merges result files, writes every report, and returns the summary. `is_complete` says whether
+/// all the runs that there should have been are among them.
+nb::object report(const std::vector<nb::bytes>& files, const nb::bytes& folder, bool is_complete) {
   std::vector<reports::Results> runs(files.size());
   std::ranges::transform(files, runs.begin(), [](const nb::bytes& file) {
     return reports::read_result_file(string_of(file));
   });
-  const reports::Results results = reports::side_by_side(std::move(runs));
+  reports::Results results = runs.empty() ? reports::Results() : side_by_side(std::move(runs));
+  results.complete = results.complete && is_complete;
   std::string summary;
   for (const std::string& line : tallies(results)) {
     summary += line + '\n';
@@ -110,6 +113,7 @@ void bind_results(nb::module_& module) {
   nb::class_<Outcome>(module, "Outcome")
       .def_ro("passed", &Outcome::passed)
       .def_prop_ro("text", [](const Outcome& self) { return decoded(self.text); })
+      .def_prop_ro("title", [](const Outcome& self) { return title_of(status_of(self.results)); })
       .def("cases", cases_of)
       .def("timings", timings_of)
       .def("comparisons", comparisons_of)

@@ -1,5 +1,6 @@
 """A Python function as the kernel of a defined operator. It is called as the reference is."""
 
+import functools
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from . import _core
 from ._conventions import our_name
 from ._core import Error
-from ._frameworks import Framework
+from ._frameworks import Finish, Framework
 from ._interface import Interface, parameters_of
 from ._kernel import BoundCall
 from ._staging import Staged
@@ -73,7 +74,8 @@ class DefinedKernel:
         inputs = {
             one.name: staged.wrap(one.name)[0] for one in interface.inputs if one.name in passed
         }
-        differentiated = [name for name in interface.backward if name in inputs]
+        differentiable = [name for name in interface.backward if name in inputs]
+        differentiated = [name for name in differentiable if f"d{name}" in passed]
         self.framework.watch([inputs[name] for name in differentiated])
         upstream = {name: staged.wrap(f"d{name}")[0] for name in self._differentiable}
         values = interface.decode(attributes, passed[interface.main.name].dtype)
@@ -96,11 +98,7 @@ class DefinedKernel:
                 raise ResultError(f"the function returned {returned}, and the reference {expected}")
             return results
 
-        def invoke() -> dict[str, Any]:
-            if upstream:
-                results = self.framework.with_gradients(forward, inputs, differentiated, upstream)
-            else:
-                results = forward(inputs)
+        def checked(results: dict[str, Any]) -> dict[str, Any]:
             for name in wanted:
                 # A built-in operator forgives axes of one element, which a caller here would not.
                 got, shape = tuple(results[name].shape), tuple(passed[name].shape)
@@ -108,4 +106,13 @@ class DefinedKernel:
                     raise ResultError(f"the function returned {name} of shape {got}, not {shape}")
             return results if wanted else {}
 
-        return BoundCall(self, self.framework.blocking(invoke), staged, written)
+        def start() -> Finish:
+            if not differentiated:
+                return functools.partial(checked, forward(inputs))
+            finish = self.framework.with_gradients(
+                forward, inputs, differentiated, upstream, differentiated == differentiable
+            )
+            return lambda: checked(finish())
+
+        invoke = self.framework.blocking(lambda: start()())
+        return BoundCall(self, invoke, staged, written, start)

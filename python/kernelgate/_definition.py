@@ -55,7 +55,8 @@ class Definition:
             "name": name,
             "dtypes": interface.dtypes,
             "dimensions": [dataclasses.asdict(one) for one in interface.dimensions],
-            "inputs": [spec.record() for spec in inputs] + upstream,
+            "inputs": [spec.record() | {"varied": first.variations.get(spec.name)} for spec in inputs]
+            + upstream,
             "outputs": [
                 {"name": one["name"], "inferred": True, "replaces": replaced.get(one["name"])}
                 for one in first.record["outputs"]
@@ -163,7 +164,4 @@ def define(reference: Callable[..., object], **options: Unpack[DefineOptions]) -
     allow = options.get("allow") or ()
     definition = Definition(interface, name, [allow] if isinstance(allow, str) else allow)
     _require_agreement(definition)
-    from ._torch.callables import warn_of_idle_weights
-
-    warn_of_idle_weights(reference)
     return definition

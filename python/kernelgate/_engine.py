@@ -11,6 +11,7 @@ from . import _core
 from ._frameworks import named
 from ._kernel import AnyKernel
 from ._results import Results
+from ._verdicts import exits_as_exceptions
 
 Path = str | os.PathLike[str]
 
@@ -31,7 +32,8 @@ class Options:
     profile: str = "quick"
     layouts: bool = True
     shard: str = "1/1"
-    budget: float = math.inf
+    # None is no limit either, but leaves the engine to give an interpreter fewer cases.
+    budget: float | None = None
     # In seconds, too. 0 leaves it to the engine.
     timeout: float = 0
 
@@ -54,7 +56,7 @@ class Options:
     def to_core(self) -> _core.Options:
         core = _core.Options()
         core.dtypes_are_named = self.dtypes_are_named
-        core.budget = self.budget if math.isfinite(self.budget) else 0
+        core.budget = self.budget or 0
         core.timeout = self.timeout
         core.leave_unchecked(self.unchecked)
         if self.min_effect is not None:
@@ -113,14 +115,15 @@ class Functions:
         return self.kernels[0].framework.on_gpu(self.gpu)
 
     @contextlib.contextmanager
-    def sweeping(self, budget: float) -> Iterator[None]:
+    def sweeping(self, budget: float | None) -> Iterator[None]:
         with contextlib.ExitStack() as scopes:
             scopes.enter_context(self.on_own_gpu())
+            scopes.enter_context(exits_as_exceptions())
             # The sweep overflows on purpose.
             scopes.enter_context(named("numpy").module.errstate(all="ignore"))
             peers = [kernel for own in self.peers.values() for kernel in own]
             for framework in {kernel.framework for kernel in self.kernels + peers}:
-                scopes.enter_context(framework.sweeping(budget))
+                scopes.enter_context(framework.sweeping(budget or math.inf))
             yield
 
 

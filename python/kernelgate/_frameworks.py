@@ -10,12 +10,16 @@ from typing import Any
 from ._core import Error, Layouts, Tensor, long_name
 
 Named = Mapping[str, Any]
+# What is left of a call after its forward pass. It returns all the results.
+Finish = Callable[[], Any]
 
 
 class Framework(ABC):
     name: str
     layouts = Layouts.forward_strides
     has_gradients = False
+    # Whether a kernel of the present run has been launched in Triton's interpreter.
+    has_interpreted = False
 
     def __init__(self) -> None:
         self.module: Any = importlib.import_module(self.name)
@@ -85,6 +89,10 @@ class Framework(ABC):
         """The function, made to return only when its work on the host is done."""
         return function
 
+    def without_autograd(self) -> contextlib.AbstractContextManager[object]:
+        """Around a call for inference."""
+        return contextlib.nullcontext()
+
     def watch(self, tensors: Sequence[Any]) -> None:  # noqa: B027
         """Gets them ready for `with_gradients`."""
 
@@ -94,8 +102,9 @@ class Framework(ABC):
         inputs: Named,
         names: Sequence[str],
         upstream: Named,
-    ) -> dict[str, Any]:
-        """The results of `forward`, and the gradient `dNAME` of each of the named inputs."""
+        are_all_named: bool,
+    ) -> Finish:
+        """Runs `forward`. Its results then come with the gradient `dNAME` of each named input."""
         raise Error(f"{self.name} has no gradients")
 
 
@@ -158,7 +167,9 @@ class _Torch(Framework):
         from ._triton.interpreter import as_on_a_gpu
 
         self._compiling = compiling.Allowance(budget)
-        with compiling.never_eager(), as_on_a_gpu():
+        self.has_interpreted = False
+        on_launch = functools.partial(setattr, self, "has_interpreted", True)
+        with compiling.never_eager(), as_on_a_gpu(on_launch):
             yield
 
     def call_guarded(
@@ -172,6 +183,16 @@ class _Torch(Framework):
         guards.require_whole_bands()
         return returned, guards.covers(returned)
 
+    @contextlib.contextmanager
+    def without_autograd(self) -> Iterator[None]:
+        try:
+            with self.module.no_grad():
+                yield
+        except RuntimeError as error:
+            if "does not require grad" not in str(error):
+                raise
+            raise NotImplementedError("the function itself uses autograd") from None
+
     def watch(self, tensors: Sequence[Any]) -> None:
         for tensor in tensors:
             tensor.requires_grad_()
@@ -182,12 +203,16 @@ class _Torch(Framework):
         inputs: Named,
         names: Sequence[str],
         upstream: Named,
-    ) -> dict[str, Any]:
+        are_all_named: bool,
+    ) -> Finish:
         from ._torch.autograd import gradients_of
 
         with self.module.enable_grad():
             results = forward(inputs)
-        return results | gradients_of(results, upstream, inputs, names)
+        if not are_all_named:
+            # An output may depend on the others alone.
+            upstream = {name: one for name, one in upstream.items() if results[name].requires_grad}
+        return lambda: results | gradients_of(results, upstream, inputs, names)
 
     def wrap_again(self, earlier: Any, tensor: Tensor) -> Any:
         if earlier.requires_grad or earlier.is_inference() or list(earlier.shape) != tensor.shape:
@@ -307,7 +332,8 @@ class _Jax(Framework):
         inputs: Named,
         names: Sequence[str],
         upstream: Named,
-    ) -> dict[str, Any]:
+        are_all_named: bool,
+    ) -> Finish:
         def split(varied: Named) -> tuple[Named, Named]:
             results = forward({**inputs, **varied})
             return {name: results[name] for name in upstream}, results
@@ -315,8 +341,12 @@ class _Jax(Framework):
         _, pull_back, results = self.module.vjp(
             split, {name: inputs[name] for name in names}, has_aux=True
         )
-        (gradients,) = pull_back(dict(upstream))
-        return {**results, **{f"d{name}": gradient for name, gradient in gradients.items()}}
+
+        def finish() -> Named:
+            (gradients,) = pull_back(dict(upstream))
+            return {**results, **{f"d{name}": gradient for name, gradient in gradients.items()}}
+
+        return finish
 
 
 _KINDS: dict[str, type[Framework]] = {kind.name: kind for kind in (_NumPy, _Torch, _Paddle, _Jax)}

@@ -1,6 +1,5 @@
 """`verify`, `bench` and `compare`, on Python functions."""
 
-import contextlib
 import functools
 import os
 import re
@@ -14,7 +13,6 @@ from . import _core
 from ._definition import Definition
 from ._engine import run
 from ._options import (
-    DEFAULT_BUDGET,
     BenchOptions,
     CompareOptions,
     VerifyOptions,
@@ -22,10 +20,11 @@ from ._options import (
     engine_options,
 )
 from ._results import Results
-from ._subjects import framework_for, functions_for, name_of, operator_of, spelling_of
+from ._subjects import framework_for, functions_for, is_module, name_of, operator_of, spelling_of
 
 # The options that a replay repeats as they were given.
 _KEPT = ("device", "in_place", "backward", "isolate", "timeout", "unchecked", "min_effect")
+_KEPT_IN_A_PROBE = ("framework", "dtype", "shape", "attributes", "level", "seed")
 
 
 class Observer(Protocol):
@@ -50,7 +49,7 @@ def verify(
     outputs in order or in a dict. Otherwise it is called as the reference is.
 
     It may raise NotImplementedError to decline a case; any other exception is that case's verdict.
-    Raises Error for a bad request, or if nothing could be checked.
+    Raises Error for a bad request, or if the run is inconclusive.
     """
     return _perform(_core.Task.verify, [function], op, checked(options, VerifyOptions))
 
@@ -136,6 +135,56 @@ def _replay_speller(
     return spell
 
 
+def _sweep(
+    task: _core.Task,
+    callables: Mapping[str, Callable[..., object]],
+    operator: str | Definition,
+    options: Mapping[str, Any],
+    spell_replay: Callable[[_core.Options], str],
+) -> Results:
+    """`options` has the framework."""
+    of_kernels = {key: options[key] for key in ("framework", *_KEPT) if key in options}
+    make = functools.partial(functions_for, task, callables, operator, of_kernels)
+    functions = make()
+    request = engine_options(task, operator, options)
+    operators = list(dict.fromkeys(kernel.op.name for kernel in functions.kernels))
+    # A case that is named is of the forward or of the backward pass, and not of both.
+    named = [
+        name for name in operators if any(one.startswith(f"{name}/") for one in request.case_ids)
+    ]
+    request.operators = named or (operators[:1] if request.case_files else operators)
+    if not options.get("isolate"):
+        return run(task, request, functions, spell_replay)
+    from ._isolation import worker_for
+
+    with worker_for(task, make, request.budget) as worker:
+        return run(task, request, functions, spell_replay, worker)
+
+
+def _require_idle_state_to_count(
+    results: Results,
+    callables: Mapping[str, Callable[..., object]],
+    op: Definition,
+    options: Mapping[str, Any],
+) -> None:
+    """A few cases run again, with other values in a reference module's ones and zeros."""
+    from ._torch.module_state import idle_state_varied
+
+    modules = [one for one in (op._interface.reference, *callables.values()) if is_module(one)]
+    with idle_state_varied(modules) as paths:
+        if not paths:
+            return
+        kept = {key: options[key] for key in (*_KEPT, *_KEPT_IN_A_PROBE) if key in options}
+        varied = Definition(op._interface, op.name, op._allow)
+        probe = _sweep(_core.Task.probe, callables, varied, kept | {"profile": "smoke"}, repr)
+    if {case.id for case in probe.failures} - {case.id for case in results.failures}:
+        raise _core.Error(
+            f"inconclusive: only ones or zeros are in the reference's {', '.join(paths)}, and the"
+            " kernel is wrong when they have other values. It ignores them, or has copies of its"
+            " own. Give them random values, and give the kernel the same"
+        )
+
+
 def _perform(
     task: _core.Task, given: Sequence[Callable[..., object]], op: object, options: dict[str, Any]
 ) -> Results:
@@ -145,38 +194,26 @@ def _perform(
     for observer in observers:
         observer.add_defaults(task, options)
     operator, naming = operator_of(op, given[0], options)
-    framework = framework_for(given[0], operator, options)
+    names_framework = "framework" in options
+    framework = options["framework"] = framework_for(given[0], operator, options)
     callables = dict(zip(_backend_names(given, options), given, strict=True))
-    of_kernels = {key: options[key] for key in _KEPT if key in options}
-    make = functools.partial(
-        functions_for, task, callables, operator, {"framework": framework} | of_kernels
-    )
-    functions = make()
 
-    request = engine_options(task, operator, options)
-    operators = list(dict.fromkeys(kernel.op.name for kernel in functions.kernels))
-    # A case that is named is of the forward or of the backward pass, and not of both.
-    named = [
-        name for name in operators if any(one.startswith(f"{name}/") for one in request.case_ids)
-    ]
-    request.operators = named or (operators[:1] if request.case_files else operators)
     is_implied = isinstance(operator, Definition) and framework == "torch"
-    kept = ({} if is_implied else {"framework": framework}) | of_kernels
-    with contextlib.ExitStack() as scopes:
-        worker: list[str] = []
-        if options.get("isolate"):
-            from ._isolation import worker_for
-
-            worker = scopes.enter_context(worker_for(task, make, request.budget))
-        results = run(task, request, functions, _replay_speller(callables, naming, kept), worker)
-
+    kept = {} if is_implied else {"framework": framework}
+    kept |= {key: options[key] for key in _KEPT if key in options}
+    results = _sweep(task, callables, operator, options, _replay_speller(callables, naming, kept))
+    is_sweep = task == _core.Task.verify and not {"case", "files"} & options.keys()
+    has_module = isinstance(operator, Definition) and is_module(operator._interface.reference)
+    if results and is_sweep and has_module:
+        assert isinstance(operator, Definition)
+        _require_idle_state_to_count(results, callables, operator, options)
     for observer in observers:
         observer.record(results)
     if results:
-        _doubt_a_thin_pass(results, functions.kernels[0].op, "budget" in options)
+        _warn_if_coverage_is_low(results, operator)
     elif (
         {case.verdict for case in results.cases} <= {"crash", "unsupported"}
-        and "framework" not in options
+        and not names_framework
         and (isinstance(operator, str) or "jax" in sys.modules)
     ):
         warnings.warn(
@@ -186,24 +223,15 @@ def _perform(
     return results
 
 
-def _doubt_a_thin_pass(results: Results, op: _core.Operator, has_own_budget: bool) -> None:
+def _warn_if_coverage_is_low(results: Results, op: str | Definition) -> None:
     """A passing test shows no report, so what it would have said must get through."""
-    main = op.outputs[0].name
+    main = (_core.operator(op) if isinstance(op, str) else op._operator).outputs[0].name
     if any(main in case.unchecked and 0 not in case.shape for case in results.cases):
         warnings.warn(f"{main} was not checked, as the function did not return it", stacklevel=4)
     for line in str(results).splitlines():
         if line.startswith("Zero in every case"):
             warnings.warn(line, stacklevel=4)
     verdicts = Counter(case.verdict for case in results.cases)
-    if verdicts["unavailable"] and not has_own_budget:
-        warnings.warn(
-            f"{verdicts['unavailable']} of {len(results.cases)} cases were left out for time;"
-            f" budget= gives other than {DEFAULT_BUDGET} s",
-            stacklevel=4,
-        )
-    left_out = {case.dtype for case in results.cases if case.verdict == "unavailable"}
-    if left_out := left_out - {case.dtype for case in results.cases if case.verdict == "pass"}:
-        warnings.warn(f"no case in {', '.join(sorted(left_out))} had time to pass", stacklevel=4)
     if 2 * verdicts["unsupported"] > len(results.cases) - verdicts["unavailable"]:
         reasons = Counter(case.message for case in results.cases if case.verdict == "unsupported")
         reason = reasons.most_common(1)[0][0]

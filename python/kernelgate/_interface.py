@@ -57,7 +57,7 @@ class Attribute:
 
 def parameters_of(function: Any) -> list[inspect.Parameter]:
     """PyTorch's own functions have no signature, and take what they are given."""
-    from ._torch.callables import forward_parameters
+    from ._torch.module_state import forward_parameters
 
     try:
         if isinstance(function, named("torch").module.nn.Module):
@@ -202,7 +202,8 @@ class Interface:
     def _differentiated(self, backward: bool | Sequence[str]) -> list[str]:
         floats = [spec.name for spec in self.inputs if (spec.dtype or self.dtypes[0]) in FLOATS]
         if isinstance(backward, bool):
-            return floats if backward else []
+            statistics = getattr(self.reference, "statistics", ())
+            return [name for name in floats if backward and name not in statistics]
         names = [backward] if isinstance(backward, str) else list(backward)
         if unknown := [name for name in names if name not in floats]:
             known = ", ".join(floats)

@@ -1,5 +1,6 @@
 """A Python function as one operator's kernel: what it is passed, and what it may return."""
 
+import contextlib
 import ctypes
 import functools
 import inspect
@@ -12,9 +13,9 @@ from . import _core
 from ._arguments import dense_view_of, dtype_text, views
 from ._conventions import under_our_names
 from ._core import Error, Tensor
-from ._frameworks import Framework, named
+from ._frameworks import Finish, Framework, named
 from ._staging import Staged
-from ._verdicts import OutOfBoundsError, OutOfTimeError, ResultError
+from ._verdicts import OutOfBoundsError, OutOfTimeError, ResultError, refuses_a_view
 
 
 def _parameters_of(function: Callable[..., object], op: _core.Operator) -> set[str]:
@@ -152,20 +153,39 @@ class BoundCall:
     staged: Staged
     # The outputs whose buffers the function has.
     written: set[str]
+    # The first half of `invoke`, if that has a backward pass.
+    forward_pass: Callable[[], Finish] | None = None
     # Whether it returned another in memory that nothing guards.
     has_allocated: bool = False
 
-    def run(self) -> list[str]:
+    @property
+    def is_interpreted(self) -> bool:
+        return self.kernel.framework.has_interpreted
+
+    def _start(self) -> Finish:
+        if self.forward_pass is not None:
+            return self.forward_pass()
+        returned = self.invoke()
+        return lambda: returned
+
+    def _invoke_beside(self, second: "BoundCall") -> object:
+        """In the order of a pipeline: both forward passes, and then both backward ones."""
+        finishes = [call._start() for call in (self, second)]
+        returned, _ = (self.kernel.framework.blocking(finish)() for finish in finishes)
+        return returned
+
+    def run(self, without_autograd: bool, second: "BoundCall | None") -> list[str]:
         """Calls the function, fills the outputs, and names those that it left out."""
         tensors = [one for own in self.staged.tensors.values() for one in own]
+        framework = self.kernel.framework
+        invoke = self.invoke if second is None else functools.partial(self._invoke_beside, second)
         try:
-            returned, is_guarded = self.kernel.framework.call_guarded(
-                self.invoke, self.kernel.op.name, tensors
-            )
+            with framework.without_autograd() if without_autograd else contextlib.nullcontext():
+                returned, is_guarded = framework.call_guarded(invoke, self.kernel.op.name, tensors)
         except (NotImplementedError, ResultError, OutOfBoundsError, OutOfTimeError):
             raise
         except Exception as error:
-            if not self.staged.views:
+            if not self.staged.views or not refuses_a_view(error):
                 raise
             raise NotImplementedError(f"on a view it raised {type(error).__name__}") from None
         omitted = self._store(returned)

@@ -1,6 +1,5 @@
 """The options of `verify`, `bench` and `compare`, and what the engine makes of them."""
 
-import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
@@ -10,7 +9,6 @@ from ._arguments import attribute_text, dtype_text
 from ._definition import Allow, Definition
 from ._engine import Options, Path
 
-DEFAULT_BUDGET = 60
 
 
 class SharedOptions(TypedDict, total=False):
@@ -84,21 +82,11 @@ def _shape_texts(options: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _seconds(options: Mapping[str, Any], name: str, default: float) -> float:
-    value = options.get(name, default)
+def _seconds(options: Mapping[str, Any], name: str) -> float:
+    value = options[name]
     if isinstance(value, bool) or not isinstance(value, int | float) or not value > 0:
         raise _core.Error(f"{name} takes a number of seconds above 0, or math.inf, not {value!r}")
     return float(value)
-
-
-def _budget(task: _core.Task, options: Mapping[str, Any]) -> float:
-    """Cases that the user has named, and the longer profiles, get all the time that they need."""
-    is_default_sweep = (
-        task == _core.Task.verify
-        and not {"case", "files"} & options.keys()
-        and str(options.get("profile", "quick")).lower() == "quick"
-    )
-    return _seconds(options, "budget", DEFAULT_BUDGET if is_default_sweep else math.inf)
 
 
 def _timeout(options: Mapping[str, Any]) -> float:
@@ -106,7 +94,7 @@ def _timeout(options: Mapping[str, Any]) -> float:
         return 0
     if not options.get("isolate"):
         raise _core.Error("timeout needs isolate=True, since only a worker can be stopped")
-    return _seconds(options, "timeout", 0)
+    return _seconds(options, "timeout")
 
 
 def engine_options(task: _core.Task, op: str | Definition, options: Mapping[str, Any]) -> Options:
@@ -124,7 +112,7 @@ def engine_options(task: _core.Task, op: str | Definition, options: Mapping[str,
         attributes=[f"{name}={attribute_text(value)}" for name, value in attributes.items()],
         profile=str(options.get("profile", "full" if task == _core.Task.bench else "quick")),
         shard=str(options.get("shard", "1/1")),
-        budget=_budget(task, options),
+        budget=_seconds(options, "budget") if "budget" in options else None,
         timeout=_timeout(options),
         unchecked=each(options, "unchecked"),
         min_effect=options.get("min_effect"),

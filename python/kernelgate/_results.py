@@ -60,6 +60,7 @@ class Results:
 
     def __init__(self, outcome: _core.Outcome) -> None:
         self._passed = outcome.passed
+        self._verdict = outcome.title.lower()
         self._text = outcome.text.rstrip()
         self._file_text = outcome.file_text()
         self.cases = tuple(Case(**fields) for fields in outcome.cases())
@@ -70,6 +71,11 @@ class Results:
     def passed(self) -> bool:
         """Whether something passed, and nothing failed that a baseline does not excuse."""
         return self._passed
+
+    @property
+    def verdict(self) -> str:
+        """`passed`, `failed`, or `passed in part` if some cases were left out for time."""
+        return self._verdict
 
     @property
     def failures(self) -> tuple[Case, ...]:

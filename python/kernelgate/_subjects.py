@@ -17,7 +17,7 @@ Function = Callable[..., object]
 _OPTIONS_OF_DEFINE = ("inputs", "dims", "allow")
 
 
-def _is_module(function: object) -> bool:
+def is_module(function: object) -> bool:
     return "torch" in sys.modules and isinstance(function, sys.modules["torch"].nn.Module)
 
 
@@ -40,14 +40,14 @@ def name_of(function: Any, otherwise: str) -> str:
             if owner
             else f"torch.ops.{operator_of(function).overloadpacket}"
         )
-    name: str = getattr(function, "__name__", "module" if _is_module(function) else "")
+    name: str = getattr(function, "__name__", "module" if is_module(function) else "")
     return name if name.isidentifier() else otherwise
 
 
 def spelling_of(function: Any, otherwise: str) -> str:
     """In a replay. A compiled function has the name of its source."""
     name = name_of(function, otherwise)
-    is_compiled = hasattr(function, "_torchdynamo_orig_callable") and not _is_module(function)
+    is_compiled = hasattr(function, "_torchdynamo_orig_callable") and not is_module(function)
     return f"torch.compile({name})" if is_compiled and name != otherwise else name
 
 
@@ -72,7 +72,7 @@ def operator_of(
         if isinstance(op, Definition):
             return op, {"op": "op"}
         built_in = _core.operator(op)
-        if _is_module(function):
+        if is_module(function):
             from ._torch.modules import imply_cases
 
             imply_cases(function, built_in, options)
@@ -82,11 +82,11 @@ def operator_of(
     own |= {key: options.pop(key) for key in ("backward", "attributes") if key in options}
     reference = options.pop("reference")
     # Tensors and functions are left to the user's own variables.
-    name = "reference" if _is_module(reference) else name_of(reference, "reference")
+    name = "reference" if is_module(reference) else name_of(reference, "reference")
     spelled = {"reference": name} | {
         key: key if re.search(r"tensor\(|<", repr(one)) else repr(one) for key, one in own.items()
     }
-    if _is_module(function):
+    if is_module(function):
         from ._torch.modules import define_for
 
         return define_for(function, reference, own, options), spelled
@@ -95,7 +95,7 @@ def operator_of(
 
 def framework_for(function: Function, op: str | Definition, options: Mapping[str, Any]) -> str:
     is_torchs = (
-        isinstance(op, Definition) or _is_module(function) or _plain(function) is not function
+        isinstance(op, Definition) or is_module(function) or _plain(function) is not function
     )
     return str(options.get("framework") or ("torch" if is_torchs else infer_framework(function)))
 
@@ -115,7 +115,7 @@ def _kernel_of(
     framework = options["framework"]
     if on_gpu and framework == "numpy":
         raise _core.Error("numpy has no tensors on a GPU")
-    if _is_module(function):
+    if is_module(function):
         from ._torch.modules import function_for
 
         function = function_for(function, op)

@@ -28,6 +28,8 @@ class Session:
         self._pending: list[str] = []
         self._file_texts: list[tuple[str, str]] = []
         self._summary = ""
+        # Whether a test or a worker has failed without giving results.
+        self._has_gaps = False
 
     def add_defaults(self, task: _core.Task, options: dict[str, Any]) -> None:
         names = ["profile", "seed", "budget", "baseline"] if task == _core.Task.verify else ["seed"]
@@ -64,12 +66,27 @@ class Session:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not self._is_worker:
             self._file_texts += [(report.nodeid, text) for text in getattr(report, _RESULTS, ())]
+            self._has_gaps |= report.failed and not hasattr(report, _RESULTS)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._has_gaps |= report.failed
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, error: object) -> None:
+        self._has_gaps |= error is not None
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        """If pytest itself dies, an earlier run's report must not pass for this one's."""
+        report = Path(self._given.get("report", ""), "report.json")
+        if report.exists() and str(report) != self._given.get("baseline"):
+            self._write_report(session, is_complete=False)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._is_worker or "report" not in self._given:
-            return
-        if not self._file_texts:
-            self._summary = "No test gave results, so no report was written"
+        has_ended = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+        self._write_report(session, has_ended and not self._has_gaps and not session.shouldfail)
+
+    def _write_report(self, session: pytest.Session, is_complete: bool) -> None:
+        if self._is_worker or "report" not in self._given or session.config.option.collectonly:
             return
         with tempfile.TemporaryDirectory() as scratch:
             files: list[Path] = []
@@ -78,7 +95,7 @@ class Session:
                 files[-1].write_text(text, encoding="utf-8")
             try:
                 folder = os.fsencode(self._given["report"])
-                self._summary = _core.report(list(map(os.fsencode, files)), folder)
+                self._summary = _core.report(list(map(os.fsencode, files)), folder, is_complete)
             except (RuntimeError, OSError) as error:
                 self._summary = f"No report was written: {error}"
                 session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR

@@ -29,7 +29,13 @@ struct Arithmetic : Figures<Size<Real>> {
     const Number size = magnitude_of(value);
     if (!std::isfinite(size)) return {value, carried < Value::kUnknown ? 0 : carried, true};
     const Number reach = size + carried;
-    return {value, carried + share * reach + least, is_at_edge || reach > this->highest};
+    return flushable({value, carried + share * reach + least, is_at_edge || reach > this->highest});
+  }
+
+  /// A value that may be subnormal may be zero too.
+  Value flushable(const Value& x) const {
+    if (!(x.size() - x.error() < this->flushed)) return x;
+    return {x.value, std::max(x.error(), x.size()), x.is_at_edge()};
   }
 
   Value constant(Extended value) const {
@@ -45,12 +51,21 @@ struct Arithmetic : Figures<Size<Real>> {
     // So a difference of two positions can be compared, and adding a mask of zeros costs nothing.
     const bool is_exact = a.is_exact_zero() || b.is_exact_zero() ||
                           (a.error() + b.error() == 0 && approximate(sum) == 0);
-    return result(sum, a.error() + b.error(), is_exact ? 0 : this->roundoff, 0, either_edge(a, b));
+    const Value total =
+        result(sum, a.error() + b.error(), is_exact ? 0 : this->roundoff, 0, either_edge(a, b));
+    if (total.is_finite()) return total;
+    // A kernel may select where the reference adds a mask.
+    return total.keeping_nan((a.is_kept_nan() && !b.is_masked()) ||
+                             (b.is_kept_nan() && !a.is_masked()));
   }
 
   Value multiply(const Value& a, const Value& b) const {
     const Real product = a.value * b.value;
-    if (!a.is_finite() || !b.is_finite()) return of_signs(product, a, b);
+    if (!a.is_finite() || !b.is_finite()) {
+      return of_signs(product, a, b)
+          .keeping_nan((a.is_kept_nan() && !b.may_be_zero()) ||
+                       (b.is_kept_nan() && !a.may_be_zero()));
+    }
     if (a.is_exact_zero() || b.is_exact_zero()) return {product, 0, either_edge(a, b)};
     const Number carried = a.error() * (b.size() + b.error()) + a.size() * b.error();
     return result(product, carried, this->roundoff, this->underflow,
@@ -59,11 +74,15 @@ struct Arithmetic : Figures<Size<Real>> {
 
   Value divide(const Value& a, const Value& b) const {
     const Real quotient = a.value / b.value;
-    if (!a.is_finite() || b.size() == 0 || std::isnan(b.near())) return of_signs(quotient, a, b);
-    const Number least = b.size() - flushable_error(b);
+    if (!a.is_finite() || b.size() == 0 || std::isnan(b.near())) {
+      // In a softmax, a numerator whose NaN may be dropped can be a masked element's zero.
+      return of_signs(quotient, a, b)
+          .keeping_nan(a.is_kept_nan() || (b.is_kept_nan() && a.size() > a.error()));
+    }
+    const Number least = b.size() - b.error();
     if (!(least > 0)) return {quotient, Value::kUnknown, either_edge(a, b)};
     if (a.is_exact_zero() || !b.is_finite()) return {quotient, 0, either_edge(a, b)};
-    const Number carried = (flushable_error(a) + magnitude_of(quotient) * b.error()) / least;
+    const Number carried = (a.error() + magnitude_of(quotient) * b.error()) / least;
     return result(quotient, carried, this->relative, this->underflow + this->flushed,
                   either_edge(a, b) || lacks_room(a) || lacks_room(b));
   }
@@ -112,15 +131,17 @@ struct Arithmetic : Figures<Size<Real>> {
   }
 
   /// A kernel that masks by multiplying keeps a NaN which the reference computes and then drops.
-  Value where(const Value& condition, const Value& yes, const Value& no) const {
+  Value where(const Value& condition, const Value& yes, const Value& no,
+              bool drops_an_input) const {
     const Value result = select(condition, yes, no);
     const Value& dropped = condition.near() != 0 ? no : yes;
     const bool may_leak = this->model.may_leak_nan && result.is_finite() &&
-                          std::isnan(dropped.near()) && dropped.is_at_edge();
+                          std::isnan(dropped.near()) && (dropped.is_at_edge() || !drops_an_input);
     return {result.value, result.error(), result.is_at_edge() || may_leak};
   }
 
   static Value select(const Value& condition, const Value& yes, const Value& no) {
+    if (yes.is_kept_nan() && no.is_kept_nan()) return yes;
     const Value& chosen = condition.near() != 0 ? yes : no;
     const Value& other = condition.near() != 0 ? no : yes;
     const bool is_at_edge = chosen.is_at_edge() || condition.is_at_edge();
@@ -130,14 +151,20 @@ struct Arithmetic : Figures<Size<Real>> {
     return {chosen.value, std::max(chosen.error(), far.error()), is_at_edge || other.passes_edge()};
   }
 
-  /// NaN wins, as in PyTorch.
+  /// NaN wins, as in PyTorch. The hardware's maximum drops it, so a kernel may too.
   static Value maximum(const Value& a, const Value& b) {
     const bool is_first = a.value >= b.value || std::isnan(a.near());
     const Value& high = is_first ? a : b;
     const Value& low = is_first ? b : a;
     const Number above = low.error() - std::fmax(high.near() - low.near(), Number{0});
     return {high.value, std::fmax(high.error(), above),
-            high.is_at_edge() || (low.passes_edge() && !low.is_masked())};
+            high.is_at_edge() || std::isnan(high.near()) ||
+ (low.passes_edge() && !low.is_masked())};
+  }
+
+  /// A shift that cancels. Any value serves, so the NaN of a maximum need not reach the others.
+  static Value pivot(const Value& x) {
+    return std::isnan(x.near()) ? Value(0) : Value(x.value, 0, x.is_at_edge());
   }
 
   static Value negated(const Value& x) { return {-x.value, x.error(), x.is_at_edge()}; }
@@ -149,9 +176,6 @@ struct Arithmetic : Figures<Size<Real>> {
   /// A kernel may move a constant factor across a product, a quotient or a root, and so overflow.
   bool lacks_room(const Value& x) const { return x.size() > this->roomy && x.is_finite(); }
 
-  Number flushable_error(const Value& x) const {
-    return x.error() + (x.size() < this->flushed ? x.size() : 0);
-  }
 
  private:
   /// A result that is not finite, and is known if the signs of its operands are.

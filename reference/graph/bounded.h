@@ -24,11 +24,20 @@ class Bounded {
   bool is_finite() const { return std::isfinite(near()); }
   bool is_exact_zero() const { return signed_error_ == 0 && near() == 0; }
 
-  /// Whether some step before it came to the edge of its type's range or, if it is not finite,
-  /// whether it comes from arithmetic and is no copy. Sound kernels then differ.
+  /// Whether sound kernels differ on it. A finite value is at an edge if some step before it came
+  /// to the edge of its type's range, an infinity if it is no copy, and a NaN if it may be dropped.
   bool is_at_edge() const { return std::signbit(signed_error_); }
   /// What a result inherits. A finite result of an infinity, such as exp(−∞), is judged.
   bool passes_edge() const { return is_at_edge() && is_finite(); }
+  /// Whether it is a NaN that every sound kernel has too: one that was given, and has come here
+  /// by steps that cannot drop it.
+  bool is_kept_nan() const { return !is_at_edge() && std::isnan(near()); }
+  /// This result, with its NaN kept if `is_kept`.
+  Bounded keeping_nan(bool is_kept) const {
+    return is_kept && std::isnan(near()) ? Bounded(value) : *this;
+  }
+  /// A kernel may skip the work that such a factor cancels, as causal attention does.
+  bool may_be_zero() const { return is_finite() && size() <= error(); }
   /// So low that overflow to −∞ changes nothing for an exponential or a maximum.
   bool is_masked() const { return near() + error() < -0x1p13; }
 

@@ -39,9 +39,9 @@ struct ErrorModel {
   Extended relative = 0;
   Extended growth = 0;
   Extended absolute = 0;
-  /// An argument or a result below this may be flushed to zero.
+  /// An input or a result below this may be flushed to zero.
   Extended flushed = 0;
-  /// What an operand of a matrix product may lose, relatively.
+  /// What an operand of a matrix product may lose, relatively, unless TF32 holds it.
   Extended operand = 0;
   /// The range outside which a value is at the edge of its type.
   Extended lowest = 0;
@@ -52,6 +52,7 @@ struct ErrorModel {
   Bound bound = Bound::strict;
   bool may_leak_nan = false;
 
+  bool allows_plain_sums() const { return bound != Bound::strict; }
   /// The roundings that a sum may commit in so many additions, each of Σ|term|.
   double roundings(std::int64_t additions, bool is_zero_mean) const;
 };

@@ -19,6 +19,12 @@ Number to_integer(Number value, DType dtype, bool wraps) {
   return whole - count * std::floor((whole - lowest) / count);
 }
 
+/// What the nodes of an Evaluation find out, on any thread.
+struct Observations {
+  std::atomic<bool> has_zero_mean = false;
+  std::atomic<bool> has_masked = false;
+};
+
 /// One node's value, from those of its operands.
 template <class Real>
 class NodeEvaluator {
@@ -28,13 +34,14 @@ class NodeEvaluator {
   using Values = Array<Real>;
 
   NodeEvaluator(const Plan& plan, std::size_t index, const ErrorModel& model,
-                std::vector<Values> operands, std::atomic<bool>& has_zero_mean)
+                bool is_before_step, std::vector<Values> operands, Observations& seen)
       : graph_(*plan.graph),
         node_(graph_.nodes[index]),
         step_(plan.steps[index]),
         rules_(model),
+        is_before_step_(is_before_step),
         of_(std::move(operands)),
-        has_zero_mean_(has_zero_mean) {}
+        seen_(seen) {}
 
   Values evaluate(const Leaves& leaves) {
     const Primitive primitive = node_.primitive;
@@ -46,13 +53,17 @@ class NodeEvaluator {
     if (primitive <= Primitive::pivot) return converted();
     if (primitive <= Primitive::atan) {
       return unary([this, is_input = of_[0].is_input](const Value& x) {
+        if (node_.primitive == Primitive::exp && x.near() == -Value::kUnknown)
+          seen_.has_masked.store(true, std::memory_order_relaxed);
         return rules_.function(node_.primitive, is_input ? rules_.entering(x, false) : x);
       });
     }
     if (primitive <= Primitive::power) return arithmetic();
     if (primitive <= Primitive::where) return selected();
     if (primitive <= Primitive::running_max) {
-      return Reduction<Real>(primitive, rules_, has_zero_mean_).of(of_[0], step_.extents);
+      const Values reduced =
+          Reduction<Real>(primitive, rules_, seen_.has_zero_mean).of(of_[0], step_.extents);
+      return is_float(node_.dtype) ? reduced : map(step_.extents, held_integer, reduced);
     }
     return rearranged();
   }
@@ -60,6 +71,10 @@ class NodeEvaluator {
  private:
   /// Past this, `Number` no longer holds every integer.
   static constexpr Number kLargestInteger = 2 / std::numeric_limits<Number>::epsilon();
+
+  static Value held_integer(const Value& x) {
+    return x.size() >= kLargestInteger ? Value(x.value, Value::kUnknown) : x;
+  }
 
   template <class At>
   Values fill(const At& at) const {
@@ -81,8 +96,7 @@ class NodeEvaluator {
     const bool is_integer = !is_float(node_.dtype);
     Values result = fill([&](std::int64_t index) {
       const auto element = reader.at<Number>(index);
-      return Value(element,
-                   is_integer && std::abs(element) >= kLargestInteger ? Value::kUnknown : 0);
+      return is_integer ? held_integer(Value(element)) : rules_.flushable(Value(element));
     });
     result.is_input = !is_integer;
     return result;
@@ -114,7 +128,7 @@ class NodeEvaluator {
         return as_copy(
             unary([this](const Value& x) { return rules_.addend(x, step_.parameters[0]); }));
       case Primitive::pivot:
-        return unary([](const Value& x) { return Value(x.value, 0, x.is_at_edge()); });
+        return unary(Arithmetic<Real>::pivot);
       case Primitive::floor:
         return stepped([](Number x) { return std::floor(x); });
       case Primitive::nearest:
@@ -154,8 +168,10 @@ class NodeEvaluator {
                                                                          const Value& b) {
       const Value result = rule(first ? rules_.entering(a, are_factors) : a,
                                 second ? rules_.entering(b, are_factors) : b);
-      return is_integer && result.size() >= kLargestInteger ? Value(result.value, Value::kUnknown)
-                                                            : result;
+      if (is_integer) return held_integer(result);
+      if (is_before_step_ && is_exact_arithmetic(node_.primitive, a, b, result))
+        return Value(result.near(), 0, result.is_at_edge());
+      return result;
     });
   }
 
@@ -191,7 +207,9 @@ class NodeEvaluator {
       case Primitive::where:
         return as_copy(map(
             step_.extents,
-            [this](V condition, V yes, V no) { return rules_.where(condition, yes, no); }, of_[0],
+            [this](V condition, V yes, V no) {
+              return rules_.where(condition, yes, no, of_[condition.near() != 0 ? 2 : 1].is_input);
+            }, of_[0],
             of_[1], of_[2]));
       case Primitive::bit_and:
         return binary(common_bits);
@@ -226,7 +244,7 @@ class NodeEvaluator {
   Values rearranged() {
     switch (node_.primitive) {
       case Primitive::matmul:
-        return matrix_product(of_[0], of_[1], step_.extents, rules_, has_zero_mean_);
+        return matrix_product(of_[0], of_[1], step_.extents, rules_, seen_.has_zero_mean);
       case Primitive::reshape:
         return reshaped(std::move(of_[0]), step_.extents);
       case Primitive::concat:
@@ -247,8 +265,9 @@ class NodeEvaluator {
   const Node& node_;
   const Plan::Step& step_;
   const Functions<Real> rules_;
+  bool is_before_step_;
   std::vector<Values> of_;
-  std::atomic<bool>& has_zero_mean_;
+  Observations& seen_;
 };
 
 }  // namespace
@@ -256,7 +275,8 @@ class NodeEvaluator {
 template <class Real>
 Evaluation<Real> evaluate(const Plan& plan, const Leaves& leaves, const BoundOptions& options,
                           const std::string* only_step) {
-  std::atomic<bool> has_zero_mean = false;
+  const std::vector<bool> is_before_step = nodes_before_steps(*plan.graph);
+  Observations seen;
   std::vector<Array<Real>> values;
   for (const Node& node : plan.graph->nodes) {
     const std::size_t index = values.size();
@@ -270,13 +290,13 @@ Evaluation<Real> evaluate(const Plan& plan, const Leaves& leaves, const BoundOpt
     try {
       values.push_back(NodeEvaluator<Real>(plan, index,
                                            errs ? error_model(node, options) : ErrorModel(),
-                                           std::move(operands), has_zero_mean)
+                                           is_before_step[index], std::move(operands), seen)
                            .evaluate(leaves));
     } catch (const Error& error) {
       throw Error(node.step + ": " + error.what());
     }
   }
-  Evaluation<Real> evaluation{.has_zero_mean_sum = has_zero_mean};
+  Evaluation<Real> evaluation{.has_zero_mean_sum = seen.has_zero_mean, .has_masked = seen.has_masked};
   for (const GraphOutput& output : plan.graph->outputs) {
     const Array<Real>& value = values[output.node];
     evaluation.outputs.push_back(reshaped(value, {value.layout.elements()}));

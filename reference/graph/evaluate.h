@@ -13,6 +13,8 @@ struct Evaluation {
   std::vector<Array<Real>> outputs;
   /// Whether Bound::typical would give other errors than Bound::standard.
   bool has_zero_mean_sum = false;
+  /// Whether an exponential has turned −∞ into 0, so that the graph takes −∞ for a mask.
+  bool has_masked = false;
 };
 
 /// Evaluates a graph in `Real`, which is Precise, Extended or double. With `only_step`, just the

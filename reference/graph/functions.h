@@ -41,6 +41,7 @@ struct Functions : Arithmetic<Real> {
 
   Value function(Primitive primitive, const Value& x) const {
     const Real value = function_value(primitive, x.value);
+    if (x.is_kept_nan()) return x;
     const Number near = approximate(value);
     const bool grows = primitive == Primitive::exp || primitive == Primitive::expm1;
     // It has overflowed even the reference's own type.
@@ -50,7 +51,7 @@ struct Functions : Arithmetic<Real> {
     const bool is_root = primitive == Primitive::sqrt || primitive == Primitive::rsqrt;
     const bool is_at_edge =
         (x.passes_edge() && !(hides && x.is_masked())) || (is_root && this->lacks_room(x));
-    const Number carried = spread(primitive, x.near(), this->flushable_error(x), near);
+    const Number carried = spread(primitive, x.near(), x.error(), near);
     if (near == 0 && carried == 0 && this->absolute == 0 && (!x.is_finite() || x.near() == 0)) {
       return {value, 0, is_at_edge};
     }
@@ -79,7 +80,8 @@ struct Functions : Arithmetic<Real> {
     const Number logarithm = near == 0 ? 0 : std::abs(std::log(std::abs(near)));
     return this->result(value, may_cross_zero || overflows ? Value::kUnknown : carried,
                         this->relative + this->growth * logarithm, least(),
-                        this->either_edge(base, exponent));
+                        this->either_edge(base, exponent))
+        .keeping_nan(base.is_kept_nan() || exponent.is_kept_nan());
   }
 
  private:

@@ -18,15 +18,47 @@ Errors<Real> errors_of(const Evaluation<Real>& evaluation) {
   return errors;
 }
 
-bool has_finite_inputs(const BoundGraph& graph) {
-  return std::ranges::all_of(graph.plan->graph->nodes, [&](const Node& node) {
-    if (node.primitive != Primitive::input) return true;
+/// Whether some values hold a NaN, or an infinity.
+struct NotFinite {
+  void add(double value) {
+    has_nan = has_nan || std::isnan(value);
+    has_infinity = has_infinity || std::isinf(value);
+  }
+  bool has_any() const { return has_nan || has_infinity; }
+
+  bool has_nan = false;
+  bool has_infinity = false;
+};
+
+NotFinite not_finite_inputs(const BoundGraph& graph) {
+  NotFinite found;
+  for (const Node& node : graph.plan->graph->nodes) {
+    if (node.primitive != Primitive::input) continue;
     const ElementReader reader(graph.leaves(node));
     for (std::int64_t index = 0; index < reader.size(); ++index) {
-      if (!std::isfinite(reader.at<double>(index))) return false;
+      found.add(reader.at<double>(index));
     }
-    return true;
-  });
+  }
+  return found;
+}
+
+/// For each output, whether a kernel may spread what is not finite in the inputs further than the
+/// reference does. It may only where the reference shows the divergence too.
+template <class Real>
+std::vector<bool> outputs_open_to_spreading(const NotFinite& inputs,
+                                            const Evaluation<Real>& evaluation) {
+  std::vector<bool> is_open(evaluation.outputs.size());
+  for (std::size_t output = 0; output < is_open.size() && inputs.has_any(); ++output) {
+    const Array<Real>& values = evaluation.outputs[output];
+    NotFinite own;
+    for (const Bounded<Real>& x : std::span(&values[values.layout.offset], values.length())) {
+      if (!x.is_finite()) own.add(static_cast<double>(x.near()));
+    }
+    if (inputs.has_nan && own.has_nan) return std::vector(is_open.size(), true);
+    // An infinity may be a mask, as in log_softmax, and is then no divergence.
+    is_open[output] = own.has_nan || (own.has_infinity && !evaluation.has_masked);
+  }
+  return is_open;
 }
 
 template <class Number>
@@ -37,8 +69,9 @@ Rule rule_for(Number error) {
 
 template <class Real>
 Rule standard_rule(const Bounded<Real>& x, bool are_inputs_finite) {
+  if (x.is_kept_nan()) return Rule::not_finite;
   const Rule usual = rule_for(x.error());
-  if (usual == Rule::unknown || (!x.is_at_edge() && !std::isnan(x.near()))) return usual;
+  if (usual == Rule::unknown || !x.is_at_edge()) return usual;
   if (x.is_finite()) return Rule::advisory;
   return are_inputs_finite && std::isinf(x.near()) ? Rule::not_finite : Rule::advisory_not_finite;
 }
@@ -71,7 +104,8 @@ double error_at(const BoundGraph& graph, const BoundOptions& options, const std:
 
 template <class Real>
 void expect_outputs(const BoundGraph& graph, DType storage, Expectations& expectations) {
-  const bool are_inputs_finite = has_finite_inputs(graph);
+  const NotFinite inputs = not_finite_inputs(graph);
+  const bool are_inputs_finite = !inputs.has_any();
   const auto at = [&](Bound bound) {
     return evaluate<Real>(*graph.plan, graph.leaves,
                           {bound, compute_type(storage), graph.allow, are_inputs_finite});
@@ -83,6 +117,7 @@ void expect_outputs(const BoundGraph& graph, DType storage, Expectations& expect
   const bool has_typical = has_standard && last.has_zero_mean_sum && expectations.is_data_random();
   const Errors<Real> typical = has_typical ? errors_of(at(Bound::typical)) : Errors<Real>();
 
+  const std::vector<bool> may_spread = outputs_open_to_spreading(inputs, last);
   for (std::size_t output = 0; output < last.outputs.size(); ++output) {
     const Array<Real>& values = last.outputs[output];
     Expected& expected = expectations.output(graph.plan->graph->outputs[output].name);
@@ -93,6 +128,7 @@ void expect_outputs(const BoundGraph& graph, DType storage, Expectations& expect
                    Allowance<Size<Real>>{
                        .strict = strict_rule(x.near(), own, graph.edges),
                        .standard = standard_rule(x, are_inputs_finite),
+                       .may_spread = may_spread[output],
                        .derived = {{std::abs(own), x.error(),
                                     has_typical ? std::abs(typical[output][index]) : x.error()}}});
     }

@@ -5,6 +5,7 @@
 
 #include "reference/graph/arithmetic.h"
 #include "reference/graph/array.h"
+#include "reference/graph/exactness.h"
 #include "reference/graph/matrix.h"
 
 namespace kernelgate::reference {
@@ -20,14 +21,18 @@ struct Factor {
         errors(values.rows, values.columns),
         edge_rows(values.rows),
         edge_columns(values.columns),
-        loss(rules.operand + (array.is_input ? rules.input : 0)) {
+        loss(array.is_input ? rules.input : 0) {
     const std::int64_t row_stride = array.layout.outer(1).strides.back();
     for (std::int64_t row = 0, index = 0; row < values.rows; ++row) {
       for (std::int64_t column = 0; column < values.columns; ++column, ++index) {
         const Bounded<Real>& x = array[offset + row * row_stride + column * array.stride()];
         values.elements[index] = x.value;
         sizes.elements[index] = x.is_finite() ? x.size() : 0;
-        errors.elements[index] = rules.flushable_error(x);
+        errors.elements[index] = x.error() + truncation_of(x, rules);
+        if (x.is_kept_nan()) {
+          if (!kept_nans) kept_nans.emplace(values.rows, values.columns);
+          kept_nans->elements[index] = 1;
+        }
         has_errors = has_errors || errors.elements[index] > 0;
         if (!(array.is_input ? rules.entering(x, true) : x).passes_edge()) continue;
         edge_rows[row] = true;
@@ -36,9 +41,29 @@ struct Factor {
     }
   }
 
+  /// What TF32 may take from an element. It holds every f16 and bf16 value as it is.
+  static Number truncation_of(const Bounded<Real>& x, const Arithmetic<Real>& rules) {
+    constexpr int kBitsOfTf32 = 11;
+    if (rules.operand == 0 || !x.is_finite()) return 0;
+    const bool is_held = x.error() == 0 && fits_bits<kBitsOfTf32>(x.near());
+    return is_held ? 0 : rules.operand * (x.size() + x.error());
+  }
+
+  /// 1 for each element that cannot be zero, and 0 for the others.
+  Matrix<Number> nonzeros() const {
+    Matrix<Number> flags(values.rows, values.columns);
+    for (std::size_t index = 0; index < flags.elements.size(); ++index) {
+      const Bounded<Real> x(values.elements[index], errors.elements[index]);
+      flags.elements[index] = x.may_be_zero() ? 0 : 1;
+    }
+    return flags;
+  }
+
   Matrix<Real> values;
   Matrix<Number> sizes;
   Matrix<Number> errors;
+  /// 1 for each NaN that a kernel must keep, if there is any.
+  std::optional<Matrix<Number>> kept_nans;
   bool has_errors = false;
   std::vector<bool> edge_rows;
   std::vector<bool> edge_columns;
@@ -58,6 +83,30 @@ std::vector<Size<Real>> carried_errors(const Factor<Real>& a, const Factor<Real>
   return carried;
 }
 
+/// A NaN is kept wherever it meets a factor that cannot be zero.
+template <class Real>
+void keep_nans(const Factor<Real>& a, const Factor<Real>& b, Bounded<Real>* out) {
+  const auto keep_where = [out](const Matrix<Size<Real>>& meetings) {
+    for (std::size_t index = 0; index < meetings.elements.size(); ++index) {
+      out[index] = out[index].keeping_nan(meetings.elements[index] > 0);
+    }
+  };
+  if (a.kept_nans) keep_where(*a.kept_nans * b.nonzeros());
+  if (b.kept_nans) keep_where(a.nonzeros() * *b.kept_nans);
+}
+
+/// What one running sum loses of an element of the product.
+template <class Real>
+Size<Real> running_loss(const Matrix<Real>& a, const Matrix<Real>& b, std::int64_t row,
+                        std::int64_t column, Size<Real> roundoff) {
+  PlainSum<Size<Real>> sum;
+  for (std::int64_t term = 0; term < a.columns; ++term) {
+    sum.add(approximate(a.elements[row * a.columns + term]) *
+            approximate(b.elements[term * b.columns + column]));
+  }
+  return sum.loss(roundoff);
+}
+
 /// Returns whether any of its sums has terms of mean zero.
 template <class Real>
 bool multiply_matrices(const Factor<Real>& a, const Factor<Real>& b, const Arithmetic<Real>& rules,
@@ -73,19 +122,24 @@ bool multiply_matrices(const Factor<Real>& a, const Factor<Real>& b, const Arith
   const Number usual = rules.model.bound == Bound::typical
                            ? rules.model.roundings(terms, true) * rules.roundoff / 2
                            : worst;
+  // The doubled roundings of a matrix unit cover any order of a shorter sum.
+  const bool may_run_long = rules.model.allows_plain_sums() && terms > 2 * sum_roundings(terms);
   bool has_zero_mean = false;
   for (std::int64_t row = 0, index = 0; row < values.rows; ++row) {
     for (std::int64_t column = 0; column < values.columns; ++column, ++index) {
       const Real& value = values.elements[index];
       const bool cancels = is_zero_mean(approximate(value), magnitudes.elements[index], terms);
       const Number reach = magnitudes.elements[index] + carried[index];
-      const Number own = (lost + (cancels ? usual : worst) * (1 + lost)) * reach;
+      Number own = (lost + (cancels ? usual : worst) * (1 + lost)) * reach;
+      if (may_run_long && !cancels)
+        own += running_loss(a.values, b.values, row, column, rules.roundoff);
       const Number least = reach == 0 ? 0 : terms * std::max(rules.underflow, rules.flushed);
       out[index] = rules.result(value, carried[index] + own, 0, least,
                                 a.edge_rows[row] || b.edge_columns[column] || reach > rules.roomy);
       has_zero_mean = has_zero_mean || cancels;
     }
   }
+  keep_nans(a, b, out);
   return has_zero_mean;
 }
 

@@ -16,6 +16,8 @@ class Summation {
 
   void add(const Value& term) {
     sum_.add(term.value);
+    plain_.add(term.near());
+    keeps_nan_ = keeps_nan_ || term.is_kept_nan();
     errors_ += term.error();
     magnitudes_ += term.is_finite() ? term.size() : 0;
     terms_ += term.is_exact_zero() ? 0 : 1;
@@ -30,15 +32,19 @@ class Summation {
     const Size<Real> reach = magnitudes_ + errors_;
     const Size<Real> own =
         rules.model.roundings(terms_ - 1, is_zero_mean()) * rules.roundoff * reach;
-    return rules.result(sum_.value(), errors_ + own, 0, 0, is_at_edge_ || reach > rules.roomy);
+    const Size<Real> lost = rules.model.allows_plain_sums() ? plain_.loss(rules.roundoff) : 0;
+    return rules.result(sum_.value(), errors_ + own + lost, 0, 0, is_at_edge_ || reach > rules.roomy)
+        .keeping_nan(keeps_nan_);
   }
 
  private:
   Sum<Real> sum_;
+  PlainSum<Size<Real>> plain_;
   Size<Real> errors_ = 0;
   Size<Real> magnitudes_ = 0;
   std::int64_t terms_ = 0;
   bool is_at_edge_ = false;
+  bool keeps_nan_ = false;
 };
 
 /// One row of an array.

@@ -14,9 +14,10 @@ void clip_by_norm(const Call& call, Expectations& expect) {
   const Real norm = square_root(squares);
   const Real factor = norm <= max_norm ? Real(1) : max_norm / norm;
 
-  // A square root halves the relative error of its sum.
-  const Size<Real> roundings = sum_roundings(x.size()) / 2;
   const auto& compute = compute_format<Real>(call);
+  const auto square_at = [&](std::int64_t i) { return square(approximate(x[i])); };
+  // A square root halves the relative error of its sum.
+  const Size<Real> roundings = plain_roundings(x.size(), compute.unit_roundoff, square_at) / 2;
   const auto exact_if_clear_by = [&](Size<Real> k) {
     return norm <= max_norm * (1 - k * compute.unit_roundoff) ? Rule::exact : Rule::within_limit;
   };

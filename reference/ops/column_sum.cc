@@ -9,23 +9,25 @@ namespace {
 template <class Real>
 void column_sum(const Call& call, Expectations& expect) {
   const Values<Real> x(call.input("x"));
-  const std::int64_t rows = call.input("x").shape()[0];
   const std::int64_t columns = call.input("x").shape()[1];
   std::vector<Sum<Real>> sums(columns);
+  std::vector<PlainSum<Size<Real>>> plain_sums(columns);
   std::vector<Size<Real>> sizes(columns);
   for (std::int64_t i = 0; i < x.size(); i += columns) {
     for (std::int64_t column = 0; column < columns; ++column) {
       const Real term = x[i + column];
       sums[column].add(term);
+      plain_sums[column].add(approximate(term));
       sizes[column] += magnitude_of(term);
     }
   }
+  const auto& compute = compute_format<Real>(call);
   Expected& y = expect.output("y");
   for (std::int64_t column = 0; column < columns; ++column) {
     y.add(sums[column].value(),
           {.magnitude = sizes[column],
-           .slack = sum_roundings(rows) * sizes[column],
-           .standard = advisory_if(compute_format<Real>(call).near_overflow(sizes[column]))});
+           .slack = plain_sums[column].roundings(compute.unit_roundoff) * sizes[column],
+           .standard = advisory_if(compute.near_overflow(sizes[column]))});
   }
 }
 

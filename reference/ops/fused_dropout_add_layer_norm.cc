@@ -55,6 +55,7 @@ void forward(const Call& call, Expectations& expect) {
 template <class Real>
 struct BiasSum {
   Sum<Real> sum;
+  PlainSum<Size<Real>> plain;
   Size<Real> size = 0;
   Size<Real> slack = 0;
   bool advisory = false;
@@ -83,6 +84,7 @@ void gradient(const Call& call, Expectations& expect) {
     if (dropping.drops(index++)) {
       const bool is_nan = at_edge || !std::isfinite(approximate(unmasked));
       column.drops_nan = column.drops_nan || is_nan;
+      column.plain.add(0);
       dx.add(Number{0}, exact(is_nan ? std::optional(kNan<Number>) : std::nullopt));
       return;
     }
@@ -94,6 +96,7 @@ void gradient(const Call& call, Expectations& expect) {
                                       advisory_if(advisory), standard_rule(value, at_edge)};
     dx.add(value, allowance);
     column.sum.add(value);
+    column.plain.add(approximate(value));
     column.size += std::max(allowance.magnitude, compute.smallest_normal);
     column.slack += allowance.slack;
     column.advisory = column.advisory || advisory;
@@ -105,7 +108,7 @@ void gradient(const Call& call, Expectations& expect) {
     const bool advisory = column.advisory || compute.near_overflow(column.size);
     dx_bias.add(
         column.sum.value(),
-        {column.size, column.slack + sum_roundings(rows.count) * column.size, advisory_if(advisory),
+        {column.size, column.slack + column.plain.roundings(compute.unit_roundoff) * column.size, advisory_if(advisory),
          standard_rule(column.sum.value(), advisory || column.at_edge),
          column.drops_nan ? std::optional(kNan<Number>) : std::nullopt});
   }

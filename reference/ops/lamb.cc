@@ -96,6 +96,8 @@ TrustRatio<Real> trust_ratio(const Call& call, const Values<Real>& w,
   if (call.real("weight_decay") == 0 && !call.flag("always_adapt")) return {};
   Sum<Real> w_squares;
   Sum<Real> u_squares;
+  PlainSum<Size<Real>> plain_w_squares;
+  PlainSum<Size<Real>> plain_u_squares;
   Size<Real> size_squares = 0;
   bool has_terms = false;
   TrustRatio<Real> ratio;
@@ -104,6 +106,8 @@ TrustRatio<Real> trust_ratio(const Call& call, const Values<Real>& w,
     const auto element = direction.at(i, weight);
     w_squares.add(square(weight));
     u_squares.add(square(element.u));
+    plain_w_squares.add(square(approximate(weight)));
+    plain_u_squares.add(square(approximate(element.u)));
     size_squares += square(element.size);
     has_terms = has_terms || element.has_terms;
     ratio.at_edge = ratio.at_edge || element.at_edge;
@@ -121,7 +125,8 @@ TrustRatio<Real> trust_ratio(const Call& call, const Values<Real>& w,
   if (u_norm > Real(0)) {
     ratio.value = w_norm / u_norm;
     ratio.conditioning = size_norm / approximate(u_norm);
-    ratio.roundings = sum_roundings(w.size());
+    ratio.roundings = std::max(plain_w_squares.roundings(compute.unit_roundoff),
+ plain_u_squares.roundings(compute.unit_roundoff));
   }
   return ratio;
 }

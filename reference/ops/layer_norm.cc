@@ -36,7 +36,6 @@ void layer_norm(const Call& call, Expectations& expect) {
   const Values<Real> bias(call.inputs("bias"), 0);
   const Real epsilon = call.real("epsilon");
   const auto& compute = compute_format<Real>(call);
-  const Size<Real> roundings = sum_roundings(rows.width);
   Expected& y = expect.output("y");
   Expected& mean = expect.output("mean");
   Expected& variance = expect.output("variance");
@@ -45,6 +44,13 @@ void layer_norm(const Call& call, Expectations& expect) {
     const Moments<Real> row = moments_of(x, first, rows.width);
     const Real s = Real(1) / square_root(row.variance + epsilon);
 
+    const auto element = [&](std::int64_t column) { return approximate(x[first + column]); };
+    const auto squared_distance = [&](std::int64_t column) {
+      return square(approximate(row.distance(x[first + column])));
+    };
+    const Size<Real> roundings =
+        std::max(plain_roundings(rows.width, compute.unit_roundoff, element),
+                 plain_roundings(rows.width, compute.unit_roundoff, squared_distance));
     const Size<Real> spread = approximate(row.variance);
     const Size<Real> sigma = std::sqrt(spread);
     const Size<Real> mean_size = magnitude_of(row.mean) + sigma;

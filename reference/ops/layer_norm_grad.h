@@ -81,6 +81,7 @@ class Row {
 template <class Real>
 struct SizedSum {
   Sum<Real> sum;
+  PlainSum<Size<Real>> plain;
   Size<Real> size = 0;
   Size<Real> expanded = 0;
   bool has_h = false;
@@ -89,6 +90,7 @@ struct SizedSum {
 
   void add(const Real& term, Size<Real> term_size) {
     sum.add(term);
+    plain.add(approximate(term));
     if (std::isfinite(term_size)) size += term_size;
   }
   void add_times_h(const Real& factor, Size<Real> factor_size, const Terms<Real>& terms,
@@ -117,7 +119,8 @@ void expect_dx(const Row<Real>& row, const SizedSum<Real>& q, const SizedSum<Rea
   const Size<Real> qh_size = qh.size / count;
   const Size<Real> qh_expanded = qh.expanded / count;
   const Size<Real> s = magnitude_of(row.s());
-  const Size<Real> roundings = sum_roundings(width);
+  const Size<Real> roundings =
+      std::max(q.plain.roundings(compute.unit_roundoff), qh.plain.roundings(compute.unit_roundoff));
   const bool overflows = qh.overflows || compute.near_overflow(std::max(q.size, qh.size));
   const bool at_edge =
       row.at_edge() || compute.near_overflow(std::max(qh.expanded, qh.expanded / s));
@@ -138,7 +141,7 @@ void expect_dx(const Row<Real>& row, const SizedSum<Real>& q, const SizedSum<Rea
 }
 
 template <class Real>
-void expect_columns(const std::vector<SizedSum<Real>>& columns, std::int64_t rows,
+void expect_columns(const std::vector<SizedSum<Real>>& columns,
                     const Format<Size<Real>>& compute, Expected& output) {
   for (const SizedSum<Real>& column : columns) {
     const bool advisory = column.overflows || compute.near_overflow(column.size) ||
@@ -146,7 +149,7 @@ void expect_columns(const std::vector<SizedSum<Real>>& columns, std::int64_t row
     const bool at_edge = advisory || compute.near_overflow(column.expanded);
     output.add(
         column.sum.value(),
-        {column.size, sum_roundings(rows) * column.size + kExpansionRoundings * column.expanded,
+        {column.size, column.plain.roundings(compute.unit_roundoff) * column.size + kExpansionRoundings * column.expanded,
          advisory_if(advisory),
          column.has_h ? standard_rule(column.sum.value(), at_edge) : advisory_if(at_edge)});
   }
@@ -174,8 +177,8 @@ void differentiate(const Call& call, const Tensor& x, Expectations& expect,
     }
     if (take) expect_dx(row, q, qh, rows.width, compute, *take);
   }
-  expect_columns(dscale, rows.count, compute, expect.output("dscale"));
-  expect_columns(dbias, rows.count, compute, expect.output("dbias"));
+  expect_columns(dscale, compute, expect.output("dscale"));
+  expect_columns(dbias, compute, expect.output("dbias"));
 }
 
 }  // namespace kernelgate::reference::norm_gradient

@@ -33,14 +33,8 @@ bool is_wrong_no_further(const Judgement& now, const Judgement& known) {
   });
 }
 
-/// Cases are skipped after too many timeouts, or once a budget is spent. Which those are depends on
-/// their order and on the machine.
-bool is_skipped_for_time(const Judgement& judgement) {
-  return judgement.verdict == Verdict::unavailable && judgement.is_passed_over();
-}
-
 bool excuses(const Judgement& known, int edition, const Judgement& now) {
-  if (is_skipped_for_time(known)) return now.verdict == Verdict::timeout;
+  if (known.is_skipped_for_time()) return now.verdict == Verdict::timeout;
   if (!fails(known) || !fail_in_one_way(known, now)) return false;
   if (!is_no_worse(now.limit_used, known.limit_used)) return false;
   if (edition > 1) return is_wrong_no_further(now, known);
@@ -68,10 +62,19 @@ std::string output_no_longer_checked(const AccuracyResult& then, const AccuracyR
   return {};
 }
 
+/// The seed decides where the edges of a type's range are met.
+Change now_advisory(const AccuracyResult& now, bool seeds_differ) {
+  return {now.subject, seeds_differ ? ChangeKind::inconclusive : ChangeKind::less_accurate,
+          fmt::format("it passed, and is now advisory{}", seeds_differ ? ", but the seeds differ" : ""),
+          now.replay};
+}
+
 void find_passes_that_no_longer_run(const Results& base, const CaseIndex& earlier, Results& head) {
   const CaseIndex later(head);
   for (const AccuracyResult& now : head.accuracy) {
-    if (now.subject.is_seeded || is_skipped_for_time(now.judgement)) continue;
+    if (now.subject.is_seeded || now.judgement.is_skipped_for_time()) continue;
+    // That a limit says nothing is not the kernel's doing.
+    if (!now.judgement.vacuous_outputs.empty()) continue;
     // To decline a case that failed is one way to mend it.
     const std::vector<const AccuracyResult*> passed =
         earlier.like(now, [](const Judgement& then) { return ran(then) && !fails(then); });
@@ -120,6 +123,13 @@ void apply_baseline(const Results& base, Results& head) {
     });
     if (passes(now.judgement) && !earlier.like(now, fails).empty()) {
       head.changes.push_back({now.subject, ChangeKind::fixed, "it failed, and now passes"});
+    }
+    if (now.judgement.verdict == Verdict::advisory && !earlier.like(now, passes).empty()) {
+      const auto has_its_seed = [&](const AccuracyResult* then) {
+        return base.origin_of(then->subject).seed == head.origin_of(now.subject).seed;
+      };
+      head.changes.push_back(
+          now_advisory(now, std::ranges::none_of(earlier.like(now, passes), has_its_seed)));
     }
     if (fails(now.judgement) && same.empty() && now.subject.edition > edition &&
         is_baseline_for(base, now.subject.backend, now.level)) {

@@ -15,7 +15,6 @@ namespace {
 
 /// Empty if the error has not grown.
 std::string growth(const Judgement& before, const Judgement& after) {
-  if (after.verdict == Verdict::advisory) return "it passed, and is now advisory";
   if (limit_used_has_grown(before.limit_used, after.limit_used)) {
     return fmt::format("the share of the limit went from {} to {}", share(before.limit_used),
                        share(after.limit_used));
@@ -42,7 +41,7 @@ std::string other_cause(const Origin& base, const Origin& head, bool repeatable)
 void find_less_accurate(const Results& base, Results& head) {
   const CaseIndex earlier(base);
   for (const AccuracyResult& now : head.accuracy) {
-    if (fails(now.judgement) || !has_run(now.judgement.verdict)) continue;
+    if (!passes(now.judgement)) continue;
     const auto cause_in = [&](const AccuracyResult* then) {
       return other_cause(base.origin_of(then->subject), head.origin_of(now.subject),
                          then->judgement.repeatable && now.judgement.repeatable);

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <istream>
 #include <nlohmann/json.hpp>
+#include <set>
 
 namespace kernelgate::reports {
 namespace {
@@ -61,11 +62,16 @@ class Reader final : public Archive {
  public:
   using Json = nlohmann::json;
 
-  Reader(const Json& document, const Description& description) : path_{{&document}} {
+  Reader(const Json& document, const Description& description, UnknownKeys unknown_keys)
+      : unknown_keys_(unknown_keys), path_{{&document}} {
+    // Editors find a file's JSON Schema by this key.
+    know("$schema");
     description(*this);
+    require_known_keys();
   }
 
   bool has(std::string_view key, bool /*is_written*/) override {
+    know(key);
     const auto found = here().find(key);
     return found != here().end() && !found->is_null();
   }
@@ -80,28 +86,53 @@ class Reader final : public Archive {
     /// How it was reached: by a key or, without one, by an index.
     std::string_view key = {};
     std::size_t index = 0;
+    /// Those of its keys that the description has asked for.
+    std::set<std::string> known = {};
   };
 
   const Json& here() const { return *path_.back().value; }
 
-  [[noreturn]] void refuse(std::string_view expected) const {
-    std::string place;
-    for (const auto& [value, key, index] : std::span(path_).subspan(1)) {
-      place += key.empty() ? fmt::format("[{}]", index)
-                           : fmt::format("{}{}", place.empty() ? "" : ".", key);
+  std::string place() const {
+    std::string text;
+    for (const auto& [value, key, index, known] : std::span(path_).subspan(1)) {
+      text += key.empty() ? fmt::format("[{}]", index)
+                          : fmt::format("{}{}", text.empty() ? "" : ".", key);
     }
-    throw std::runtime_error(here().is_null() ? fmt::format("{} is missing", place)
-                                              : fmt::format("{} is not {}", place, expected));
+    return text;
+  }
+
+  [[noreturn]] void refuse(std::string_view expected) const {
+    throw std::runtime_error(here().is_null() ? fmt::format("{} is missing", place())
+                                              : fmt::format("{} is not {}", place(), expected));
+  }
+
+  void know(std::string_view key) {
+    if (unknown_keys_ == UnknownKeys::refused) path_.back().known.emplace(key);
+  }
+
+  void require_known_keys() const {
+    if (unknown_keys_ == UnknownKeys::ignored || !here().is_object()) return;
+    const std::set<std::string>& known = path_.back().known;
+    for (auto item = here().begin(); item != here().end(); ++item) {
+      if (known.contains(item.key())) continue;
+      throw std::runtime_error(fmt::format("{} has the unknown key '{}'; its keys may be {}",
+                                           path_.size() == 1 ? "it" : place(), item.key(),
+                                           fmt::join(known, ", ")));
+    }
   }
 
   void enter(std::string_view key) override {
     static const Json absent;
     if (!here().is_object()) refuse("an object");
+    know(key);
     const auto found = here().find(key);
     path_.push_back({found == here().end() ? &absent : &*found, key});
   }
   void enter(std::size_t index) override { path_.push_back({&here()[index], {}, index}); }
-  void leave() override { path_.pop_back(); }
+  void leave() override {
+    require_known_keys();
+    path_.pop_back();
+  }
 
   void flag(bool& value) override {
     if (!here().is_boolean()) refuse("true or false");
@@ -145,6 +176,7 @@ class Reader final : public Archive {
     return names;
   }
 
+  UnknownKeys unknown_keys_;
   std::vector<Step> path_;
 };
 
@@ -154,9 +186,9 @@ std::string write_json(const Description& description) {
   return Writer(description).document().dump(1, ' ', false, Writer::Json::error_handler_t::replace);
 }
 
-void read_json(std::istream& stream, std::string_view what, const Description& description) {
+void read_json(std::istream& stream, std::string_view what, const Description& description, UnknownKeys unknown_keys) {
   try {
-    const Reader reader(Reader::Json::parse(stream), description);
+    const Reader reader(Reader::Json::parse(stream), description, unknown_keys);
   } catch (const Reader::Json::parse_error& error) {
     throw std::runtime_error(
         stream.eof() ? fmt::format("the file is cut off after {} bytes", error.byte - 1)
@@ -171,7 +203,7 @@ std::string write_cbor(const Description& description) {
 }
 
 void read_cbor(const std::string& bytes, const Description& description) {
-  const Reader reader(Reader::Json::from_cbor(bytes), description);
+  const Reader reader(Reader::Json::from_cbor(bytes), description, UnknownKeys::ignored);
 }
 
 }  // namespace kernelgate::reports

@@ -128,8 +128,12 @@ using Description = std::function<void(Archive&)>;
 
 /// Indented JSON, in which bytes that are not UTF-8 are replaced.
 std::string write_json(const Description& description);
+/// In a file that people edit, a key that nothing reads is a misspelling. In one that programs
+/// write, it is an addition.
+enum class UnknownKeys : std::uint8_t { ignored, refused };
 /// `what` is the kind of file, for a message: `a result file`.
-void read_json(std::istream& stream, std::string_view what, const Description& description);
+void read_json(std::istream& stream, std::string_view what, const Description& description,
+               UnknownKeys unknown_keys = UnknownKeys::ignored);
 
 /// CBOR, which unlike JSON holds a path that is not UTF-8.
 std::string write_cbor(const Description& description);

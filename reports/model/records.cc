@@ -74,7 +74,7 @@ void require_known_origins(const Results& results) {
 }  // namespace
 
 void describe(Archive& archive, Subject& subject) {
-  auto& [id, op, backend, dtype, shape, origin, definition, allow, edition, is_seeded] = subject;
+  auto& [id, op, backend, dtype, shape, origin, definition, allow, edition, is_seeded, is_evidence] = subject;
   archive.required("id", id);
   archive.required("op", op);
   archive.required("backend", backend);
@@ -85,6 +85,7 @@ void describe(Archive& archive, Subject& subject) {
   archive.optional("allow", allow, !allow.empty());
   archive.optional("edition", edition, edition > 1);
   archive.optional("seeded", is_seeded, is_seeded);
+  archive.optional("evidence", is_evidence, is_evidence);
 }
 
 void describe(Archive& archive, WorstElement& worst) {
@@ -107,7 +108,7 @@ void describe(Archive& archive, WrongElements& wrong) {
 
 void describe(Archive& archive, Judgement& judgement) {
   auto& [verdict, check, reaches, repeatable, limit_used, max_ulp, margin_used, k_needed,
-         wrong_elements, worst, wrong_outputs, unchecked, zero_outputs, message] = judgement;
+         wrong_elements, worst, wrong_outputs, unchecked, zero_outputs, vacuous_outputs, message] = judgement;
   archive.required("verdict", verdict);
   archive.required("limit_used", limit_used);
   archive.required("max_ulp", max_ulp);
@@ -121,6 +122,7 @@ void describe(Archive& archive, Judgement& judgement) {
   archive.optional("wrong_outputs", wrong_outputs, !wrong_outputs.empty());
   archive.optional("unchecked", unchecked, !unchecked.empty());
   archive.optional("zero_outputs", zero_outputs, !zero_outputs.empty());
+  archive.optional("vacuous_outputs", vacuous_outputs, !vacuous_outputs.empty());
   archive.optional("message", message, !message.empty());
 }
 
@@ -230,9 +232,10 @@ void describe(Archive& archive, Build& build) {
 }
 
 void describe(Archive& archive, ExternalKernels& kernels) {
-  auto& [ran_on_views, allocates_outputs] = kernels;
+  auto& [ran_on_views, allocates_outputs, is_interpreted] = kernels;
   archive.required("ran_on_views", ran_on_views);
   archive.required("allocates_outputs", allocates_outputs);
+  archive.optional("interpreted", is_interpreted, is_interpreted);
 }
 
 void describe(Archive& archive, Scope& scope) {

@@ -43,7 +43,7 @@ constexpr bool has_run(Verdict verdict) {
 inline constexpr std::string_view kPassedOver = "passed over: ";
 
 /// Counts the times that the sweep has grown, from 1. A baseline knows no case of a later edition.
-inline constexpr int kSweepEdition = 2;
+inline constexpr int kSweepEdition = 3;
 
 /// Which check gave the verdict `fail`.
 enum class Check : std::uint8_t {
@@ -93,6 +93,9 @@ struct Subject {
   int edition = 1;
   /// Whether the seed chose its shape, so that a run with another seed lacks it.
   bool is_seeded = false;
+  /// Whether it has dense inputs of ordinary size, with random data or the user's own. A pass
+  /// needs such a case.
+  bool is_evidence = false;
 };
 
 /// The element that is furthest outside its limit. The values are text, which holds any exactly.
@@ -138,10 +141,14 @@ struct Judgement {
   std::vector<std::string> unchecked = {};
   /// A defined operator's outputs whose exact values are all zero.
   std::vector<std::string> zero_outputs = {};
+  /// The outputs whose limits exceed most of their values, and so say nothing.
+  std::vector<std::string> vacuous_outputs = {};
   std::string message = {};
 
   /// Whether it did not run although its backend has the kernel.
   bool is_passed_over() const { return !has_run(verdict) && message.starts_with(kPassedOver); }
+  /// Whether a time budget, too many timeouts or an interpreter's smaller set left it out.
+  bool is_skipped_for_time() const { return verdict == Verdict::unavailable && is_passed_over(); }
 };
 
 struct AccuracyResult {
@@ -303,10 +310,13 @@ struct ExternalKernels {
   bool ran_on_views = false;
   /// No guard surrounds an output that the kernel allocates.
   bool allocates_outputs = false;
+  /// Whether it has launched a kernel in Triton's interpreter.
+  bool is_interpreted = false;
 
   ExternalKernels& operator|=(const ExternalKernels& more) {
     ran_on_views |= more.ran_on_views;
     allocates_outputs |= more.allocates_outputs;
+    is_interpreted |= more.is_interpreted;
     return *this;
   }
   bool operator==(const ExternalKernels&) const = default;
@@ -347,7 +357,7 @@ struct Results {
   /// One, unless several runs are merged.
   std::vector<Origin> origins = std::vector<Origin>(1);
   Shard shard = {};
-  /// False if the run was interrupted.
+  /// False if the run was interrupted, or if a part of it gave no results.
   bool complete = true;
   std::vector<AccuracyResult> accuracy = {};
   std::vector<FailureGroup> failures = {};

@@ -6,6 +6,7 @@
 #include <functional>
 #include <set>
 
+#include "reports/model/evidence.h"
 #include "reports/model/summary.h"
 
 namespace kernelgate::reports {
@@ -46,13 +47,24 @@ std::optional<std::string> why_unchecked(const RunCases& all) {
   return has_run(telling.verdict) ? "every case is advisory" : telling.message;
 }
 
-void add_unchecked_parts(const Scope& scope, const RunCases& run, std::vector<std::string>& parts) {
-  const RunCases own = cases_where(run, [&scope](const Subject& subject) {
-    return scope.external.empty() || scope.external.contains(subject.backend);
-  });
+void add_kernels_without_evidence(const RunCases& cases, std::vector<std::string>& parts) {
+  std::map<std::array<std::string_view, 3>, RunCases> kernels;
+  for (const AccuracyResult* one : cases) {
+    kernels[{one->subject.op, one->subject.backend, one->subject.dtype}].push_back(one);
+  }
+  for (const auto& [names, own] : kernels) {
+    if (const std::optional<std::string> reason = lack_of_evidence(own)) {
+      parts.push_back(
+          fmt::format("inconclusive for {} on {} in {}: {}", names[0], names[1], names[2], *reason));
+    }
+  }
+}
+
+/// The operators and types that the user named, and the operators that the user's backends offer.
+void add_unchecked_parts(const Scope& scope, const RunCases& own, std::vector<std::string>& parts) {
   const auto require = [&](const std::string& part, const auto& is_of_it) {
     const std::optional<std::string> reason = why_unchecked(cases_where(own, is_of_it));
-    if (reason) parts.push_back(fmt::format("{}: {}", part, *reason));
+    if (reason) parts.push_back(fmt::format("nothing was checked {}: {}", part, *reason));
     return !reason;
   };
   std::set<std::string_view> missing;
@@ -78,14 +90,23 @@ void add_unchecked_parts(const Scope& scope, const RunCases& run, std::vector<st
 
 }  // namespace
 
-std::vector<std::string> unchecked_parts(const Results& results) {
+std::vector<std::string> inconclusive_parts(const Results& results) {
   std::vector<std::string> parts;
   if (results.shard.count > 1 || !results.complete) return parts;
   for (const auto& [sweep, cases] : cases_by_run(results)) {
     const Scope& scope = std::ranges::find(results.origins, sweep, &Origin::sweep)->scope;
-    add_unchecked_parts(scope, cases, parts);
+    const RunCases own = cases_where(cases, [&scope](const Subject& subject) {
+      return scope.external.empty() || scope.external.contains(subject.backend);
+    });
+    add_unchecked_parts(scope, own, parts);
+    add_kernels_without_evidence(own, parts);
   }
   return parts;
+}
+
+std::int64_t count_skipped_for_time(const Results& results) {
+  return std::ranges::count_if(results.accuracy, &Judgement::is_skipped_for_time,
+                               &AccuracyResult::judgement);
 }
 
 RunStatus status_of(const Results& results) {
@@ -98,12 +119,13 @@ RunStatus status_of(const Results& results) {
   for (const auto& [sweep, cases] : cases_by_run(results)) {
     if (why_unchecked(cases)) return RunStatus::nothing_checked;
   }
-  return unchecked_parts(results).empty() ? RunStatus::passed : RunStatus::partly_checked;
+  if (!inconclusive_parts(results).empty()) return RunStatus::inconclusive;
+  return count_skipped_for_time(results) == 0 ? RunStatus::passed : RunStatus::passed_in_part;
 }
 
 std::string_view title_of(RunStatus status) {
-  constexpr std::array<std::string_view, 5> kTitles{"Passed", "Failed", "Incomplete",
-                                                    "Nothing was checked", "Not all was checked"};
+  constexpr std::array<std::string_view, 6> kTitles{"Passed", "Passed in part", "Failed", "Incomplete",
+                                                    "Nothing was checked", "Inconclusive"};
   return kTitles[static_cast<std::size_t>(status)];
 }
 

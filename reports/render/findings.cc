@@ -10,6 +10,7 @@
 #include <set>
 #include <sstream>
 
+#include "reports/model/evidence.h"
 #include "reports/model/summary.h"
 #include "reports/render/table.h"
 
@@ -55,8 +56,11 @@ void add_unchecked_outputs(std::vector<std::string>& lines, const Results& resul
 
 void add_unchecked_by_backend(std::vector<std::string>& lines, const Results& results) {
   std::map<std::string, std::size_t> passed_over;
-  for (const AccuracyResult& result : results.accuracy) {
-    if (result.judgement.is_passed_over()) ++passed_over[result.subject.backend];
+  std::map<std::pair<std::string_view, std::string_view>, bool> accepts_type;
+  for (const auto& [subject, level, judgement, replay, known] : results.accuracy) {
+    if (judgement.is_passed_over()) ++passed_over[subject.backend];
+    if (judgement.is_passed_over() || is_accepted(judgement))
+      accepts_type[{subject.backend, subject.dtype}] |= is_accepted(judgement);
   }
   std::map<std::string, ExternalKernels> external;
   for (const Origin& origin : results.origins) {
@@ -67,6 +71,9 @@ void add_unchecked_by_backend(std::vector<std::string>& lines, const Results& re
   std::map<std::string, std::vector<std::string>> gaps;
   for (const auto& [backend, count] : passed_over) {
     gaps[backend].push_back(counted(count, "case") + " declined or passed over");
+  }
+  for (const auto& [kernel, accepts] : accepts_type) {
+    if (!accepts) gaps[std::string(kernel.first)].push_back(fmt::format("all of {}", kernel.second));
   }
   for (const auto& [backend, kernels] : external) {
     if (!kernels.ran_on_views) gaps[backend].emplace_back("strided layouts");
@@ -127,8 +134,9 @@ std::vector<std::string> tallies(const Results& results) {
   add_known_failures(lines, results);
   add_unchecked_outputs(lines, results);
   add_unchecked_by_backend(lines, results);
-  for (const std::string& part : unchecked_parts(results)) {
-    lines.push_back("Nothing was checked " + part);
+  for (std::string& part : inconclusive_parts(results)) {
+    part.front() = static_cast<char>(std::toupper(part.front()));
+    lines.push_back(std::move(part));
   }
   add_definitions(lines, results);
   add_tally(lines, "Changes", results.changes, &Change::kind);
@@ -137,6 +145,10 @@ std::vector<std::string> tallies(const Results& results) {
     lines.push_back(
         fmt::format("Disturbed: {} of {} timings, whose threads kept waiting for a core", disturbed,
                     results.timing.size()));
+  }
+  if (status_of(results) == RunStatus::passed_in_part) {
+    lines.push_back(fmt::format("Passed in part: {} of {} cases were left out for time.",
+                                count_skipped_for_time(results), results.accuracy.size()));
   }
   if (!results.complete) lines.emplace_back("Interrupted: these results are incomplete.");
   return lines;

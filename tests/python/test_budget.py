@@ -6,7 +6,7 @@ import time
 import kernelgate
 import numpy as np
 import pytest
-from kernelgate import Error, _options
+from kernelgate import Error, _engine
 from kernelgate._verdicts import OutOfTimeError
 
 
@@ -53,10 +53,23 @@ def test_cases_that_were_left_out_have_not_vanished():
     assert "unavailable" in {case.verdict for case in results.cases}
 
 
-def test_the_default_budget_warns_when_it_leaves_cases_out(monkeypatch):
-    monkeypatch.setattr(_options, "DEFAULT_BUDGET", 0.3)
-    with pytest.warns(UserWarning, match="cases were left out for time"):
-        verify(by_the_row, dtype="f32", shape=(300, 8))
+def test_a_run_that_its_budget_cuts_short_says_so_in_its_verdict():
+    results = verify(by_the_row, dtype="f32", shape=(300, 8), budget=0.3)
+    assert results.verdict == "passed in part"
+    assert "Passed in part: " in str(results)
+
+
+def test_by_default_no_clock_chooses_the_cases(monkeypatch):
+    budgets = []
+    own = _engine.Options.to_core
+
+    def to_core(options):
+        budgets.append(own(options).budget)
+        return own(options)
+
+    monkeypatch.setattr(_engine.Options, "to_core", to_core)
+    assert verify(column_sum, dtype="f16").verdict == "passed"
+    assert budgets == [0]
 
 
 def test_a_named_type_that_got_no_turn_is_no_pass():

@@ -40,8 +40,8 @@ def test_cases_that_need_another_compilation_are_left_out_once_time_is_short():
         return graph
 
     compiled = torch.compile(lambda x: x * 2, backend=slowly, dynamic=False)
-    results = kernelgate.verify(compiled, reference=double, inputs=["N"], dtype="f32", budget=4)
-    assert results
+    results = kernelgate.verify(compiled, reference=double, inputs=["M N"], dtype="f32", budget=2)
+    assert results.verdict == "passed in part"
     assert "no room for another compilation" in str(results)
 
 

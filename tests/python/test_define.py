@@ -198,7 +198,8 @@ def test_bench_counts_from_the_graph_and_times_the_reference_as_a_peer(tmp_path)
     assert timing["flops"] == 2 * 256 * 192 * 128
     assert timing["bytes"] == 4 * (256 * 192 + 192 * 128 + 256 * 128)
     assert list(timing["peers"]) == ["pytorch"]
-    assert ("of compute" if timing["compute_bound"] else "of memory") in str(results)
+    roofline = "of compute" if timing["compute_bound"] else "of memory"
+    assert ("disturbed" if timing.get("disturbed") else roofline) in str(results)
 
 
 def test_the_plugin_commands_of_the_docs_pass_on_a_saved_definition(op, run):

@@ -4,6 +4,7 @@
 
 #include "kernelgate/error.h"
 #include "reference/numbers/formats.h"
+#include "verify/cases/varied_example.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -93,6 +94,8 @@ Tensor integers_in(const AdmittedValues& admitted, const TensorType& type, std::
 
 Tensor generate_input(const Signature& signature, const Argument& input, const TensorType& type,
                       bool takes_data, const InputMaker& make, std::uint64_t key) {
+  if (input.example.defined() && input.varied && make.has(kOtherIndices))
+    return convert(varied_example(input.example, *input.varied, key), type.dtype);
   const bool keeps_values = !is_float(type.dtype) || make.has(kOwnValues);
   if (input.example.defined() && keeps_values) return convert(input.example, type.dtype);
   const Runs runs = runs_for(signature, input, type.shape, make);
@@ -118,6 +121,10 @@ std::vector<std::string> data_switches(const Signature& signature) {
     return input.example.defined() && is_float(input.example.dtype());
   };
   if (std::ranges::any_of(signature.inputs, has_own_values)) switches.emplace_back(kOwnValues);
+  if (std::ranges::any_of(signature.inputs,
+                          [](const Argument& input) { return input.varied.has_value(); })) {
+    switches.emplace_back(kOtherIndices);
+  }
   return switches;
 }
 

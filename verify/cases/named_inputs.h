@@ -8,6 +8,8 @@ namespace kernelgate::verify {
 
 /// The switch that gives the inputs their examples' values.
 inline constexpr std::string_view kOwnValues = "own_values";
+/// The switch that gives other values to the examples that are indices or masks.
+inline constexpr std::string_view kOtherIndices = "other_indices";
 /// The switch that gives the data pattern to every input, and not just the first.
 inline constexpr std::string_view kDataInAll = "data_everywhere";
 

@@ -60,6 +60,23 @@ std::string NamedShapes::refusal_of(const Shape& shape) const {
   }
 }
 
+Shape NamedShapes::grown_past(Shape shape, std::int64_t elements) const {
+  const auto elements_at = [this](const Shape& at) {
+    const Sizes sizes = op_.dimensions->sizes_for(at, Call(*op_.schema));
+    return op_.signature->inputs.front().type_for(sizes, dtype_).shape.elements();
+  };
+  for (std::int64_t before = 0; before < elements_at(shape);) {
+    before = elements_at(shape);
+    for (std::size_t axis = 0; axis < shape.rank() && elements_at(shape) <= elements; ++axis) {
+      const std::int64_t now = elements_at(shape);
+      const std::int64_t enough = elements / std::max<std::int64_t>(now / shape[axis], 1) + 1;
+      const Shape larger = with(axis, std::min(2 * shape[axis] + 1, enough), shape);
+      if (elements_at(larger) > now) shape = larger;
+    }
+  }
+  return shape;
+}
+
 Shape NamedShapes::halved_to(Shape shape, double most) const {
   while (work(shape) > most) {
     std::optional<Shape> smaller;

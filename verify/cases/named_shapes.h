@@ -23,6 +23,9 @@ class NamedShapes {
   /// Halves the longest size until the work is at most `most`, as far as the dimensions allow.
   Shape halved_to(Shape shape, double most) const;
 
+  /// Doubles the first input's dimensions in turn until it has over so many elements, as far as
+  /// they allow.
+  Shape grown_past(Shape shape, std::int64_t elements) const;
   /// In Cost::operations.
   double work(const Shape& shape) const;
   /// Why a definition has no graph for the shape; empty if it has one.

@@ -207,6 +207,60 @@ class NamedSweep {
     }
   }
 
+  void start_edition(int edition) { edition_ = edition; }
+
+  /// A first input of millions of elements, since a kernel may have a path for those in one type.
+  void add_millions() {
+    start_part();
+    for (const std::int64_t elements : {kCappedGrid, kCappedGrid / 2}) {
+      const Shape shape = shapes_.grown_past(medium(), elements);
+      const double most = elements == kCappedGrid ? kCasePastALimit : 4 * kCasePastALimit;
+      if (!shapes_.refusal_of(shape).empty() || shapes_.work(shape) > affordable(most)) continue;
+      add(shape, normal());
+      return;
+    }
+    ++left_out_;
+  }
+
+  void add_ties() {
+    start_part();
+    for (const Pattern& data : tie_patterns(dtype_)) {
+      add(medium(), data);
+      if (op_.signature->inputs.size() > 1) add(medium(), data, kDataInAll);
+    }
+  }
+
+  /// −∞ in two inputs of one rank at once, as in a merge of two states that are both empty.
+  void add_masked_pairs() {
+    const std::vector<Argument>& inputs = op_.signature->inputs;
+    if (!is_float(dtype_) || inputs.size() < 3) return;
+    start_part();
+    const Pattern& masked = pattern_named(dtype_, "leading_inf");
+    for (const Argument& first : inputs) {
+      for (const Argument& second : std::span(&first + 1, inputs.data() + inputs.size())) {
+        if (first.is_inferred || second.is_inferred || !takes(first, masked) || !takes(second, masked) ||
+            first.axes.size() != second.axes.size()) {
+          continue;
+        }
+        add(medium(), masked, data_switch(first) + "/" + data_switch(second));
+      }
+    }
+  }
+
+  void add_other_indices() {
+    if (std::ranges::count(op_.cases.switches, kOtherIndices) == 0) return;
+    start_part();
+    add(medium(), normal(), kOtherIndices);
+    // The indices are drawn anew for each pattern.
+    for (const char* data : {"offset", "ramp"}) {
+      if (is_float(dtype_)) add(medium(), pattern_named(dtype_, data), kOtherIndices);
+    }
+  }
+
+  void add_manners(const SweepOptions& options) {
+    std::ranges::move(manner_cases(op_, dtype_, medium(), options), std::back_inserter(cases_));
+  }
+
   CaseGroup finish() {
     std::vector<std::string> notes;
     if (left_out_ > 0) {
@@ -283,6 +337,7 @@ class NamedSweep {
   void add(const Shape& shape, const Pattern& data, std::string_view options = {}) {
     Case one = ordinary_case(op_, dtype_, shape);
     one.data = &data;
+    one.edition = std::max(one.edition, edition_);
     add_options(one.options, options);
     if (!ids_.insert(one.id()).second) return;
     // The first case stays, and stops the run with its cause.
@@ -307,6 +362,7 @@ class NamedSweep {
   NamedShapes shapes_;
   std::vector<Case> cases_;
   std::set<std::string> ids_;
+  int edition_ = 1;
   double spent_ = 0;
   int in_part_ = 0;
   int left_out_ = 0;
@@ -334,6 +390,12 @@ CaseGroup named_sweep(const Operator& op, DType dtype, const SweepOptions& optio
   sweep.add_layouts(options.layouts);
   sweep.add_real_sizes();
   sweep.add_seeded_shapes(options.seed);
+  sweep.start_edition(3);
+  sweep.add_millions();
+  sweep.add_ties();
+  sweep.add_masked_pairs();
+  sweep.add_other_indices();
+  sweep.add_manners(options);
   return sweep.finish();
 }
 

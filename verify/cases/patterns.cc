@@ -185,6 +185,18 @@ constexpr std::array<Pattern, 4> kCornerPatterns{{
     {"both_infs", [](E e) { return at_both_ends(e, kInfinity, -kInfinity); }},
 }};
 
+/// Quarters from −6 to 6, which lie halfway between the codes of narrow types. Each block of 8 has
+/// the largest code too, so that a scale made from its maximum is 1. A lone value is a scale of ½.
+template <int kLargestCode>
+double ties(E e) {
+  if (e.position() % 8 == 3) return std::copysign(kLargestCode, e.normal());
+  return e.position() == 0 ? 0.5 : (e.choice(49) - 24) / 4.0;
+}
+
+// For fp4, int4, int8 and e4m3.
+constexpr std::array<Pattern, 4> kTiePatterns{
+    {{"ties_6", ties<6>}, {"ties_7", ties<7>}, {"ties_127", ties<127>}, {"ties_448", ties<448>}}};
+
 // Integer tensors take their bits straight from the generator, which covers the whole range.
 constexpr std::array<Pattern, 1> kIntegerPatterns{{{"uniform", nullptr}}};
 
@@ -214,9 +226,17 @@ std::vector<const Pattern*> hard_and_corner_patterns(DType dtype) {
   return patterns;
 }
 
+std::span<const Pattern> tie_patterns(DType dtype) {
+  if (is_float(dtype)) return kTiePatterns;
+  return {};
+}
+
 const Pattern& pattern_named(DType dtype, std::string_view name) {
   std::vector<const Pattern*> all = hard_and_corner_patterns(dtype);
   all.insert(all.begin(), patterns_for(dtype).data());
+  for (const Pattern& one : tie_patterns(dtype)) {
+    all.push_back(&one);
+  }
   return *find_named(all, "data pattern", name, &Pattern::name);
 }
 

@@ -40,6 +40,8 @@ std::vector<const Pattern*> hard_patterns(DType dtype);
 /// Those, and the ones that put special values in the middle or at both ends of a run.
 std::vector<const Pattern*> hard_and_corner_patterns(DType dtype);
 
+/// Those whose values a quantiser must round as ties.
+std::span<const Pattern> tie_patterns(DType dtype);
 /// Throws Error, listing the names, if there is none.
 const Pattern& pattern_named(DType dtype, std::string_view name);
 

@@ -222,7 +222,13 @@ std::vector<Case> sweep(const Operator& op, DType dtype, const SweepOptions& opt
   add_quick(cases, shapes, op.cases);
   if (options.profile == Profile::full) add_full(cases, shapes);
   add_second_edition(cases, shapes, options);
+  cases.start_edition(3);
+  for (const Pattern& data : tie_patterns(dtype)) {
+    cases.add_ordinary({4, 128}, data);
+  }
   std::vector<Case> all = finish_with_nearest_shapes(cases);
+  std::ranges::move(manner_cases(op, dtype, cases.nearest({7, 128}), options),
+                    std::back_inserter(all));
   if (options.profile == Profile::quick) {
     leave_out_slow_doubles(all, sweep(op, dtype, {Profile::smoke}).size());
   }
@@ -246,6 +252,17 @@ std::vector<Case> study_cases(const Operator& op, DType dtype, Layouts layouts) 
   if (cases.may_be_in_place())
     cases.add_ordinary(reuse.shape, "in_place/" + std::string(reuse.name));
   return finish_with_nearest_shapes(cases);
+}
+
+std::vector<Case> manner_cases(const Operator& op, DType dtype, const Shape& shape,
+                               const SweepOptions& options) {
+  if (!options.is_for_functions) return {};
+  CaseList cases(op, dtype);
+  cases.start_edition(3);
+  for (const std::string& manner : manner_switches(op)) {
+    cases.add_ordinary(shape, manner);
+  }
+  return cases.finish();
 }
 
 void remove_repeats(std::vector<Case>& cases) {

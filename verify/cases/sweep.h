@@ -23,6 +23,8 @@ struct SweepOptions {
   std::uint64_t seed = 0;
   /// Those that some inputs get.
   Layouts layouts = Layouts::dense_only;
+  /// Whether the kernels are a framework's functions, which can be called in several manners.
+  bool is_for_functions = false;
 };
 
 /// The cases on one operator, type and shape or sweep.
@@ -54,6 +56,10 @@ CaseGroup sweep_shape(const Operator& op, DType dtype, const Shape& shape,
 /// The same for a user's tensors, where there is no data pattern to vary.
 CaseGroup sweep_supplied(const Operator& op, DType dtype, const Shape& shape,
                          const SweepOptions& options);
+
+/// The ordinary case on a shape, in each manner of calling a function, if the sweep is for those.
+std::vector<Case> manner_cases(const Operator& op, DType dtype, const Shape& shape,
+                               const SweepOptions& options);
 
 /// Keeps the first case with each id.
 void remove_repeats(std::vector<Case>& cases);

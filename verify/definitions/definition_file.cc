@@ -23,7 +23,7 @@ Record parse_record(const std::string& json) {
   std::istringstream stream(json);
   try {
     reports::read_json(stream, "a definition",
-                       [&record](reports::Archive& archive) { describe(archive, record); });
+                       [&record](reports::Archive& archive) { describe(archive, record); }, reports::UnknownKeys::refused);
   } catch (const std::runtime_error& error) {
     throw Error(error.what());
   }
@@ -93,6 +93,9 @@ std::string digest_of(const DefinitionRecord& record, const Trace& trace) {
   essence.signature.attributes.clear();
   for (Dimension& dimension : essence.signature.dimensions) {
     dimension = {dimension.name};
+  }
+  for (Argument& input : essence.signature.inputs) {
+    input.varied.reset();
   }
   for (reference::Node& node : essence.traces[0].graph.nodes) {
     node.step.clear();

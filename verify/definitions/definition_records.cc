@@ -88,8 +88,18 @@ void describe(Archive& archive, ValueRange& range) {
   archive.required("high", high);
 }
 
+void describe(Archive& archive, Variation& variation) {
+  auto& [low, high, distinct, is_sorted] = variation;
+  archive.required("low", low);
+  archive.required("high", high);
+  archive.optional("distinct", distinct, distinct > 0);
+  archive.optional("sorted", is_sorted, is_sorted);
+  archive.expect("high", high - low >= std::max<std::int64_t>(distinct, 1),
+                 "far enough above low");
+}
+
 void describe(Archive& archive, Argument& argument) {
-  auto& [name, axes, dtype, range, also, is_optional, is_inferred, replaces, example] = argument;
+  auto& [name, axes, dtype, range, also, is_optional, is_inferred, replaces, example, varied] = argument;
   archive.required("name", name);
   archive.optional("inferred", is_inferred, is_inferred);
   if (!is_inferred) archive.required("axes", axes);
@@ -100,6 +110,7 @@ void describe(Archive& archive, Argument& argument) {
   archive.optional("replaces", replaces, !replaces.empty());
   // A floating-point example is data for one case, and no part of the operator.
   archive.optional("values", example, example.defined() && !is_float(example.dtype()));
+  archive.optional("varied", varied);
 }
 
 void describe(Archive& archive, Attribute& attribute) {

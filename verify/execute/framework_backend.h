@@ -21,14 +21,24 @@ class OutOfTime : public Error {
   using Error::Error;
 };
 
+/// One call of a framework's function.
+struct FrameworkCall {
+  const Call& call;
+  /// These stand in for some of its inputs.
+  const Views& views;
+  bool without_autograd = false;
+  /// If there is one, its forward pass runs between this call's two passes, and its backward pass
+  /// before this call's results are read.
+  const Call* second = nullptr;
+};
+
 /// A user's kernels that take a framework's own tensors, which need not be dense.
 class FrameworkBackend : public ExternalBackend {
  public:
   using ExternalBackend::ExternalBackend;
 
-  /// Runs the call with `views` in place of those inputs. It may leave what it likes in `kept`, and
-  /// finds that again in the next call on the same buffers.
-  virtual void run_staged(const Call& call, const Views& views, std::any& kept) const = 0;
+  /// It may leave what it likes in `kept`, and finds that again in the next call on the same buffers.
+  virtual void run_staged(const FrameworkCall& staged, std::any& kept) const = 0;
 
   /// What its calls so far have been like.
   virtual reports::ExternalKernels seen() const = 0;

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "verify/execute/framework_backend.h"
 #include "verify/plugins/external_backend.h"
 
 namespace kernelgate::verify {
@@ -58,6 +59,29 @@ Digests digests_of(const KernelRun& one) {
   return digests;
 }
 
+/// A function that has a backward pass may take another path where no gradient is needed.
+std::optional<KernelRun> run_for_inference(const Problem& problem, const KernelRun& with_gradients,
+                                           const RunOptions& options) {
+  if (!with_gradients.outputs || as_framework(*with_gradients.contender.backend) == nullptr ||
+      problem.manner != Manner() || differentiated_inputs(*problem.op).empty()) {
+    return std::nullopt;
+  }
+  Problem inference = problem;
+  inference.manner.without_autograd = true;
+  return run_kernel(inference, with_gradients.contender, Guard::start, options);
+}
+
+/// The run with gradients says whether the case was judged, and this one only whether it failed.
+void add_inference(reports::Judgement& all, reports::Judgement inference) {
+  if (!has_run(inference.verdict) || (!has_run(all.verdict) && !is_failure(inference.verdict)))
+    return;
+  if (is_failure(inference.verdict)) {
+    inference.message.append(inference.message.empty() ? "" : "\n")
+        .append("this was in a call without autograd");
+  }
+  merge(all, std::move(inference));
+}
+
 reports::Judgement run_again(const Problem& problem, const Contender& contender,
                              const Digests& first, const RunOptions& options) {
   KernelRun second = run_kernel(problem, contender, Guard::end, options);
@@ -99,7 +123,18 @@ std::vector<reports::Judgement> run_and_judge(const Problem& problem,
   for (const Contender& contender : contenders) {
     runs.push_back(run_kernel(problem, contender, Guard::start, options));
   }
+  // Whose each further run is. They all share one run of the reference.
+  std::vector<std::size_t> owners;
+  for (std::size_t index = 0; index < contenders.size(); ++index) {
+    if (std::optional<KernelRun> inference = run_for_inference(problem, runs[index], options)) {
+      runs.push_back(std::move(*inference));
+      owners.push_back(index);
+    }
+  }
   judge_values(problem, runs);
+  for (; !owners.empty(); owners.pop_back(), runs.pop_back()) {
+    add_inference(runs[owners.back()].judgement, std::move(runs.back().judgement));
+  }
 
   std::vector<reports::Judgement> judgements;
   std::vector<Digests> digests;

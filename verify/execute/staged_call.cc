@@ -27,6 +27,26 @@ std::set<std::string_view> replaced_inputs(const Problem& problem) {
   return replaced;
 }
 
+/// The same call with each input's elements in reverse, which keeps them in their range.
+Problem with_other_values(Problem problem) {
+  problem.manner.two_calls_alive = false;
+  problem.placement.layouts.clear();
+  for (auto& [name, list] : problem.inputs) {
+    for (Tensor& tensor : list) {
+      // The order of integers may mean something, as that of offsets does.
+      if (!is_float(tensor.dtype()) && is_float(problem.call().dtype())) continue;
+      const Tensor reversed(tensor.dtype(), tensor.shape());
+      const std::int64_t size = size_of(tensor.dtype());
+      for (std::int64_t at = 0; at < tensor.bytes(); at += size) {
+        std::copy_n(tensor.data<std::byte>() + at, size,
+                    reversed.data<std::byte>() + tensor.bytes() - size - at);
+      }
+      tensor = reversed;
+    }
+  }
+  return problem;
+}
+
 bool have_same_types(const Tensors& a, const Tensors& b) {
   return std::ranges::equal(a, b, [](const auto& left, const auto& right) {
     return left.first == right.first &&
@@ -45,7 +65,11 @@ StagedCall::StagedCall(const Problem& problem, const std::shared_ptr<const Backe
       inputs_(upload_inputs(problem)),
       all_outputs_(prepare_outputs(problem)),
       outputs_(all_outputs_),
-      call_(problem.call(inputs_, outputs_)) {}
+      call_(problem.call(inputs_, outputs_)),
+      without_autograd_(problem.manner.without_autograd) {
+  if (problem.manner.two_calls_alive)
+    second_ = std::make_unique<StagedCall>(with_other_values(problem), backend, threads, guard);
+}
 
 GuardedBuffer::Layout StagedCall::next_place(bool on_host, bool is_output) const {
   // Odd offsets, and a different one for each neighbour, so that no one peel aligns two tensors.
@@ -64,6 +88,10 @@ Tensors StagedCall::upload_inputs(const Problem& problem) {
   const auto& layouts = problem.placement.layouts;
   if (!layouts.empty() && as_framework(context_.backend()) == nullptr) {
     throw UnsupportedError(std::string(reports::kPassedOver) + "only a Python function gets views");
+  }
+  if (problem.manner != Manner() && as_framework(context_.backend()) == nullptr) {
+    throw UnsupportedError(std::string(reports::kPassedOver) +
+                           "only a Python function is called in that manner");
   }
   Tensors staged;
   for (const auto& [name, list] : problem.inputs) {
@@ -110,7 +138,7 @@ void StagedCall::refill(const Problem& problem) {
 
 void StagedCall::run(Context& context) {
   if (const FrameworkBackend* framework = as_framework(context.backend())) {
-    framework->run_staged(call_, views_, kept_);
+    framework->run_staged({call_, views_, without_autograd_, second_ ? &second_->call_ : nullptr}, kept_);
   } else {
     context.run(call_);
   }

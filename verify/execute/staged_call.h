@@ -12,7 +12,7 @@ namespace kernelgate::verify {
 /// element that the kernel skips is seen.
 class StagedCall {
  public:
-  /// Throws UnsupportedError if the problem has views, and the backend takes none.
+  /// Throws UnsupportedError for views or a manner of calling, unless the backend is a framework's.
   StagedCall(const Problem& problem, const std::shared_ptr<const Backend>& backend, int threads,
              Guard guard = Guard::none);
 
@@ -65,6 +65,9 @@ class StagedCall {
   Tensors outputs_;
   Call call_;
   std::any kept_;
+  bool without_autograd_;
+  /// For Manner::two_calls_alive.
+  std::unique_ptr<StagedCall> second_;
 };
 
 }  // namespace kernelgate::verify

@@ -52,6 +52,12 @@ class Limit {
     return level_ == Level::strict ? allowance.strict : allowance.standard;
   }
 
+  /// Whether it only advises against `got`, should that miss.
+  bool only_advises(Number got, const Allowance<Number>& allowance) const {
+    return is_advisory(rule(allowance)) ||
+           (level_ == Level::standard && allowance.may_spread && !std::isfinite(got));
+  }
+
   Deviation<Number> measure(Number got, Number expected, const Allowance<Number>& allowance) const {
     if (level_ == Level::standard && allowance.convention && same(got, *allowance.convention)) {
       return kRight;

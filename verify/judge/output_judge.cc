@@ -49,8 +49,10 @@ void OutputJudge::add(Number expected, const Allowance<Number>& allowance) {
   if (index >= tensor_.elements()) return;
   const auto& limit = std::get<Limit<Number>>(limits_);
   const auto got = elements_.at<Number>(index);
+  // A graph's exact elements count too, or those beside a step would stand for them all.
   if (signed_error_ != nullptr && (!allowance.derived || size_of(tensor_.dtype()) == 2) &&
-      limit.rule(allowance) == Rule::within_limit) {
+      (limit.rule(allowance) == Rule::within_limit ||
+       (allowance.derived && limit.rule(allowance) == Rule::exact))) {
     // A graph does not give the size of its terms, but its error is a few roundings of that.
     constexpr Number kSizePerError = 0x1p8;
     weigh(got, expected,
@@ -62,7 +64,7 @@ void OutputJudge::add(Number expected, const Allowance<Number>& allowance) {
                  *allowance.derived, limit);
   }
   if (deviation.error == 0) return;
-  const bool advisory = is_advisory(limit.rule(allowance));
+  const bool advisory = limit.only_advises(got, allowance);
   if (!advisory) {
     raise(limit_used_, deviation.error, deviation.limit);
     raise(max_ulp_, deviation.error, deviation.ulp);
@@ -144,7 +146,9 @@ void OutputJudge::record(const Misses& misses, Verdict verdict,
 }
 
 void OutputJudge::discount_if_vacuous(reports::Judgement& judgement) const {
-  if (judgement.verdict != Verdict::pass || !derived_.is_vacuous()) return;
+  if (!derived_.is_vacuous() || is_failure(judgement.verdict)) return;
+  judgement.vacuous_outputs.push_back(label_);
+  if (judgement.verdict != Verdict::pass) return;
   judgement.verdict = Verdict::unsupported;
   judgement.message =
       fmt::format("{}the limit of {} exceeds most of its values, or they are not finite",

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/core/validator.h"
+#include "verify/model/signature.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -12,7 +13,31 @@ constexpr std::array<std::pair<std::string_view, bool Placement::*>, 3> kPlaceme
      {"misaligned", &Placement::misaligned},
      {"streamed", &Placement::streamed}}};
 
+constexpr std::string_view kWithoutAutograd = "without_autograd";
+constexpr std::string_view kTwoCallsAlive = "two_calls_alive";
 constexpr std::string_view kRandomData = "random_data";
+
+std::string frozen_switch(const std::string& input) {
+  return input + "_frozen";
+}
+
+bool apply_manner_switch(std::string_view name, const Operator& op, Manner& manner) {
+  if (name == kWithoutAutograd) return manner.without_autograd = true;
+  if (name == kTwoCallsAlive) return manner.two_calls_alive = true;
+  for (const std::string& input : differentiated_inputs(op)) {
+    if (name != frozen_switch(input)) continue;
+    manner.frozen.insert(input);
+    return true;
+  }
+  return false;
+}
+
+bool is_unwanted_gradient(const Problem& problem, std::string_view output) {
+  return std::ranges::any_of(differentiated_inputs(*problem.op), [&](const std::string& input) {
+    return output == "d" + input &&
+           (problem.manner.without_autograd || problem.manner.frozen.contains(input));
+  });
+}
 
 bool apply_layout_switch(std::string_view name, const Schema& schema, Placement& placement) {
   bool is_known = false;
@@ -43,6 +68,19 @@ void require_repeated_values(const Problem& problem) {
 
 }  // namespace
 
+std::vector<std::string> differentiated_inputs(const Operator& op) {
+  return op.signature ? op.signature->differentiated() : std::vector<std::string>();
+}
+
+std::vector<std::string> manner_switches(const Operator& op) {
+  std::vector<std::string> switches{std::string(kTwoCallsAlive)};
+  const std::vector<std::string> inputs = differentiated_inputs(op);
+  // With gradients, every case has a call without them.
+  if (inputs.empty()) switches.emplace_back(kWithoutAutograd);
+  if (inputs.size() > 1) std::ranges::transform(inputs, std::back_inserter(switches), frozen_switch);
+  return switches;
+}
+
 bool Problem::apply_switch(std::string_view name) {
   if (name == kRandomData && op->reference.is_graph) return is_data_random = true;
   for (const auto& [known, flag] : kPlacements) {
@@ -60,7 +98,7 @@ bool Problem::apply_switch(std::string_view name) {
     left_out.emplace(output.name);
     return true;
   }
-  return apply_layout_switch(name, schema(), placement);
+  return apply_layout_switch(name, schema(), placement) || apply_manner_switch(name, *op, manner);
 }
 
 std::vector<std::string> Problem::switches() const {
@@ -75,6 +113,9 @@ std::vector<std::string> Problem::switches() const {
   for (const auto& [input, layout] : placement.layouts) {
     names.push_back(layout_switch(input, layout));
   }
+  if (manner.without_autograd) names.emplace_back(kWithoutAutograd);
+  if (manner.two_calls_alive) names.emplace_back(kTwoCallsAlive);
+  std::ranges::transform(manner.frozen, std::back_inserter(names), frozen_switch);
   for (const std::string& output : left_out) {
     names.push_back("no_" + output);
   }
@@ -124,7 +165,7 @@ Tensors Problem::make_outputs(
   Tensors outputs;
   for (std::size_t output = 0; output < schema().outputs.size(); ++output) {
     const OutputSpec& spec = schema().outputs[output];
-    if (left_out.contains(spec.name)) continue;
+    if (left_out.contains(spec.name) || is_unwanted_gradient(*this, spec.name)) continue;
     const std::size_t count =
         spec.presence == Presence::list ? bare.inputs(spec.replaces).size() : 1;
     for (std::size_t member = 0; member < count; ++member) {

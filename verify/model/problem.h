@@ -25,6 +25,24 @@ struct Placement {
   std::map<std::string, Layout, std::less<>> layouts = {};
 };
 
+/// How a framework's function is called. No result may depend on it.
+struct Manner {
+  /// As for inference: nothing is recorded for a gradient.
+  bool without_autograd = false;
+  /// A second call, on other values, starts after the forward pass and before the backward one.
+  bool two_calls_alive = false;
+  /// The inputs that need no gradient in this call, though the operator has one for them.
+  std::set<std::string, std::less<>> frozen = {};
+
+  bool operator==(const Manner&) const = default;
+};
+
+/// A switch for each manner that the operator's sweep tries in a case of its own.
+std::vector<std::string> manner_switches(const Operator& op);
+
+/// The inputs whose gradients autograd takes, if the operator is defined with a backward pass.
+std::vector<std::string> differentiated_inputs(const Operator& op);
+
 /// The switch that leaves this input on the host.
 inline std::string on_host_switch(const InputSpec& input) {
   return std::string(input.name) + "_on_host";
@@ -38,6 +56,7 @@ struct Problem {
   /// Optional outputs that the call does not ask for.
   std::set<std::string, std::less<>> left_out = {};
   Placement placement = {};
+  Manner manner = {};
   /// Whether the inputs are independent and of mean zero, which a defined operator's limit uses.
   bool is_data_random = false;
   /// Up to this many operations the reference runs in Boost.Multiprecision.
@@ -45,7 +64,7 @@ struct Problem {
 
   const Schema& schema() const { return *op->schema; }
 
-  /// Sets a placement or is_data_random, or leaves an output out. Returns whether `name` is such a
+  /// Sets a placement, a manner or is_data_random, or leaves an output out. Returns whether `name` is such a
   /// switch.
   bool apply_switch(std::string_view name);
   /// Those that have been applied.

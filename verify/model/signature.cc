@@ -77,6 +77,17 @@ Sizes Signature::sizes_implied_by(const Call& call) const {
   return sizes_implied_by(shapes);
 }
 
+std::vector<std::string> Signature::differentiated() const {
+  std::vector<std::string> names;
+  // Only upstream gradients are inferred.
+  if (std::ranges::none_of(inputs, &Argument::is_inferred)) return names;
+  for (const Argument& input : inputs) {
+    if (std::ranges::count(outputs, "d" + input.name, &Argument::name) != 0)
+      names.push_back(input.name);
+  }
+  return names;
+}
+
 Sizes Signature::sizes_of(const Call& call) const {
   const Sizes sizes = sizes_implied_by(call);
   for (const Dimension& dimension : dimensions) {

@@ -29,6 +29,15 @@ struct ValueRange {
   Expression high;
 };
 
+/// The other values that an integer example may have, from `low` up to `high`, which is left out.
+struct Variation {
+  std::int64_t low = 0;
+  std::int64_t high = 0;
+  /// So many elements in a row must all differ; 0 if they may repeat.
+  std::int64_t distinct = 0;
+  bool is_sorted = false;
+};
+
 struct Argument {
   std::string name;
   std::vector<Expression> axes = {};
@@ -42,8 +51,9 @@ struct Argument {
   bool is_inferred = false;
   /// For an output, the input whose buffer it may be.
   std::string replaces = {};
-  /// An input's own values. Those of an integer input are its only ones.
+  /// An input's own values. An integer input has others only if it is `varied`.
   Tensor example = {};
+  std::optional<Variation> varied = {};
 
   TensorType type_for(const Sizes& sizes, DType storage) const;
 };
@@ -73,6 +83,9 @@ struct Signature {
     return argument.is_inferred ? infer(call, sizes, argument.name)
                                 : argument.type_for(sizes, call.dtype());
   }
+
+  /// The inputs whose gradients autograd takes. That of `x` is the output `dx`.
+  std::vector<std::string> differentiated() const;
 
   /// The sizes that the shapes of some inputs imply, which may be fewer than all.
   Sizes sizes_implied_by(const std::vector<std::pair<const Argument*, Shape>>& shapes) const;

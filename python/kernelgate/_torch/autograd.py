@@ -16,6 +16,8 @@ def gradients_of(
     if detached := [name for name in upstream if not returned[name].requires_grad]:
         raise Error(f"autograd has no gradient for {detached[0]}; use a torch.autograd.Function")
     present = [name for name in names if name in inputs]
+    if not upstream:
+        return {f"d{name}": torch.zeros_like(inputs[name]) for name in present}
     gradients = torch.autograd.grad(
         [returned[name] for name in upstream],
         [inputs[name] for name in present],

@@ -1,5 +1,6 @@
 """An nn.Module as a kernel. Its weights are replaced by the case's, and its sizes stay its own."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,15 +11,16 @@ from .._core import Error, Operator
 from .._definition import Definition, define
 from .._inputs import Input
 from .._interface import name_inputs, parameters_of
-from .callables import forward_parameters, module_function, settings_of, uncompiled, weights_of
+from .module_state import State, forward_parameters, module_function, settings_of, statistics_of, uncompiled, weights_of
 
 # One, a ragged few, and more than a block of them.
 _ROWS = (1, 7, 131)
+_MOST_INPUTS = 12
 
 
 def _weights_for(module: Any, inputs: Sequence[str]) -> dict[str, str]:
-    """The weight for each input beyond those of `forward`: by name, or else in order."""
-    own = list(weights_of(module))
+    """The weight or statistic for each input beyond those of `forward`: by name, or in order."""
+    own = [*weights_of(module), *statistics_of(module)]
     forward = forward_parameters(module)
     if any(one.kind == one.VAR_POSITIONAL for one in forward):
         return {}
@@ -27,7 +29,8 @@ def _weights_for(module: Any, inputs: Sequence[str]) -> dict[str, str]:
     if set(further) <= set(own):
         return {name: name for name in further}
     # The optional parameters of `forward` may take them.
-    return dict(zip(further, own, strict=True)) if len(further) == len(own) else {}
+    is_whole = len(further) in (len(own), len(weights_of(module)))
+    return dict(zip(further, own, strict=False)) if is_whole else {}
 
 
 def function_for(module: Any, op: str | Definition) -> Callable[..., object]:
@@ -56,35 +59,58 @@ def imply_cases(module: Any, op: Operator, options: dict[str, Any]) -> None:
         options.setdefault("shape", [(rows, *row) for rows in _ROWS])
 
 
-def _with_weights_as_inputs(reference: Any, inputs: Any) -> tuple[Callable[..., object], Any]:
-    weights = {name: weight for name, (_, weight) in weights_of(reference).items()}
+def _dimensions_of(tensor: Any) -> str:
+    return " ".join(map(str, tensor.shape))
+
+
+def _statistic_input(name: str, tensor: Any) -> Input:
+    is_positive = name.endswith("running_var") or bool((tensor == 1).all())
+    return Input(_dimensions_of(tensor), range=(0, math.inf) if is_positive else None)
+
+
+def _with_state_as_inputs(
+    reference: Any, inputs: Any, statistics: State
+) -> tuple[Callable[..., object], Any]:
     given = list(inputs.values() if isinstance(inputs, Mapping) else inputs)
-    further: dict[str, Any] = weights
-    if not any(isinstance(one, torch.Tensor) and one.is_floating_point() for one in given):
-        further = {name: " ".join(map(str, one.shape)) for name, one in weights.items()}
-    function = module_function(reference, list(weights), {})
+    has_examples = any(isinstance(one, torch.Tensor) and one.is_floating_point() for one in given)
+    further = {
+        name: weight if has_examples else _dimensions_of(weight)
+        for name, (_, weight) in weights_of(reference).items()
+    } | {name: _statistic_input(name, one) for name, (_, one) in statistics.items()}
+    function = module_function(reference, list(further), {})
     function.__name__ = type(reference).__name__
-    return function, {**inputs, **further} if isinstance(inputs, Mapping) else [
-        *given,
-        *further.values(),
-    ]
+    # They have no gradients.
+    vars(function)["statistics"] = list(statistics)
+    if isinstance(inputs, Mapping):
+        return function, {**inputs, **further}
+    return function, [*given, *further.values()]
 
 
 def _sizes_of_weights(module: Any, reference: Any, inputs: Any) -> dict[str, int]:
     """Of the dimensions that the module's weights have."""
     named = name_inputs(inputs, parameters_of(reference))
+    state = weights_of(module) | statistics_of(module)
     sizes: dict[str, int] = {}
     for name, weight in _weights_for(module, list(named)).items():
         text = named[name].dimensions if isinstance(named[name], Input) else named[name]
         if isinstance(text, str):
-            axes = zip(text.split(), weights_of(module)[weight][1].shape, strict=False)
+            axes = zip(text.split(), state[weight][1].shape, strict=False)
             sizes |= {axis: size for axis, size in axes if axis.isidentifier()}
     return sizes
 
 
-def _shapes_of_weights(module: Any) -> list[tuple[int, ...]]:
-    is_module = isinstance(module, torch.nn.Module)
-    return sorted(tuple(one.shape) for one in module.parameters()) if is_module else []
+def _shapes_of(state: State) -> list[tuple[int, ...]]:
+    return sorted(tuple(one.shape) for _, one in state.values())
+
+
+def _state_as_inputs(module: Any, reference: Any, own: dict[str, Any]) -> State | None:
+    """The statistics that become inputs of both modules with the weights; None if nothing does."""
+    weights, statistics = weights_of(reference), statistics_of(reference)
+    room = _MOST_INPUTS - len(own["inputs"]) - len(weights) - bool(own.get("backward"))
+    if len(statistics) > room or _shapes_of(statistics) != _shapes_of(statistics_of(module)):
+        statistics = {}
+    are_alike = room >= 0 and _shapes_of(weights) == _shapes_of(weights_of(module))
+    return statistics if (weights or statistics) and (are_alike or own.get("backward")) else None
 
 
 def define_for(
@@ -93,10 +119,11 @@ def define_for(
     """`define(reference, **own)`, fitted to the module that is to be checked."""
     if not callable(reference) or not isinstance(own.get("inputs"), Mapping | list | tuple):
         return define(reference, **own)
-    shapes = _shapes_of_weights(reference)
-    if shapes and (own.get("backward") or shapes == _shapes_of_weights(module)):
+    is_module = isinstance(reference, torch.nn.Module)
+    if is_module and (statistics := _state_as_inputs(module, reference, own)) is not None:
         # As constants, the weights would have one value each, and no gradients to check.
-        options.setdefault("dtype", next(reference.parameters()).dtype)
-        reference, own["inputs"] = _with_weights_as_inputs(reference, own["inputs"])
+        _, first = next(iter((weights_of(reference) | statistics).values()))
+        options.setdefault("dtype", first.dtype)
+        reference, own["inputs"] = _with_state_as_inputs(reference, own["inputs"], statistics)
     own["dims"] = _sizes_of_weights(module, reference, own["inputs"]) | dict(own.get("dims", {}))
     return define(reference, **own)

@@ -198,7 +198,11 @@ def _scaled_product(
     use_fast_accum: bool = False,
 ) -> Any:
     product = a.float() @ b.float() * scale_a * scale_b
-    return (product if bias is None else product + bias).to(out_dtype or a.dtype)
+    result, dtype = product if bias is None else product + bias, out_dtype or a.dtype
+    if scale_result is not None and dtype.itemsize == 1:
+        # PyTorch divides by it on a CPU, and cuBLAS multiplies.
+        result = result / scale_result if a.device.type == "cpu" else result * scale_result
+    return result.to(dtype)
 
 
 def _attention(

@@ -36,6 +36,19 @@ def broadcast(shapes: Sequence[Shape]) -> Shape:
     )
 
 
+@dataclass(frozen=True)
+class IndexUse:
+    """A gather or a scatter, along an axis of `length` elements."""
+
+    index: "Node"
+    length: Size
+    overwrites: bool
+
+    @property
+    def is_fixed(self) -> bool:
+        return isinstance(self.length, int)
+
+
 @dataclass
 class Builder:
     """What the next nodes are made with."""
@@ -45,6 +58,7 @@ class Builder:
     # Where the reference is, and the type of its arithmetic there.
     step: str = ""
     compute: str = "f32"
+    index_uses: list[IndexUse] = dataclasses.field(default_factory=list)
 
     def leaf(self, primitive: str, dtype: str, shape: Sequence[Size], source: Any = None) -> "Node":
         return Node(self, primitive, (), dtype, tuple(shape), tuple(shape), self.step, source)
@@ -148,6 +162,10 @@ class Node:
     def _order_for(self, axes: Sequence[int]) -> list[int]:
         return [*(axis for axis in range(len(self.shape)) if axis not in axes), *axes]
 
+    def copies(self) -> list["Node"]:
+        """Its origins, and the nodes that copy their elements on to this one."""
+        return in_order([self], _copied_operands)
+
     def origins(self) -> list["Node"]:
         """The nodes that compute the elements of which this one holds copies."""
         found: list[Node] = []
@@ -162,7 +180,7 @@ class Node:
     def with_origins(self, change: Callable[["Node"], "Node"]) -> "Node":
         """The same copies, of change(origin) for each of the origins."""
         changed: dict[Node, Node] = {}
-        for node in in_order([self], _copied_operands):
+        for node in self.copies():
             copied = _copied_operands(node)
             operands = list(node.operands)
             if copied:

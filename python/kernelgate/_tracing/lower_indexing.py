@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from .._core import Error
-from .graph import Node, Size, are_known_equal, broadcast
+from .graph import IndexUse, Node, Size, are_known_equal, broadcast
 from .lowering import Call, Value, axis_of, lowers
 from .rounding import name_of
 
@@ -148,6 +148,7 @@ def _trimmed(node: Node, shape: Sequence[Size], kept: int | None = None) -> Node
 @lowers("gather")
 def _gather(call: Call, x: Value, dim: int, index: Value, sparse_grad: bool = False) -> Node:
     axis = axis_of(x.node, dim)
+    call.builder.index_uses.append(IndexUse(index.node, x.node.shape[axis], overwrites=False))
     rows = _trimmed(x.node, call.shape, axis).to_rows([axis])
     indices = index.node.to_rows([axis])
     picked = rows.then("gather", indices.shape, indices)
@@ -169,6 +170,7 @@ def _scatter(
     if reduce not in (None, "add"):
         raise Error(f"no primitive scatters with {reduce}")
     axis = axis_of(x.node, dim)
+    call.builder.index_uses.append(IndexUse(index.node, x.node.shape[axis], reduce is None))
     values = call.operand(source)
     shape = index.node.shape
     values = _trimmed(values, shape) if values.shape else values.expand(shape)
@@ -189,7 +191,7 @@ def _scatter_add(call: Call, x: Value, dim: int, index: Value, source: Value) ->
 class _Indexing:
     """x[indices], as one index into each row of x."""
 
-    def __init__(self, x: Node, indices: Sequence[Value | None]) -> None:
+    def __init__(self, x: Node, indices: Sequence[Value | None], overwrites: bool = False) -> None:
         given = {axis: index for axis, index in enumerate(indices) if index is not None}
         if any(index.dtype in (torch.bool, torch.uint8) for index in given.values()):
             raise Error("with a mask for an index, its shape depends on the data; use where")
@@ -198,6 +200,7 @@ class _Indexing:
         shape = broadcast([index.node.shape for index in given.values()])
         flat = x.builder.constant(0, "i64")
         for axis, index in given.items():
+            x.builder.index_uses.append(IndexUse(index.node, x.shape[axis], overwrites))
             wrapped = index.node.apply("add", x.shape[axis], dtype="i64")
             own = index.node.apply("less", 0, dtype="i64").where(wrapped, index.node)
             flat = flat.apply("multiply", x.shape[axis], dtype="i64").apply("add", own, dtype="i64")
@@ -226,7 +229,7 @@ def _index_put(
         mask: Node = indices[0].node
         padding = (1,) * (len(call.shape) - len(mask.shape))
         return mask.reshape((*mask.shape, *padding)).where(source, x.node)
-    by = _Indexing(x.node, indices)
+    by = _Indexing(x.node, indices, overwrites=not adds)
     spread = source.expand(by.result_shape).to_rows(by.result_axes)
     rows = _scattered(call, by.rows, by.indices, spread, adds)
     return x.node.from_rows(rows, by.axes, [call.shape[axis] for axis in by.axes])

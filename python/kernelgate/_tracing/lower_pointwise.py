@@ -1,5 +1,6 @@
 """Arithmetic, comparisons, conversions and new tensors."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -7,9 +8,9 @@ from typing import Any
 import torch
 
 from .._core import Error
-from .graph import Node
+from .graph import Node, are_known_equal
 from .lowering import Call, Value, lowers
-from .rounding import compute_type, converted
+from .rounding import compute_type, converted, holds_number, name_of
 
 
 def _minimum(a: Node, b: Node) -> Node:
@@ -51,7 +52,6 @@ _ROUNDED: dict[str, Callable[..., Node]] = {
     "atanh": lambda x: (x.apply("log1p") - (-x).apply("log1p")) * 0.5,
     "remainder": lambda a, b: a - (a / b).apply("floor") * b,
     "fmod": lambda a, b: a - _truncated(a / b) * b,
-    "floor_divide": lambda a, b: (a / b).apply("floor"),
     "bitwise_or": lambda a, b: a - a.apply("bit_and", b) + b,
     "bitwise_xor": lambda a, b: a - a.apply("bit_and", b) * 2 + b,
     "bitwise_left_shift": lambda a, b: a * a.builder.constant(2).apply("power", b).apply("nearest"),
@@ -91,26 +91,35 @@ _COMPARISONS: dict[str, Callable[..., Node]] = {
 }
 
 
+def _kind_of(dtype: Any) -> int:
+    return 2 if dtype.is_floating_point else int(dtype != torch.bool)
+
+
 def _common_type(values: tuple[Any, ...]) -> Any:
     """PyTorch's promotion: numbers, and tensors without axes, count only for their kind."""
     tensors = [one for one in values if isinstance(one, Value)]
-    is_real = any(isinstance(one, float | torch.SymFloat) for one in values)
-    ranked = max(
-        tensors,
-        key=lambda one: (
-            one.dtype.is_floating_point,
-            one.dtype != torch.bool,
-            bool(one.node.shape),
-            one.dtype.itemsize,
-        ),
+    numbers = [one for one in values if not isinstance(one, Value | bool)]
+    ranks = (
+        [one.dtype for one in tensors if one.node.shape],
+        [one.dtype for one in tensors if not one.node.shape],
+        [torch.int64 if isinstance(one, int | torch.SymInt) else torch.float32 for one in numbers],
     )
-    return torch.float32 if is_real and not ranked.dtype.is_floating_point else ranked.dtype
+    return max((functools.reduce(torch.promote_types, own) for own in ranks if own), key=_kind_of)
 
 
 def _compared(call: Call, values: tuple[Any, ...]) -> list[Node]:
+    """The rounding to their common type decides a comparison, so both levels allow it."""
     common = _common_type(values)
     call.builder.compute = compute_type(common)
-    return [one.node if isinstance(one, Value) else call.operand(one, common) for one in values]
+
+    def in_common_type(value: Any) -> Node:
+        if isinstance(value, Value):
+            return converted(value.node, value.dtype, common, is_explicit=True)
+        if isinstance(value, float | int) and not holds_number(common, value):
+            return call.builder.constant(value).apply("cast", dtype=name_of(common))
+        return call.operand(value, common)
+
+    return list(map(in_common_type, values))
 
 
 def _register(name: str, formula: Callable[..., Node]) -> None:
@@ -118,8 +127,9 @@ def _register(name: str, formula: Callable[..., Node]) -> None:
     def lowering(call: Call, *values: Any) -> Node:
         if name in _COMPARISONS:
             return formula(*_compared(call, values))
-        node = formula(*map(call.operand, values))
-        return call.stored(node) if name in _ROUNDED else node
+        node = formula(*map(call.bound if name.startswith("clamp") else call.operand, values))
+        wraps = name in ("neg", "abs") and not call.dtype.is_floating_point
+        return call.stored(node) if name in _ROUNDED or wraps else node
 
 
 for _name, _formula in (_ROUNDED | _EXACT | _COMPARISONS).items():
@@ -167,18 +177,65 @@ def _subtract_from(call: Call, a: Any, b: Any, alpha: Any = 1) -> Node:
     return call.stored(call.operand(b) - _scaled(call, a, alpha))
 
 
+def _is_reciprocal_of_a_maximum(node: Node) -> bool:
+    if node.primitive != "divide" or node.operands[0].primitive != "constant":
+        return False
+    is_one = are_known_equal(node.operands[0].parameters, [1])
+    return is_one and any(one.primitive == "max" for one in node.operands[1].copies())
+
+
 @lowers("mul prims.mul")
 def _multiply(call: Call, a: Any, b: Any) -> Node:
+    if isinstance(a, Value) and not isinstance(b, Value) and _is_reciprocal_of_a_maximum(a.node):
+        # This is how PyTorch computes a quantiser's 127 / amax, which as a quotient may be exact.
+        return call.stored(_factor(call, b) / a.node.operands[1])
     return call.stored(_factor(call, a) * _factor(call, b))
 
 
 @lowers("div prims.div")
 def _divide(call: Call, a: Any, b: Any, rounding_mode: str | None = None) -> Node:
-    quotient = _factor(call, a) / _factor(call, b)
     if rounding_mode == "floor":
-        return call.stored(quotient.apply("floor"))
-    is_whole = rounding_mode == "trunc" or not call.dtype.is_floating_point
-    return call.stored(_truncated(quotient) if is_whole else quotient)
+        return _floor_divide(call, a, b)
+    quotient = _factor(call, a) / _factor(call, b)
+    if not call.dtype.is_floating_point:
+        return call.stored(_truncated(quotient))
+    return _truncated(call.stored(quotient)) if rounding_mode == "trunc" else call.stored(quotient)
+
+
+@lowers("floor_divide")
+def _floor_divide(call: Call, dividend: Any, divisor: Any) -> Node:
+    a, b = call.operand(dividend), call.operand(divisor)
+    floor = (a / b).apply("floor")
+    if not call.dtype.is_floating_point:
+        return call.stored(floor)
+    # As Python does, PyTorch takes the remainder from a, divides, and lowers a negative quotient
+    # by one. It rounds each of those steps.
+    is_negative = floor.apply("less", 0)
+    multiple = call.stored((floor + is_negative) * b)
+    whole = call.stored(call.stored(multiple / b) - is_negative).apply("nearest")
+    by_infinity = -(a * _sign(b)).apply("less", 0)
+    is_infinite = b.apply("abs").apply("equal", math.inf)
+    return call.stored(is_infinite.where(by_infinity, b.apply("equal", 0).where(floor, whole)))
+
+
+def _log_of_sum(a: Node, b: Node) -> Node:
+    """As kernels merge two log-sum-exps. Any shift gives the same result."""
+    largest = a.apply("maximum", b).apply("pivot")
+    is_infinite = largest.apply("abs").apply("equal", math.inf)
+    shift = is_infinite.where(0, largest)
+    total = (a - shift).apply("exp") + (b - shift).apply("exp")
+    return is_infinite.where(largest, shift + total.apply("log"))
+
+
+@lowers("logaddexp")
+def _log_add_exp(call: Call, a: Value, b: Value) -> Node:
+    return call.stored(_log_of_sum(call.operand(a), call.operand(b)))
+
+
+@lowers("logaddexp2")
+def _log_add_exp2(call: Call, a: Value, b: Value) -> Node:
+    natural = (call.operand(one) * math.log(2) for one in (a, b))
+    return call.stored(_log_of_sum(*natural) / math.log(2))
 
 
 @lowers("pow prims.pow")
@@ -188,11 +245,11 @@ def _power(call: Call, base: Any, exponent: Any) -> Node:
     usual: dict[float, Callable[[], Node]] = {
         1: lambda: x,
         2: lambda: x * x,
-        3: lambda: x * x * x,
+        3: lambda: call.stored(x * x) * x,
         0.5: lambda: x.apply("sqrt"),
         -0.5: lambda: x.apply("rsqrt"),
         -1: lambda: call.builder.constant(1) / x,
-        -2: lambda: call.builder.constant(1) / (x * x),
+        -2: lambda: call.builder.constant(1) / call.stored(x * x),
     }
     if isinstance(exponent, int | float) and exponent in usual:
         return call.stored(usual[exponent]())
@@ -216,8 +273,8 @@ def _complement(call: Call, x: Value) -> Node:
 def _clamp(call: Call, x: Value, low: Any = None, high: Any = None) -> Node:
     node = x.to(call.dtype)
     if low is not None:
-        node = node.apply("maximum", call.operand(low))
-    return node if high is None else _minimum(node, call.operand(high))
+        node = node.apply("maximum", call.bound(low))
+    return node if high is None else _minimum(node, call.bound(high))
 
 
 @lowers("where prims.where")

@@ -8,7 +8,7 @@ import torch
 
 from .graph import Node
 from .lowering import Call, Value, axis_of, lowers
-from .rounding import FP8, SIXTEEN_BITS, is_held_in, stored
+from .rounding import FP8, SIXTEEN_BITS, is_held_in, name_of, stored
 
 Dims = int | Sequence[int] | None
 
@@ -18,12 +18,12 @@ def _axes(node: Node, dims: Dims) -> list[int]:
     return sorted(axis_of(node, dim) for dim in listed) if node.shape else []
 
 
-def _reduced(node: Node, primitive: str, dims: Dims) -> Node:
+def _reduced(node: Node, primitive: str, dims: Dims, dtype: str | None = None) -> Node:
     """It keeps the axes, each with one element."""
     axes = _axes(node, dims)
     rows = node.to_rows(axes)
     kept = [1 if axis in axes else size for axis, size in enumerate(node.shape)]
-    return rows.then(primitive, rows.shape[:-1]).reshape(kept)
+    return rows.then(primitive, rows.shape[:-1], dtype=dtype).reshape(kept)
 
 
 def _count(node: Node, dims: Dims) -> Any:
@@ -42,7 +42,9 @@ def _sum(call: Call, x: Value, dim: Dims = None, *_: Any, **__: Any) -> Node:
 
 @lowers("prod prims.prod")
 def _product(call: Call, x: Value, dim: Dims = None, *_: Any, **__: Any) -> Node:
-    return call.stored(_reduced(x.to(call.dtype), "product", dim).reshape(call.shape))
+    # PyTorch rounds each partial product to the result's type.
+    dtype = name_of(call.dtype) if call.dtype.is_floating_point else None
+    return call.stored(_reduced(x.to(call.dtype), "product", dim, dtype).reshape(call.shape))
 
 
 @lowers("mean")
@@ -61,14 +63,24 @@ def _variance(
     return [call.stored(one.reshape(call.shape)) for one in (variance, mean)]
 
 
-@lowers("amax max any prims.amax")
+@lowers("any")
+def _any(call: Call, x: Value, dim: Dims = None, keepdim: bool = False) -> Node:
+    return _reduced(x.to(torch.bool), "max", dim).reshape(call.shape)
+
+
+@lowers("all")
+def _all(call: Call, x: Value, dim: Dims = None, keepdim: bool = False) -> Node:
+    return (-_reduced(-x.to(torch.bool), "max", dim)).reshape(call.shape)
+
+
+@lowers("amax max prims.amax")
 def _largest(call: Call, x: Value, dim: Dims = None, keepdim: bool = False) -> list[Node]:
     node = x.to(call.dtype)
     position = _reduced(node, "argmax", dim)
     return [one.reshape(call.shape) for one in (_reduced(node, "max", dim), position)]
 
 
-@lowers("amin min all prims.amin")
+@lowers("amin min prims.amin")
 def _smallest(call: Call, x: Value, dim: Dims = None, keepdim: bool = False) -> list[Node]:
     node = -x.to(call.dtype)
     position = _reduced(node, "argmax", dim)

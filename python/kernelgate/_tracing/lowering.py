@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import torch
+
 from .graph import Builder, Node
 from .rounding import converted, name_of, stored
 
@@ -34,9 +36,19 @@ class Call:
         dtype = dtype or self.dtype
         if isinstance(value, Value):
             return value.to(dtype)
-        is_truncated = isinstance(value, float) and not dtype.is_floating_point
-        constant = self.builder.constant(int(value) if is_truncated else value)
-        return stored(constant, name_of(dtype)) if dtype.is_floating_point else constant
+        if dtype.is_floating_point:
+            return stored(self.builder.constant(value), name_of(dtype))
+        if not isinstance(value, float | int):
+            return self.builder.constant(value)
+        if dtype == torch.bool:
+            return self.builder.constant(int(value != 0))
+        lowest = torch.iinfo(dtype).min
+        return self.builder.constant((int(value) - lowest) % 256**dtype.itemsize + lowest)
+
+    def bound(self, value: Any) -> Node:
+        """The same for a clamp, whose bound does not wrap around an integer type."""
+        is_whole = isinstance(value, int) and not self.dtype.is_floating_point
+        return self.builder.constant(value) if is_whole else self.operand(value)
 
     def stored(self, node: Node) -> Node:
         """A result of arithmetic, in the result's type."""

@@ -5,6 +5,8 @@ A `store` is one that PyTorch makes by itself, which only `standard` allows.
 
 from typing import Any
 
+import ml_dtypes
+import numpy as np
 import torch
 
 from .._core import Error, short_name
@@ -12,6 +14,9 @@ from .graph import Node
 
 SIXTEEN_BITS = ("f16", "bf16")
 FP8 = ("e4m3", "e5m2")
+_LARGEST_E4M3 = 448
+# Older versions of PyTorch give NaN.
+_E4M3_SATURATES = bool(torch.tensor(1e6).to(torch.float8_e4m3fn).float() == _LARGEST_E4M3)
 
 
 def name_of(dtype: Any) -> str:
@@ -35,6 +40,14 @@ def _holds(wide: Any, narrow: Any) -> bool:
     return bool(wide.itemsize > narrow.itemsize and (wide.is_signed or not narrow.is_signed))
 
 
+def holds_number(dtype: Any, value: float) -> bool:
+    """False only for a 16-bit type that would round it."""
+    if dtype not in (torch.float16, torch.bfloat16):
+        return True
+    with np.errstate(over="ignore"):
+        return float((np.float16 if dtype == torch.float16 else ml_dtypes.bfloat16)(value)) == value
+
+
 def is_held_in(node: Node, dtypes: tuple[str, ...]) -> bool:
     """Whether its values are known to have one of these types."""
     kinds = ("input", "table", "cast", "store")
@@ -56,6 +69,8 @@ def converted(node: Node, source: Any, target: Any, is_explicit: bool = False) -
     name = name_of(target)
     if name in SIXTEEN_BITS and (not is_explicit or is_held_in(node, (name,))):
         return stored(node, name)
+    if name == "e4m3" and _E4M3_SATURATES:
+        node = -(-node.apply("maximum", -_LARGEST_E4M3)).apply("maximum", -_LARGEST_E4M3)
     return node.apply("cast", dtype=name)
 
 

@@ -1,6 +1,7 @@
 """Runs a reference on symbolic sizes, and writes down the trace."""
 
 import contextlib
+import dataclasses
 import functools
 import hashlib
 import traceback
@@ -24,6 +25,7 @@ from .expressions import postfix
 from .graph import Builder, Node, in_order
 from .recorder import FunctionDecomposer, Recorder, is_users
 from .rounding import SIXTEEN_BITS, name_of, stored, unrounded
+from .variations import variation_of
 
 # A symbolic trace takes about as long as so many at fixed sizes.
 _WORTH_A_SYMBOLIC_TRACE = 3
@@ -46,6 +48,8 @@ class Trace:
     changed: list[str]
     # The dimensions whose very sizes the reference has used, as math.sqrt does.
     specialised: list[str]
+    # By input, the other values that an integer example may have.
+    variations: dict[str, dict[str, Any] | None]
 
 
 class _Run:
@@ -120,7 +124,14 @@ class _Run:
         specialised = [
             name for one, name in self.names.items() if one in fixed and fixed[one].is_number
         ]
-        return Trace(record, tables, list(upstream), changed, specialised)
+        # In a trace at fixed sizes, a length that is swept looks like any other.
+        are_lengths_known = self.shapes is not None or not interface.free_dimensions()
+        uses = [
+            use if are_lengths_known else dataclasses.replace(use, length=None)
+            for use in self.builder.index_uses
+        ]
+        variations = {one.name: variation_of(one.name, one.example, uses) for one in interface.inputs}
+        return Trace(record, tables, list(upstream), changed, specialised, variations)
 
     def upstream_of(self, returned: Mapping[str, Any]) -> dict[str, Any]:
         differentiable = {name: one for name, one in returned.items() if one.requires_grad}

@@ -5,7 +5,7 @@ import functools
 import importlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from unittest import mock
 
 from . import exceptions
@@ -18,7 +18,11 @@ _INTERPRETER = "triton.runtime.interpreter"
 
 
 @contextlib.contextmanager
-def as_on_a_gpu() -> Iterator[None]:
+def as_on_a_gpu(on_launch: Callable[[], object]) -> Iterator[None]:
+    def noted(launch: Method, *args: object, **kwargs: object) -> object:
+        on_launch()
+        return launch(*args, **kwargs)
+
     with contextlib.ExitStack() as patches:
         is_asked_for = os.environ.get("TRITON_INTERPRET") and "triton" in sys.modules
         if is_asked_for or _INTERPRETER in sys.modules:
@@ -40,6 +44,7 @@ def as_on_a_gpu() -> Iterator[None]:
                 (interpreter.GridExecutor, "__call__", libdevice.launch),
                 (interpreter.GridExecutor, "__call__", typed_floats),
                 (interpreter.GridExecutor, "__call__", exceptions.launch_with_plain_errors),
+                (interpreter.GridExecutor, "__call__", noted),
                 (interpreter.ReduceOps, "min_max", exceptions.extreme),
                 (builder, "create_masked_load", bounds.load),
                 (builder, "create_masked_store", bounds.store),

@@ -1,6 +1,5 @@
 import argparse
 import importlib
-import math
 import os
 import sys
 
@@ -12,8 +11,6 @@ from .._frameworks import named
 from .._kernel import AnyKernel
 from .._results import Results
 
-# For each of their layers, since they compile or are interpreted.
-_SECONDS_FOR_A_SLOW_LAYER = 40
 
 
 def _layer_kernels(subject: str, options: Options) -> list[AnyKernel]:
@@ -49,8 +46,6 @@ def _audit(subject: str, options: Options, program: str) -> Results:
             raise Error(f"{subject} has none of the operators that were asked for")
         if not options.dtypes and not options.case_ids and not options.case_files:
             options.dtypes = ["f32", "f16", "bf16"]
-        if subject != "torch-layers" and options.budget == math.inf:
-            options.budget = _SECONDS_FOR_A_SLOW_LAYER * len(kernels)
     return run(
         Task.verify,
         options,

@@ -35,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--device", choices=["cpu", "cuda"], help="by default cuda, if PyTorch has a GPU")
     add("--dtype", default="f32", metavar="TYPE")
     add("--allow", action="append", default=[], choices=get_args(Allow))
-    add("--budget", type=seconds, default=30, metavar="SECONDS", help="by default %(default)s")
+    add("--budget", type=seconds, metavar="SECONDS")
     add("--timeout", type=seconds, metavar="SECONDS")
     add("--case", dest="case_ids", action="append", metavar="ID")
     for flag in ("--profile", "--level", "--seed", "--shard"):

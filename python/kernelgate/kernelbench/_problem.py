@@ -17,7 +17,7 @@ import torch
 from .._core import Error, long_name
 from .._definition import Allow, Definition, define, kernel_for
 from .._engine import Functions
-from .._torch.callables import module_function
+from .._torch.module_state import module_function
 from . import _weights
 from ._source import Sizes, Source
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from .._torch.callables import uniform_weights
+from .._torch.module_state import statistics_of
 
 _SPREAD = 0.25
 
@@ -12,8 +12,12 @@ _SPREAD = 0.25
 def vary(model: Any) -> None:
     """A kernel that ignores a norm's scale and bias is right while they are ones and zeros."""
     generator = torch.Generator().manual_seed(0)
-    for weight in uniform_weights(model).values():
-        weight.add_(_SPREAD * torch.randn(weight.shape, generator=generator))
+    for weight in model.parameters():
+        if weight.is_floating_point() and weight.numel() > 0 and weight.min() == weight.max():
+            weight.add_(_SPREAD * torch.randn(weight.shape, generator=generator))
+    # A variance must stay positive.
+    for _, statistic in statistics_of(model).values():
+        statistic.add_(4 * _SPREAD * torch.rand(statistic.shape, generator=generator))
 
 
 def _pairs(reference: Any, solution: Any) -> dict[str, Any]:
@@ -27,7 +31,7 @@ def _pairs(reference: Any, solution: Any) -> dict[str, Any]:
     # A bias must go to a parameter sooner than to a running mean, which starts at zeros too.
     parameters = dict(solution.named_parameters())
     candidates = sorted(theirs, key=lambda name: name not in parameters)
-    for name, weight in reference.named_parameters():
+    for name, weight in [*reference.named_parameters(), *statistics_of(reference).values()]:
         if name in pairs:
             continue
         alike = [one for one in candidates if theirs[one].to(weight).ravel().equal(weight.ravel())]

@@ -259,7 +259,7 @@ std::string html_page(const Results& results, const std::vector<Trend>& trends) 
   const Json data = data_for_script(results, map, trends);
   const Json view{
       {"verdict", title_of(status)},
-      {"standing", status == RunStatus::passed ? "passed" : "not-passed"},
+      {"standing", is_pass(status) ? "passed" : "not-passed"},
       {"tallies", tallies(results)},
       {"findings", findings.empty() ? Json(false) : listing(findings, kForFindings, finding_view)},
       {"heat", heat_view(map)},

@@ -36,7 +36,7 @@ void add_global_norm_selftests(SelftestKernels& all) {
   list.fault("each tensor's norm is rounded to T", {.member_norms_in_storage = true});
   list.fault("an infinity is not flagged", {.flags_only_nan = true});
   list.fault("only 110 tensors are summed", {.most_members = 110});
-  list.fault("one running sum, however long",
+  list.allowed_fault("one running sum, however long", "plain sums",
              {.behavior = {.plain = true, .order = Order::unbroken}});
 }
 

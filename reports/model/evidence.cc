@@ -1,0 +1,63 @@
+#include "reports/model/evidence.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace kernelgate::reports {
+namespace {
+
+/// Greatest where no dimension is tiny. A deep reference has tight limits only where one is, so
+/// such a case must not stand in for a wider one that the kernel takes too.
+double breadth_of(const AccuracyResult* result) {
+  constexpr std::int64_t kOrdinaryExtent = 7;
+  double breadth = 1;
+  for (const std::int64_t extent : result->subject.shape) {
+    breadth *= static_cast<double>(std::min(extent, kOrdinaryExtent));
+  }
+  return breadth;
+}
+
+bool judges_some_output(const Judgement& judgement) {
+  return judgement.verdict == Verdict::pass || is_failure(judgement.verdict) ||
+         (judgement.verdict == Verdict::unsupported && !judgement.vacuous_outputs.empty());
+}
+
+}  // namespace
+
+bool is_accepted(const Judgement& judgement) {
+  return has_run(judgement.verdict) || !judgement.vacuous_outputs.empty() ||
+         judgement.is_skipped_for_time();
+}
+
+std::optional<std::string> lack_of_evidence(std::span<const AccuracyResult* const> cases) {
+  std::vector<const AccuracyResult*> evidence(cases.begin(), cases.end());
+  std::erase_if(evidence, [](const AccuracyResult* one) { return !one->subject.is_evidence; });
+  if (evidence.empty() || std::ranges::none_of(cases, is_accepted, &AccuracyResult::judgement))
+    return std::nullopt;
+
+  const AccuracyResult& first = *evidence.front();
+  std::erase_if(evidence,
+                [](const AccuracyResult* one) { return !judges_some_output(one->judgement); });
+  if (evidence.empty()) {
+    const Judgement& own = first.judgement;
+    return fmt::format("no case of ordinary size on random data was judged. {} was {}. If the kernel takes only some sizes, name them",
+                       first.subject.id, own.is_passed_over() ? own.message : name_of(own.verdict));
+  }
+  const AccuracyResult& broadest = *std::ranges::max(evidence, {}, breadth_of);
+  for (const std::string& output : broadest.judgement.vacuous_outputs) {
+    const auto judges_it = [&](const AccuracyResult* one) {
+      return breadth_of(one) == breadth_of(&broadest) &&
+             std::ranges::count(one->judgement.vacuous_outputs, output) == 0;
+    };
+    if (std::ranges::any_of(evidence, judges_it)) continue;
+    return fmt::format(
+        "on random data of ordinary size, as in {}, the limit of {} exceeds most of its values or "
+        "they are not finite, so a wrong kernel would pass too. Check a shallower part, compute "
+        "the reference in f32, or give its inputs their ranges",
+        broadest.subject.id, output);
+  }
+  return std::nullopt;
+}
+
+}  // namespace kernelgate::reports
