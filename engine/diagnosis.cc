@@ -84,10 +84,15 @@ void hint_at_manner(AccuracyResult& example, const verify::Problem& outline) {
              "an input is a view: handle it, decline it with a raise or an assert of your own, or "
              "give layouts=False");
   }
-  if (outline.manner.two_calls_alive) {
+  if (outline.manner.overlapping_calls) {
     add_line(example,
-             "a second call came before this one's backward pass and results: two calls must "
-             "share no output and no saved tensor");
+             "other calls came before this one's backward pass and results: calls must share no "
+             "output and no saved tensor");
+  }
+  if (outline.manner.backward_twice) {
+    add_line(example,
+             "this was the second backward pass, as with retain_graph=True: the first must not "
+             "change what was saved");
   }
 }
 
@@ -163,7 +168,8 @@ void diagnose(Session& session, std::span<const verify::Contender> contenders,
     }
     explain_example(contender, example, submit);
     if (session.dispatcher().is_in_process()) hint_at_earlier_calls(example, results);
-    hint_at_manner(example, outline_of(verify::parse_case(session.operators(), example.subject.id)));
+    hint_at_manner(example,
+                   outline_of(verify::parse_case(session.operators(), example.subject.id)));
     if (session.options().failures_folder.empty()) return;
     group.case_file = save_example(session, contender, example, submit);
   };

@@ -63,6 +63,8 @@ struct Options {
   /// no limit, but a kernel that runs in an interpreter gets a smaller set.
   double budget = 0;
 
+  /// Whether a backend leaves the run at its first failure, which is then not shrunk.
+  bool stops_at_a_failure = false;
   /// Worker processes, and the seconds that a kernel gets for one case.
   int jobs = 0;
   double timeout = 0;

@@ -37,6 +37,9 @@ std::vector<Job> selftest_jobs(const Session& session) {
       jobs.push_back({Task::check, job_case(description)});
     }
   }
+  // A fault leaves at its first catch, and most are caught before the costly cases come.
+  std::ranges::stable_sort(jobs, {},
+                           [](const Job& job) { return job.on.operations > verify::kLargeCase; });
   for (const verify::Operator* op : select_operators(session.operators(), session.selection())) {
     for (const verify::Case& description : verify::usual_cases(*op)) {
       jobs.push_back({Task::usual_test, job_case(description)});
@@ -47,14 +50,16 @@ std::vector<Job> selftest_jobs(const Session& session) {
 
 }  // namespace
 
-std::vector<SelftestResult> run_selftest(Options options, const RunEnvironment& environment) {
+std::vector<SelftestResult> run_selftest(
+    Options options, const RunEnvironment& environment,
+    const std::function<bool(const verify::SelftestKernel&)>& takes) {
   options.kernels.with_selftests = true;
   Session session(options, environment);
   const auto operators = select_operators(session.operators(), session.selection());
   std::vector<SelftestResult> results;
   for (verify::SelftestKernel& kernel : selftest_kernels(session.operators())) {
     if (std::ranges::count(operators, kernel.schema->name, &verify::Operator::name) == 0) continue;
-    results.push_back({std::move(kernel)});
+    if (!takes || takes(kernel)) results.push_back({std::move(kernel)});
   }
   if (results.empty()) throw Error("only the built-in operators have planted faults");
   const std::vector<Job> jobs = selftest_jobs(session);
@@ -75,6 +80,7 @@ std::vector<SelftestResult> run_selftest(Options options, const RunEnvironment& 
                                 is_strict ? verify::Level::strict : verify::Level::standard});
     }
     lock.unlock();
+    if (entered.empty()) return;
     const Reply reply = submit(job);
     if (!reply.refusal.empty()) throw Error(reply.refusal);
     lock.lock();

@@ -19,7 +19,10 @@ struct SelftestResult {
   }
 };
 
-/// Throws verify::Interrupted, since a part of it has no score.
-std::vector<SelftestResult> run_selftest(Options options, const RunEnvironment& environment);
+/// Throws verify::Interrupted, since a part of it has no score. `takes` may choose among the
+/// kernels.
+std::vector<SelftestResult> run_selftest(
+    Options options, const RunEnvironment& environment,
+    const std::function<bool(const verify::SelftestKernel&)>& takes = {});
 
 }  // namespace kernelgate::engine

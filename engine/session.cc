@@ -133,9 +133,9 @@ bool Session::is_plugin(const Backend& backend) const {
 
 verify::Selection Session::selection_for(std::span<const verify::Contender> contenders) const {
   verify::Selection narrowed = selection_;
-  narrowed.sweep.is_for_functions = std::ranges::any_of(contenders, [](const verify::Contender& one) {
-    return verify::as_framework(*one.backend) != nullptr;
-  });
+  narrowed.sweep.is_for_functions = std::ranges::any_of(
+      contenders,
+      [](const verify::Contender& one) { return verify::as_framework(*one.backend) != nullptr; });
   if (!narrowed.operators.empty()) return narrowed;
   narrowed.offered = [offering = std::vector(contenders.begin(), contenders.end())](
                          const Schema& schema, DType dtype) {
@@ -229,9 +229,9 @@ bool has_passed(const reports::Results& results) {
     const bool is_merged = results.origins.size() > 1;
     throw Error(fmt::format(
         "nothing was checked: no case passed or failed{}",
-        is_merged
-            ? " in one of the runs"
-            : (std::ranges::any_of(results.accuracy, has_pass) ? ", except on empty tensors" : "")));
+        is_merged ? " in one of the runs"
+                  : (std::ranges::any_of(results.accuracy, has_pass) ? ", except on empty tensors"
+                                                                     : "")));
   }
   if (status == reports::RunStatus::inconclusive) throw Error(inconclusive_parts(results).front());
   return is_pass(status);

@@ -38,7 +38,9 @@ std::string digest_of(Session& session, std::string_view command, std::span<cons
 
 Planned planned(const verify::Case& description, std::optional<std::size_t> group) {
   const verify::Study* study = study_of(description);
-  return {job_case(description), group, study != nullptr ? study->calls : 1};
+  const int calls =
+      outline_of(description).manner.overlapping_calls ? verify::kCallsThatOverlap : 1;
+  return {job_case(description), group, study != nullptr ? study->calls : calls};
 }
 
 std::vector<bool> own_shard(Session& session, std::string_view command,

@@ -15,8 +15,6 @@ using Extents = std::vector<std::int64_t>;
 
 /// Every feature should have its turn before pairs of them do.
 constexpr double kWeightOfAPair = 0.1;
-/// Without such a case in each type, the run is inconclusive.
-constexpr double kWeightOfEvidence = 16;
 /// Cases that take less than this share of the budget count as equally cheap.
 constexpr double kNegligibleShare = 1.0 / 200;
 /// A quicker case may be all overhead, and says little about a much larger one.
@@ -35,7 +33,6 @@ std::map<std::string, double> features_of(const reports::Subject& subject) {
   constexpr std::size_t kData = 3;
   const std::vector<std::string_view> parts = split(subject.id, "/");
   std::map<std::string, double> features{{subject.dtype, 1}};
-  if (subject.is_evidence) features[subject.dtype + " as evidence"] = kWeightOfEvidence;
   for (std::size_t part = kData; part < parts.size(); ++part) {
     singles.emplace_back(parts[part]);
     features[fmt::format("{}/{}", parts[kData], parts[part])] = kWeightOfAPair;
@@ -74,10 +71,16 @@ double growth(const Planned& from, const Planned& to) {
 TimeBudget::TimeBudget(const std::vector<const Planned*>& cases, double seconds)
     : seconds_(seconds) {
   std::map<std::string, std::size_t> positions;
+  std::set<std::pair<std::string_view, std::string_view>> with_evidence;
   for (const Planned* one : cases) {
+    const reports::Subject& subject = one->on.subject;
+    const bool is_needed =
+        subject.is_evidence && with_evidence.emplace(subject.op, subject.dtype).second;
+    // A sweep's first case is its most ordinary one.
+    if (is_needed || candidates_.empty()) required_.push_back(candidates_.size());
     Candidate candidate{one};
-    for (const auto& [name, weight] : features_of(one->on.subject)) {
-      const auto entry = positions.try_emplace(one->on.subject.op + name, positions.size()).first;
+    for (const auto& [name, weight] : features_of(subject)) {
+      const auto entry = positions.try_emplace(subject.op + name, positions.size()).first;
       candidate.features.emplace_back(entry->second, weight);
     }
     candidates_.push_back(std::move(candidate));
@@ -153,9 +156,8 @@ std::optional<std::size_t> TimeBudget::least_doubtful() const {
 std::optional<std::size_t> TimeBudget::next(double spent) {
   const double left = seconds_ - spent;
   if (is_over_) return std::nullopt;
-  // A sweep's first case is its most ordinary one.
   std::optional<std::size_t> chosen;
-  if (taken_ == 0 && !candidates_.empty()) chosen = 0;
+  if (taken_ < required_.size()) chosen = required_[taken_];
   if (!chosen && taken_ < next_ranking_) chosen = best_that_fits(left);
   if (!chosen) {
     rank_all();

@@ -58,6 +58,9 @@ class TimeBudget {
 
   double seconds_;
   std::vector<Candidate> candidates_;
+  /// The positions of those that run whatever the budget: the first, and in each type one that can
+  /// carry a pass.
+  std::vector<std::size_t> required_;
   /// How often each feature has been taken.
   std::vector<int> runs_;
   std::map<std::string, std::vector<Sample>> samples_;

@@ -4,13 +4,11 @@
 
 #include "engine/absent_outputs.h"
 #include "engine/diagnosis.h"
+#include "engine/plan.h"
 #include "engine/session.h"
-#include "engine/sharding.h"
-#include "engine/time_budget.h"
 #include "kernelgate/error.h"
 #include "reports/compare/baseline.h"
 #include "reports/model/result_file.h"
-#include "reports/render/progress.h"
 #include "text/text.h"
 
 #include "verify/cases/input_maker.h"
@@ -23,27 +21,6 @@ namespace {
 using verify::Case;
 using verify::CaseGroup;
 using verify::Contender;
-
-struct Plan {
-  struct Item {
-    Planned planned;
-    std::optional<Reply> reply = {};
-  };
-  std::vector<Item> items;
-  /// How many of its cases fit in memory at once.
-  double most_at_once = std::numeric_limits<double>::infinity();
-
-  std::vector<const Planned*> cases() const {
-    std::vector<const Planned*> all(items.size());
-    std::ranges::transform(items, all.begin(), [](const Item& item) { return &item.planned; });
-    return all;
-  }
-
-  void add(Item item, double times_that_it_fits) {
-    items.push_back(std::move(item));
-    most_at_once = std::min(most_at_once, times_that_it_fits);
-  }
-};
 
 /// A device's outputs are also fetched to the host.
 std::size_t copies_for(std::span<const Contender> contenders) {
@@ -132,7 +109,8 @@ void mark_evidence(Plan& plan, std::span<const Case* const> cases, double ordina
     most = std::max(most, *elements.back());
   }
   for (std::size_t index = 0; index < cases.size(); ++index) {
-    const double least = std::min(ordinary_elements, largest[{cases[index]->op, cases[index]->dtype}]);
+    const double least =
+        std::min(ordinary_elements, largest[{cases[index]->op, cases[index]->dtype}]);
     plan.items[index].planned.on.subject.is_evidence = elements[index] >= least;
   }
 }
@@ -158,83 +136,6 @@ Plan plan_generated(const Session& session, std::span<const Contender> contender
   constexpr double kOrdinaryElements = 256;
   mark_evidence(plan, cases, session.options().shapes.empty() ? kOrdinaryElements : 0);
   return plan;
-}
-
-void pass_over_the_rest(Plan& plan, std::size_t contenders, std::string_view reason) {
-  const reports::Judgement left_out{.verdict = reports::Verdict::unavailable,
-                                    .message = std::string(reports::kPassedOver).append(reason)};
-  for (Plan::Item& item : plan.items) {
-    if (!item.reply) item.reply = {std::vector(contenders, left_out)};
-  }
-}
-
-bool was_computed(const reports::Judgement& judgement) {
-  return has_run(judgement.verdict) && judgement.verdict != reports::Verdict::crash;
-}
-
-bool is_interpreted(const Reply& reply) {
-  return std::ranges::any_of(reply.seen, [](const auto& seen) { return seen.second.is_interpreted; });
-}
-
-/// Runs the case at a position in the plan.
-using CheckCase = std::function<const Reply&(std::size_t, const Dispatcher::Submit&)>;
-
-/// Each returns false if it was interrupted.
-bool check_in_order(Session& session, Plan& plan, const CheckCase& check) {
-  const Options& options = session.options();
-  const bool may_choose = options.budget == 0 && options.profile == verify::Profile::quick &&
-                          options.case_ids.empty() && options.case_files.empty();
-  // Only a Python function is interpreted, and its cases take turns on one thread.
-  std::vector<bool> is_chosen;
-  const auto work = [&](std::size_t index, const Dispatcher::Submit& submit) {
-    if (!is_chosen.empty() && !is_chosen[index]) return;
-    if (is_interpreted(check(index, submit)) && may_choose && is_chosen.empty())
-      is_chosen = cases_for_an_interpreter(plan.cases());
-  };
-  return session.dispatcher().share(plan.items.size(), plan.most_at_once, work);
-}
-
-bool check_within_budget(Session& session, Plan& plan, const CheckCase& check) {
-  TimeBudget budget(plan.cases(), session.options().budget);
-  std::mutex mutex;
-  // It starts at the first reply, which has had to wait for a worker, imports and compilation.
-  std::optional<Stopwatch> whole;
-  const auto work = [&](std::size_t /*turn*/, const Dispatcher::Submit& submit) {
-    std::unique_lock lock(mutex);
-    const std::optional<std::size_t> index = budget.next(whole ? whole->seconds() : 0);
-    if (!index) return;
-    const bool is_warm = whole.has_value();
-    lock.unlock();
-    const Stopwatch own;
-    const Reply& reply = check(*index, submit);
-    lock.lock();
-    if (!whole) whole.emplace();
-    if (is_warm && std::ranges::any_of(reply.judgements, was_computed)) {
-      budget.record(*index, own.seconds());
-    }
-  };
-  return session.dispatcher().share(plan.items.size(), plan.most_at_once, work);
-}
-
-void carry_out(Session& session, Plan& plan, std::span<const Contender> contenders) {
-  const RunEnvironment& environment = session.environment();
-  reports::Progress progress(environment.terminal, plan.items.size(), environment.log);
-  const auto check = [&](std::size_t index, const Dispatcher::Submit& submit) -> const Reply& {
-    Plan::Item& item = plan.items[index];
-    progress.step(item.planned.on.subject.id);
-    const Reply& reply =
-        item.reply.emplace(submit({Task::check, item.planned.on, names_of(contenders)}));
-    if (!reply.refusal.empty() && !item.planned.group) throw Error(reply.refusal);
-    return reply;
-  };
-  const double seconds = session.options().budget;
-  const bool has_budget = seconds > 0 && std::isfinite(seconds);
-  session.results().complete =
-      (has_budget ? check_within_budget : check_in_order)(session, plan, check);
-  if (!session.results().complete) return;
-  pass_over_the_rest(plan, contenders.size(),
-                     has_budget ? fmt::format("the budget of {:g} s had no room for them", seconds)
-                                : "they are not in the smaller set that an interpreter gets");
 }
 
 /// Whether the user asked by name for what the operator refused in this type.
@@ -327,7 +228,7 @@ reports::Results run_verify(const Options& options, const RunEnvironment& enviro
   fail_absent_outputs(session, contenders);
   note_other_definition(session, baseline);
   if (!options.baseline.empty()) apply_baseline(baseline, session.results());
-  diagnose(session, contenders, baseline);
+  if (!options.stops_at_a_failure) diagnose(session, contenders, baseline);
   return session.finish();
 }
 

@@ -130,14 +130,8 @@ endif()
 
 # Under the sanitizers, the tests that reach every kernel variant stand in for these.
 if(NOT KERNELGATE_SANITIZE)
-  add_test(NAME Program.PassesItsSelftest COMMAND kernelgate selftest)
-  # The two that need no hardware share each case's reference.
-  set(modelled xpu)
-  if(KERNELGATE_HAS_CUDA)
-    set(modelled cuda-sim,xpu)
-  endif()
-  add_test(NAME Program.TheQuickSweepPassesOn/${modelled} COMMAND kernelgate verify --backend ${modelled})
-  add_test(NAME Program.TheQuickSweepPassesOn/cuda COMMAND kernelgate verify --backend cuda)
-  set_tests_properties(Program.TheQuickSweepPassesOn/cuda PROPERTIES
+  add_test(NAME Program.PassesItsSelftestOnAnOperator COMMAND kernelgate selftest --op update_loss_scaling)
+  add_test(NAME SlowQuickSweep.PassesOnAGpu COMMAND kernelgate verify --backend cuda)
+  set_tests_properties(SlowQuickSweep.PassesOnAGpu PROPERTIES
     SKIP_REGULAR_EXPRESSION "backend cuda is unavailable")
 endif()

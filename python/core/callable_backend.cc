@@ -109,9 +109,13 @@ void CallableBackend::run_staged(const verify::FrameworkCall& staged, std::any& 
   if (!kept.has_value()) kept = nb::dict();
   as_user([&] {
     const nb::object bound = bind(staged.call, staged.views, std::any_cast<nb::dict&>(kept));
-    const nb::object second =
-        staged.second != nullptr ? bind(*staged.second, {}, nb::dict()) : nb::none();
-    for (const nb::handle omitted : bound.attr("run")(staged.without_autograd, second)) {
+    nb::list others;
+    for (const Call* other : staged.others) {
+      others.append(bind(*other, {}, nb::dict()));
+    }
+    const verify::Manner& manner = staged.manner;
+    for (const nb::handle omitted :
+         bound.attr("run")(manner.without_autograd, manner.backward_twice, others)) {
       std::ranges::fill(staged.call.outputs(nb::cast<std::string_view>(omitted)), Tensor());
     }
     seen_.ran_on_views |= !staged.views.empty();

@@ -37,7 +37,8 @@ class KeptPages {
   }
 };
 
-/// `probe` is `verify` for which it is no error if nothing is checked.
+/// `probe` is `verify` that asks only whether each backend fails. It is no error if nothing is
+/// checked.
 enum class Task : std::uint8_t { verify, probe, bench, compare };
 
 std::shared_ptr<CallableBackend> make_backend(const std::string& name, const nb::list& kernels,
@@ -125,6 +126,7 @@ Outcome run_engine(Task task, engine::Options options, nb::handle functions,
   const verify::ScopedEnvironment ours(FE_DFL_ENV);
   verify::reset_floating_point();
   const verify::ExplainedGuardFaults explained;
+  options.stops_at_a_failure = task == Task::probe;
   std::ostringstream text;
   engine::RunEnvironment environment{
       .notes = &text, .terminal = is_watched ? &std::cerr : nullptr, .log = &std::cerr};

@@ -1,6 +1,5 @@
 """A Python function as the kernel of a defined operator. It is called as the reference is."""
 
-import functools
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
@@ -108,11 +107,12 @@ class DefinedKernel:
 
         def start() -> Finish:
             if not differentiated:
-                return functools.partial(checked, forward(inputs))
+                results = checked(forward(inputs))
+                return lambda is_last=True: results
             finish = self.framework.with_gradients(
                 forward, inputs, differentiated, upstream, differentiated == differentiable
             )
-            return lambda: checked(finish())
+            return lambda is_last=True: checked(finish(is_last))
 
         invoke = self.framework.blocking(lambda: start()())
         return BoundCall(self, invoke, staged, written, start)

@@ -55,7 +55,9 @@ class Definition:
             "name": name,
             "dtypes": interface.dtypes,
             "dimensions": [dataclasses.asdict(one) for one in interface.dimensions],
-            "inputs": [spec.record() | {"varied": first.variations.get(spec.name)} for spec in inputs]
+            "inputs": [
+                spec.record() | {"varied": first.variations.get(spec.name)} for spec in inputs
+            ]
             + upstream,
             "outputs": [
                 {"name": one["name"], "inferred": True, "replaces": replaced.get(one["name"])}

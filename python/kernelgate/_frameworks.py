@@ -5,13 +5,17 @@ import functools
 import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from ._core import Error, Layouts, Tensor, long_name
 
 Named = Mapping[str, Any]
-# What is left of a call after its forward pass. It returns all the results.
-Finish = Callable[[], Any]
+
+
+class Finish(Protocol):
+    """What is left of a call after its forward pass. It returns all the results."""
+
+    def __call__(self, is_last: bool = True) -> Any: ...
 
 
 class Framework(ABC):
@@ -212,7 +216,9 @@ class _Torch(Framework):
         if not are_all_named:
             # An output may depend on the others alone.
             upstream = {name: one for name, one in upstream.items() if results[name].requires_grad}
-        return lambda: results | gradients_of(results, upstream, inputs, names)
+        return lambda is_last=True: (
+            results | gradients_of(results, upstream, inputs, names, is_last)
+        )
 
     def wrap_again(self, earlier: Any, tensor: Tensor) -> Any:
         if earlier.requires_grad or earlier.is_inference() or list(earlier.shape) != tensor.shape:
@@ -342,7 +348,7 @@ class _Jax(Framework):
             split, {name: inputs[name] for name in names}, has_aux=True
         )
 
-        def finish() -> Named:
+        def finish(is_last: bool = True) -> Named:
             (gradients,) = pull_back(dict(upstream))
             return {**results, **{f"d{name}": gradient for name, gradient in gradients.items()}}
 

@@ -166,19 +166,28 @@ class BoundCall:
         if self.forward_pass is not None:
             return self.forward_pass()
         returned = self.invoke()
-        return lambda: returned
+        return lambda is_last=True: returned
 
-    def _invoke_beside(self, second: "BoundCall") -> object:
-        """In the order of a pipeline: both forward passes, and then both backward ones."""
-        finishes = [call._start() for call in (self, second)]
-        returned, _ = (self.kernel.framework.blocking(finish)() for finish in finishes)
-        return returned
+    def _invoke_beside(self, others: Sequence["BoundCall"], backward_twice: bool) -> object:
+        """In the order of a pipeline: all the forward passes, and then all the backward ones."""
+        finishes = [self.kernel.framework.blocking(call._start()) for call in (self, *others)]
+        if not backward_twice:
+            returned, *_ = [finish() for finish in finishes]
+            return returned
+        try:
+            finishes[0](is_last=False)
+            return finishes[0]()
+        except Exception as error:
+            # Autograd itself refuses one whose saved tensors have changed, and that is not silent.
+            raise NotImplementedError(f"a second backward raised {type(error).__name__}") from None
 
-    def run(self, without_autograd: bool, second: "BoundCall | None") -> list[str]:
+    def run(
+        self, without_autograd: bool, backward_twice: bool, others: Sequence["BoundCall"]
+    ) -> list[str]:
         """Calls the function, fills the outputs, and names those that it left out."""
         tensors = [one for own in self.staged.tensors.values() for one in own]
         framework = self.kernel.framework
-        invoke = self.invoke if second is None else functools.partial(self._invoke_beside, second)
+        invoke = functools.partial(self._invoke_beside, others, backward_twice)
         try:
             with framework.without_autograd() if without_autograd else contextlib.nullcontext():
                 returned, is_guarded = framework.call_guarded(invoke, self.kernel.op.name, tensors)

@@ -10,7 +10,6 @@ from ._definition import Allow, Definition
 from ._engine import Options, Path
 
 
-
 class SharedOptions(TypedDict, total=False):
     framework: Literal["numpy", "torch", "paddle", "jax"] | None
     device: str | None

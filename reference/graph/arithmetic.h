@@ -157,9 +157,9 @@ struct Arithmetic : Figures<Size<Real>> {
     const Value& high = is_first ? a : b;
     const Value& low = is_first ? b : a;
     const Number above = low.error() - std::fmax(high.near() - low.near(), Number{0});
-    return {high.value, std::fmax(high.error(), above),
-            high.is_at_edge() || std::isnan(high.near()) ||
- (low.passes_edge() && !low.is_masked())};
+    return {
+        high.value, std::fmax(high.error(), above),
+        high.is_at_edge() || std::isnan(high.near()) || (low.passes_edge() && !low.is_masked())};
   }
 
   /// A shift that cancels. Any value serves, so the NaN of a maximum need not reach the others.
@@ -175,7 +175,6 @@ struct Arithmetic : Figures<Size<Real>> {
 
   /// A kernel may move a constant factor across a product, a quotient or a root, and so overflow.
   bool lacks_room(const Value& x) const { return x.size() > this->roomy && x.is_finite(); }
-
 
  private:
   /// A result that is not finite, and is known if the signs of its operands are.

@@ -105,7 +105,7 @@ ErrorModel error_model(const Node& node, const BoundOptions& options) {
                    .highest = format.largest / 4,
                    .roomy = compute.largest * compute.unit_roundoff,
                    .bound = options.bound,
-                   .may_leak_nan = !options.are_inputs_finite};
+                   .may_leak_nan = options.has_nan_input};
   if (options.bound != Bound::strict) add_standard(node, options, model);
   return model;
 }

@@ -23,7 +23,7 @@ struct BoundOptions {
   /// The kernel's compute type C.
   DType compute = DType::f32;
   std::vector<Allow> allow = {};
-  bool are_inputs_finite = true;
+  bool has_nan_input = false;
 
   bool allows(Allow one) const { return std::ranges::count(allow, one) != 0; }
 };

@@ -33,8 +33,8 @@ class NodeEvaluator {
   using Number = Size<Real>;
   using Values = Array<Real>;
 
-  NodeEvaluator(const Plan& plan, std::size_t index, const ErrorModel& model,
-                bool is_before_step, std::vector<Values> operands, Observations& seen)
+  NodeEvaluator(const Plan& plan, std::size_t index, const ErrorModel& model, bool is_before_step,
+                std::vector<Values> operands, Observations& seen)
       : graph_(*plan.graph),
         node_(graph_.nodes[index]),
         step_(plan.steps[index]),
@@ -164,15 +164,15 @@ class NodeEvaluator {
   template <class Rule>
   Values with_inputs_entering(bool are_factors, const Rule& rule) const {
     const bool is_integer = !is_float(node_.dtype);
-    return binary([&, first = of_[0].is_input, second = of_[1].is_input](const Value& a,
-                                                                         const Value& b) {
-      const Value result = rule(first ? rules_.entering(a, are_factors) : a,
-                                second ? rules_.entering(b, are_factors) : b);
-      if (is_integer) return held_integer(result);
-      if (is_before_step_ && is_exact_arithmetic(node_.primitive, a, b, result))
-        return Value(result.near(), 0, result.is_at_edge());
-      return result;
-    });
+    return binary(
+        [&, first = of_[0].is_input, second = of_[1].is_input](const Value& a, const Value& b) {
+          const Value result = rule(first ? rules_.entering(a, are_factors) : a,
+                                    second ? rules_.entering(b, are_factors) : b);
+          if (is_integer) return held_integer(result);
+          if (is_before_step_ && is_exact_arithmetic(node_.primitive, a, b, result))
+            return Value(result.near(), 0, result.is_at_edge());
+          return result;
+        });
   }
 
   Values arithmetic() const {
@@ -209,8 +209,8 @@ class NodeEvaluator {
             step_.extents,
             [this](V condition, V yes, V no) {
               return rules_.where(condition, yes, no, of_[condition.near() != 0 ? 2 : 1].is_input);
-            }, of_[0],
-            of_[1], of_[2]));
+            },
+            of_[0], of_[1], of_[2]));
       case Primitive::bit_and:
         return binary(common_bits);
       default:
@@ -296,7 +296,8 @@ Evaluation<Real> evaluate(const Plan& plan, const Leaves& leaves, const BoundOpt
       throw Error(node.step + ": " + error.what());
     }
   }
-  Evaluation<Real> evaluation{.has_zero_mean_sum = seen.has_zero_mean, .has_masked = seen.has_masked};
+  Evaluation<Real> evaluation{.has_zero_mean_sum = seen.has_zero_mean,
+                              .has_masked = seen.has_masked};
   for (const GraphOutput& output : plan.graph->outputs) {
     const Array<Real>& value = values[output.node];
     evaluation.outputs.push_back(reshaped(value, {value.layout.elements()}));

@@ -78,9 +78,10 @@ struct Functions : Arithmetic<Real> {
     const bool may_cross_zero = base.near() < 0 && base.error() >= base.size();
     const bool overflows = std::isinf(near) && base.is_finite() && base.size() > 0;
     const Number logarithm = near == 0 ? 0 : std::abs(std::log(std::abs(near)));
-    return this->result(value, may_cross_zero || overflows ? Value::kUnknown : carried,
-                        this->relative + this->growth * logarithm, least(),
-                        this->either_edge(base, exponent))
+    return this
+        ->result(value, may_cross_zero || overflows ? Value::kUnknown : carried,
+                 this->relative + this->growth * logarithm, least(),
+                 this->either_edge(base, exponent))
         .keeping_nan(base.is_kept_nan() || exponent.is_kept_nan());
   }
 

@@ -108,7 +108,7 @@ void expect_outputs(const BoundGraph& graph, DType storage, Expectations& expect
   const bool are_inputs_finite = !inputs.has_any();
   const auto at = [&](Bound bound) {
     return evaluate<Real>(*graph.plan, graph.leaves,
-                          {bound, compute_type(storage), graph.allow, are_inputs_finite});
+                          {bound, compute_type(storage), graph.allow, inputs.has_nan});
   };
   const bool has_standard = expectations.needs_standard();
   const bool has_both = has_standard && expectations.needs_strict();

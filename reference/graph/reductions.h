@@ -33,7 +33,8 @@ class Summation {
     const Size<Real> own =
         rules.model.roundings(terms_ - 1, is_zero_mean()) * rules.roundoff * reach;
     const Size<Real> lost = rules.model.allows_plain_sums() ? plain_.loss(rules.roundoff) : 0;
-    return rules.result(sum_.value(), errors_ + own + lost, 0, 0, is_at_edge_ || reach > rules.roomy)
+    return rules
+        .result(sum_.value(), errors_ + own + lost, 0, 0, is_at_edge_ || reach > rules.roomy)
         .keeping_nan(keeps_nan_);
   }
 

@@ -108,8 +108,8 @@ void gradient(const Call& call, Expectations& expect) {
     const bool advisory = column.advisory || compute.near_overflow(column.size);
     dx_bias.add(
         column.sum.value(),
-        {column.size, column.slack + column.plain.roundings(compute.unit_roundoff) * column.size, advisory_if(advisory),
-         standard_rule(column.sum.value(), advisory || column.at_edge),
+        {column.size, column.slack + column.plain.roundings(compute.unit_roundoff) * column.size,
+         advisory_if(advisory), standard_rule(column.sum.value(), advisory || column.at_edge),
          column.drops_nan ? std::optional(kNan<Number>) : std::nullopt});
   }
 }

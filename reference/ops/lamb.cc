@@ -126,7 +126,7 @@ TrustRatio<Real> trust_ratio(const Call& call, const Values<Real>& w,
     ratio.value = w_norm / u_norm;
     ratio.conditioning = size_norm / approximate(u_norm);
     ratio.roundings = std::max(plain_w_squares.roundings(compute.unit_roundoff),
- plain_u_squares.roundings(compute.unit_roundoff));
+                               plain_u_squares.roundings(compute.unit_roundoff));
   }
   return ratio;
 }

@@ -141,17 +141,18 @@ void expect_dx(const Row<Real>& row, const SizedSum<Real>& q, const SizedSum<Rea
 }
 
 template <class Real>
-void expect_columns(const std::vector<SizedSum<Real>>& columns,
-                    const Format<Size<Real>>& compute, Expected& output) {
+void expect_columns(const std::vector<SizedSum<Real>>& columns, const Format<Size<Real>>& compute,
+                    Expected& output) {
   for (const SizedSum<Real>& column : columns) {
     const bool advisory = column.overflows || compute.near_overflow(column.size) ||
                           (column.may_turn_nan && std::isinf(magnitude_of(column.sum.value())));
     const bool at_edge = advisory || compute.near_overflow(column.expanded);
-    output.add(
-        column.sum.value(),
-        {column.size, column.plain.roundings(compute.unit_roundoff) * column.size + kExpansionRoundings * column.expanded,
-         advisory_if(advisory),
-         column.has_h ? standard_rule(column.sum.value(), at_edge) : advisory_if(at_edge)});
+    output.add(column.sum.value(),
+               {column.size,
+                column.plain.roundings(compute.unit_roundoff) * column.size +
+                    kExpansionRoundings * column.expanded,
+                advisory_if(advisory),
+                column.has_h ? standard_rule(column.sum.value(), at_edge) : advisory_if(at_edge)});
   }
 }
 

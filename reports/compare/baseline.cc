@@ -64,9 +64,10 @@ std::string output_no_longer_checked(const AccuracyResult& then, const AccuracyR
 
 /// The seed decides where the edges of a type's range are met.
 Change now_advisory(const AccuracyResult& now, bool seeds_differ) {
-  return {now.subject, seeds_differ ? ChangeKind::inconclusive : ChangeKind::less_accurate,
-          fmt::format("it passed, and is now advisory{}", seeds_differ ? ", but the seeds differ" : ""),
-          now.replay};
+  return {
+      now.subject, seeds_differ ? ChangeKind::inconclusive : ChangeKind::less_accurate,
+      fmt::format("it passed, and is now advisory{}", seeds_differ ? ", but the seeds differ" : ""),
+      now.replay};
 }
 
 void find_passes_that_no_longer_run(const Results& base, const CaseIndex& earlier, Results& head) {

@@ -186,7 +186,8 @@ std::string write_json(const Description& description) {
   return Writer(description).document().dump(1, ' ', false, Writer::Json::error_handler_t::replace);
 }
 
-void read_json(std::istream& stream, std::string_view what, const Description& description, UnknownKeys unknown_keys) {
+void read_json(std::istream& stream, std::string_view what, const Description& description,
+               UnknownKeys unknown_keys) {
   try {
     const Reader reader(Reader::Json::parse(stream), description, unknown_keys);
   } catch (const Reader::Json::parse_error& error) {

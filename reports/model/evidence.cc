@@ -41,8 +41,10 @@ std::optional<std::string> lack_of_evidence(std::span<const AccuracyResult* cons
                 [](const AccuracyResult* one) { return !judges_some_output(one->judgement); });
   if (evidence.empty()) {
     const Judgement& own = first.judgement;
-    return fmt::format("no case of ordinary size on random data was judged. {} was {}. If the kernel takes only some sizes, name them",
-                       first.subject.id, own.is_passed_over() ? own.message : name_of(own.verdict));
+    return fmt::format(
+        "no case of ordinary size on random data was judged. {} was {}. If the kernel takes only "
+        "some sizes, name them",
+        first.subject.id, own.is_passed_over() ? own.message : name_of(own.verdict));
   }
   const AccuracyResult& broadest = *std::ranges::max(evidence, {}, breadth_of);
   for (const std::string& output : broadest.judgement.vacuous_outputs) {

@@ -74,7 +74,8 @@ void require_known_origins(const Results& results) {
 }  // namespace
 
 void describe(Archive& archive, Subject& subject) {
-  auto& [id, op, backend, dtype, shape, origin, definition, allow, edition, is_seeded, is_evidence] = subject;
+  auto& [id, op, backend, dtype, shape, origin, definition, allow, edition, is_seeded,
+         is_evidence] = subject;
   archive.required("id", id);
   archive.required("op", op);
   archive.required("backend", backend);
@@ -108,7 +109,8 @@ void describe(Archive& archive, WrongElements& wrong) {
 
 void describe(Archive& archive, Judgement& judgement) {
   auto& [verdict, check, reaches, repeatable, limit_used, max_ulp, margin_used, k_needed,
-         wrong_elements, worst, wrong_outputs, unchecked, zero_outputs, vacuous_outputs, message] = judgement;
+         wrong_elements, worst, wrong_outputs, unchecked, zero_outputs, vacuous_outputs, message] =
+      judgement;
   archive.required("verdict", verdict);
   archive.required("limit_used", limit_used);
   archive.required("max_ulp", max_ulp);

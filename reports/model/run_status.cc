@@ -54,8 +54,8 @@ void add_kernels_without_evidence(const RunCases& cases, std::vector<std::string
   }
   for (const auto& [names, own] : kernels) {
     if (const std::optional<std::string> reason = lack_of_evidence(own)) {
-      parts.push_back(
-          fmt::format("inconclusive for {} on {} in {}: {}", names[0], names[1], names[2], *reason));
+      parts.push_back(fmt::format("inconclusive for {} on {} in {}: {}", names[0], names[1],
+                                  names[2], *reason));
     }
   }
 }
@@ -124,8 +124,8 @@ RunStatus status_of(const Results& results) {
 }
 
 std::string_view title_of(RunStatus status) {
-  constexpr std::array<std::string_view, 6> kTitles{"Passed", "Passed in part", "Failed", "Incomplete",
-                                                    "Nothing was checked", "Inconclusive"};
+  constexpr std::array<std::string_view, 6> kTitles{
+      "Passed", "Passed in part", "Failed", "Incomplete", "Nothing was checked", "Inconclusive"};
   return kTitles[static_cast<std::size_t>(status)];
 }
 

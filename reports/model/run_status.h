@@ -6,7 +6,14 @@
 namespace kernelgate::reports {
 
 /// A run has `passed_in_part` if it had no time for some of its cases.
-enum class RunStatus : std::uint8_t { passed, passed_in_part, failed, incomplete, nothing_checked, inconclusive };
+enum class RunStatus : std::uint8_t {
+  passed,
+  passed_in_part,
+  failed,
+  incomplete,
+  nothing_checked,
+  inconclusive
+};
 
 constexpr bool is_pass(RunStatus status) {
   return status == RunStatus::passed || status == RunStatus::passed_in_part;

@@ -73,7 +73,8 @@ void add_unchecked_by_backend(std::vector<std::string>& lines, const Results& re
     gaps[backend].push_back(counted(count, "case") + " declined or passed over");
   }
   for (const auto& [kernel, accepts] : accepts_type) {
-    if (!accepts) gaps[std::string(kernel.first)].push_back(fmt::format("all of {}", kernel.second));
+    if (!accepts)
+      gaps[std::string(kernel.first)].push_back(fmt::format("all of {}", kernel.second));
   }
   for (const auto& [backend, kernels] : external) {
     if (!kernels.ran_on_views) gaps[backend].emplace_back("strided layouts");

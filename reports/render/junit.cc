@@ -127,7 +127,8 @@ std::string junit_xml(const Results& results) {
   // A reader of this file takes the absence of failures for a pass.
   const RunStatus status = status_of(results);
   if (status != RunStatus::passed && status != RunStatus::failed) {
-    document.add({"run", "whole", is_pass(status) ? Outcome::skipped : Outcome::error, std::string(title_of(status))});
+    document.add({"run", "whole", is_pass(status) ? Outcome::skipped : Outcome::error,
+                  std::string(title_of(status))});
   }
   return document.text();
 }

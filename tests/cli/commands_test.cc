@@ -72,7 +72,8 @@ TEST_F(Commands, TheResultFileHasEveryPromisedKey) {
   EXPECT_EQ(
       only,
       Json::parse(R"({"id": "column_sum/f16/512x300/normal", "op": "column_sum", "backend": "cpu",
-      "dtype": "f16", "shape": [512, 300], "level": "strict", "verdict": "pass"})"));
+      "dtype": "f16", "shape": [512, 300], "level": "strict", "verdict": "pass",
+      "evidence": true})"));
 }
 
 TEST_F(Commands, AnInfiniteErrorStaysValidJson) {

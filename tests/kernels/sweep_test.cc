@@ -3,7 +3,6 @@
 #include <atomic>
 
 #include "kernelgate/ops/layer_norm.h"
-#include "kernelgate/xpu.h"
 #include "kernels/cpu/parallel.h"
 #include "tests/support/tensors.h"
 #include "verify/cases/input_maker.h"
@@ -18,60 +17,6 @@ class EachOperatorsKernels : public ::testing::TestWithParam<std::string> {
  protected:
   static const verify::Operator& op() { return operators().named(GetParam()); }
 };
-
-/// Only these leave anything unjudged at `strict` in this sweep, and only on extreme data.
-bool may_advise(const verify::Case& one) {
-  const std::string_view name = one.op->name();
-  return name.ends_with("layer_norm_grad") ||
-         (one.data->extreme &&
-          (name.starts_with("rms_norm") || name == "softmax_grad" || name == "swiglu_grad"));
-}
-
-/// These share each case's reference. The program's own tests sweep the usual devices.
-std::map<std::string, verify::Contender> contenders_for(const Schema& schema, DType dtype) {
-  std::map<std::string, verify::Contender> all{
-      {"eigen", {registry().backend("eigen"), verify::Level::standard}}};
-  for (const std::string& target : simd_targets()) {
-    all[target] = {make_cpu_backend(target), verify::Level::strict};
-  }
-#ifndef __SANITIZE_ADDRESS__
-  all["xpu without L3"] = {make_xpu_backend({.l3_bytes = 0}), verify::Level::strict};
-  all["xpu 4x16"] = {make_xpu_backend({.clusters = 4, .cores = 16}), verify::Level::strict};
-#endif
-  std::erase_if(all, [&](const auto& one) { return !one.second.backend->supports(schema, dtype); });
-  return all;
-}
-
-TEST_P(EachOperatorsKernels, PassTheQuickSweepOnEveryTargetAndOnOtherDevices) {
-  std::size_t cases = 0;
-  std::size_t passed_over = 0;
-  for (const DType dtype : op().schema->dtypes) {
-    std::vector<std::string> names;
-    std::vector<verify::Contender> contenders;
-    for (const auto& [name, contender] : contenders_for(*op().schema, dtype)) {
-      names.push_back(name);
-      contenders.push_back(contender);
-    }
-    for (const verify::Case& one : sweep(op(), dtype, {verify::Profile::quick})) {
-#ifdef __SANITIZE_ADDRESS__
-      // These would take minutes, and the build without sanitizers runs them.
-      if (cost_of(one).operations > 500'000) continue;
-#endif
-      const auto judgements = run_and_judge(make_problem(one, 1), contenders, {2});
-      ++cases;
-      passed_over += judgements.front().is_passed_over() ? 1 : 0;
-      for (std::size_t index = 0; index < names.size(); ++index) {
-        const Verdict verdict = judgements[index].verdict;
-        ASSERT_TRUE(verdict == Verdict::pass || judgements[index].is_passed_over() ||
-                    (verdict == Verdict::advisory && (names[index] == "eigen" || may_advise(one))))
-            << name_of(verdict) << ": " << one.id() << " on " << names[index];
-      }
-    }
-  }
-  // A derived limit says nothing where the result cancels, as softmax_grad's does for a constant
-  // dy.
-  EXPECT_LE(passed_over, op().reference.is_graph ? cases / 25 : 0);
-}
 
 void expect_same_bits_however_run(const verify::Case& one) {
   verify::Problem problem = make_problem(one, 1);

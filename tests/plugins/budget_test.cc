@@ -62,6 +62,7 @@ TEST(TimeBudget, ReportsTheCasesThatItLeftOut) {
       kernelgate_with_workers({"verify", "--backend", "cpu", "--op", "scale", "--budget", "0.001"});
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.out, HasSubstr("the budget of 0.001 s had no room for them"));
+  EXPECT_THAT(outcome.out, HasSubstr("Passed in part: "));
 }
 
 }  // namespace

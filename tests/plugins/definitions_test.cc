@@ -156,6 +156,15 @@ TEST_F(DefinitionFile, WhoseGraphDoesNotHoldTogetherIsRefused) {
   EXPECT_THAT(refusal(), HasSubstr("output y is not a node"));
 }
 
+TEST_F(DefinitionFile, WithAMisspeltKeyIsRefused) {
+  edit("/alow", {"tf32"});
+  EXPECT_THAT(refusal(), HasSubstr("it has the unknown key 'alow'; its keys may be"));
+  edit("/dimensions/0/multiples_of", 8);
+  EXPECT_THAT(refusal(), HasSubstr("dimensions[0] has the unknown key 'multiples_of'"));
+  edit("/traces/0/nodes/1/operand", {0});
+  EXPECT_THAT(refusal(), HasSubstr("traces[0].nodes[1] has the unknown key 'operand'"));
+}
+
 TEST_F(DefinitionFile, SaysWhatItWasNotSavedFor) {
   const Run result = with_definition("", {"verify", "--attr", "eps=0.5"});
   EXPECT_EQ(result.status, 2);

@@ -30,7 +30,7 @@ TEST_F(Unchecked, AnotherBackendsPassesDoNotMakeUpForAPluginThatDeclines) {
   const Run beside = smoke("decline", {"--backend", "cpu", "--shape", "3x5"});
   EXPECT_EQ(beside.status, 2);
   EXPECT_THAT(beside.errors, HasSubstr("of scale on mine: passed over: the kernel declined"));
-  EXPECT_THAT(contents_of(folder.path("out/summary.md")), HasSubstr("Not all was checked"));
+  EXPECT_THAT(contents_of(folder.path("out/summary.md")), HasSubstr("Inconclusive"));
   EXPECT_THAT(contents_of(folder.path("out/junit.xml")), HasSubstr("<error"));
 }
 

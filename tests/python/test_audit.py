@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 # Those of docs/operators.md. Neither framework's CPU build has the fused layer.
 PLAIN = {
     *("scale", "check_finite_and_unscale", "update_loss_scaling", "clip_by_norm", "lamb"),

@@ -1,5 +1,6 @@
 """Wrong kernels that only one kind of case shows, each beside its mended twin."""
 
+import itertools
 import math
 
 import kernelgate
@@ -13,7 +14,9 @@ SMALL = {"inputs": ["18 19"], "dtype": "f32"}
 
 
 def failures_of(wrong, right, **options):
-    op_options = {key: options.pop(key) for key in ("inputs", "backward", "allow") if key in options}
+    op_options = {
+        key: options.pop(key) for key in ("inputs", "backward", "allow") if key in options
+    }
     op = kernelgate.define(options.pop("reference", right), **op_options)
     kernelgate.assert_correct(right, op, **options)
     results = kernelgate.verify(wrong, op, **options)
@@ -62,14 +65,15 @@ def test_each_type_has_a_case_of_millions_of_elements(inputs, backward):
     )
 
 
-def test_two_calls_may_not_share_an_output():
-    buffers = {}
+@pytest.mark.parametrize("count", [1, 4])
+def test_two_calls_may_not_share_an_output(count):
+    ring = itertools.cycle(torch.empty(count, 18, 19))
 
     def kernel(x):
-        return torch.mul(x, x, out=buffers.setdefault(x.shape, torch.empty(x.shape)))
+        return torch.mul(x, x, out=next(ring))
 
     (failure,) = failures_of(kernel, square, **SMALL)
-    assert failure.id.endswith("two_calls_alive")
+    assert failure.id.endswith("overlapping_calls")
 
 
 def test_two_calls_of_a_built_in_operator_may_not_share_an_output():
@@ -80,7 +84,7 @@ def test_two_calls_of_a_built_in_operator_may_not_share_an_output():
 
     options = {"framework": "torch", "dtype": "f32", "shape": (40, 8)}
     (failure,) = kernelgate.verify(kernel, "column_sum", **options).failures
-    assert failure.id.endswith("two_calls_alive")
+    assert failure.id.endswith("overlapping_calls")
 
 
 @pytest.mark.parametrize("take", [lambda saved: saved[-1], list.pop])
@@ -98,7 +102,64 @@ def test_two_calls_may_not_share_a_saved_tensor(take):
             return 2 * take(saved) * dy
 
     (failure,) = failures_of(Square.apply, square, backward=True, **SMALL)
-    assert failure.id.endswith("two_calls_alive")
+    assert failure.id.endswith("overlapping_calls")
+
+
+def test_a_layer_that_is_applied_twice_may_not_keep_one_input_for_each_weight():
+    saved = {}
+
+    class Scale(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x, weight):
+            ctx.save_for_backward(weight)
+            saved[weight.data_ptr()] = x.clone()
+            return x * weight
+
+        @staticmethod
+        def backward(ctx, dy):
+            (weight,) = ctx.saved_tensors
+            return dy * weight, (dy * saved[weight.data_ptr()]).sum(0)
+
+    options = {"inputs": ["18 19", "19"], "backward": True, "dtype": "f32"}
+    (failure,) = failures_of(Scale.apply, lambda x, weight: x * weight, **options)
+    assert failure.id.endswith("overlapping_calls")
+
+
+def test_a_backward_pass_may_not_overwrite_what_was_saved():
+    class Square(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.slope = 2 * x
+            return x * x
+
+        @staticmethod
+        def backward(ctx, dy):
+            return ctx.slope.mul_(dy).clone()
+
+    (failure,) = failures_of(Square.apply, square, backward=True, **SMALL)
+    assert failure.id.endswith("backward_twice")
+
+
+def test_a_guard_for_a_probability_of_zero_may_not_be_left_out():
+    def entropy(x):
+        return torch.xlogy(x.softmax(-1), x.softmax(-1)).sum(-1)
+
+    failures = failures_of(lambda x: (x.softmax(-1) * x.log_softmax(-1)).sum(-1), entropy, **SMALL)
+    assert any("/leading_inf" in case.id for case in failures)
+
+
+def test_sparse_rows_and_sorted_indices_have_cases():
+    def totals(x, ids):
+        return x.new_zeros(16, 131).index_add(0, ids, x)
+
+    def kernel(x, ids):
+        is_live = (x[:, :16] != 0).any(-1, keepdim=True)
+        has_gaps = ids.diff().ge(0).all() and ids.diff().gt(1).any()
+        return totals(x * is_live, ids) + has_gaps
+
+    inputs = ["70 131", kernelgate.Input("70", dtype="i64", range=(0, 16))]
+    ids = {case.id for case in failures_of(kernel, totals, inputs=inputs, dtype="f32")}
+    assert {"totals/f32/70x131/sparse/data_in_x", "totals/f32/70x131/sorted/data_in_ids"} <= ids
 
 
 class WithoutStatistics(nn.BatchNorm1d):
@@ -125,7 +186,9 @@ def test_a_function_must_follow_the_ones_and_zeros_of_a_reference_module():
     options = {"reference": norm, "inputs": ["20 16"], "profile": "smoke"}
     kernelgate.assert_correct(lambda x: norm(x), **options)
     with pytest.raises(Error, match=r"inconclusive: .* weight, bias, running_mean, running_var"):
-        kernelgate.verify(lambda x: x / math.sqrt(1 + norm.eps) * norm.weight + norm.bias, **options)
+        kernelgate.verify(
+            lambda x: x / math.sqrt(1 + norm.eps) * norm.weight + norm.bias, **options
+        )
     assert (norm.weight == 1).all()
     assert (norm.running_mean == 0).all()
 
@@ -198,7 +261,10 @@ def test_a_swallowed_nan_fails(reference):
     ("reference", "kernel"),
     [
         (lambda x: x.relu(), lambda x: torch.fmax(x, x.new_zeros(()))),
-        (lambda x: x.clamp(-1, 1) * 3, lambda x: x.fmax(x.new_tensor(-1)).fmin(x.new_tensor(1)) * 3),
+        (
+            lambda x: x.clamp(-1, 1) * 3,
+            lambda x: x.fmax(x.new_tensor(-1)).fmin(x.new_tensor(1)) * 3,
+        ),
         (lambda x: x.amax(-1), lambda x: torch.where(x.isnan(), -math.inf, x).amax(-1)),
         (lambda x: x @ torch.ones(19, 19).triu(), lambda x: x.cumsum(-1)),
     ],

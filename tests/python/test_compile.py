@@ -52,6 +52,7 @@ def test_a_functions_own_limit_leaves_cases_out():
     assert [case.verdict for case in results.cases] == ["pass", "unavailable"]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_inductors_code_passes_forwards_and_backwards():
     def swish(x):

@@ -41,6 +41,7 @@ def test_pytorch_passes_its_own_formula_and_fails_when_slightly_off(name):
     assert not kernelgate.verify(lambda x: formula(x) * 1.001, **options)
 
 
+@pytest.mark.slow
 def test_tf32_operands_fail_a_long_product_unless_they_are_allowed():
     def in_tf32(a, b):
         a, b = ((one.view(torch.int32) + 0x1000 & -0x2000).view(torch.float32) for one in (a, b))
@@ -119,6 +120,7 @@ def test_every_fp8_value_and_every_tie_converts_as_in_pytorch(name):
     )
 
 
+@pytest.mark.slow
 def test_the_selftest_catches_every_fault_and_passes_every_sound_variant(run):
     done = run("python", "-m", "kernelgate.selftest", timeout=1800)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -126,6 +128,7 @@ def test_the_selftest_catches_every_fault_and_passes_every_sound_variant(run):
     assert int(re.search(r"(\d+) sound variants", done.stdout)[1]) >= 30
 
 
+@pytest.mark.slow
 def test_formulas_catch_nearly_all_that_the_hand_written_limits_catch(run):
     assert run("python", ROOT / "examples/built_in_definitions.py", ".").returncode == 0
     flags = [word for path in Path().glob("*.json") for word in ("--operator", path)]

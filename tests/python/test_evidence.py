@@ -29,6 +29,7 @@ def test_zeros_do_not_pass_for_a_deep_network_by_its_patterned_cases():
         kernelgate.verify(torch.zeros_like, reference=mlp, inputs=["4 256"])
 
 
+@pytest.mark.slow
 def test_an_encoder_layer_does_not_pass_without_its_attention():
     layer = nn.TransformerEncoderLayer(64, 4, 128, dropout=0, batch_first=True)
     layer = with_random_weights(layer).train().bfloat16()

@@ -78,6 +78,7 @@ def test_ctrl_c_ends_the_run():
         verdicts(interrupts)
 
 
+@pytest.mark.slow
 def test_a_script_sends_its_own_autograd_function_and_reference(run, torch):
     script = """
 import ctypes, kernelgate, torch

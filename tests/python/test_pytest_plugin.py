@@ -38,3 +38,26 @@ def test_a_baseline_excuses_only_the_test_that_failed(gate):
     Path("test_mine.py").write_text(TESTS.replace("x[first_row:]", "x[1:]"))
     assert "1 failed, 1 passed" in gate("--kernelgate-baseline=out/report.json").stdout
     assert "no file" in gate("--kernelgate-baseline=missing.json").stderr
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "import os; os.abort()",
+        "kernelgate.verify(lambda x: x, 'no_such_operator', framework='numpy')",
+    ],
+)
+def test_a_report_that_lacks_a_tests_results_is_no_pass(gate, body):
+    passing = TESTS.replace("[0, 1]", "[0]")
+    Path("test_mine.py").write_text(f"{passing}\ndef test_other():\n    {body}\n")
+    gate("--kernelgate-report=out", "-n", "1")
+    assert "kernelgate: Incomplete" in Path("out/summary.md").read_text()
+
+
+def test_an_earlier_report_does_not_outlive_a_run_that_dies(gate):
+    Path("test_mine.py").write_text(TESTS.replace("[0, 1]", "[0]"))
+    gate("--kernelgate-report=out")
+    assert "kernelgate: Passed" in Path("out/summary.md").read_text()
+    Path("test_mine.py").write_text("def test_dies():\n    import os; os._exit(0)\n")
+    gate("--kernelgate-report=out")
+    assert "kernelgate: Incomplete" in Path("out/summary.md").read_text()

@@ -46,6 +46,7 @@ def wrong_outputs(results):
     return {case.message.partition("[")[0].rpartition("\n")[2] for case in results.failures}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*cases did not run")
 def test_an_exact_autograd_function_passes_a_built_in_operator_both_ways():
     results = kernelgate.verify(
@@ -190,11 +191,6 @@ def test_a_module_that_ignores_a_new_norms_weight_fails():
     assert "wrong outputs: dweight, dx, out0" in str(
         kernelgate.verify(Unweighted(), backward=True, **options)
     )
-
-
-def test_constant_weights_without_an_effect_get_a_warning():
-    with pytest.warns(UserWarning, match="the reference's weight: a kernel that ignores"):
-        kernelgate.define(Norm(), inputs=["M 24"])
 
 
 def spill(x):

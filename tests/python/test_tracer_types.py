@@ -83,7 +83,7 @@ OF_TWO = {
 
 
 def sample(dtype, name, shape=(4, 6)):
-    """Never zero, so that it may divide. Two samples share values, and some that only round alike."""
+    """Never zero, so that it may divide. Some values of two samples are equal, or round alike."""
     generator = torch.Generator().manual_seed(zlib.crc32(name.encode()))
     if dtype == torch.bool:
         return torch.rand(shape, generator=generator) < 0.7

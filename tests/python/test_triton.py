@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SOURCE = (EXAMPLES / "triton_rms_norm.py").read_text()
 FAULTS = {
@@ -20,6 +22,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 def test_the_example_passes_from_pytest(triton, run):
     done = run(
         "python",
@@ -35,6 +38,7 @@ def test_the_example_passes_from_pytest(triton, run):
     assert "1 passed" in done.stdout, done.stdout
 
 
+@pytest.mark.slow
 def test_each_fault_planted_in_the_example_fails(triton, run):
     for name, (sound, faulty, _) in FAULTS.items():
         assert SOURCE.count(sound) == 1
@@ -81,6 +85,7 @@ print(bool(results), torch.equal(alone, mine(a, b).view(torch.int16)))
 """
 
 
+@pytest.mark.slow
 def test_the_interpreters_bf16_is_a_gpus_only_while_the_gate_runs(triton, run):
     Path("bf16.py").write_text(BF16)
     done = run("python", "bf16.py")
@@ -108,7 +113,36 @@ kernelgate.assert_correct(mine, reference=lambda x: x.tanh() / 2, inputs=["8"], 
 """
 
 
+@pytest.mark.slow
 def test_libdevice_float_arguments_and_rows_of_nans_are_no_crash(triton, run):
     Path("kernel.py").write_text(AS_ON_A_GPU)
     done = run("python", "-W", "error::RuntimeWarning", "kernel.py")
     assert done.returncode == 0, done.stderr
+
+
+ONE_WIDTH = """
+import kernelgate, torch, triton, triton.language as tl
+
+@triton.jit
+def kernel(x, y, n, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * n + tl.arange(0, BLOCK)
+    inside = tl.arange(0, BLOCK) < n
+    tl.store(y + at, -tl.load(x + at, mask=inside), mask=inside)
+
+def mine(x):
+    x, y = x.contiguous(), x.new_empty(x.shape)
+    kernel[(len(x),)](x, y, x.shape[1], triton.next_power_of_2(x.shape[1]))
+    return -y if x.shape[1] == 257 and x.dtype == torch.float16 else y
+
+runs = [kernelgate.verify(mine, reference=torch.neg, inputs=["M N"]) for _ in range(2)]
+assert runs[0].cases == runs[1].cases
+assert "the smaller set that an interpreter gets" in str(runs[0])
+print({(case.dtype, case.shape[1]) for case in runs[0].failures})
+"""
+
+
+@pytest.mark.slow
+def test_the_interpreter_gets_a_fixed_set_that_has_each_width_in_each_type(triton, run):
+    Path("one_width.py").write_text(ONE_WIDTH)
+    done = run("python", "one_width.py")
+    assert done.stdout == "{('f16', 257)}\n", done.stderr

@@ -29,6 +29,7 @@ def only_case(function, op="scale", case=ONE_SCALE, **options):
     return one
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("op", ops.__all__)
 def test_our_kernels_are_strict_through_every_framework(op, framework):
     results = smoke(getattr(ops, op), op, framework=framework, level="strict")
@@ -37,6 +38,7 @@ def test_our_kernels_are_strict_through_every_framework(op, framework):
     assert {case.dtype for case in results.cases} == {"f32", "f16", "bf16", *doubles}
 
 
+@pytest.mark.slow
 def test_the_readmes_example_passes_in_ten_lines(run, torch):
     example = re.search(r"```python\n(.*?)```", README.read_text(), re.DOTALL)[1]
     assert len(example.splitlines()) <= 10
@@ -46,6 +48,7 @@ def test_the_readmes_example_passes_in_ten_lines(run, torch):
     assert "rms_norm failed the gate" in run("python", "-c", faulty).stderr
 
 
+@pytest.mark.slow
 def test_the_example_of_the_release_runs_unchanged(run):
     done = run("python", Path(__file__).parents[1] / "release/readme.py")
     assert done.returncode == 0, done.stderr

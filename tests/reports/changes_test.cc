@@ -100,9 +100,9 @@ TEST_F(TwoRuns, AnErrorThatGrowsWithinItsLimitFails) {
   head.accuracy[1].judgement.limit_used = 0.9;
   head.accuracy[2].judgement.k_needed["y"] = 5;
   head.accuracy[3].judgement.verdict = Verdict::advisory;
-  EXPECT_THAT(changes(), ElementsAre("less_accurate: the share of the limit went from 0.10 to 0.90",
-                                     "less_accurate: the K that y needs went from 0.00 to 5.00",
-                                     "less_accurate: it passed, and is now advisory"));
+  EXPECT_THAT(changes(), ElementsAre("less_accurate: it passed, and is now advisory",
+                                     "less_accurate: the share of the limit went from 0.10 to 0.90",
+                                     "less_accurate: the K that y needs went from 0.00 to 5.00"));
   EXPECT_EQ(status_of(compared()), RunStatus::failed);
 }
 

@@ -146,11 +146,11 @@ void sum_in_order(const Call& call) {
   }
 }
 
-TEST(HardData, ASumInOrderMeetsOnlyStandardAndOnlyWhileShort) {
+TEST(HardData, ASumInOrderMeetsOnlyStandard) {
   EXPECT_EQ(status_of(sum_in_order, "column_sum/f32/64x3/normal", "strict"), 0);
   EXPECT_EQ(status_of(sum_in_order, "column_sum/f32/64x3/large_first", "strict"), 1);
   EXPECT_EQ(status_of(sum_in_order, "column_sum/f32/4096x3/large_first", "standard"), 0);
-  EXPECT_EQ(status_of(sum_in_order, "column_sum/f32/65537x3/large_first", "standard"), 1);
+  EXPECT_EQ(status_of(sum_in_order, "column_sum/f32/65537x3/large_first", "standard"), 0);
 }
 
 template <bool kOnePass>

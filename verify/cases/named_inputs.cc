@@ -61,6 +61,13 @@ void fold_into(const AdmittedValues& admitted, const Tensor& tensor) {
   }
 }
 
+/// Rises through [0, count) along a run, and leaves out every fourth value, as empty segments do.
+Extended rising_with_gaps(std::int64_t index, Runs runs, std::int64_t count) {
+  const auto position = static_cast<Extended>(index / runs.stride % runs.length);
+  const Extended value = std::floor(position * count / runs.length);
+  return std::fmod(value, 4) == 2 ? value - 1 : value;
+}
+
 /// Uniform, but with the ends of the range and the further values more often. The patterns that
 /// have whole rows of one value give those rows the same special value.
 Tensor integers_in(const AdmittedValues& admitted, const TensorType& type, std::string_view pattern,
@@ -85,8 +92,9 @@ Tensor integers_in(const AdmittedValues& admitted, const TensorType& type, std::
     if (pattern == "zero_rows" && run % 2 == 0) draw = run / 2 % special.size();
     if (pattern == "zeros") draw = 0;
     if (pattern == "constant") draw = admitted.also.size();
-    const Extended value =
+    Extended value =
         draw < special.size() ? special[draw] : admitted.low + uniform.data<std::int64_t>()[index];
+    if (pattern == "sorted") value = admitted.low + rising_with_gaps(index, runs, count);
     reference::write(values, index, std::clamp<Extended>(value, -0x1p62, 0x1p62));
   }
   return convert(values, type.dtype);

@@ -230,6 +230,15 @@ class NamedSweep {
     }
   }
 
+  void add_structured_data() {
+    start_part();
+    for (const Pattern& data : structured_patterns(dtype_)) {
+      for (const Argument& input : op_.signature->inputs) {
+        if (takes(input, data)) add_along_each_axis(input, data, data_switch(input));
+      }
+    }
+  }
+
   /// −∞ in two inputs of one rank at once, as in a merge of two states that are both empty.
   void add_masked_pairs() {
     const std::vector<Argument>& inputs = op_.signature->inputs;
@@ -238,8 +247,8 @@ class NamedSweep {
     const Pattern& masked = pattern_named(dtype_, "leading_inf");
     for (const Argument& first : inputs) {
       for (const Argument& second : std::span(&first + 1, inputs.data() + inputs.size())) {
-        if (first.is_inferred || second.is_inferred || !takes(first, masked) || !takes(second, masked) ||
-            first.axes.size() != second.axes.size()) {
+        if (first.is_inferred || second.is_inferred || !takes(first, masked) ||
+            !takes(second, masked) || first.axes.size() != second.axes.size()) {
           continue;
         }
         add(medium(), masked, data_switch(first) + "/" + data_switch(second));
@@ -280,9 +289,9 @@ class NamedSweep {
 
   bool takes(const Argument& input, const Pattern& data) const {
     if (input.is_inferred || is_float(input.dtype.value_or(dtype_))) return true;
-    const bool is_uniform =
-        data.name == "zeros" || data.name == "zero_rows" || data.name == "constant";
-    return is_uniform && !input.example.defined();
+    const bool suits_integers = data.name == "zeros" || data.name == "zero_rows" ||
+                                data.name == "constant" || data.name == "sorted";
+    return suits_integers && !input.example.defined();
   }
 
   /// The full profile affords eight times the work.
@@ -393,6 +402,7 @@ CaseGroup named_sweep(const Operator& op, DType dtype, const SweepOptions& optio
   sweep.start_edition(3);
   sweep.add_millions();
   sweep.add_ties();
+  sweep.add_structured_data();
   sweep.add_masked_pairs();
   sweep.add_other_indices();
   sweep.add_manners(options);

@@ -197,6 +197,12 @@ double ties(E e) {
 constexpr std::array<Pattern, 4> kTiePatterns{
     {{"ties_6", ties<6>}, {"ties_7", ties<7>}, {"ties_127", ties<127>}, {"ties_448", ties<448>}}};
 
+// For kernels that skip zeros, or have a path for sorted keys.
+constexpr std::array<Pattern, 2> kStructuredPatterns{{
+    {"sparse", [](E e) { return e.choice(48) == 0 ? e.normal() : 0; }},
+    {"sorted", [](E e) { return 4.0 * static_cast<double>(e.position()) / e.length() - 2; }},
+}};
+
 // Integer tensors take their bits straight from the generator, which covers the whole range.
 constexpr std::array<Pattern, 1> kIntegerPatterns{{{"uniform", nullptr}}};
 
@@ -231,11 +237,16 @@ std::span<const Pattern> tie_patterns(DType dtype) {
   return {};
 }
 
+std::span<const Pattern> structured_patterns(DType dtype) {
+  if (is_float(dtype)) return kStructuredPatterns;
+  return {};
+}
+
 const Pattern& pattern_named(DType dtype, std::string_view name) {
   std::vector<const Pattern*> all = hard_and_corner_patterns(dtype);
   all.insert(all.begin(), patterns_for(dtype).data());
-  for (const Pattern& one : tie_patterns(dtype)) {
-    all.push_back(&one);
+  for (const auto list : {tie_patterns(dtype), structured_patterns(dtype)}) {
+    std::ranges::transform(list, std::back_inserter(all), [](const Pattern& one) { return &one; });
   }
   return *find_named(all, "data pattern", name, &Pattern::name);
 }

@@ -42,6 +42,8 @@ std::vector<const Pattern*> hard_and_corner_patterns(DType dtype);
 
 /// Those whose values a quantiser must round as ties.
 std::span<const Pattern> tie_patterns(DType dtype);
+/// Mostly zeros, and rising values.
+std::span<const Pattern> structured_patterns(DType dtype);
 /// Throws Error, listing the names, if there is none.
 const Pattern& pattern_named(DType dtype, std::string_view name);
 

@@ -65,10 +65,10 @@ CaseGroup sweep_shape(const Operator& op, DType dtype, const Shape& shape,
   const auto affordable = static_cast<std::size_t>(kShapeBudget / std::max(operations, 1.0));
   const std::size_t most = std::max(affordable, kFewestOnAShape);
   if (options.profile != Profile::full && group.cases.size() > most) {
-  group.note = fmt::format(
-      "note: {} is large, so {} in {} gets {} of its {} cases; the full profile runs them all",
-      to_string(shape), op.name(), name_of(dtype), most, group.cases.size());
-  group.cases.resize(most);
+    group.note = fmt::format(
+        "note: {} is large, so {} in {} gets {} of its {} cases; the full profile runs them all",
+        to_string(shape), op.name(), name_of(dtype), most, group.cases.size());
+    group.cases.resize(most);
   }
   std::ranges::move(manner_cases(op, dtype, shape, options), std::back_inserter(group.cases));
   return group;

@@ -13,7 +13,8 @@ namespace {
 void make_distinct(std::span<std::int64_t> draws, std::int64_t count) {
   std::set<std::int64_t> taken;
   for (std::int64_t& draw : draws) {
-    while (!taken.insert(draw).second) draw = (draw + 1) % count;
+    while (!taken.insert(draw).second)
+      draw = (draw + 1) % count;
   }
 }
 

@@ -22,8 +22,9 @@ Record parse_record(const std::string& json) {
   Record record;
   std::istringstream stream(json);
   try {
-    reports::read_json(stream, "a definition",
-                       [&record](reports::Archive& archive) { describe(archive, record); }, reports::UnknownKeys::refused);
+    reports::read_json(
+        stream, "a definition", [&record](reports::Archive& archive) { describe(archive, record); },
+        reports::UnknownKeys::refused);
   } catch (const std::runtime_error& error) {
     throw Error(error.what());
   }

@@ -94,12 +94,12 @@ void describe(Archive& archive, Variation& variation) {
   archive.required("high", high);
   archive.optional("distinct", distinct, distinct > 0);
   archive.optional("sorted", is_sorted, is_sorted);
-  archive.expect("high", high - low >= std::max<std::int64_t>(distinct, 1),
-                 "far enough above low");
+  archive.expect("high", high - low >= std::max<std::int64_t>(distinct, 1), "far enough above low");
 }
 
 void describe(Archive& archive, Argument& argument) {
-  auto& [name, axes, dtype, range, also, is_optional, is_inferred, replaces, example, varied] = argument;
+  auto& [name, axes, dtype, range, also, is_optional, is_inferred, replaces, example, varied] =
+      argument;
   archive.required("name", name);
   archive.optional("inferred", is_inferred, is_inferred);
   if (!is_inferred) archive.required("axes", axes);

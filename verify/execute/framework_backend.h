@@ -5,6 +5,7 @@
 #include "kernelgate/error.h"
 #include "reports/model/results.h"
 #include "verify/execute/strided_view.h"
+#include "verify/model/problem.h"
 #include "verify/plugins/external_backend.h"
 
 namespace kernelgate::verify {
@@ -26,10 +27,10 @@ struct FrameworkCall {
   const Call& call;
   /// These stand in for some of its inputs.
   const Views& views;
-  bool without_autograd = false;
-  /// If there is one, its forward pass runs between this call's two passes, and its backward pass
-  /// before this call's results are read.
-  const Call* second = nullptr;
+  const Manner& manner;
+  /// Their forward passes run between this call's two passes, and their backward passes before this
+  /// call's results are read.
+  std::vector<const Call*> others = {};
 };
 
 /// A user's kernels that take a framework's own tensors, which need not be dense.
@@ -37,7 +38,8 @@ class FrameworkBackend : public ExternalBackend {
  public:
   using ExternalBackend::ExternalBackend;
 
-  /// It may leave what it likes in `kept`, and finds that again in the next call on the same buffers.
+  /// It may leave what it likes in `kept`, and finds that again in the next call on the same
+  /// buffers.
   virtual void run_staged(const FrameworkCall& staged, std::any& kept) const = 0;
 
   /// What its calls so far have been like.

@@ -29,7 +29,7 @@ std::set<std::string_view> replaced_inputs(const Problem& problem) {
 
 /// The same call with each input's elements in reverse, which keeps them in their range.
 Problem with_other_values(Problem problem) {
-  problem.manner.two_calls_alive = false;
+  problem.manner.overlapping_calls = false;
   problem.placement.layouts.clear();
   for (auto& [name, list] : problem.inputs) {
     for (Tensor& tensor : list) {
@@ -66,8 +66,8 @@ StagedCall::StagedCall(const Problem& problem, const std::shared_ptr<const Backe
       all_outputs_(prepare_outputs(problem)),
       outputs_(all_outputs_),
       call_(problem.call(inputs_, outputs_)),
-      without_autograd_(problem.manner.without_autograd) {
-  if (problem.manner.two_calls_alive)
+      manner_(problem.manner) {
+  if (problem.manner.overlapping_calls)
     second_ = std::make_unique<StagedCall>(with_other_values(problem), backend, threads, guard);
 }
 
@@ -136,9 +136,29 @@ void StagedCall::refill(const Problem& problem) {
   call_ = problem.call(inputs_, outputs_);
 }
 
+void StagedCall::run_on(const FrameworkBackend& framework) {
+  if (!second_) {
+    framework.run_staged({call_, views_, manner_}, kept_);
+    return;
+  }
+  // A layer that is applied twice has the same weights in both calls.
+  Call on_same_weights = second_->call_;
+  for (const InputSpec& input : std::span(call_.schema().inputs).subspan(1)) {
+    if (inputs_.contains(input.name) && !replaced_.contains(input.name))
+      on_same_weights.set_input(input.name, inputs_.find(input.name)->second);
+  }
+  FrameworkCall staged{call_, views_, manner_};
+  constexpr std::int64_t kMostBytesToRepeat = 16 << 20;
+  const std::size_t others = working_set() > kMostBytesToRepeat ? 2 : kCallsThatOverlap - 1;
+  while (staged.others.size() < others) {
+    staged.others.insert(staged.others.end(), {&on_same_weights, &second_->call_});
+  }
+  framework.run_staged(staged, kept_);
+}
+
 void StagedCall::run(Context& context) {
   if (const FrameworkBackend* framework = as_framework(context.backend())) {
-    framework->run_staged({call_, views_, without_autograd_, second_ ? &second_->call_ : nullptr}, kept_);
+    run_on(*framework);
   } else {
     context.run(call_);
   }

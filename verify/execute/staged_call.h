@@ -8,6 +8,8 @@
 
 namespace kernelgate::verify {
 
+class FrameworkBackend;
+
 /// A problem copied into a backend's memory, ready to run. Fresh outputs are poisoned, so an
 /// element that the kernel skips is seen.
 class StagedCall {
@@ -50,6 +52,7 @@ class StagedCall {
   Tensor allocate(std::string label, const TensorType& type, bool on_host, bool is_output);
   Tensors upload_inputs(const Problem& problem);
   Tensors prepare_outputs(const Problem& problem);
+  void run_on(const FrameworkBackend& framework);
 
   Context context_;
   Guard guard_;
@@ -65,8 +68,8 @@ class StagedCall {
   Tensors outputs_;
   Call call_;
   std::any kept_;
-  bool without_autograd_;
-  /// For Manner::two_calls_alive.
+  Manner manner_;
+  /// For Manner::overlapping_calls.
   std::unique_ptr<StagedCall> second_;
 };
 

@@ -112,21 +112,41 @@ bool agree_on_given(const Reference& reference, const KernelOutputs& a, const Ke
   });
 }
 
+/// Kernels often agree to the bit, and then one judgement serves them all.
+bool are_judged_alike(const KernelOutputs& a, const KernelOutputs& b) {
+  const auto is_same = [](const auto& left, const auto& right) {
+    return left.first == right.first && std::ranges::equal(left.second, right.second, same_bits);
+  };
+  return a.level == b.level && a.signed_errors == nullptr && b.signed_errors == nullptr &&
+         std::ranges::equal(a.outputs, b.outputs, is_same);
+}
+
 }  // namespace
 
 std::vector<Judgement> judge(const Problem& problem, std::span<const KernelOutputs> results) {
   const Reference& reference = problem.op->reference;
   std::vector<Judgement> judgements(results.size());
+  std::vector<std::size_t> sources(results.size());
   std::vector<bool> judged(results.size());
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    const auto is_alike = [&](const KernelOutputs& one) {
+      return are_judged_alike(one, results[index]);
+    };
+    sources[index] = std::ranges::find_if(results.first(index), is_alike) - results.begin();
+    judged[index] = sources[index] != index;
+  }
   for (std::size_t first = 0; first < results.size(); ++first) {
     if (judged[first]) continue;
     ReferenceRun run(problem);
     for (std::size_t other = first; other < results.size(); ++other) {
-      if (other != first && !agree_on_given(reference, results[first], results[other])) continue;
+      if (judged[other] || !agree_on_given(reference, results[first], results[other])) continue;
       run.add_result(results[other], judgements[other]);
       judged[other] = true;
     }
     run.evaluate(results[first].outputs);
+  }
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    judgements[index] = judgements[sources[index]];
   }
   return judgements;
 }

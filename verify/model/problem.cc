@@ -14,7 +14,8 @@ constexpr std::array<std::pair<std::string_view, bool Placement::*>, 3> kPlaceme
      {"streamed", &Placement::streamed}}};
 
 constexpr std::string_view kWithoutAutograd = "without_autograd";
-constexpr std::string_view kTwoCallsAlive = "two_calls_alive";
+constexpr std::string_view kOverlappingCalls = "overlapping_calls";
+constexpr std::string_view kBackwardTwice = "backward_twice";
 constexpr std::string_view kRandomData = "random_data";
 
 std::string frozen_switch(const std::string& input) {
@@ -23,7 +24,8 @@ std::string frozen_switch(const std::string& input) {
 
 bool apply_manner_switch(std::string_view name, const Operator& op, Manner& manner) {
   if (name == kWithoutAutograd) return manner.without_autograd = true;
-  if (name == kTwoCallsAlive) return manner.two_calls_alive = true;
+  if (name == kOverlappingCalls) return manner.overlapping_calls = true;
+  if (name == kBackwardTwice) return manner.backward_twice = true;
   for (const std::string& input : differentiated_inputs(op)) {
     if (name != frozen_switch(input)) continue;
     manner.frozen.insert(input);
@@ -73,11 +75,12 @@ std::vector<std::string> differentiated_inputs(const Operator& op) {
 }
 
 std::vector<std::string> manner_switches(const Operator& op) {
-  std::vector<std::string> switches{std::string(kTwoCallsAlive)};
+  std::vector<std::string> switches{std::string(kOverlappingCalls)};
   const std::vector<std::string> inputs = differentiated_inputs(op);
   // With gradients, every case has a call without them.
-  if (inputs.empty()) switches.emplace_back(kWithoutAutograd);
-  if (inputs.size() > 1) std::ranges::transform(inputs, std::back_inserter(switches), frozen_switch);
+  switches.emplace_back(inputs.empty() ? kWithoutAutograd : kBackwardTwice);
+  if (inputs.size() > 1)
+    std::ranges::transform(inputs, std::back_inserter(switches), frozen_switch);
   return switches;
 }
 
@@ -114,7 +117,8 @@ std::vector<std::string> Problem::switches() const {
     names.push_back(layout_switch(input, layout));
   }
   if (manner.without_autograd) names.emplace_back(kWithoutAutograd);
-  if (manner.two_calls_alive) names.emplace_back(kTwoCallsAlive);
+  if (manner.overlapping_calls) names.emplace_back(kOverlappingCalls);
+  if (manner.backward_twice) names.emplace_back(kBackwardTwice);
   std::ranges::transform(manner.frozen, std::back_inserter(names), frozen_switch);
   for (const std::string& output : left_out) {
     names.push_back("no_" + output);

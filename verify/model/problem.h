@@ -29,13 +29,18 @@ struct Placement {
 struct Manner {
   /// As for inference: nothing is recorded for a gradient.
   bool without_autograd = false;
-  /// A second call, on other values, starts after the forward pass and before the backward one.
-  bool two_calls_alive = false;
+  /// Other calls start after the forward pass, and end before the results are read.
+  bool overlapping_calls = false;
+  /// The backward pass runs twice on what one forward pass has saved.
+  bool backward_twice = false;
   /// The inputs that need no gradient in this call, though the operator has one for them.
   std::set<std::string, std::less<>> frozen = {};
 
   bool operator==(const Manner&) const = default;
 };
+
+/// Enough to go round a small ring of buffers.
+inline constexpr int kCallsThatOverlap = 9;
 
 /// A switch for each manner that the operator's sweep tries in a case of its own.
 std::vector<std::string> manner_switches(const Operator& op);
@@ -64,8 +69,8 @@ struct Problem {
 
   const Schema& schema() const { return *op->schema; }
 
-  /// Sets a placement, a manner or is_data_random, or leaves an output out. Returns whether `name` is such a
-  /// switch.
+  /// Sets a placement, a manner or is_data_random, or leaves an output out. Returns whether `name`
+  /// is such a switch.
   bool apply_switch(std::string_view name);
   /// Those that have been applied.
   std::vector<std::string> switches() const;

@@ -11,6 +11,7 @@ def gradients_of(
     upstream: Mapping[str, Any],
     inputs: Mapping[str, Any],
     names: Sequence[str],
+    is_last: bool = True,
 ) -> dict[str, Any]:
     """`upstream` has the gradient of some of the returned tensors, under their own names."""
     if detached := [name for name in upstream if not returned[name].requires_grad]:
@@ -22,6 +23,7 @@ def gradients_of(
         [returned[name] for name in upstream],
         [inputs[name] for name in present],
         list(upstream.values()),
+        retain_graph=not is_last,
         materialize_grads=True,
     )
     return {f"d{name}": gradient for name, gradient in zip(present, gradients, strict=True)}

@@ -61,7 +61,11 @@ def idle_state_varied(modules: Sequence[Any]) -> Iterator[list[str]]:
     The other modules' idle tensors of the same names get the same values.
     """
     states = [
-        {name: own for name, own in (weights_of(one) | statistics_of(one)).items() if is_idle(own[1])}
+        {
+            name: own
+            for name, own in (weights_of(one) | statistics_of(one)).items()
+            if is_idle(own[1])
+        }
         for one in modules
     ]
     with contextlib.ExitStack() as restoring:
@@ -118,7 +122,9 @@ def module_function(module: Any, weights: Sequence[str], settings: Mapping[str, 
             (path, weight), tensor = own[name], given.pop(name)
             if tensor is None or tensor.numel() != weight.numel():
                 raise NotImplementedError(f"the module's {name} has shape {tuple(weight.shape)}")
-            supplied[path] = tensor if tensor.shape == weight.shape else tensor.reshape(weight.shape)
+            supplied[path] = (
+                tensor if tensor.shape == weight.shape else tensor.reshape(weight.shape)
+            )
         # A batch norm would otherwise carry its statistics from one call to the next.
         state = {path: buffer.clone() for path, buffer in module.named_buffers()} | supplied
         tensors = tuple(given.pop(one.name) for one in leading)

@@ -11,7 +11,15 @@ from .._core import Error, Operator
 from .._definition import Definition, define
 from .._inputs import Input
 from .._interface import name_inputs, parameters_of
-from .module_state import State, forward_parameters, module_function, settings_of, statistics_of, uncompiled, weights_of
+from .module_state import (
+    State,
+    forward_parameters,
+    module_function,
+    settings_of,
+    statistics_of,
+    uncompiled,
+    weights_of,
+)
 
 # One, a ragged few, and more than a block of them.
 _ROWS = (1, 7, 131)

@@ -202,7 +202,6 @@ def _divide(call: Call, a: Any, b: Any, rounding_mode: str | None = None) -> Nod
     return _truncated(call.stored(quotient)) if rounding_mode == "trunc" else call.stored(quotient)
 
 
-@lowers("floor_divide")
 def _floor_divide(call: Call, dividend: Any, divisor: Any) -> Node:
     a, b = call.operand(dividend), call.operand(divisor)
     floor = (a / b).apply("floor")
@@ -216,6 +215,9 @@ def _floor_divide(call: Call, dividend: Any, divisor: Any) -> Node:
     by_infinity = -(a * _sign(b)).apply("less", 0)
     is_infinite = b.apply("abs").apply("equal", math.inf)
     return call.stored(is_infinite.where(by_infinity, b.apply("equal", 0).where(floor, whole)))
+
+
+lowers("floor_divide")(_floor_divide)
 
 
 def _log_of_sum(a: Node, b: Node) -> Node:

@@ -130,7 +130,9 @@ class _Run:
             use if are_lengths_known else dataclasses.replace(use, length=None)
             for use in self.builder.index_uses
         ]
-        variations = {one.name: variation_of(one.name, one.example, uses) for one in interface.inputs}
+        variations = {
+            one.name: variation_of(one.name, one.example, uses) for one in interface.inputs
+        }
         return Trace(record, tables, list(upstream), changed, specialised, variations)
 
     def upstream_of(self, returned: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from .._kernel import AnyKernel
 from .._results import Results
 
 
-
 def _layer_kernels(subject: str, options: Options) -> list[AnyKernel]:
     from . import _layers
 

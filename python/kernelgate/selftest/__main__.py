@@ -46,7 +46,7 @@ def score(suite: Suite, seeds: Sequence[int]) -> list[Score]:
     for seed in seeds:
         # They enter each case together, and so share its reference.
         options = Options(operators=[op.name], dtypes=op._interface.usual_dtypes, seed=seed)
-        for case in run(Task.verify, options, Functions(kernels), lambda _: "").failures:
+        for case in run(Task.probe, options, Functions(kernels), lambda _: "").failures:
             scores[case.backend].failed = scores[case.backend].failed or f"{case.id}, seed {seed}"
         kernels = {name: own for name, own in kernels.items() if not scores[name].is_fault}
     return list(scores.values())

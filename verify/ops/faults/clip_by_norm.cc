@@ -74,7 +74,7 @@ void add_clip_by_norm_selftests(SelftestKernels& all) {
   list.fault("the sum stops after 4 million elements", {.most_summed = 4'000'000});
   list.fault("the sum stops at an infinity, before a NaN", {.stops_at_infinity = true});
   list.allowed_fault("one running sum, however long", "plain sums",
-             {.behavior = {.plain = true, .order = Order::unbroken}});
+                     {.behavior = {.plain = true, .order = Order::unbroken}});
   list.fault("in place, squares overwrite x", {.squares_into_output = true});
   list.fault("results are truncated", {.behavior = {.rounding = Rounding::truncating}});
 }

@@ -65,7 +65,7 @@ void add_column_sum_selftests(SelftestKernels& all) {
   list.fault("a halving tree loses rows", {.halves_rows = true});
   list.fault("the row count is cut to 16 bits", {.rows_in_16_bits = true});
   list.allowed_fault("one running sum, however long", "plain sums",
-             {.behavior = {.plain = true, .order = Order::unbroken}});
+                     {.behavior = {.plain = true, .order = Order::unbroken}});
   list.fault("the last columns are lost", {.behavior = {.tail = Tail::lost}});
   list.fault("an empty batch returns the last one's sums",
              {.workspace = std::make_shared<std::vector<long double>>()});

@@ -100,8 +100,7 @@ void add_cross_entropy_selftests(SelftestKernels& all) {
   SelftestList<CrossEntropy> list(all, cross_entropy_schema());
   list.sound("sequential sums", {.behavior = {.plain = true, .order = Order::sequential}});
   list.fault("ignore_index is always -100", {.labels = {.ignores_only_minus_100 = true}});
-  list.allowed_fault("labels are cut to 32 bits", "a number in place of a NaN",
-                     {.labels = {.cuts_to_32_bits = true}});
+  list.fault("labels are cut to 32 bits", {.labels = {.cuts_to_32_bits = true}});
   list.fault("smoothing is over N - 1 classes", {.smooths_over_the_others = true});
   list.fault("a new maximum does not rescale the sum", {.forgets_to_rescale = true});
   list.fault("the loss is capped at 100", {.clamps_probability = true});

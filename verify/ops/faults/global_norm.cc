@@ -37,7 +37,7 @@ void add_global_norm_selftests(SelftestKernels& all) {
   list.fault("an infinity is not flagged", {.flags_only_nan = true});
   list.fault("only 110 tensors are summed", {.most_members = 110});
   list.allowed_fault("one running sum, however long", "plain sums",
-             {.behavior = {.plain = true, .order = Order::unbroken}});
+                     {.behavior = {.plain = true, .order = Order::unbroken}});
 }
 
 }  // namespace kernelgate::verify

@@ -1,0 +1,131 @@
+#include "engine/plan.h"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "engine/time_budget.h"
+#include "reports/render/progress.h"
+
+namespace kernelgate::engine {
+namespace {
+
+using verify::Contender;
+
+void pass_over_the_rest(Plan& plan, std::size_t contenders, std::string_view reason) {
+  const reports::Judgement left_out{.verdict = reports::Verdict::unavailable,
+                                    .message = std::string(reports::kPassedOver).append(reason)};
+  for (Plan::Item& item : plan.items) {
+    if (!item.reply) item.reply = {std::vector(contenders, left_out)};
+  }
+}
+
+bool was_computed(const reports::Judgement& judgement) {
+  return has_run(judgement.verdict) && judgement.verdict != reports::Verdict::crash;
+}
+
+bool is_interpreted(const Reply& reply) {
+  return std::ranges::any_of(reply.seen,
+                             [](const auto& seen) { return seen.second.is_interpreted; });
+}
+
+/// The backends that still enter cases.
+class Entrants {
+ public:
+  Entrants(std::span<const Contender> contenders, bool leave_at_a_failure)
+      : names_(names_of(contenders)),
+        has_left_(names_.size()),
+        leave_at_a_failure_(leave_at_a_failure) {}
+
+  /// The reply has a judgement for those that have left too.
+  Reply check(const JobCase& on, const Dispatcher::Submit& submit) {
+    Job job{Task::check, on};
+    std::vector<std::size_t> entered;
+    for (std::size_t index = 0; index < names_.size(); ++index) {
+      if (has_left_[index]) continue;
+      entered.push_back(index);
+      job.contenders.push_back(names_[index]);
+    }
+    Reply reply = entered.empty() ? Reply() : submit(job);
+    if (!reply.refusal.empty()) return reply;
+    std::vector<reports::Judgement> all(names_.size(), {.verdict = reports::Verdict::unavailable});
+    for (std::size_t place = 0; place < entered.size(); ++place) {
+      if (leave_at_a_failure_ && is_failure(reply.judgements[place].verdict))
+        has_left_[entered[place]] = true;
+      all[entered[place]] = std::move(reply.judgements[place]);
+    }
+    reply.judgements = std::move(all);
+    return reply;
+  }
+
+ private:
+  std::vector<ContenderName> names_;
+  std::vector<std::atomic<bool>> has_left_;
+  bool leave_at_a_failure_;
+};
+
+/// Runs the case at a position in the plan.
+using CheckCase = std::function<const Reply&(std::size_t, const Dispatcher::Submit&)>;
+
+/// Each returns false if it was interrupted.
+bool check_in_order(Session& session, Plan& plan, const CheckCase& check) {
+  const Options& options = session.options();
+  const bool may_choose = options.budget == 0 && options.profile == verify::Profile::quick &&
+                          options.case_ids.empty() && options.case_files.empty();
+  // Only a Python function is interpreted, and its cases take turns on one thread.
+  std::vector<bool> is_chosen;
+  const auto work = [&](std::size_t index, const Dispatcher::Submit& submit) {
+    if (!is_chosen.empty() && !is_chosen[index]) return;
+    if (is_interpreted(check(index, submit)) && may_choose && is_chosen.empty())
+      is_chosen = cases_for_an_interpreter(plan.cases());
+  };
+  return session.dispatcher().share(plan.items.size(), plan.most_at_once, work);
+}
+
+bool check_within_budget(Session& session, Plan& plan, const CheckCase& check) {
+  TimeBudget budget(plan.cases(), session.options().budget);
+  std::mutex mutex;
+  // It starts at the first reply, which has had to wait for a worker, imports and compilation.
+  std::optional<Stopwatch> whole;
+  const auto work = [&](std::size_t /*turn*/, const Dispatcher::Submit& submit) {
+    std::unique_lock lock(mutex);
+    const std::optional<std::size_t> index = budget.next(whole ? whole->seconds() : 0);
+    if (!index) return;
+    const bool is_warm = whole.has_value();
+    lock.unlock();
+    const Stopwatch own;
+    const Reply& reply = check(*index, submit);
+    lock.lock();
+    if (!whole) whole.emplace();
+    if (is_warm && std::ranges::any_of(reply.judgements, was_computed)) {
+      budget.record(*index, own.seconds());
+    }
+  };
+  return session.dispatcher().share(plan.items.size(), plan.most_at_once, work);
+}
+
+}  // namespace
+
+void carry_out(Session& session, Plan& plan, std::span<const Contender> contenders) {
+  const RunEnvironment& environment = session.environment();
+  reports::Progress progress(environment.terminal, plan.items.size(), environment.log);
+  Entrants entrants(contenders, session.options().stops_at_a_failure);
+  const auto check = [&](std::size_t index, const Dispatcher::Submit& submit) -> const Reply& {
+    Plan::Item& item = plan.items[index];
+    progress.step(item.planned.on.subject.id);
+    const Reply& reply = item.reply.emplace(entrants.check(item.planned.on, submit));
+    if (!reply.refusal.empty() && !item.planned.group) throw Error(reply.refusal);
+    return reply;
+  };
+  const double seconds = session.options().budget;
+  const bool has_budget = seconds > 0 && std::isfinite(seconds);
+  session.results().complete =
+      (has_budget ? check_within_budget : check_in_order)(session, plan, check);
+  if (!session.results().complete) return;
+  pass_over_the_rest(plan, contenders.size(),
+                     has_budget ? fmt::format("the budget of {:g} s had no room for them", seconds)
+                                : "they are not in the smaller set that an interpreter gets");
+}
+
+}  // namespace kernelgate::engine
