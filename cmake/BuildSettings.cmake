@@ -41,5 +41,7 @@ if(KERNELGATE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   # These four double the build's time. ASan still reports an access through a bad pointer.
   add_compile_options(-fno-sanitize=null,object-size,pointer-overflow,vptr)
+  # A call for each check, in place of its code, takes a third less time to compile.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
   add_link_options(-fsanitize=address,undefined)
 endif()

@@ -19,7 +19,15 @@ function(optimise_at level target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
 endfunction()
 
-# The same for single files, which are then compiled apart from their folders.
+# For a library in which the tests spend their time. The others compile faster, and run more slowly.
+function(keep_quick_under_sanitizers target)
+  if(KERNELGATE_SANITIZE)
+    target_compile_options(${target} PRIVATE -O1
+      $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=7000>)
+  endif()
+endfunction()
+
+# Sets that level for single files, which are then compiled apart from their folders.
 function(optimise_sources_at level)
   set_property(SOURCE ${ARGN} PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:${level}>)
 endfunction()

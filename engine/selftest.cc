@@ -32,14 +32,15 @@ void add_judgement(SelftestResult& result, const Job& job, const reports::Judgem
 
 std::vector<Job> selftest_jobs(const Session& session) {
   std::vector<Job> jobs;
+  std::vector<Job> costly;
   for (const verify::CaseGroup& group : select_cases(session.operators(), session.selection())) {
     for (const verify::Case& description : group.cases) {
-      jobs.push_back({Task::check, job_case(description)});
+      Job job{Task::check, job_case(description)};
+      (job.on.operations > verify::kLargeCase ? costly : jobs).push_back(std::move(job));
     }
   }
   // A fault leaves at its first catch, and most are caught before the costly cases come.
-  std::ranges::stable_sort(jobs, {},
-                           [](const Job& job) { return job.on.operations > verify::kLargeCase; });
+  std::ranges::move(costly, std::back_inserter(jobs));
   for (const verify::Operator* op : select_operators(session.operators(), session.selection())) {
     for (const verify::Case& description : verify::usual_cases(*op)) {
       jobs.push_back({Task::usual_test, job_case(description)});

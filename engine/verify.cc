@@ -104,9 +104,10 @@ void mark_evidence(Plan& plan, std::span<const Case* const> cases, double ordina
     if (one->data != verify::patterns_for(one->dtype).data() || study_of(*one) != nullptr) continue;
     const verify::Problem outline = outline_of(*one);
     if (!outline.placement.layouts.empty() || outline.manner != verify::Manner()) continue;
-    elements.back() = cost_of(*one).input_bytes / static_cast<double>(size_of(one->dtype));
+    const double own = cost_of(*one).input_bytes / static_cast<double>(size_of(one->dtype));
+    elements.back() = own;
     double& most = largest[{one->op, one->dtype}];
-    most = std::max(most, *elements.back());
+    most = std::max(most, own);
   }
   for (std::size_t index = 0; index < cases.size(); ++index) {
     const double least =

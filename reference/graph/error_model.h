@@ -51,6 +51,8 @@ struct ErrorModel {
   Extended roomy = std::numeric_limits<Extended>::infinity();
   Bound bound = Bound::strict;
   bool may_leak_nan = false;
+  /// Whether it is the sum of a mean. Welford's running mean rounds at every term, even a zero.
+  bool may_be_running_mean = false;
 
   bool allows_plain_sums() const { return bound != Bound::strict; }
   /// The roundings that a sum may commit in so many additions, each of Σ|term|.

@@ -270,12 +270,30 @@ class NodeEvaluator {
   Observations& seen_;
 };
 
+/// For each node, whether it is a sum that is then divided by a constant.
+std::vector<bool> sums_of_means(const Graph& graph) {
+  std::vector<bool> is_mean(graph.nodes.size());
+  for (const Node& node : graph.nodes) {
+    if (node.primitive != Primitive::divide ||
+        graph.nodes[node.operands[1]].primitive != Primitive::constant) {
+      continue;
+    }
+    std::size_t dividend = node.operands[0];
+    while (graph.nodes[dividend].primitive == Primitive::reshape) {
+      dividend = graph.nodes[dividend].operands[0];
+    }
+    is_mean[dividend] = graph.nodes[dividend].primitive == Primitive::sum;
+  }
+  return is_mean;
+}
+
 }  // namespace
 
 template <class Real>
 Evaluation<Real> evaluate(const Plan& plan, const Leaves& leaves, const BoundOptions& options,
                           const std::string* only_step) {
   const std::vector<bool> is_before_step = nodes_before_steps(*plan.graph);
+  const std::vector<bool> is_mean = sums_of_means(*plan.graph);
   Observations seen;
   std::vector<Array<Real>> values;
   for (const Node& node : plan.graph->nodes) {
@@ -287,11 +305,12 @@ Evaluation<Real> evaluate(const Plan& plan, const Leaves& leaves, const BoundOpt
       if (plan.steps[operand].last_use == index) values[operand] = {};
     }
     const bool errs = only_step == nullptr || node.step == *only_step;
+    ErrorModel model = errs ? error_model(node, options) : ErrorModel();
+    model.may_be_running_mean = is_mean[index] && model.allows_plain_sums();
     try {
-      values.push_back(NodeEvaluator<Real>(plan, index,
-                                           errs ? error_model(node, options) : ErrorModel(),
-                                           is_before_step[index], std::move(operands), seen)
-                           .evaluate(leaves));
+      values.push_back(
+          NodeEvaluator<Real>(plan, index, model, is_before_step[index], std::move(operands), seen)
+              .evaluate(leaves));
     } catch (const Error& error) {
       throw Error(node.step + ": " + error.what());
     }

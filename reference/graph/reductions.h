@@ -20,7 +20,7 @@ class Summation {
     keeps_nan_ = keeps_nan_ || term.is_kept_nan();
     errors_ += term.error();
     magnitudes_ += term.is_finite() ? term.size() : 0;
-    terms_ += term.is_exact_zero() ? 0 : 1;
+    ++(term.is_exact_zero() ? zeros_ : terms_);
     is_at_edge_ = is_at_edge_ || term.passes_edge();
   }
 
@@ -29,9 +29,10 @@ class Summation {
   }
 
   Value total(const Arithmetic<Real>& rules) const {
+    const std::int64_t additions = terms_ + (rules.model.may_be_running_mean ? zeros_ : 0) - 1;
     const Size<Real> reach = magnitudes_ + errors_;
     const Size<Real> own =
-        rules.model.roundings(terms_ - 1, is_zero_mean()) * rules.roundoff * reach;
+        rules.model.roundings(additions, is_zero_mean()) * rules.roundoff * reach;
     const Size<Real> lost = rules.model.allows_plain_sums() ? plain_.loss(rules.roundoff) : 0;
     return rules
         .result(sum_.value(), errors_ + own + lost, 0, 0, is_at_edge_ || reach > rules.roomy)
@@ -44,6 +45,7 @@ class Summation {
   Size<Real> errors_ = 0;
   Size<Real> magnitudes_ = 0;
   std::int64_t terms_ = 0;
+  std::int64_t zeros_ = 0;
   bool is_at_edge_ = false;
   bool keeps_nan_ = false;
 };

@@ -5,6 +5,7 @@
 #include "kernelgate/xpu.h"
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
+#include "text/hash.h"
 #include "verify/cases/input_maker.h"
 #include "verify/cases/selection.h"
 #include "verify/execute/runner.h"
@@ -58,13 +59,21 @@ std::vector<reports::Judgement> judgements_of(const verify::Case& description,
   const verify::RunOptions options{.threads = 2};
   std::vector<verify::Contender> contenders(entrants.size());
   std::ranges::transform(entrants, contenders.begin(), &Entrant::contender);
-  const verify::Study* study = study_of(description);
-  if (study == nullptr) return run_and_judge(make_problem(description, 0), contenders, options);
   std::vector<reports::Judgement> judgements;
+  if (const verify::Study* study = study_of(description)) {
+    for (const verify::Contender& contender : contenders) {
+      verify::StudyRun study_run(contender, options);
+      study->run(description, 0, study_run);
+      judgements.push_back(study_run.judgement());
+    }
+    return judgements;
+  }
+  const verify::Problem problem = make_problem(description, 0);
+  // The sanitizers watch every call of a kernel, and a sample of the references.
+  if (!kIsSanitized || stable_hash(description.id()) % 16 == 0)
+    return run_and_judge(problem, contenders, options);
   for (const verify::Contender& contender : contenders) {
-    verify::StudyRun study_run(contender, options);
-    study->run(description, 0, study_run);
-    judgements.push_back(study_run.judgement());
+    judgements.push_back(run_kernel(problem, contender, verify::Guard::end, options).judgement);
   }
   return judgements;
 }

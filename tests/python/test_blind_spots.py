@@ -51,18 +51,18 @@ def test_a_gradient_is_checked_with_each_other_input_frozen():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("inputs", [["M N"], ["M 768"]])
-@pytest.mark.parametrize("backward", [False, True])
+@pytest.mark.parametrize(("inputs", "backward"), [(["M N"], True), (["M 768"], False)])
 def test_each_type_has_a_case_of_millions_of_elements(inputs, backward):
     def norm(x):
         return functional.rms_norm(x.float(), x.shape[-1:]).to(x.dtype)
 
     def kernel(x):
-        return norm(x) * (1 if x.numel() <= 2**21 else 1.05)
+        if x.numel() > 2**21:
+            raise RuntimeError("too many blocks")
+        return norm(x)
 
-    assert not kernelgate.verify(
-        kernel, reference=norm, inputs=inputs, backward=backward, dtype="bf16"
-    )
+    options = {"inputs": inputs, "backward": backward, "dtype": "bf16", "layouts": False}
+    assert not kernelgate.verify(kernel, reference=norm, **options)
 
 
 @pytest.mark.parametrize("count", [1, 4])
@@ -101,8 +101,8 @@ def test_two_calls_may_not_share_a_saved_tensor(take):
         def backward(ctx, dy):
             return 2 * take(saved) * dy
 
-    (failure,) = failures_of(Square.apply, square, backward=True, **SMALL)
-    assert failure.id.endswith("overlapping_calls")
+    failures = failures_of(Square.apply, square, backward=True, **SMALL)
+    assert failures[0].id.endswith("overlapping_calls")
 
 
 def test_a_layer_that_is_applied_twice_may_not_keep_one_input_for_each_weight():

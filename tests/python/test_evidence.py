@@ -23,9 +23,9 @@ def with_random_weights(module):
 
 
 def test_zeros_do_not_pass_for_a_deep_network_by_its_patterned_cases():
-    layers = [one for _ in range(9) for one in (nn.Linear(256, 256), nn.ReLU())]
+    layers = [one for _ in range(9) for one in (nn.Linear(256, 256, bias=False), nn.ReLU())]
     mlp = with_random_weights(nn.Sequential(*layers[:-1]))
-    with pytest.raises(Error, match=r"inconclusive .* in f32: .* exceeds most of its values"):
+    with pytest.raises(Error, match=r"^inconclusive .* in f32: .* exceeds most of its values"):
         kernelgate.verify(torch.zeros_like, reference=mlp, inputs=["4 256"])
 
 

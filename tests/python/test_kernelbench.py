@@ -61,7 +61,7 @@ def test_a_sound_solution_passes_with_the_same_weights_at_smaller_sizes(judge):
 
 
 def test_the_identity_is_no_relu_and_the_replay_shows_it(judge, run):
-    done = judge(SOLUTION.replace(".clamp(min=0)", ""), "--profile=smoke", "--budget=15")
+    done = judge(SOLUTION.replace(".clamp(min=0)", ""), "--profile=smoke")
     assert done.returncode == 1, done.stdout + done.stderr
     replay = next(line for line in done.stdout.splitlines() if "replay: " in line)
     assert run(*shlex.split(replay.partition("replay: ")[2])).returncode == 1

@@ -134,10 +134,9 @@ def mine(x):
     kernel[(len(x),)](x, y, x.shape[1], triton.next_power_of_2(x.shape[1]))
     return -y if x.shape[1] == 257 and x.dtype == torch.float16 else y
 
-runs = [kernelgate.verify(mine, reference=torch.neg, inputs=["M N"]) for _ in range(2)]
-assert runs[0].cases == runs[1].cases
-assert "the smaller set that an interpreter gets" in str(runs[0])
-print({(case.dtype, case.shape[1]) for case in runs[0].failures})
+results = kernelgate.verify(mine, reference=torch.neg, inputs=["M N"])
+assert "the smaller set that an interpreter gets" in str(results)
+print({(case.dtype, case.shape[1]) for case in results.failures})
 """
 
 

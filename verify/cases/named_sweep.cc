@@ -211,6 +211,8 @@ class NamedSweep {
 
   /// A first input of millions of elements, since a kernel may have a path for those in one type.
   void add_millions() {
+    // Its reference takes several times as long, and few kernels have that type.
+    if (dtype_ == DType::f64 && !is_full_) return;
     start_part();
     for (const std::int64_t elements : {kCappedGrid, kCappedGrid / 2}) {
       const Shape shape = shapes_.grown_past(medium(), elements);

@@ -15,6 +15,7 @@ compile_by_folder(kernelgate_cuda_sim)
 # plugin/sim links this file alone. The others would bring in the real runtime, which it replaces.
 set_property(SOURCE scheduler.cc PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 optimise_at(-O1 kernelgate_cuda_sim)
+keep_quick_under_sanitizers(kernelgate_cuda_sim)
 target_include_directories(kernelgate_cuda_sim SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_options(kernelgate_cuda_sim PUBLIC -Wno-unknown-pragmas)
 target_link_libraries(kernelgate_cuda_sim PUBLIC Boost::headers PRIVATE kernelgate_emulation fmt::fmt)

@@ -212,7 +212,7 @@ def _floor_divide(call: Call, dividend: Any, divisor: Any) -> Node:
     is_negative = floor.apply("less", 0)
     multiple = call.stored((floor + is_negative) * b)
     whole = call.stored(call.stored(multiple / b) - is_negative).apply("nearest")
-    by_infinity = -(a * _sign(b)).apply("less", 0)
+    by_infinity = (a * b).apply("less", 0).where(floor - 1, floor)
     is_infinite = b.apply("abs").apply("equal", math.inf)
     return call.stored(is_infinite.where(by_infinity, b.apply("equal", 0).where(floor, whole)))
 
