@@ -82,6 +82,8 @@ class Expectations {
   Expected& output(std::string_view name) { return output(name, 0); }
   /// Whether the inputs are independent and of mean zero, so that rounding errors are too.
   virtual bool is_data_random() const { return false; }
+  /// Whether an input is not dense, so that PyTorch may take another path through the reference.
+  virtual bool has_views() const { return false; }
   /// A graph is evaluated once for each level that is needed, and gives one level's errors for both
   /// if only that is.
   virtual bool needs_strict() const { return true; }

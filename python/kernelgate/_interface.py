@@ -146,6 +146,8 @@ class Interface:
         backward: bool | Sequence[str],
     ) -> None:
         self.reference = reference
+        # The inputs that stand for a module's buffers.
+        self._statistics: Sequence[str] = getattr(reference, "statistics", ())
         parameters = parameters_of(reference)
         self.inputs = [_spec_of(*item) for item in name_inputs(inputs, parameters).items()]
         names = [spec.name for spec in self.inputs]
@@ -168,7 +170,11 @@ class Interface:
 
     def _choose_main(self) -> InputSpec:
         """The input whose type is T."""
-        required = [spec for spec in self.inputs if not spec.given.optional]
+        required = [
+            spec
+            for spec in self.inputs
+            if not spec.given.optional and spec.name not in self._statistics
+        ]
         if not required:
             raise Error("a definition needs an input that is not optional")
         return min(required, key=lambda one: (one.dtype is not None, one.dtype not in FLOATS))
@@ -202,8 +208,7 @@ class Interface:
     def _differentiated(self, backward: bool | Sequence[str]) -> list[str]:
         floats = [spec.name for spec in self.inputs if (spec.dtype or self.dtypes[0]) in FLOATS]
         if isinstance(backward, bool):
-            statistics = getattr(self.reference, "statistics", ())
-            return [name for name in floats if backward and name not in statistics]
+            return [name for name in floats if backward and name not in self._statistics]
         names = [backward] if isinstance(backward, str) else list(backward)
         if unknown := [name for name in names if name not in floats]:
             known = ", ".join(floats)

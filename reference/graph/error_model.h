@@ -24,6 +24,9 @@ struct BoundOptions {
   DType compute = DType::f32;
   std::vector<Allow> allow = {};
   bool has_nan_input = false;
+  /// The type that a matrix product may be rounded to before its bias is added, if any. PyTorch
+  /// fuses the two only for dense tensors.
+  std::optional<DType> product_before_bias = {};
 
   bool allows(Allow one) const { return std::ranges::count(allow, one) != 0; }
 };

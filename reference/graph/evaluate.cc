@@ -270,6 +270,23 @@ class NodeEvaluator {
   Observations& seen_;
 };
 
+/// Lets the operand of an addition be rounded, if the other is the bias of a matrix product.
+template <class Real>
+void round_before_bias(const Graph& graph, const Node& node, const BoundOptions& options,
+                       std::vector<Array<Real>>& operands) {
+  if (node.primitive != Primitive::add || !options.product_before_bias) return;
+  const DType storage = *options.product_before_bias;
+  const Arithmetic<Real> rules(
+      error_model({.primitive = Primitive::store, .dtype = storage}, options));
+  const auto rounded = [&](const Bounded<Real>& x) {
+    return rules.may_round(x, format_of<Size<Real>>(storage));
+  };
+  for (std::size_t side = 0; side < 2; ++side) {
+    if (graph.nodes[node.operands[1 - side]].primitive == Primitive::addend)
+      operands[side] = map(operands[side].layout.extents, rounded, operands[side]);
+  }
+}
+
 /// For each node, whether it is a sum that is then divided by a constant.
 std::vector<bool> sums_of_means(const Graph& graph) {
   std::vector<bool> is_mean(graph.nodes.size());
@@ -305,6 +322,7 @@ Evaluation<Real> evaluate(const Plan& plan, const Leaves& leaves, const BoundOpt
       if (plan.steps[operand].last_use == index) values[operand] = {};
     }
     const bool errs = only_step == nullptr || node.step == *only_step;
+    if (errs) round_before_bias(*plan.graph, node, options, operands);
     ErrorModel model = errs ? error_model(node, options) : ErrorModel();
     model.may_be_running_mean = is_mean[index] && model.allows_plain_sums();
     try {

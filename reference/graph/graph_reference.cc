@@ -106,9 +106,11 @@ template <class Real>
 void expect_outputs(const BoundGraph& graph, DType storage, Expectations& expectations) {
   const NotFinite inputs = not_finite_inputs(graph);
   const bool are_inputs_finite = !inputs.has_any();
+  const bool is_unfused = expectations.has_views() && size_of(storage) == 2;
   const auto at = [&, has_nan = inputs.has_nan](Bound bound) {
     return evaluate<Real>(*graph.plan, graph.leaves,
-                          {bound, compute_type(storage), graph.allow, has_nan});
+                          {bound, compute_type(storage), graph.allow, has_nan,
+                           is_unfused ? std::optional(storage) : std::nullopt});
   };
   const bool has_standard = expectations.needs_standard();
   const bool has_both = has_standard && expectations.needs_strict();

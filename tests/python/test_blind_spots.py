@@ -181,6 +181,13 @@ def test_a_batch_norm_must_use_and_update_its_running_statistics(training, backw
     assert reference.running_mean.count_nonzero() == 0
 
 
+def test_statistics_have_the_type_of_a_16_bit_example():
+    reference, kernel = (nn.BatchNorm1d(16).eval().bfloat16() for _ in range(2))
+    inputs = [torch.linspace(-2, 2, 320).view(20, 16).bfloat16()]
+    results = kernelgate.assert_correct(kernel, reference=reference, inputs=inputs, profile="smoke")
+    assert {case.dtype for case in results.cases} == {"bf16"}
+
+
 def test_a_function_must_follow_the_ones_and_zeros_of_a_reference_module():
     norm = nn.BatchNorm1d(16).eval()
     options = {"reference": norm, "inputs": ["20 16"], "profile": "smoke"}
@@ -218,6 +225,12 @@ def test_an_example_of_indices_or_a_mask_is_varied(reference, example):
     assert any(case.id.endswith("normal/other_indices") for case in failures)
 
 
+@pytest.mark.parametrize("ends", [(1, 999), (0, 998)])
+def test_varied_indices_reach_both_ends_of_a_long_table(ends):
+    inputs = [torch.ones(1000, 4), torch.arange(1, 25)]
+    failures_of(lambda x, at: x[at.clamp(*ends)], lambda x, at: x[at], inputs=inputs)
+
+
 def test_offsets_and_ignored_labels_keep_their_values():
     offsets, labels = torch.tensor([0, 3, 8]), torch.tensor([1, -100, 1])
     seen = set()
@@ -232,7 +245,7 @@ def test_offsets_and_ignored_labels_keep_their_values():
         return reference(x, own_offsets, own_labels)
 
     results = kernelgate.verify(kernel, reference=reference, inputs=["3 5", offsets, labels])
-    assert {case.verdict for case in results.cases if "other_indices" in case.id} == {"pass"}
+    assert {case.verdict for case in results.cases if "normal/other_" in case.id} == {"pass"}
     assert {-100, 1} < seen <= {-100, *range(5)}
 
 

@@ -135,7 +135,7 @@ def test_formulas_catch_nearly_all_that_the_hand_written_limits_catch(run):
     report = run("kernelgate", "selftest", *flags, timeout=1800).stdout
     assert int(re.search(r"(\d+) planted faults", report)[1]) >= 42
     assert set(re.findall(r"^wrong: \w+, (.*), reaches", report, re.MULTILINE)) == {
-        # A finite value in place of a NaN is advisory.
+        # The NaN reaches the other elements through a clamp, which may drop it.
         "a NaN norm means no clipping",
         "the sum stops at an infinity, before a NaN",
         # A defined operator's sizes start from 1.

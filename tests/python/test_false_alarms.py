@@ -40,6 +40,15 @@ def test_a_division_to_whole_numbers_against_itself(formula):
     assert not kernelgate.verify(lambda a, b: formula(a, b) + 1, profile="smoke", **options)
 
 
+def test_a_16_bit_linear_layer_against_itself_on_views():
+    def linear(x, weight, bias):
+        return torch.nn.functional.linear(x, weight, bias)
+
+    options = {"reference": linear, "inputs": ["2 18 8", "8 8", "8"], "dtype": "bf16"}
+    kernelgate.assert_correct(linear, **options)
+    assert not kernelgate.verify(lambda x, w, b: x @ w.T + b, profile="smoke", **options)
+
+
 def running_sum(terms):
     return torch.from_numpy(np.add.accumulate(terms.numpy(), -1)[..., -1].copy())
 

@@ -263,8 +263,10 @@ class NamedSweep {
     start_part();
     add(medium(), normal(), kOtherIndices);
     // The indices are drawn anew for each pattern.
-    for (const char* data : {"offset", "ramp"}) {
-      if (is_float(dtype_)) add(medium(), pattern_named(dtype_, data), kOtherIndices);
+    for (const char* name : {"offset", "outliers", "far_below"}) {
+      if (!is_float(dtype_)) return;
+      add(medium(), pattern_named(dtype_, name), kOtherIndices);
+      add(medium(), pattern_named(dtype_, name), fmt::format("{}/{}", kOtherIndices, kDataInAll));
     }
   }
 

@@ -29,6 +29,11 @@ Tensor varied_example(const Tensor& example, const Variation& variation, std::ui
   const auto& [low, high, distinct, is_sorted] = variation;
   Tensor values = generate_indices({DType::i64, example.shape()}, high - low, key);
   const std::span draws(values.data<std::int64_t>(), values.elements());
+  if (high - low > 2 && draws.size() > 2) {
+    // Chance alone would leave the two ends of a long table out.
+    draws[key % draws.size()] = high - low - 1;
+    draws[(key + 1) % draws.size()] = 0;
+  }
   const std::int64_t width = example.shape().rank() == 0 ? 1 : example.shape().extents().back();
   const std::int64_t run = distinct > 0 ? distinct : width;
   for (std::int64_t first = 0; first < values.elements(); first += run) {

@@ -87,6 +87,7 @@ class ReferenceRun final : public reference::Expectations {
   }
 
   bool is_data_random() const override { return problem_.is_data_random; }
+  bool has_views() const override { return !problem_.placement.layouts.empty(); }
   bool needs_strict() const override { return levels_.contains(Level::strict); }
   bool needs_standard() const override { return levels_.contains(Level::standard); }
 

@@ -71,9 +71,14 @@ def _dimensions_of(tensor: Any) -> str:
     return " ".join(map(str, tensor.shape))
 
 
-def _statistic_input(name: str, tensor: Any) -> Input:
+def _statistic_input(name: str, tensor: Any, swept: set[Any]) -> Input:
+    """`swept` has the types of the weights. A statistic that is wider than those stays so."""
     is_positive = name.endswith("running_var") or bool((tensor == 1).all())
-    return Input(_dimensions_of(tensor), range=(0, math.inf) if is_positive else None)
+    return Input(
+        _dimensions_of(tensor),
+        dtype=tensor.dtype if swept and tensor.dtype not in swept else None,
+        range=(0, math.inf) if is_positive else None,
+    )
 
 
 def _with_state_as_inputs(
@@ -81,13 +86,13 @@ def _with_state_as_inputs(
 ) -> tuple[Callable[..., object], Any]:
     given = list(inputs.values() if isinstance(inputs, Mapping) else inputs)
     has_examples = any(isinstance(one, torch.Tensor) and one.is_floating_point() for one in given)
+    swept = {weight.dtype for weight in reference.parameters()}
     further = {
         name: weight if has_examples else _dimensions_of(weight)
         for name, (_, weight) in weights_of(reference).items()
-    } | {name: _statistic_input(name, one) for name, (_, one) in statistics.items()}
+    } | {name: _statistic_input(name, one, swept) for name, (_, one) in statistics.items()}
     function = module_function(reference, list(further), {})
     function.__name__ = type(reference).__name__
-    # They have no gradients.
     vars(function)["statistics"] = list(statistics)
     if isinstance(inputs, Mapping):
         return function, {**inputs, **further}
