@@ -176,7 +176,7 @@ def test_a_batch_norm_must_use_and_update_its_running_statistics(training, backw
         kind(16).train(training) for kind in (nn.BatchNorm1d, nn.BatchNorm1d, WithoutStatistics)
     )
     options = {"reference": reference, "inputs": ["20 16"], "backward": backward}
-    kernelgate.assert_correct(right, profile="smoke", **options)
+    kernelgate.assert_correct(right, **options)
     assert not kernelgate.verify(wrong, profile="smoke", **options)
     assert reference.running_mean.count_nonzero() == 0
 

@@ -88,6 +88,10 @@ def settings_of(module: Any) -> dict[str, float]:
     return {name: own[name] for name in own if name in names and isinstance(own[name], float)}
 
 
+def _has_changed(copy: Any, original: Any) -> bool:
+    return copy is not original and not copy.allclose(original, rtol=0, atol=0, equal_nan=True)
+
+
 def module_function(module: Any, weights: Sequence[str], settings: Mapping[str, float]) -> Function:
     """It takes `weights` in place of the module's own parameters or statistics of those names, and
     declines other sizes and settings."""
@@ -125,13 +129,17 @@ def module_function(module: Any, weights: Sequence[str], settings: Mapping[str, 
             supplied[path] = (
                 tensor if tensor.shape == weight.shape else tensor.reshape(weight.shape)
             )
+        # No module holds a vector with gaps, and PyTorch's batch norm misreads one.
+        dense = {
+            path: one.contiguous() if one.dim() == 1 else one for path, one in supplied.items()
+        }
         # A batch norm would otherwise carry its statistics from one call to the next.
-        state = {path: buffer.clone() for path, buffer in module.named_buffers()} | supplied
+        state = {path: buffer.clone() for path, buffer in module.named_buffers()} | dense
         tensors = tuple(given.pop(one.name) for one in leading)
         returned = torch.func.functional_call(module, state, tensors, given)
         for path, tensor in supplied.items():
-            # The module has assigned a new buffer, where the reference may update it in place.
-            if state[path] is not tensor:
+            # An update of a statistic may have gone to a newly assigned buffer, or to the copy.
+            if state[path] is not dense[path] or _has_changed(dense[path], tensor):
                 tensor.copy_(state[path].detach())
         return returned
 
