@@ -177,7 +177,7 @@ def test_a_limit_that_says_nothing_is_no_pass():
 
     with pytest.raises(Error, match="exceeds most of its values") as refusal:
         kernelgate.verify(torch.zeros_like, reference=noise, inputs=["N"], **SMOKE)
-    assert "strict" not in str(refusal.value)
+    assert "highest level reached" not in str(refusal.value)
 
 
 def test_a_baseline_under_another_definition_excuses_nothing(op):
