@@ -3,7 +3,7 @@
 #include "kernelgate/error.h"
 #include "reports/model/records.h"
 #include "verify/cases/input_maker.h"
-#include "verify/definitions/definition.h"
+#include "verify/definitions/definition_records.h"
 
 namespace kernelgate {
 
