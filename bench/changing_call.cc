@@ -23,26 +23,26 @@ void write_halves(const Tensor& from, const Tensor& to) {
 
 }  // namespace
 
-ChangingCall::ChangingCall(verify::Problem problem, verify::StagedCall& call,
+ChangingCall::ChangingCall(verify::CaseInputs case_inputs, verify::StagedCall& call,
                            const Backend& backend)
-    : problem_(std::move(problem)),
+    : case_inputs_(std::move(case_inputs)),
       call_(call),
       backend_(backend),
-      main_input_(problem_.schema().inputs.front().name) {
-  // From here on the problem has its own copy to change.
-  std::vector<Tensor>& own = problem_.inputs[main_input_];
+      main_input_(case_inputs_.schema().inputs.front().name) {
+  // From here on the case has its own copy to change.
+  std::vector<Tensor>& own = case_inputs_.tensors[main_input_];
   const std::vector<Tensor> given = own;
   for (Tensor& tensor : own) {
     const Tensor original = std::exchange(tensor, Tensor(tensor.dtype(), tensor.shape()));
     write_halves(original, tensor);
   }
-  call_.refill(problem_);
+  call_.refill(case_inputs_);
   call_.run();
   call_.outputs();
   for (std::size_t member = 0; member < own.size(); ++member) {
     backend_.copy(given[member], own[member]);
   }
-  call_.refill(problem_);
+  call_.refill(case_inputs_);
 }
 
 void ChangingCall::change() {
@@ -50,7 +50,7 @@ void ChangingCall::change() {
     if (output.elements() > 0)
       verify::poison(backend_, elements_at(output, below(output.elements()), 1));
   }
-  const std::vector<Tensor>& list = problem_.inputs.at(main_input_);
+  const std::vector<Tensor>& list = case_inputs_.tensors.at(main_input_);
   if (list.empty()) return;
   const std::int64_t member = below(std::ssize(list));
   const Tensor& input = list[member];
@@ -71,15 +71,15 @@ Timer ChangingCall::before(Timer timer) {
   };
 }
 
-void ChangingCall::check(const verify::Contender& contender, const verify::RunOptions& options,
+void ChangingCall::check(const verify::BackendUnderTest& tested, const verify::RunOptions& options,
                          reports::Judgement& judgement) {
   change();
-  if (problem_.placement.in_place) call_.refill(problem_);
-  Context context(contender.backend, call_.options());
+  if (case_inputs_.placement.in_place) call_.refill(case_inputs_);
+  Context context(tested.backend, call_.options());
   call_.run(context);
-  verify::KernelRun last{.contender = contender, .outputs = call_.outputs()};
+  verify::KernelRun last{.tested = tested, .outputs = call_.outputs()};
   drop_unchecked(last, options);
-  judge_values(problem_, {&last, 1});
+  judge_values(case_inputs_, {&last, 1});
   if (!is_failure(last.judgement.verdict)) return;
   judgement = std::move(last.judgement);
   judgement.message =

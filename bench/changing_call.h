@@ -11,14 +11,14 @@ namespace kernelgate::bench {
 /// change before the timing and during it, and the outputs must have followed when it ends.
 class ChangingCall {
  public:
-  /// Runs `call` once on other contents, and then gives it the problem's. It must outlive this.
-  ChangingCall(verify::Problem problem, verify::StagedCall& call, const Backend& backend);
+  /// Runs `call` once on other contents, and then gives it the case's. It must outlive this.
+  ChangingCall(verify::CaseInputs case_inputs, verify::StagedCall& call, const Backend& backend);
 
   /// A timer that changes the call a little first. It may not outlive this object.
   Timer before(Timer timer);
 
   /// Changes the call, runs it once more, and makes `judgement` a failure if its outputs are wrong.
-  void check(const verify::Contender& contender, const verify::RunOptions& options,
+  void check(const verify::BackendUnderTest& tested, const verify::RunOptions& options,
              reports::Judgement& judgement);
 
  private:
@@ -26,7 +26,7 @@ class ChangingCall {
   std::int64_t below(std::int64_t end) { return static_cast<std::int64_t>(chance_() % end); }
 
   /// What the buffers hold, unless the kernel works in place.
-  verify::Problem problem_;
+  verify::CaseInputs case_inputs_;
   verify::StagedCall& call_;
   const Backend& backend_;
   std::string main_input_;

@@ -22,8 +22,8 @@ std::optional<reports::Estimate> time_pair(
 
 /// The same for two backends of one device, whose kernels get the very same buffers. One whose
 /// outputs are wrong after it gets a failure in `judgements`, and there is then no ratio either.
-std::optional<reports::Estimate> time_pair(const verify::Problem& problem,
-                                           std::span<const verify::Contender> pair,
+std::optional<reports::Estimate> time_pair(const verify::CaseInputs& case_inputs,
+                                           std::span<const verify::BackendUnderTest> pair,
                                            const StoppingRule& rule, const TimingOptions& options,
                                            std::span<reports::Judgement> judgements);
 

@@ -8,9 +8,9 @@
 #include "bench/idle_thread_barrier.h"
 #include "kernelgate/error.h"
 #include "reports/compare/statistics.h"
-#include "verify/cases/input_maker.h"
+#include "verify/sweep/input_maker.h"
 #include "verify/execute/staged_call.h"
-#include "verify/plugins/external_backend.h"
+#include "verify/execute/external_backend.h"
 
 namespace kernelgate::bench {
 namespace {
@@ -25,7 +25,7 @@ bool ran(Verdict verdict) {
 }
 
 /// Our own kernels are judged at one level alone.
-reports::LevelReached level_reached(const verify::Contender& peer,
+reports::LevelReached level_reached(const verify::BackendUnderTest& peer,
                                     const reports::Judgement& judgement) {
   if (judgement.reaches) return *judgement.reaches;
   if (judgement.verdict == Verdict::fail) return reports::LevelReached::none;
@@ -34,45 +34,45 @@ reports::LevelReached level_reached(const verify::Contender& peer,
 }
 
 /// A user's kernel whose outputs are wrong after it gets a failure in `judgements`.
-reports::TimingResult time_on_hardware(const verify::Problem& problem,
-                                       std::span<const verify::Contender> contenders,
+reports::TimingResult time_on_hardware(const verify::CaseInputs& case_inputs,
+                                       std::span<const verify::BackendUnderTest> tested_backends,
                                        std::span<reports::Judgement> judgements,
                                        const TimingOptions& options,
-                                       const std::optional<verify::Problem>& twin) {
+                                       const std::optional<verify::CaseInputs>& twin) {
   const int threads = options.run.threads;
   reports::TimingResult timing;
   std::deque<verify::StagedCall> calls;
   std::vector<Timer> timers;
   std::vector<const Backend*> owners;
-  for (std::size_t index = 0; index < contenders.size(); ++index) {
+  for (std::size_t index = 0; index < tested_backends.size(); ++index) {
     if (!ran(judgements[index].verdict)) continue;
-    verify::StagedCall& call = calls.emplace_back(problem, contenders[index].backend, threads);
+    verify::StagedCall& call = calls.emplace_back(case_inputs, tested_backends[index].backend, threads);
     timers.emplace_back([&call] { return call.time(); });
-    const Backend& own = *contenders[index].backend;
+    const Backend& own = *tested_backends[index].backend;
     owners.push_back(verify::is_external(own) && own.traits().device == Device::host ? &own
                                                                                      : nullptr);
     if (index == 0) continue;
     timing.peers.push_back({own.name(), 0, judgements[index].verdict,
-                            level_reached(contenders[index], judgements[index])});
+                            level_reached(tested_backends[index], judgements[index])});
   }
-  const verify::BenchmarkSpec& timed = problem.op->benchmark;
+  const verify::BenchmarkSpec& timed = case_inputs.op->benchmark;
   // A fill touches only the outputs, which are half of what an out-of-place call holds.
   const std::int64_t working_set =
       calls.front().working_set() / (timed.probe == verify::Probe::fill ? 2 : 1);
-  const std::shared_ptr<const Backend>& backend = contenders.front().backend;
+  const std::shared_ptr<const Backend>& backend = tested_backends.front().backend;
   std::optional<ChangingCall> changing;
   if (verify::is_external(*backend)) {
-    timers.front() = changing.emplace(problem, calls.front(), *backend).before(timers.front());
+    timers.front() = changing.emplace(case_inputs, calls.front(), *backend).before(timers.front());
   }
   Roofline roofline(backend_for_probes(backend), timed.probe, working_set, threads);
   std::ranges::move(roofline.timers(), std::back_inserter(timers));
   const std::size_t memory_probes = timers.size() - calls.size();
-  const verify::Cost cost = problem.cost();
+  const verify::Cost cost = case_inputs.cost();
   // A GPU's peak depends on which of its units the kernel uses, and is not measured.
   if (backend->traits().device == Device::host) timing.flops = cost.flops;
   const std::size_t arithmetic_timer = timers.size();
   if (timing.flops > 0)
-    timers.push_back(roofline.arithmetic_timer(compute_type(problem.call().dtype())));
+    timers.push_back(roofline.arithmetic_timer(compute_type(case_inputs.call().dtype())));
   const std::size_t twin_timer = timers.size();
   std::optional<verify::StagedCall> cached;
   if (twin) {
@@ -92,8 +92,8 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
   }
 
   const auto [samples, disturbed] =
-      sample_calmly(std::string(problem.schema().name), timers, kSecondsPerCase, log);
-  if (changing) changing->check(contenders.front(), options.run, judgements.front());
+      sample_calmly(std::string(case_inputs.schema().name), timers, kSecondsPerCase, log);
+  if (changing) changing->check(tested_backends.front(), options.run, judgements.front());
   timing.disturbed = disturbed;
   timing.samples = samples.front();
   for (std::size_t peer = 0; peer < timing.peers.size(); ++peer) {
@@ -115,14 +115,14 @@ reports::TimingResult time_on_hardware(const verify::Problem& problem,
   return timing;
 }
 
-reports::TimingResult time_on_emulator(const verify::Problem& problem,
+reports::TimingResult time_on_emulator(const verify::CaseInputs& case_inputs,
                                        const std::shared_ptr<const Backend>& backend) {
-  verify::StagedCall call(problem, backend, 1);
+  verify::StagedCall call(case_inputs, backend, 1);
   const Costs costs = backend->costs([&call] { call.run(); });
   const std::array<Timer, 1> timer{[&call] { return call.time(); }};
   return {
       .samples =
-          sample_interleaved(std::string(problem.schema().name), timer, kSecondsPerCase).front(),
+          sample_interleaved(std::string(case_inputs.schema().name), timer, kSecondsPerCase).front(),
       .emulated = reports::DeviceCosts{costs.dma_bytes, costs.launches, costs.peak_l3_bytes,
                                        costs.peak_global_scratch_bytes}};
 }
@@ -174,22 +174,22 @@ std::optional<verify::Case> cached_twin(verify::Case description) {
   return description;
 }
 
-Measurement check_and_time(const verify::Problem& problem,
-                           std::span<const verify::Contender> contenders,
+Measurement check_and_time(const verify::CaseInputs& case_inputs,
+                           std::span<const verify::BackendUnderTest> tested_backends,
                            const TimingOptions& options,
-                           const std::optional<verify::Problem>& twin) {
-  std::vector<reports::Judgement> judgements = run_and_judge(problem, contenders, options.run);
+                           const std::optional<verify::CaseInputs>& twin) {
+  std::vector<reports::Judgement> judgements = run_and_judge(case_inputs, tested_backends, options.run);
   if (judgements.front().verdict != Verdict::pass) return {judgements, std::nullopt};
-  const std::shared_ptr<const Backend>& backend = contenders.front().backend;
+  const std::shared_ptr<const Backend>& backend = tested_backends.front().backend;
   options.run.watch(backend.get());
   reports::TimingResult timing =
       backend->traits().fidelity == Fidelity::hardware
-          ? time_on_hardware(problem, contenders, judgements, options, twin)
-          : time_on_emulator(problem, backend);
+          ? time_on_hardware(case_inputs, tested_backends, judgements, options, twin)
+          : time_on_emulator(case_inputs, backend);
   options.run.watch(nullptr);
   if (judgements.front().verdict != Verdict::pass) return {judgements, std::nullopt};
   timing.seconds = median(timing.samples);
-  timing.bytes = static_cast<std::int64_t>(problem.cost().traffic_bytes);
+  timing.bytes = static_cast<std::int64_t>(case_inputs.cost().traffic_bytes);
   return {judgements, timing};
 }
 

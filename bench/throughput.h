@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "bench/conditions.h"
-#include "verify/cases/selection.h"
+#include "verify/sweep/selection.h"
 #include "verify/execute/runner.h"
 
 namespace kernelgate::bench {
@@ -18,7 +18,7 @@ std::vector<verify::Case> select_timed_cases(const verify::Operators& operators,
 
 struct Measurement {
   std::vector<reports::Judgement> judgements;
-  /// Absent unless the first contender passed. The caller fills in the subject.
+  /// Absent unless the first backend passed. The caller fills in the subject.
   std::optional<reports::TimingResult> timing;
 };
 
@@ -26,12 +26,12 @@ struct Measurement {
 /// cache.
 std::optional<verify::Case> cached_twin(verify::Case description);
 
-/// Checks the first contender and, if it passes, times it beside the roofline and the others. An
-/// emulator is timed alone, and its costs are counted. The first contender is also timed on `twin`,
+/// Checks the first backend and, if it passes, times it beside the roofline and the others. An
+/// emulator is timed alone, and its costs are counted. The first backend is also timed on `twin`,
 /// if there is one.
-Measurement check_and_time(const verify::Problem& problem,
-                           std::span<const verify::Contender> contenders,
+Measurement check_and_time(const verify::CaseInputs& case_inputs,
+                           std::span<const verify::BackendUnderTest> tested_backends,
                            const TimingOptions& options,
-                           const std::optional<verify::Problem>& twin = {});
+                           const std::optional<verify::CaseInputs>& twin = {});
 
 }  // namespace kernelgate::bench

@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 #include "reports/render/table.h"
 #include "text/text.h"
-#include "verify/cases/input_maker.h"
-#include "verify/cases/named_sweep.h"
+#include "verify/sweep/input_maker.h"
+#include "verify/sweep/named_sweep.h"
 #include "verify/model/signature.h"
 
 namespace kernelgate::cli {
@@ -18,7 +18,7 @@ std::string marked(const Spec& spec) {
 void print_tensors(std::ostream& out, const verify::Operator& op) {
   const verify::Case example =
       named_sweep(op, op.schema->dtypes.front(), {verify::Profile::smoke}, {}).cases.back();
-  const verify::Problem outline = outline_of(ordinary_case(op, example.dtype, example.shape));
+  const verify::CaseInputs outline = placeholder_inputs(ordinary_case(op, example.dtype, example.shape));
   const verify::Sizes sizes = op.dimensions->sizes_for(example.shape, outline.call());
   out << "  in " << example.stem() << ":\n";
   for (const auto* arguments : {&op.signature->inputs, &op.signature->outputs}) {
@@ -50,7 +50,7 @@ void print_arguments(std::ostream& out, const verify::Operator& op) {
 
 ExitStatus list_command(const Invocation& call) {
   std::ostream& out = call.console.out;
-  const auto [operators, dtypes, contenders] =
+  const auto [operators, dtypes, tested_backends] =
       engine::list_kernels(call.request.options, call.environment);
   if (call.request.show_arguments) {
     for (const verify::Operator* op : operators) {
@@ -65,7 +65,7 @@ ExitStatus list_command(const Invocation& call) {
   for (const verify::Operator* op : operators) {
     kernels.push_back({std::string(op->name())});
   }
-  for (const auto& [backend, level] : contenders) {
+  for (const auto& [backend, level] : tested_backends) {
     const std::string reason = backend->unavailable_reason();
     const std::string hardware = backend->hardware().empty() ? "" : ", " + backend->hardware();
     backends.push_back({backend->name(), std::string(name_of(backend->traits().device)),

@@ -52,7 +52,7 @@ block()
     set(KERNELGATE_${backend}_FILES ${files} PARENT_SCOPE)
   endforeach()
 
-  # So does every source file of verify/ops.
-  glob_stems(files verify/ops/*.cc)
+  # So does every source file of verify/operators.
+  glob_stems(files verify/operators/*.cc)
   write_list(verify_ops ${files})
 endblock()

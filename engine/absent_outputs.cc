@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "reports/model/summary.h"
-#include "verify/cases/input_maker.h"
-#include "verify/studies/study.h"
+#include "verify/sweep/input_maker.h"
+#include "verify/multi_call/multi_call_test.h"
 
 namespace kernelgate::engine {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 /// What may rightly decide which outputs a function returns: the tensors that the call has, their
 /// types, which a switch may change, and flags such as is_test.
 std::string form_of_call(const verify::Case& description) {
-  const verify::Problem outline = outline_of(description);
+  const verify::CaseInputs outline = placeholder_inputs(description);
   std::string form = fmt::format("{} {}", description.op->name(), name_of(description.dtype));
   for (const auto& [name, value] : description.options) {
     if (name.starts_with("no_") || std::ranges::count(description.op->cases.switches, name) != 0)
@@ -25,7 +25,7 @@ std::string form_of_call(const verify::Case& description) {
 }
 
 void fail_among(std::span<reports::AccuracyResult* const> alike, const Session& session,
-                const verify::Contender& contender) {
+                const verify::BackendUnderTest& tested) {
   const reports::AccuracyResult fullest =
       *std::ranges::min(alike, {}, [](const reports::AccuracyResult* one) {
         return std::pair(one->judgement.unchecked.size(), elements_of(one->subject));
@@ -41,32 +41,32 @@ void fail_among(std::span<reports::AccuracyResult* const> alike, const Session& 
                          .reaches = reports::LevelReached::none,
                          .message = fmt::format("the function did not return {}, as it did for {}",
                                                 *absent, fullest.subject.id)};
-    result->replay = session.replay_of({fullest.subject.id, result->subject.id}, contender);
+    result->replay = session.replay_of({fullest.subject.id, result->subject.id}, tested);
   }
 }
 
 }  // namespace
 
-void fail_absent_outputs(Session& session, std::span<const verify::Contender> contenders) {
+void fail_absent_outputs(Session& session, std::span<const verify::BackendUnderTest> tested_backends) {
   std::vector<reports::AccuracyResult>& results = session.results().accuracy;
   const auto is_whole = [](const reports::AccuracyResult& one) {
     return one.judgement.unchecked.empty();
   };
   if (!session.options().case_files.empty() || std::ranges::all_of(results, is_whole)) return;
-  for (const verify::Contender& contender : contenders) {
+  for (const verify::BackendUnderTest& tested : tested_backends) {
     std::map<std::string, std::vector<reports::AccuracyResult*>> by_form;
     for (reports::AccuracyResult& result : results) {
       const reports::Verdict verdict = result.judgement.verdict;
-      if (result.subject.backend != contender.backend->name() || !has_run(verdict) ||
+      if (result.subject.backend != tested.backend->name() || !has_run(verdict) ||
           is_failure(verdict) || !has_elements(result.subject)) {
         continue;
       }
       const verify::Case description = verify::parse_case(session.operators(), result.subject.id);
-      // The calls of a study are of several forms.
-      if (study_of(description) == nullptr) by_form[form_of_call(description)].push_back(&result);
+      // The calls of a test are of several forms.
+      if (multi_call_test_of(description) == nullptr) by_form[form_of_call(description)].push_back(&result);
     }
     for (const auto& [form, alike] : by_form) {
-      fail_among(alike, session, contender);
+      fail_among(alike, session, tested);
     }
   }
 }

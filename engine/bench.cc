@@ -11,50 +11,50 @@
 
 #include "reports/render/progress.h"
 
-#include "verify/cases/input_maker.h"
+#include "verify/sweep/input_maker.h"
 #include "verify/execute/memory_limit.h"
-#include "verify/plugins/external_backend.h"
+#include "verify/execute/external_backend.h"
 
 namespace kernelgate::engine {
 namespace {
 
 /// The subject, then those that it is timed beside: our own kernels if it is a user's, the
 /// baseline, and those that --peer names.
-std::vector<verify::Contender> with_peers(const Session& session,
-                                          const verify::Contender& subject) {
+std::vector<verify::BackendUnderTest> with_peers(const Session& session,
+                                          const verify::BackendUnderTest& subject) {
   const Backend::Traits& own = subject.backend->traits();
   std::vector<std::string_view> names;
   if (verify::is_external(*subject.backend)) names.push_back(verify::own_backend_for(own.device));
   if (own.device == Device::host) names.emplace_back("eigen");
   names.insert(names.end(), session.options().peers.begin(), session.options().peers.end());
 
-  std::vector<verify::Contender> contenders{subject};
+  std::vector<verify::BackendUnderTest> tested_backends{subject};
   for (const std::string_view name : names) {
     const auto& peer = session.registry().backend(trimmed(name));
-    if (std::ranges::count(contenders, peer, &verify::Contender::backend) != 0) continue;
+    if (std::ranges::count(tested_backends, peer, &verify::BackendUnderTest::backend) != 0) continue;
     if (peer->traits().device != own.device || peer->traits().fidelity != Fidelity::hardware) {
       throw Error(peer->name() + " cannot be a peer of " + own.name +
                   ": both must run on the same hardware");
     }
-    contenders.push_back(verify::contender(peer));
+    tested_backends.push_back(verify::tested(peer));
   }
-  return contenders;
+  return tested_backends;
 }
 
 /// Returns why the operator refuses the case, if it does.
 std::string time_case(Session& session, const verify::Case& description,
-                      const verify::Contender& subject, const Dispatcher::Submit& submit) {
-  const std::vector<ContenderName> contenders = names_of(with_peers(session, subject));
+                      const verify::BackendUnderTest& subject, const Dispatcher::Submit& submit) {
+  const std::vector<BackendName> tested_backends = names_of(with_peers(session, subject));
   const JobCase on = job_case(description);
-  Reply reply = submit({Task::time, on, contenders});
+  Reply reply = submit({Task::time, on, tested_backends});
   if (!reply.refusal.empty()) return reply.refusal;
-  for (std::size_t peer = 1; reply.timing && peer < contenders.size(); ++peer) {
+  for (std::size_t peer = 1; reply.timing && peer < tested_backends.size(); ++peer) {
     const reports::Judgement& judgement = reply.judgements[peer];
     if (judgement.verdict != reports::Verdict::crash &&
         judgement.verdict != reports::Verdict::timeout) {
       continue;
     }
-    session.environment().note("note: peer " + contenders[peer].backend + " is not timed on " +
+    session.environment().note("note: peer " + tested_backends[peer].backend + " is not timed on " +
                                description.stem() + ": " + judgement.message);
   }
   reports::Results& results = session.results();
@@ -68,13 +68,13 @@ std::string time_case(Session& session, const verify::Case& description,
 
 /// Backends whose times can be set side by side, and their cases.
 struct Group {
-  std::vector<verify::Contender> subjects;
+  std::vector<verify::BackendUnderTest> subjects;
   std::vector<verify::Case> cases;
 };
 
 std::map<Fidelity, Group> plan_timing(Session& session) {
   std::map<Fidelity, Group> groups;
-  for (const auto& subject : session.contenders(std::span(&session.registry().backend("cpu"), 1))) {
+  for (const auto& subject : session.tested_backends(std::span(&session.registry().backend("cpu"), 1))) {
     const Fidelity fidelity = subject.backend->traits().fidelity;
     if (fidelity == Fidelity::simulated) {
       throw Error("backend " + subject.backend->name() + " is simulated, and is never timed");
@@ -83,8 +83,8 @@ std::map<Fidelity, Group> plan_timing(Session& session) {
   }
   for (auto& [fidelity, group] : groups) {
     group.cases = session.timed_cases(group.subjects, fidelity);
-    for (const verify::Contender& subject : group.subjects) {
-      // Each contender's, and the roofline's.
+    for (const verify::BackendUnderTest& subject : group.subjects) {
+      // Each backend's, and the roofline's.
       const std::size_t copies = with_peers(session, subject).size() + 1;
       for (const verify::Case& description : group.cases) {
         verify::require_memory(cost_of(description), copies, description.stem());
@@ -100,7 +100,7 @@ bool time_group(Session& session, const Group& group) {
   return session.dispatcher().share(
       group.cases.size(), 1, [&](std::size_t index, const Dispatcher::Submit& submit) {
         progress.step(group.cases[index].stem());
-        for (const verify::Contender& subject : group.subjects) {
+        for (const verify::BackendUnderTest& subject : group.subjects) {
           const std::string refusal = time_case(session, group.cases[index], subject, submit);
           if (refusal.empty()) continue;
           session.pass_over(refusal);

@@ -21,10 +21,10 @@ reports::Results run_check(const Options& options, const RunEnvironment& environ
     }
     progress.step(path);
     const verify::CaseFile contents = verify::read_case_file(session.operators(), path);
-    const verify::Problem& problem = contents.problem;
-    if (!session.wants(*problem.op, problem.call().dtype(), path)) continue;
-    verify::require_memory(problem.cost(), 1, path);
-    reports::Subject subject = job_case(path, problem).subject;
+    const verify::CaseInputs& case_inputs = contents.case_inputs;
+    if (!session.wants(*case_inputs.op, case_inputs.call().dtype(), path)) continue;
+    verify::require_memory(case_inputs.cost(), 1, path);
+    reports::Subject subject = job_case(path, case_inputs).subject;
     subject.backend = "stored";
     std::vector<std::string> replay{path, "--level", level_name};
     for (const std::string& definition : options.kernels.definitions) {
@@ -32,7 +32,7 @@ reports::Results run_check(const Options& options, const RunEnvironment& environ
     }
     session.results().accuracy.push_back(
         {subject, level_name,
-         verify::about_file(path, [&] { return judge_stored(problem, {contents.outputs, level}); }),
+         verify::about_file(path, [&] { return judge_stored(case_inputs, {contents.outputs, level}); }),
          session.command_line("check", replay)});
   }
   return session.finish();

@@ -12,7 +12,7 @@
 
 #include "engine/output_files.h"
 #include "engine/replay.h"
-#include "verify/cases/input_maker.h"
+#include "verify/sweep/input_maker.h"
 #include "verify/execute/memory_limit.h"
 
 namespace kernelgate::engine {
@@ -26,7 +26,7 @@ using reports::Verdict;
 /// The kernels of BASE and HEAD, on one case after another.
 class KernelPair {
  public:
-  explicit KernelPair(Session& session) : session_(session), pair_(session.contenders({})) {
+  explicit KernelPair(Session& session) : session_(session), pair_(session.tested_backends({})) {
     const Backend::Traits& base = pair_[0].backend->traits();
     const Backend::Traits& head = pair_[1].backend->traits();
     if (base.fidelity != Fidelity::hardware || head.fidelity != Fidelity::hardware) {
@@ -64,7 +64,7 @@ class KernelPair {
     const double width = session_.options().effect / (run == 0 ? 1 : 2);
     Job job{Task::time_pair, on, names_of(pair_), {}, {width, risk_}};
     const bool swapped = run == 1;
-    if (swapped) std::ranges::reverse(job.contenders);
+    if (swapped) std::ranges::reverse(job.tested_backends);
     Reply reply = submit(job);
     if (!swapped) return reply;
     std::ranges::reverse(reply.judgements);
@@ -138,7 +138,7 @@ class KernelPair {
   }
 
   Session& session_;
-  std::vector<verify::Contender> pair_;
+  std::vector<verify::BackendUnderTest> pair_;
   double risk_ = 0;
 };
 

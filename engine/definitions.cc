@@ -1,7 +1,7 @@
 #include "engine/definitions.h"
 
 #include "text/text.h"
-#include "verify/definitions/definition_file.h"
+#include "verify/files/definition_file.h"
 #include "verify/selftest/borrowed_kernels.h"
 
 namespace kernelgate::engine {

@@ -8,9 +8,9 @@
 #include "kernelgate/error.h"
 #include "reports/model/summary.h"
 #include "text/hash.h"
-#include "verify/cases/input_maker.h"
-#include "verify/cases/shrink.h"
-#include "verify/studies/study.h"
+#include "verify/sweep/input_maker.h"
+#include "verify/sweep/shrink.h"
+#include "verify/multi_call/multi_call_test.h"
 
 namespace kernelgate::engine {
 namespace {
@@ -25,17 +25,17 @@ constexpr std::string_view kEarlierCallsMatter =
     "the replay passes in a fresh process: earlier calls matter, as through a cache, or the kernel "
     "has a race";
 
-void shrink_example(const Session& session, const verify::Contender& contender,
+void shrink_example(const Session& session, const verify::BackendUnderTest& tested,
                     const verify::Case& start, AccuracyResult& example,
                     const Dispatcher::Submit& submit, const std::function<bool()>& has_time) {
   verify::shrink(start, [&](const verify::Case& smaller) {
     if (!has_time()) return false;
     const JobCase on = job_case(smaller);
-    Reply reply = submit({Task::check, on, names_of({&contender, 1})});
+    Reply reply = submit({Task::check, on, names_of({&tested, 1})});
     if (!reply.refusal.empty() || !fail_in_one_way(reply.judgements.front(), example.judgement)) {
       return false;
     }
-    example = session.result_of(on.subject, contender, reply.judgements.front());
+    example = session.result_of(on.subject, tested, reply.judgements.front());
     return true;
   });
 }
@@ -53,11 +53,11 @@ bool resembles_known(const AccuracyResult& example, const reports::Results& base
 }
 
 /// Whether its replay shows the failure. Without workers there is no telling.
-bool fails_alone(Session& session, const verify::Contender& contender,
+bool fails_alone(Session& session, const verify::BackendUnderTest& tested,
                  const AccuracyResult& example) {
   if (session.dispatcher().is_in_process()) return true;
   const Job job{Task::check, job_case(verify::parse_case(session.operators(), example.subject.id)),
-                names_of({&contender, 1})};
+                names_of({&tested, 1})};
   return is_failure(session.dispatcher().submit(job).judgements.at(0).verdict);
 }
 
@@ -78,7 +78,7 @@ void hint_at_earlier_calls(AccuracyResult& example, const reports::Results& resu
                         later->subject.id);
 }
 
-void hint_at_manner(AccuracyResult& example, const verify::Problem& outline) {
+void hint_at_manner(AccuracyResult& example, const verify::CaseInputs& outline) {
   if (!outline.placement.layouts.empty()) {
     add_line(example,
              "an input is a view: handle it, decline it with a raise or an assert of your own, or "
@@ -96,20 +96,20 @@ void hint_at_manner(AccuracyResult& example, const verify::Problem& outline) {
   }
 }
 
-void explain_example(const verify::Contender& contender, AccuracyResult& example,
+void explain_example(const verify::BackendUnderTest& tested, AccuracyResult& example,
                      const Dispatcher::Submit& submit) {
   if (example.subject.definition.empty() || example.judgement.verdict != Verdict::fail) return;
   // The kernel has run this case once, so its time limit need not be close.
   constexpr double kAmpleOperations = 1e8;
   const Reply reply =
-      submit({Task::explain, {example.subject, kAmpleOperations}, names_of({&contender, 1})});
+      submit({Task::explain, {example.subject, kAmpleOperations}, names_of({&tested, 1})});
   // A kernel with a race may be wrong elsewhere this time, so the whole judgement is the new one.
   if (fail_alike(reply.judgements.at(0), example.judgement))
     example.judgement = reply.judgements[0];
 }
 
 /// Returns the path. The kernel's outputs are in the file if it is their values that are wrong.
-std::string save_example(const Session& session, const verify::Contender& contender,
+std::string save_example(const Session& session, const verify::BackendUnderTest& tested,
                          const AccuracyResult& example, const Dispatcher::Submit& submit) {
   const reports::Subject& subject = example.subject;
   const std::filesystem::path folder = session.options().failures_folder;
@@ -120,9 +120,9 @@ std::string save_example(const Session& session, const verify::Contender& conten
           .path = folder /
                   fmt::format("{}-{}-{:08x}.safetensors", subject.backend, subject.op, hash >> 32)};
   if (example.judgement.worst) {
-    job.contenders = names_of({&contender, 1});
+    job.tested_backends = names_of({&tested, 1});
     if (submit(job).judgements.at(0).verdict == Verdict::pass) return job.path;
-    job.contenders.clear();
+    job.tested_backends.clear();
   }
   submit(job);
   return job.path;
@@ -130,7 +130,7 @@ std::string save_example(const Session& session, const verify::Contender& conten
 
 }  // namespace
 
-void diagnose(Session& session, std::span<const verify::Contender> contenders,
+void diagnose(Session& session, std::span<const verify::BackendUnderTest> tested_backends,
               const reports::Results& baseline) {
   reports::Results& results = session.results();
   results.failures = group_failures(results.accuracy);
@@ -144,34 +144,34 @@ void diagnose(Session& session, std::span<const verify::Contender> contenders,
   };
   const auto work = [&](std::size_t index, const Dispatcher::Submit& submit) {
     reports::FailureGroup& group = results.failures[index];
-    const verify::Contender& contender =
-        *std::ranges::find(contenders, group.example.subject.backend,
-                           [](const verify::Contender& one) { return one.backend->name(); });
+    const verify::BackendUnderTest& tested =
+        *std::ranges::find(tested_backends, group.example.subject.backend,
+                           [](const verify::BackendUnderTest& one) { return one.backend->name(); });
     if (!session.options().case_files.empty()) {
-      explain_example(contender, group.example, submit);
+      explain_example(tested, group.example, submit);
       return;
     }
     const verify::Case start = verify::parse_case(session.operators(), group.example.subject.id);
     AccuracyResult& example = group.example;
     if (example.judgement.check == reports::Check::absent_output) return;
     const bool has_ended = example.judgement.verdict != Verdict::timeout;
-    if (has_ended && has_time() && !fails_alone(session, contender, example)) {
+    if (has_ended && has_time() && !fails_alone(session, tested, example)) {
       add_line(example, kEarlierCallsMatter);
       return;
     }
-    if (study_of(start) != nullptr) return;
+    if (multi_call_test_of(start) != nullptr) return;
     if (may_shrink && has_ended && !resembles_known(example, baseline, results)) {
       AccuracyResult shrunk = example;
-      shrink_example(session, contender, start, shrunk, submit, has_time);
-      if (shrunk.subject.id != example.subject.id && fails_alone(session, contender, shrunk))
+      shrink_example(session, tested, start, shrunk, submit, has_time);
+      if (shrunk.subject.id != example.subject.id && fails_alone(session, tested, shrunk))
         example = std::move(shrunk);
     }
-    explain_example(contender, example, submit);
+    explain_example(tested, example, submit);
     if (session.dispatcher().is_in_process()) hint_at_earlier_calls(example, results);
     hint_at_manner(example,
-                   outline_of(verify::parse_case(session.operators(), example.subject.id)));
+                   placeholder_inputs(verify::parse_case(session.operators(), example.subject.id)));
     if (session.options().failures_folder.empty()) return;
-    group.case_file = save_example(session, contender, example, submit);
+    group.case_file = save_example(session, tested, example, submit);
   };
   try {
     session.dispatcher().share(results.failures.size(), 1, work);

@@ -41,7 +41,7 @@ struct KernelList {
   std::vector<const verify::Operator*> operators;
   /// For each operator, the selected types that its contract covers.
   std::vector<std::vector<DType>> dtypes;
-  std::vector<verify::Contender> contenders;
+  std::vector<verify::BackendUnderTest> tested_backends;
 };
 
 KernelList list_kernels(const Options& options, const RunEnvironment& environment);

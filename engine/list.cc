@@ -9,12 +9,12 @@ KernelList list_kernels(const Options& options, const RunEnvironment& environmen
     list.dtypes.push_back(select_dtypes(*op->schema, session.selection()));
   }
   if (!options.backends.empty()) {
-    list.contenders = session.contenders({});
+    list.tested_backends = session.tested_backends({});
     return list;
   }
   // Plug-ins stand beside the rest, available or not.
   for (const auto& backend : session.registry().backends()) {
-    list.contenders.push_back(verify::contender(backend));
+    list.tested_backends.push_back(verify::tested(backend));
   }
   return list;
 }

@@ -4,7 +4,7 @@
 
 #include "kernelgate/xpu.h"
 #include "reports/compare/statistics.h"
-#include "verify/cases/sweep.h"
+#include "verify/sweep/sweep.h"
 #include "verify/judge/limit.h"
 
 namespace kernelgate::engine {

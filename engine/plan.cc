@@ -11,13 +11,13 @@
 namespace kernelgate::engine {
 namespace {
 
-using verify::Contender;
+using verify::BackendUnderTest;
 
-void pass_over_the_rest(Plan& plan, std::size_t contenders, std::string_view reason) {
+void pass_over_the_rest(Plan& plan, std::size_t tested_backends, std::string_view reason) {
   const reports::Judgement left_out{.verdict = reports::Verdict::unavailable,
                                     .message = std::string(reports::kPassedOver).append(reason)};
   for (Plan::Item& item : plan.items) {
-    if (!item.reply) item.reply = {std::vector(contenders, left_out)};
+    if (!item.reply) item.reply = {std::vector(tested_backends, left_out)};
   }
 }
 
@@ -33,8 +33,8 @@ bool is_interpreted(const Reply& reply) {
 /// The backends that still enter cases.
 class Entrants {
  public:
-  Entrants(std::span<const Contender> contenders, bool leave_at_a_failure)
-      : names_(names_of(contenders)),
+  Entrants(std::span<const BackendUnderTest> tested_backends, bool leave_at_a_failure)
+      : names_(names_of(tested_backends)),
         has_left_(names_.size()),
         leave_at_a_failure_(leave_at_a_failure) {}
 
@@ -45,7 +45,7 @@ class Entrants {
     for (std::size_t index = 0; index < names_.size(); ++index) {
       if (has_left_[index]) continue;
       entered.push_back(index);
-      job.contenders.push_back(names_[index]);
+      job.tested_backends.push_back(names_[index]);
     }
     Reply reply = entered.empty() ? Reply() : submit(job);
     if (!reply.refusal.empty()) return reply;
@@ -60,7 +60,7 @@ class Entrants {
   }
 
  private:
-  std::vector<ContenderName> names_;
+  std::vector<BackendName> names_;
   std::vector<std::atomic<bool>> has_left_;
   bool leave_at_a_failure_;
 };
@@ -107,10 +107,10 @@ bool check_within_budget(Session& session, Plan& plan, const CheckCase& check) {
 
 }  // namespace
 
-void carry_out(Session& session, Plan& plan, std::span<const Contender> contenders) {
+void carry_out(Session& session, Plan& plan, std::span<const BackendUnderTest> tested_backends) {
   const RunEnvironment& environment = session.environment();
   reports::Progress progress(environment.terminal, plan.items.size(), environment.log);
-  Entrants entrants(contenders, session.options().stops_at_a_failure);
+  Entrants entrants(tested_backends, session.options().stops_at_a_failure);
   const auto check = [&](std::size_t index, const Dispatcher::Submit& submit) -> const Reply& {
     Plan::Item& item = plan.items[index];
     progress.step(item.planned.on.subject.id);
@@ -123,7 +123,7 @@ void carry_out(Session& session, Plan& plan, std::span<const Contender> contende
   session.results().complete =
       (has_budget ? check_within_budget : check_in_order)(session, plan, check);
   if (!session.results().complete) return;
-  pass_over_the_rest(plan, contenders.size(),
+  pass_over_the_rest(plan, tested_backends.size(),
                      has_budget ? fmt::format("the budget of {:g} s had no room for them", seconds)
                                 : "they are not in the smaller set that an interpreter gets");
 }

@@ -30,6 +30,6 @@ struct Plan {
 
 /// Gives each item its reply, unless the run is interrupted. One that there is no time for is
 /// passed over.
-void carry_out(Session& session, Plan& plan, std::span<const verify::Contender> contenders);
+void carry_out(Session& session, Plan& plan, std::span<const verify::BackendUnderTest> tested_backends);
 
 }  // namespace kernelgate::engine

@@ -26,10 +26,10 @@ struct Arguments {
 }  // namespace
 
 Options options_to_repeat(const Options& run, const std::vector<std::string>& ids,
-                          const verify::Contender& contender, bool is_plugin) {
+                          const verify::BackendUnderTest& tested, bool is_plugin) {
   Options repeating{.kernels = run.kernels,
-                    .backends = {contender.backend->name()},
-                    .level = contender.level,
+                    .backends = {tested.backend->name()},
+                    .level = tested.level,
                     .timeout = run.timeout};
   for (const std::string& id : ids) {
     if (id.starts_with(reports::kFilePrefix)) {
@@ -40,7 +40,7 @@ Options options_to_repeat(const Options& run, const std::vector<std::string>& id
   }
   // A plug-in's name can depend on those before it, so all are loaded or none.
   if (!is_plugin) repeating.kernels.plugins.clear();
-  if (contender.backend->traits().device != Device::xpu) repeating.kernels.xpu = {};
+  if (tested.backend->traits().device != Device::xpu) repeating.kernels.xpu = {};
   return repeating;
 }
 

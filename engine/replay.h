@@ -8,7 +8,7 @@ namespace kernelgate::engine {
 
 /// The options that verify case `id` of a run again, on one backend.
 Options options_to_repeat(const Options& run, const std::vector<std::string>& ids,
-                          const verify::Contender& contender, bool is_plugin);
+                          const verify::BackendUnderTest& tested, bool is_plugin);
 
 /// Such options, as the arguments of `kernelgate verify`.
 std::vector<std::string> verify_arguments(const Options& repeating);

@@ -7,17 +7,17 @@
 namespace kernelgate::engine {
 namespace {
 
-std::vector<ContenderName> chosen_backend(Session& session) {
+std::vector<BackendName> chosen_backend(Session& session) {
   const std::vector<std::string>& names = session.options().backends;
   if (names.size() > 1) return {};
   if (!names.empty() && same_name(names.front(), kReference)) return {{std::string(kReference)}};
-  return names_of(session.contenders(std::span(&session.registry().backend("cpu"), 1)));
+  return names_of(session.tested_backends(std::span(&session.registry().backend("cpu"), 1)));
 }
 
 JobCase case_in(const Session& session, const std::string& path) {
-  const verify::Problem problem = verify::read_case_file(session.operators(), path).problem;
-  verify::require_memory(problem.cost(), 2, path);
-  return job_case(path, problem);
+  const verify::CaseInputs case_inputs = verify::read_case_file(session.operators(), path).case_inputs;
+  verify::require_memory(case_inputs.cost(), 2, path);
+  return job_case(path, case_inputs);
 }
 
 }  // namespace
@@ -25,7 +25,7 @@ JobCase case_in(const Session& session, const std::string& path) {
 reports::Judgement save_call(const Options& options, const std::string& path,
                              const RunEnvironment& environment) {
   Session session(options, environment);
-  const std::vector<ContenderName> chosen = chosen_backend(session);
+  const std::vector<BackendName> chosen = chosen_backend(session);
   if (chosen.size() != 1) throw Error("run takes one backend or plug-in");
   reports::require_writable(path);
   const Job job{Task::save, case_in(session, options.case_files.front()), chosen, path};

@@ -77,7 +77,7 @@ std::vector<SelftestResult> run_selftest(
       entered.push_back(&result);
       // At `strict` the judgement says what caught it, and still gives the level that it reaches.
       const bool is_strict = result.reaches == LevelReached::strict;
-      job.contenders.push_back({result.kernel.backend->name(),
+      job.tested_backends.push_back({result.kernel.backend->name(),
                                 is_strict ? verify::Level::strict : verify::Level::standard});
     }
     lock.unlock();

@@ -14,7 +14,7 @@
 #include "text/shell.h"
 #include "text/text.h"
 #include "verify/execute/framework_backend.h"
-#include "verify/plugins/external_backend.h"
+#include "verify/execute/external_backend.h"
 
 namespace kernelgate::engine {
 namespace {
@@ -93,7 +93,7 @@ Session::Session(const Options& options, const RunEnvironment& environment,
   results_.origin().scope = scope_of(options, selection_);
 }
 
-std::vector<verify::Contender> Session::contenders(
+std::vector<verify::BackendUnderTest> Session::tested_backends(
     std::span<const std::shared_ptr<const Backend>> fallback) {
   std::vector<std::shared_ptr<const Backend>> backends;
   std::vector<std::string> names = options_.backends;
@@ -115,9 +115,9 @@ std::vector<verify::Contender> Session::contenders(
     }
     if (std::ranges::count(backends, backend) == 0) backends.push_back(backend);
   }
-  std::vector<verify::Contender> result;
+  std::vector<verify::BackendUnderTest> result;
   for (const auto& backend : backends.empty() ? fallback : backends) {
-    result.push_back(verify::contender(backend, options_.level));
+    result.push_back(verify::tested(backend, options_.level));
     if (verify::is_external(*backend))
       results_.origin().scope.external.try_emplace(backend->name());
     if (!backend->hardware().empty()) results_.origin().machine.gpu = backend->hardware();
@@ -131,13 +131,13 @@ bool Session::is_plugin(const Backend& backend) const {
   return std::ranges::count(dispatcher_.plugins(), backend.name()) != 0;
 }
 
-verify::Selection Session::selection_for(std::span<const verify::Contender> contenders) const {
+verify::Selection Session::selection_for(std::span<const verify::BackendUnderTest> tested_backends) const {
   verify::Selection narrowed = selection_;
   narrowed.sweep.is_for_functions = std::ranges::any_of(
-      contenders,
-      [](const verify::Contender& one) { return verify::as_framework(*one.backend) != nullptr; });
+      tested_backends,
+      [](const verify::BackendUnderTest& one) { return verify::as_framework(*one.backend) != nullptr; });
   if (!narrowed.operators.empty()) return narrowed;
-  narrowed.offered = [offering = std::vector(contenders.begin(), contenders.end())](
+  narrowed.offered = [offering = std::vector(tested_backends.begin(), tested_backends.end())](
                          const Schema& schema, DType dtype) {
     return any_supports(offering, schema, dtype);
   };
@@ -163,13 +163,13 @@ std::vector<verify::Case> Session::named_cases() const {
   return cases;
 }
 
-std::vector<verify::Case> Session::timed_cases(std::span<const verify::Contender> contenders,
+std::vector<verify::Case> Session::timed_cases(std::span<const verify::BackendUnderTest> tested_backends,
                                                Fidelity fidelity) const {
   if (selection_.sweep.profile == verify::Profile::huge) {
     throw Error("--profile huge is for verify; to time a large tensor, give its --shape");
   }
   return options_.case_ids.empty()
-             ? bench::select_timed_cases(operators(), selection_for(contenders), fidelity)
+             ? bench::select_timed_cases(operators(), selection_for(tested_backends), fidelity)
              : named_cases();
 }
 
@@ -179,19 +179,19 @@ std::string Session::command_line(std::string command, std::vector<std::string> 
 }
 
 std::string Session::replay_of(const std::vector<std::string>& ids,
-                               const verify::Contender& contender) const {
+                               const verify::BackendUnderTest& tested) const {
   const Options repeating =
-      options_to_repeat(options_, ids, contender, is_plugin(*contender.backend));
+      options_to_repeat(options_, ids, tested, is_plugin(*tested.backend));
   return environment_.spell_replay ? environment_.spell_replay(repeating)
                                    : command_line("verify", verify_arguments(repeating));
 }
 
 reports::AccuracyResult Session::result_of(reports::Subject subject,
-                                           const verify::Contender& contender,
+                                           const verify::BackendUnderTest& tested,
                                            reports::Judgement judgement) const {
-  subject.backend = contender.backend->name();
-  std::string command = replay_of({subject.id}, contender);
-  return {std::move(subject), std::string(name_of(contender.level)), std::move(judgement),
+  subject.backend = tested.backend->name();
+  std::string command = replay_of({subject.id}, tested);
+  return {std::move(subject), std::string(name_of(tested.level)), std::move(judgement),
           std::move(command)};
 }
 
@@ -237,10 +237,10 @@ bool has_passed(const reports::Results& results) {
   return is_pass(status);
 }
 
-bool any_supports(std::span<const verify::Contender> contenders, const Schema& schema,
+bool any_supports(std::span<const verify::BackendUnderTest> tested_backends, const Schema& schema,
                   DType dtype) {
-  return std::ranges::any_of(contenders, [&](const verify::Contender& contender) {
-    return contender.backend->supports(schema, dtype);
+  return std::ranges::any_of(tested_backends, [&](const verify::BackendUnderTest& tested) {
+    return tested.backend->supports(schema, dtype);
   });
 }
 

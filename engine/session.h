@@ -2,7 +2,7 @@
 
 #include "engine/engine.h"
 #include "engine/workers/dispatcher.h"
-#include "verify/cases/selection.h"
+#include "verify/sweep/selection.h"
 
 namespace kernelgate::engine {
 
@@ -26,15 +26,15 @@ class Session {
 
   /// The named backends and the plug-ins, which must be available; without any, `fallback`. Once
   /// one plug-in is named, the others are left out. A device among them is entered in the results.
-  std::vector<verify::Contender> contenders(
+  std::vector<verify::BackendUnderTest> tested_backends(
       std::span<const std::shared_ptr<const Backend>> fallback);
-  /// The selection, without the operators that none of `contenders` has, unless the user named
+  /// The selection, without the operators that none of `tested_backends` has, unless the user named
   /// some.
-  verify::Selection selection_for(std::span<const verify::Contender> contenders) const;
+  verify::Selection selection_for(std::span<const verify::BackendUnderTest> tested_backends) const;
   /// The cases that the options name by id.
   std::vector<verify::Case> named_cases() const;
   /// Those, or else the ones that are usually timed.
-  std::vector<verify::Case> timed_cases(std::span<const verify::Contender> contenders,
+  std::vector<verify::Case> timed_cases(std::span<const verify::BackendUnderTest> tested_backends,
                                         Fidelity fidelity) const;
   /// Whether the options' operators and types let this through. If not, it says that `source` is
   /// left out.
@@ -44,9 +44,9 @@ class Session {
 
   /// What the user types to verify these cases again.
   std::string replay_of(const std::vector<std::string>& ids,
-                        const verify::Contender& contender) const;
+                        const verify::BackendUnderTest& tested) const;
   /// The result of a case, with the command that repeats it.
-  reports::AccuracyResult result_of(reports::Subject subject, const verify::Contender& contender,
+  reports::AccuracyResult result_of(reports::Subject subject, const verify::BackendUnderTest& tested,
                                     reports::Judgement judgement) const;
   /// `command` and its arguments, as the user would type them.
   std::string command_line(std::string command, std::vector<std::string> arguments) const;
@@ -64,6 +64,6 @@ class Session {
   reports::Results results_;
 };
 
-bool any_supports(std::span<const verify::Contender> contenders, const Schema& schema, DType dtype);
+bool any_supports(std::span<const verify::BackendUnderTest> tested_backends, const Schema& schema, DType dtype);
 
 }  // namespace kernelgate::engine

@@ -6,7 +6,7 @@
 #include "reports/model/shards.h"
 #include "text/hash.h"
 
-#include "verify/studies/study.h"
+#include "verify/multi_call/multi_call_test.h"
 
 namespace kernelgate::engine {
 namespace {
@@ -14,15 +14,15 @@ namespace {
 /// In the time that one operation takes.
 double weight_of(const Planned& one) {
   constexpr double kOfAnyCase = 5e3;
-  constexpr double kOfAStudy = 1e6;
-  return one.on.operations + (one.calls > 1 ? kOfAStudy : kOfAnyCase);
+  constexpr double kOfAMultiCallTest = 1e6;
+  return one.on.operations + (one.calls > 1 ? kOfAMultiCallTest : kOfAnyCase);
 }
 
 std::string digest_of(Session& session, std::string_view command, std::span<const Planned> cases,
-                      std::span<const verify::Contender> contenders) {
+                      std::span<const verify::BackendUnderTest> tested_backends) {
   const reports::Origin& origin = session.results().origin();
   std::string text = fmt::format("{}\n{}\n{}\n", origin.sweep, command, origin.machine.xpu);
-  for (const auto& [backend, level] : contenders) {
+  for (const auto& [backend, level] : tested_backends) {
     text += fmt::format("{} {}\n", backend->name(), name_of(level));
   }
   for (const std::string& path : session.options().kernels.plugins) {
@@ -37,16 +37,16 @@ std::string digest_of(Session& session, std::string_view command, std::span<cons
 }  // namespace
 
 Planned planned(const verify::Case& description, std::optional<std::size_t> group) {
-  const verify::Study* study = study_of(description);
+  const verify::MultiCallTest* test = multi_call_test_of(description);
   const int calls =
-      outline_of(description).manner.overlapping_calls ? verify::kCallsThatOverlap : 1;
-  return {job_case(description), group, study != nullptr ? study->calls : calls};
+      placeholder_inputs(description).manner.overlapping_calls ? verify::kCallsThatOverlap : 1;
+  return {job_case(description), group, test != nullptr ? test->calls : calls};
 }
 
 std::vector<bool> own_shard(Session& session, std::string_view command,
                             std::span<const Planned> cases,
-                            std::span<const verify::Contender> contenders) {
-  session.results().origin().sweep = digest_of(session, command, cases, contenders);
+                            std::span<const verify::BackendUnderTest> tested_backends) {
+  session.results().origin().sweep = digest_of(session, command, cases, tested_backends);
   std::vector<double> costs;
   std::vector<std::size_t> units;
   for (std::size_t index = 0; index < cases.size(); ++index) {
@@ -63,8 +63,8 @@ std::vector<bool> own_shard(Session& session, std::string_view command,
 }
 
 void keep_own_shard(Session& session, std::string_view command, std::vector<verify::Case>& cases,
-                    std::span<const verify::Contender> contenders) {
-  keep_own_shard(session, command, cases, contenders,
+                    std::span<const verify::BackendUnderTest> tested_backends) {
+  keep_own_shard(session, command, cases, tested_backends,
                  [](const verify::Case& one) { return planned(one); });
 }
 

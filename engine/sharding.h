@@ -21,15 +21,15 @@ Planned planned(const verify::Case& description, std::optional<std::size_t> grou
 /// by which a merge knows the shards of one run.
 std::vector<bool> own_shard(Session& session, std::string_view command,
                             std::span<const Planned> cases,
-                            std::span<const verify::Contender> contenders);
+                            std::span<const verify::BackendUnderTest> tested_backends);
 
 /// Removes the items of the other shards.
 template <class Item, class ToPlanned>
 void keep_own_shard(Session& session, std::string_view command, std::vector<Item>& items,
-                    std::span<const verify::Contender> contenders, const ToPlanned& to_planned) {
+                    std::span<const verify::BackendUnderTest> tested_backends, const ToPlanned& to_planned) {
   std::vector<Planned> cases(items.size());
   std::ranges::transform(items, cases.begin(), to_planned);
-  const std::vector<bool> own = own_shard(session, command, cases, contenders);
+  const std::vector<bool> own = own_shard(session, command, cases, tested_backends);
   std::vector<Item> kept;
   for (std::size_t index = 0; index < items.size(); ++index) {
     if (own[index]) kept.push_back(std::move(items[index]));
@@ -38,6 +38,6 @@ void keep_own_shard(Session& session, std::string_view command, std::vector<Item
 }
 
 void keep_own_shard(Session& session, std::string_view command, std::vector<verify::Case>& cases,
-                    std::span<const verify::Contender> contenders);
+                    std::span<const verify::BackendUnderTest> tested_backends);
 
 }  // namespace kernelgate::engine

@@ -177,7 +177,7 @@ std::optional<std::size_t> TimeBudget::next(double spent) {
 void TimeBudget::record(std::size_t position, double seconds) {
   const Candidate& candidate = candidates_[position];
   const Planned& planned = *candidate.planned;
-  // A study ends at its first failure, and an empty tensor gives a kernel nothing to do.
+  // A test ends at its first failure, and an empty tensor gives a kernel nothing to do.
   if (planned.calls > 1 || std::ranges::count(planned.on.subject.shape, 0) != 0) return;
   constexpr double kWorthKeeping = 0.8;
   if (candidate.samples_seen == 0 || seconds < kWorthKeeping * candidate.expected_seconds ||

@@ -11,7 +11,7 @@
 #include "reports/model/result_file.h"
 #include "text/text.h"
 
-#include "verify/cases/input_maker.h"
+#include "verify/sweep/input_maker.h"
 #include "verify/execute/memory_limit.h"
 #include "verify/files/case_file.h"
 
@@ -20,23 +20,23 @@ namespace {
 
 using verify::Case;
 using verify::CaseGroup;
-using verify::Contender;
+using verify::BackendUnderTest;
 
 /// A device's outputs are also fetched to the host.
-std::size_t copies_for(std::span<const Contender> contenders) {
-  const auto on_device = [](const Contender& one) {
+std::size_t copies_for(std::span<const BackendUnderTest> tested_backends) {
+  const auto on_device = [](const BackendUnderTest& one) {
     return one.backend->traits().device != Device::host;
   };
-  return contenders.size() + (std::ranges::any_of(contenders, on_device) ? 1 : 0);
+  return tested_backends.size() + (std::ranges::any_of(tested_backends, on_device) ? 1 : 0);
 }
 
-Plan plan_files(const Session& session, std::span<const Contender> contenders) {
+Plan plan_files(const Session& session, std::span<const BackendUnderTest> tested_backends) {
   Plan plan;
   for (const std::string& path : session.options().case_files) {
-    const verify::Problem problem = verify::read_case_file(session.operators(), path).problem;
-    if (!session.wants(*problem.op, problem.call().dtype(), path)) continue;
-    plan.add({{job_case(path, problem)}},
-             verify::require_memory(problem.cost(), copies_for(contenders), path));
+    const verify::CaseInputs case_inputs = verify::read_case_file(session.operators(), path).case_inputs;
+    if (!session.wants(*case_inputs.op, case_inputs.call().dtype(), path)) continue;
+    plan.add({{job_case(path, case_inputs)}},
+             verify::require_memory(case_inputs.cost(), copies_for(tested_backends), path));
   }
   return plan;
 }
@@ -53,16 +53,16 @@ void require_same_tensors(const Case& description, const verify::Tensors& suppli
 
 /// An operator that has run in the baseline stays in the run, so that its loss is seen.
 verify::Selection selection_beside(const reports::Results& baseline, const Session& session,
-                                   std::span<const Contender> contenders) {
+                                   std::span<const BackendUnderTest> tested_backends) {
   std::set<std::string, std::less<>> earlier;
   for (const auto& [subject, level, judgement, replay, known] : baseline.accuracy) {
-    const auto is_its = [&own = subject](const Contender& one) {
+    const auto is_its = [&own = subject](const BackendUnderTest& one) {
       return one.backend->name() == own.backend;
     };
-    if (has_run(judgement.verdict) && std::ranges::any_of(contenders, is_its))
+    if (has_run(judgement.verdict) && std::ranges::any_of(tested_backends, is_its))
       earlier.insert(subject.op);
   }
-  verify::Selection selection = session.selection_for(contenders);
+  verify::Selection selection = session.selection_for(tested_backends);
   if (!selection.offered) return selection;
   selection.offered = [earlier, offered = selection.offered](const Schema& schema, DType dtype) {
     return earlier.contains(schema.name) || offered(schema, dtype);
@@ -101,8 +101,8 @@ void mark_evidence(Plan& plan, std::span<const Case* const> cases, double ordina
   std::map<std::pair<const verify::Operator*, DType>, double> largest;
   for (const Case* one : cases) {
     elements.emplace_back();
-    if (one->data != verify::patterns_for(one->dtype).data() || study_of(*one) != nullptr) continue;
-    const verify::Problem outline = outline_of(*one);
+    if (one->data != verify::patterns_for(one->dtype).data() || multi_call_test_of(*one) != nullptr) continue;
+    const verify::CaseInputs outline = placeholder_inputs(*one);
     if (!outline.placement.layouts.empty() || outline.manner != verify::Manner()) continue;
     const double own = cost_of(*one).input_bytes / static_cast<double>(size_of(one->dtype));
     elements.back() = own;
@@ -116,12 +116,12 @@ void mark_evidence(Plan& plan, std::span<const Case* const> cases, double ordina
   }
 }
 
-Plan plan_generated(const Session& session, std::span<const Contender> contenders,
+Plan plan_generated(const Session& session, std::span<const BackendUnderTest> tested_backends,
                     const reports::Results& baseline) {
   Plan plan;
   note_types_left_out(session);
   const std::vector<CaseGroup> groups =
-      case_groups(session, selection_beside(baseline, session, contenders));
+      case_groups(session, selection_beside(baseline, session, tested_backends));
   std::vector<const Case*> cases;
   for (std::size_t group = 0; group < groups.size(); ++group) {
     if (!groups[group].note.empty()) session.environment().note(groups[group].note);
@@ -130,7 +130,7 @@ Plan plan_generated(const Session& session, std::span<const Contender> contender
       plan.add(
           {planned(description,
                    groups[group].may_be_refused ? std::optional(group) : std::nullopt)},
-          verify::require_memory(cost_of(description), copies_for(contenders), description.stem()));
+          verify::require_memory(cost_of(description), copies_for(tested_backends), description.stem()));
     }
   }
   // A shape that the user has named is ordinary to them.
@@ -152,7 +152,7 @@ bool was_asked_for(Session& session, const reports::Subject& refused) {
 }
 
 /// Enters the verdicts in the results, and tells the user of any group that was refused whole.
-void gather(Session& session, Plan& plan, std::span<const Contender> contenders) {
+void gather(Session& session, Plan& plan, std::span<const BackendUnderTest> tested_backends) {
   std::set<std::string> notes;
   std::set<std::optional<std::size_t>> accepted;
   std::map<std::optional<std::size_t>, std::pair<reports::Subject, std::string>> refused;
@@ -167,9 +167,9 @@ void gather(Session& session, Plan& plan, std::span<const Contender> contenders)
     }
     accepted.insert(group);
     notes.insert(reply.notes.begin(), reply.notes.end());
-    for (std::size_t index = 0; index < contenders.size(); ++index) {
+    for (std::size_t index = 0; index < tested_backends.size(); ++index) {
       session.results().accuracy.push_back(
-          session.result_of(subject, contenders[index], std::move(reply.judgements[index])));
+          session.result_of(subject, tested_backends[index], std::move(reply.judgements[index])));
     }
   }
   for (const auto& [group, first] : refused) {
@@ -183,14 +183,14 @@ void gather(Session& session, Plan& plan, std::span<const Contender> contenders)
 }
 
 /// No failure is known without a path.
-reports::Results read_baseline(const Session& session, std::span<const Contender> contenders) {
+reports::Results read_baseline(const Session& session, std::span<const BackendUnderTest> tested_backends) {
   const std::string& path = session.options().baseline;
   if (path.empty()) return {};
   reports::Results baseline = reports::read_result_file(path);
-  const auto is_in_it = [&](const Contender& one) {
+  const auto is_in_it = [&](const BackendUnderTest& one) {
     return is_baseline_for(baseline, one.backend->name(), name_of(one.level));
   };
-  if (std::ranges::none_of(contenders, is_in_it)) {
+  if (std::ranges::none_of(tested_backends, is_in_it)) {
     session.environment().note("note: the baseline excuses nothing here. It is of " +
                                baseline.accuracy[0].subject.backend + " at " +
                                baseline.accuracy[0].level);
@@ -218,18 +218,18 @@ reports::Results run_verify(const Options& options, const RunEnvironment& enviro
   const Registry& registry = session.registry();
   // The huge cases fit in memory for one backend at a time.
   const bool is_huge = session.selection().sweep.profile == verify::Profile::huge;
-  const std::vector<Contender> contenders =
-      session.contenders(is_huge ? std::span(&registry.backend("cpu"), 1) : registry.backends());
-  const reports::Results baseline = read_baseline(session, contenders);
-  Plan plan = options.case_files.empty() ? plan_generated(session, contenders, baseline)
-                                         : plan_files(session, contenders);
-  keep_own_shard(session, "verify", plan.items, contenders, &Plan::Item::planned);
-  carry_out(session, plan, contenders);
-  gather(session, plan, contenders);
-  fail_absent_outputs(session, contenders);
+  const std::vector<BackendUnderTest> tested_backends =
+      session.tested_backends(is_huge ? std::span(&registry.backend("cpu"), 1) : registry.backends());
+  const reports::Results baseline = read_baseline(session, tested_backends);
+  Plan plan = options.case_files.empty() ? plan_generated(session, tested_backends, baseline)
+                                         : plan_files(session, tested_backends);
+  keep_own_shard(session, "verify", plan.items, tested_backends, &Plan::Item::planned);
+  carry_out(session, plan, tested_backends);
+  gather(session, plan, tested_backends);
+  fail_absent_outputs(session, tested_backends);
   note_other_definition(session, baseline);
   if (!options.baseline.empty()) apply_baseline(baseline, session.results());
-  if (!options.stops_at_a_failure) diagnose(session, contenders, baseline);
+  if (!options.stops_at_a_failure) diagnose(session, tested_backends, baseline);
   return session.finish();
 }
 

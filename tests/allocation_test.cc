@@ -7,7 +7,7 @@
 #include <new>
 
 #include "tests/support/tensors.h"
-#include "verify/cases/input_maker.h"
+#include "verify/sweep/input_maker.h"
 #include "verify/execute/staged_call.h"
 
 namespace {
@@ -51,11 +51,11 @@ std::ptrdiff_t thread_count() {
 TEST(Cpu, SmallWorkStartsNoThread) {
   const std::ptrdiff_t before = thread_count();
   for (const verify::Operator* op : library_operators()) {
-    outputs_on(registry().backend("cpu"), problem_of(case_near(*op, DType::f32, {128, 100}).id()),
+    outputs_on(registry().backend("cpu"), inputs_of(case_near(*op, DType::f32, {128, 100}).id()),
                7);
   }
   EXPECT_EQ(thread_count(), before);
-  outputs_on(registry().backend("cpu"), problem_of("scale/f32/1000x100/normal"), 7);
+  outputs_on(registry().backend("cpu"), inputs_of("scale/f32/1000x100/normal"), 7);
   EXPECT_GT(thread_count(), before);
 }
 
@@ -64,7 +64,7 @@ TEST(Cpu, AWarmCallAllocatesNothing) {
     for (const DType dtype : op->schema->dtypes) {
       const verify::Case one = case_near(*op, dtype, {131, 263});
       const std::int64_t at_start = allocations;
-      verify::StagedCall call(make_problem(one, 0), registry().backend("cpu"), 2);
+      verify::StagedCall call(make_case_inputs(one, 0), registry().backend("cpu"), 2);
       call.run();
       const std::int64_t warm = allocations;
       call.run();

@@ -109,25 +109,25 @@ WorkerResponse Dispatcher::ask(std::optional<Worker>& worker, Job job) {
   return response;
 }
 
-Judgement Dispatcher::death_of(const Job& job, const ContenderName& contender,
+Judgement Dispatcher::death_of(const Job& job, const BackendName& tested,
                                const WorkerResponse& response) {
   if (response.timed_out) {
     const std::lock_guard lock(mutex_);
-    ++timeouts_[contender.backend][kernel_of(job)];
+    ++timeouts_[tested.backend][kernel_of(job)];
   }
   std::string who =
       response.stage == kBothKernels ? "while two were timed in turn, one kernel " : "the kernel ";
   if (response.stage.empty()) {
     who = "outside any kernel, perhaps after one had damaged its memory, the worker ";
   }
-  return verify::without_outputs(*registry_.backend(contender.backend),
+  return verify::without_outputs(*registry_.backend(tested.backend),
                                  response.timed_out ? Verdict::timeout : Verdict::crash,
                                  who + account_of(response));
 }
 
-bool Dispatcher::has_timed_out_too_often(const Job& job, const ContenderName& contender) {
+bool Dispatcher::has_timed_out_too_often(const Job& job, const BackendName& tested) {
   const std::lock_guard lock(mutex_);
-  const auto own = timeouts_.find(contender.backend);
+  const auto own = timeouts_.find(tested.backend);
   return own != timeouts_.end() && own->second[kernel_of(job)] >= kMostTimeouts;
 }
 
@@ -145,17 +145,17 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
 
   // One that is settled here leaves the job, and the others have their turn without it.
   const auto without = [&](std::size_t index, Judgement judgement) {
-    job.contenders.erase(job.contenders.begin() + index);
-    const bool goes_on = !job.contenders.empty() && (job.task != Task::time || index > 0);
+    job.tested_backends.erase(job.tested_backends.begin() + index);
+    const bool goes_on = !job.tested_backends.empty() && (job.task != Task::time || index > 0);
     Reply reply =
-        goes_on ? submit_to(worker, job) : Reply{std::vector(job.contenders.size(), judgement)};
+        goes_on ? submit_to(worker, job) : Reply{std::vector(job.tested_backends.size(), judgement)};
     if (reply.refusal.empty()) {
       reply.judgements.insert(reply.judgements.begin() + index, std::move(judgement));
     }
     return reply;
   };
-  for (std::size_t index = 0; index < job.contenders.size(); ++index) {
-    if (!has_timed_out_too_often(job, job.contenders[index])) continue;
+  for (std::size_t index = 0; index < job.tested_backends.size(); ++index) {
+    if (!has_timed_out_too_often(job, job.tested_backends[index])) continue;
     return without(index,
                    {.verdict = Verdict::unavailable,
                     .message = std::string(reports::kPassedOver) + "the kernel had timed out " +
@@ -168,7 +168,7 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
     for (std::size_t index = 0; index < reply.judgements.size(); ++index) {
       const Judgement& own = reply.judgements[index];
       if (own.verdict != Verdict::crash) continue;
-      if (registry_.backend(job.contenders[index].backend)->hardware().empty()) continue;
+      if (registry_.backend(job.tested_backends[index].backend)->hardware().empty()) continue;
       // After a fault, a GPU serves only a new process.
       worker.reset();
       if (!met_failed_gpu(own) && std::ranges::any_of(reply.judgements, met_failed_gpu))
@@ -176,9 +176,9 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
     }
     return reply;
   }
-  const auto culprit = std::ranges::find(job.contenders, response.stage, &ContenderName::backend);
-  if (culprit != job.contenders.end()) {
-    return without(culprit - job.contenders.begin(), death_of(job, *culprit, response));
+  const auto culprit = std::ranges::find(job.tested_backends, response.stage, &BackendName::backend);
+  if (culprit != job.tested_backends.end()) {
+    return without(culprit - job.tested_backends.begin(), death_of(job, *culprit, response));
   }
   if (!response.stage.empty() && response.stage != kBothKernels) {
     throw Error(response.stage + ": loading it " + account_of(response));
@@ -187,8 +187,8 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
     throw Error("a worker " + account_of(response));
   }
   Reply reply;
-  for (const ContenderName& contender : job.contenders) {
-    reply.judgements.push_back(death_of(job, contender, response));
+  for (const BackendName& tested : job.tested_backends) {
+    reply.judgements.push_back(death_of(job, tested, response));
   }
   return reply;
 }

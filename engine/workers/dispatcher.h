@@ -49,10 +49,10 @@ class Dispatcher {
   Reply submit_to(std::optional<Worker>& worker, Job job);
   WorkerResponse ask(std::optional<Worker>& worker, Job job);
   double seconds_for(const Job& job, const std::string& stage);
-  /// Records a contender's death, and gives its judgement.
-  reports::Judgement death_of(const Job& job, const ContenderName& contender,
+  /// Records a backend's death, and gives its judgement.
+  reports::Judgement death_of(const Job& job, const BackendName& tested,
                               const WorkerResponse& response);
-  bool has_timed_out_too_often(const Job& job, const ContenderName& contender);
+  bool has_timed_out_too_often(const Job& job, const BackendName& tested);
 
   const Options& options_;
   const Registry& registry_;

@@ -2,8 +2,8 @@
 
 #include "kernelgate/error.h"
 #include "reports/model/records.h"
-#include "verify/cases/input_maker.h"
-#include "verify/definitions/definition_records.h"
+#include "verify/sweep/input_maker.h"
+#include "verify/files/definition_records.h"
 
 namespace kernelgate {
 
@@ -65,19 +65,19 @@ void describe(Archive& archive, KernelOptions& options) {
   archive.required("with_selftests", with_selftests);
 }
 
-void describe(Archive& archive, ContenderName& contender) {
-  auto& [backend, level] = contender;
+void describe(Archive& archive, BackendName& tested) {
+  auto& [backend, level] = tested;
   archive.required("backend", backend);
   archive.required("level", level);
 }
 
 void describe(Archive& archive, Job& job) {
-  auto& [task, on, contenders, path, rule, setup] = job;
+  auto& [task, on, tested_backends, path, rule, setup] = job;
   auto& [subject, operations] = on;
   archive.required("task", task);
   archive.required("subject", subject);
   archive.required("operations", operations);
-  archive.required("contenders", contenders);
+  archive.required("backends", tested_backends);
   archive.required("path", path);
   archive.required("rule", rule);
   archive.optional("setup", setup);
@@ -96,7 +96,7 @@ void describe(Archive& archive, Reply& reply) {
 
 namespace {
 
-reports::Subject subject_of(std::string id, const verify::Problem& outline, DType dtype,
+reports::Subject subject_of(std::string id, const verify::CaseInputs& outline, DType dtype,
                             const Shape& shape) {
   const verify::Operator& op = *outline.op;
   reports::Subject subject{.id = std::move(id),
@@ -127,21 +127,21 @@ Record decode(const std::string& bytes) {
 
 JobCase job_case(const verify::Case& description) {
   reports::Subject subject =
-      subject_of(description.id(), outline_of(description), description.dtype, description.shape);
+      subject_of(description.id(), placeholder_inputs(description), description.dtype, description.shape);
   subject.edition = description.edition;
   subject.is_seeded = description.is_seeded;
   return {std::move(subject), cost_of(description).operations};
 }
 
-JobCase job_case(const std::string& path, const verify::Problem& problem) {
-  return {subject_of(std::string(reports::kFilePrefix) + path, problem, problem.call().dtype(),
-                     problem.shape()),
-          problem.cost().operations};
+JobCase job_case(const std::string& path, const verify::CaseInputs& case_inputs) {
+  return {subject_of(std::string(reports::kFilePrefix) + path, case_inputs, case_inputs.call().dtype(),
+                     case_inputs.shape()),
+          case_inputs.cost().operations};
 }
 
-std::vector<ContenderName> names_of(std::span<const verify::Contender> contenders) {
-  std::vector<ContenderName> names;
-  for (const auto& [backend, level] : contenders) {
+std::vector<BackendName> names_of(std::span<const verify::BackendUnderTest> tested_backends) {
+  std::vector<BackendName> names;
+  for (const auto& [backend, level] : tested_backends) {
     names.push_back({backend->name(), level});
   }
   return names;

@@ -4,32 +4,32 @@
 #include "bench/paired_timing.h"
 #include "engine/options.h"
 
-#include "verify/plugins/plugin.h"
+#include "verify/execute/plugin.h"
 
 namespace kernelgate::engine {
 
 enum class Task : std::uint8_t {
   list_plugins,
   check,
-  /// Saves the case with the outputs of the contender, or with none if there is no contender.
+  /// Saves the case with the outputs of the backend, or with none if there is no backend.
   save,
   time,
-  /// Checks two contenders and, if both pass, times them against each other.
+  /// Checks two backends and, if both pass, times them against each other.
   time_pair,
   usual_test,
-  /// Runs one contender again, and says more about why its values fail.
+  /// Runs one backend again, and says more about why its values fail.
   explain,
 };
 
 /// The stage of the timing of a pair. To announce each call would disturb it.
 inline constexpr std::string_view kBothKernels = "both kernels";
 
-struct ContenderName {
+struct BackendName {
   std::string backend;
   verify::Level level = verify::Level::standard;
 };
 
-std::vector<ContenderName> names_of(std::span<const verify::Contender> contenders);
+std::vector<BackendName> names_of(std::span<const verify::BackendUnderTest> tested_backends);
 
 struct JobCase {
   /// Without a backend.
@@ -39,12 +39,12 @@ struct JobCase {
 };
 
 JobCase job_case(const verify::Case& description);
-JobCase job_case(const std::string& path, const verify::Problem& problem);
+JobCase job_case(const std::string& path, const verify::CaseInputs& case_inputs);
 
 struct Job {
   Task task = Task::check;
   JobCase on = {};
-  std::vector<ContenderName> contenders = {};
+  std::vector<BackendName> tested_backends = {};
   /// Where to save.
   std::string path = {};
   bench::StoppingRule rule = {};
@@ -53,17 +53,17 @@ struct Job {
 };
 
 struct Reply {
-  /// One for each contender, unless the case is refused.
+  /// One for each backend, unless the case is refused.
   std::vector<reports::Judgement> judgements = {};
   /// Why the operator refuses the case, if it does.
   std::string refusal = {};
   /// For the user, about the inputs.
   std::vector<std::string> notes = {};
   std::optional<reports::TimingResult> timing = {};
-  /// The second contender's time over the first's.
+  /// The second backend's time over the first's.
   std::optional<reports::Estimate> ratio = {};
   std::vector<verify::PluginInfo> plugins = {};
-  /// What the calls of each contender that is a Python function have been like so far.
+  /// What the calls of each backend that is a Python function have been like so far.
   std::map<std::string, reports::ExternalKernels> seen = {};
 };
 

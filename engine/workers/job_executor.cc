@@ -4,13 +4,13 @@
 #include "engine/definitions.h"
 #include "engine/engine.h"
 #include "kernelgate/error.h"
-#include "verify/cases/input_maker.h"
-#include "verify/definitions/explanation.h"
+#include "verify/sweep/input_maker.h"
+#include "verify/judge/explanation.h"
 #include "verify/execute/framework_backend.h"
 #include "verify/files/case_file.h"
 #include "verify/files/tensor_file.h"
 #include "verify/selftest/usual_test.h"
-#include "verify/studies/study.h"
+#include "verify/multi_call/multi_call_test.h"
 
 namespace kernelgate::engine {
 namespace {
@@ -27,11 +27,11 @@ std::int64_t count_not_finite(const std::vector<Tensor>& list) {
 
 /// A user's value that overflows on conversion makes a case much less telling than it looks.
 std::vector<std::string> overflow_notes(const verify::Tensors& supplied,
-                                        const verify::Problem& problem) {
+                                        const verify::CaseInputs& case_inputs) {
   std::vector<std::string> notes;
   for (const auto& [name, list] : supplied) {
-    const Tensor& converted = problem.inputs.at(name).front();
-    const std::int64_t count = count_not_finite(problem.inputs.at(name)) - count_not_finite(list);
+    const Tensor& converted = case_inputs.tensors.at(name).front();
+    const std::int64_t count = count_not_finite(case_inputs.tensors.at(name)) - count_not_finite(list);
     if (count <= 0) continue;
     notes.push_back("note: " + std::to_string(count) + " elements of " + name +
                     " are infinite once rounded to " + std::string(name_of(converted.dtype())));
@@ -68,54 +68,54 @@ JobExecutor::JobExecutor(KernelOptions options, const verify::Operators& operato
               kernels_.unchecked};
 }
 
-verify::Problem JobExecutor::problem_of(const Job& job, Reply& reply) const {
+verify::CaseInputs JobExecutor::inputs_of(const Job& job, Reply& reply) const {
   const std::string& id = job.on.subject.id;
   if (id.starts_with(reports::kFilePrefix)) {
-    return verify::read_case_file(operators_, id.substr(reports::kFilePrefix.size())).problem;
+    return verify::read_case_file(operators_, id.substr(reports::kFilePrefix.size())).case_inputs;
   }
-  verify::Problem problem =
-      make_problem(verify::parse_case(operators_, id), kernels_.seed, supplied_);
-  reply.notes = overflow_notes(supplied_, problem);
-  return problem;
+  verify::CaseInputs case_inputs =
+      make_case_inputs(verify::parse_case(operators_, id), kernels_.seed, supplied_);
+  reply.notes = overflow_notes(supplied_, case_inputs);
+  return case_inputs;
 }
 
-std::vector<verify::Contender> JobExecutor::contenders_of(const Job& job) const {
-  std::vector<verify::Contender> contenders;
-  contenders.reserve(job.contenders.size());
-  for (const auto& [backend, level] : job.contenders) {
-    contenders.push_back({registry_.backend(backend), level});
+std::vector<verify::BackendUnderTest> JobExecutor::backends_of(const Job& job) const {
+  std::vector<verify::BackendUnderTest> tested_backends;
+  tested_backends.reserve(job.tested_backends.size());
+  for (const auto& [backend, level] : job.tested_backends) {
+    tested_backends.push_back({registry_.backend(backend), level});
   }
-  return contenders;
+  return tested_backends;
 }
 
-void JobExecutor::check(const Job& job, const verify::Problem& problem, Reply& reply) const {
-  const std::vector<verify::Contender> contenders = contenders_of(job);
+void JobExecutor::check(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const {
+  const std::vector<verify::BackendUnderTest> tested_backends = backends_of(job);
   if (!job.on.subject.id.starts_with(reports::kFilePrefix)) {
     const verify::Case description = verify::parse_case(operators_, job.on.subject.id);
-    if (const verify::Study* study = study_of(description)) {
+    if (const verify::MultiCallTest* test = multi_call_test_of(description)) {
       if (!supplied_.empty()) throw Error("a case of many calls cannot take --input");
-      for (const verify::Contender& contender : contenders) {
-        verify::StudyRun study_run(contender, options_);
-        study->run(description, kernels_.seed, study_run);
-        reply.judgements.push_back(study_run.judgement());
+      for (const verify::BackendUnderTest& tested : tested_backends) {
+        verify::MultiCallRun calls(tested, options_);
+        test->run(description, kernels_.seed, calls);
+        reply.judgements.push_back(calls.judgement());
       }
       return;
     }
   }
-  reply.judgements = run_and_judge(problem, contenders, options_);
+  reply.judgements = run_and_judge(case_inputs, tested_backends, options_);
 }
 
-void JobExecutor::save(const Job& job, const verify::Problem& problem, Reply& reply) const {
-  verify::CaseFile contents{problem};
-  reply.judgements.resize(job.contenders.size());
-  if (job.contenders.empty()) {
+void JobExecutor::save(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const {
+  verify::CaseFile contents{case_inputs};
+  reply.judgements.resize(job.tested_backends.size());
+  if (job.tested_backends.empty()) {
     // The inputs alone are for a kernel that cannot give outputs.
-  } else if (job.contenders.front().backend == kReference) {
-    contents.outputs = problem.make_outputs();
-    write_outputs(problem.call(contents.outputs), problem.op->reference.precise());
+  } else if (job.tested_backends.front().backend == kReference) {
+    contents.outputs = case_inputs.make_outputs();
+    write_outputs(case_inputs.call(contents.outputs), case_inputs.op->reference.precise());
   } else {
     verify::KernelRun run =
-        run_kernel(problem, contenders_of(job).front(), verify::Guard::start, options_);
+        run_kernel(case_inputs, backends_of(job).front(), verify::Guard::start, options_);
     reply.judgements.front() = run.judgement;
     if (!run.outputs || is_failure(run.judgement.verdict)) return;
     contents.outputs = std::move(*run.outputs);
@@ -123,65 +123,65 @@ void JobExecutor::save(const Job& job, const verify::Problem& problem, Reply& re
   write_case_file(contents, job.path);
 }
 
-void JobExecutor::explain(const Job& job, const verify::Problem& problem, Reply& reply) const {
+void JobExecutor::explain(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const {
   verify::KernelRun run =
-      run_kernel(problem, contenders_of(job).front(), verify::Guard::start, options_);
-  judge_values(problem, {&run, 1});
-  if (run.outputs) verify::explain(problem, {*run.outputs, run.contender.level}, run.judgement);
+      run_kernel(case_inputs, backends_of(job).front(), verify::Guard::start, options_);
+  judge_values(case_inputs, {&run, 1});
+  if (run.outputs) verify::explain(case_inputs, {*run.outputs, run.tested.level}, run.judgement);
   reply.judgements = {run.judgement};
 }
 
-void JobExecutor::time(const Job& job, const verify::Problem& problem, Reply& reply) const {
+void JobExecutor::time(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const {
   // A user's kernel would have to be checked on the twin first.
-  std::optional<verify::Problem> twin;
+  std::optional<verify::CaseInputs> twin;
   const std::string& id = job.on.subject.id;
-  if (job.contenders.front().backend == "cpu" && supplied_.empty() &&
+  if (job.tested_backends.front().backend == "cpu" && supplied_.empty() &&
       !id.starts_with(reports::kFilePrefix)) {
     if (const auto smaller = bench::cached_twin(verify::parse_case(operators_, id)))
-      twin = make_problem(*smaller, kernels_.seed);
+      twin = make_case_inputs(*smaller, kernels_.seed);
   }
   bench::Measurement measured =
-      bench::check_and_time(problem, contenders_of(job), {options_, kernels_.warm_cache}, twin);
+      bench::check_and_time(case_inputs, backends_of(job), {options_, kernels_.warm_cache}, twin);
   reply.judgements = std::move(measured.judgements);
   reply.timing = std::move(measured.timing);
 }
 
-void JobExecutor::time_pair(const Job& job, const verify::Problem& problem, Reply& reply) const {
-  const std::vector<verify::Contender> pair = contenders_of(job);
-  reply.judgements = run_and_judge(problem, pair, options_);
+void JobExecutor::time_pair(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const {
+  const std::vector<verify::BackendUnderTest> pair = backends_of(job);
+  reply.judgements = run_and_judge(case_inputs, pair, options_);
   const auto passed =
       std::ranges::count(reply.judgements, reports::Verdict::pass, &reports::Judgement::verdict);
   if (passed != 2) return;
   announce_(kBothKernels);
   reply.ratio =
-      bench::time_pair(problem, pair, job.rule, {options_, kernels_.warm_cache}, reply.judgements);
+      bench::time_pair(case_inputs, pair, job.rule, {options_, kernels_.warm_cache}, reply.judgements);
   announce_("");
 }
 
 Reply JobExecutor::perform(const Job& job) const {
   if (job.task == Task::list_plugins) return {.plugins = plugins_};
   Reply reply;
-  verify::Problem problem;
+  verify::CaseInputs case_inputs;
   try {
-    problem = problem_of(job, reply);
+    case_inputs = inputs_of(job, reply);
   } catch (const ArgumentError& error) {
     return {.refusal = error.what()};
   }
   const bool is_timed = job.task == Task::time || job.task == Task::time_pair;
-  if (is_timed && !problem.placement.layouts.empty())
+  if (is_timed && !case_inputs.placement.layouts.empty())
     return {.refusal = "a case with a view cannot be timed"};
-  if (job.task == Task::check) check(job, problem, reply);
-  if (job.task == Task::save) save(job, problem, reply);
-  if (job.task == Task::explain) explain(job, problem, reply);
-  if (job.task == Task::time) time(job, problem, reply);
-  if (job.task == Task::time_pair) time_pair(job, problem, reply);
+  if (job.task == Task::check) check(job, case_inputs, reply);
+  if (job.task == Task::save) save(job, case_inputs, reply);
+  if (job.task == Task::explain) explain(job, case_inputs, reply);
+  if (job.task == Task::time) time(job, case_inputs, reply);
+  if (job.task == Task::time_pair) time_pair(job, case_inputs, reply);
   if (job.task == Task::usual_test) {
-    for (const verify::Contender& contender : contenders_of(job)) {
-      reply.judgements.push_back(verify::usual_test(problem, contender, options_));
+    for (const verify::BackendUnderTest& tested : backends_of(job)) {
+      reply.judgements.push_back(verify::usual_test(case_inputs, tested, options_));
     }
   }
   if (job.task == Task::save) return reply;
-  for (const auto& [backend, level] : contenders_of(job)) {
+  for (const auto& [backend, level] : backends_of(job)) {
     if (const auto* framework = verify::as_framework(*backend))
       reply.seen[backend->name()] = framework->seen();
   }

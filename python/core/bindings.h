@@ -29,7 +29,7 @@ nb::object to_python(const AttributeSpec& spec, Scalar value);
 void bind_tensors(nb::module_& module);
 void bind_schemas(nb::module_& module);
 void bind_definitions(nb::module_& module);
-void bind_problems(nb::module_& module);
+void bind_case_inputs(nb::module_& module);
 void bind_options(nb::module_& module);
 void bind_results(nb::module_& module);
 void bind_runs(nb::module_& module);

@@ -9,7 +9,7 @@
 #include "reports/model/results.h"
 #include "verify/execute/interruption.h"
 #include "verify/execute/scoped_environment.h"
-#include "verify/model/problem.h"
+#include "verify/model/case_inputs.h"
 
 namespace kernelgate::python {
 namespace {

@@ -1,7 +1,7 @@
 // Operators that Python defines, and traces further as their cases need.
 #include "kernelgate/error.h"
 #include "python/core/bindings.h"
-#include "verify/definitions/definition_file.h"
+#include "verify/files/definition_file.h"
 
 namespace kernelgate::python {
 namespace {

@@ -26,7 +26,7 @@ void bind(nb::module_& module) {
   bind_tensors(module);
   bind_schemas(module);
   bind_definitions(module);
-  bind_problems(module);
+  bind_case_inputs(module);
   bind_options(module);
   bind_results(module);
   bind_runs(module);

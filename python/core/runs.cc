@@ -13,7 +13,7 @@
 #include "verify/execute/guard_pages.h"
 #include "verify/execute/interruption.h"
 #include "verify/execute/scoped_environment.h"
-#include "verify/plugins/plugin.h"
+#include "verify/execute/plugin.h"
 
 namespace kernelgate::python {
 namespace {

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ._core import Error, Input, Operator, Output, Problem, Tensor
+from ._core import Error, Input, Operator, Output, CaseInputs, Tensor
 from ._frameworks import framework_of
 
 Tensors = dict[str, list[Tensor]]
@@ -62,12 +62,12 @@ def dtype_text(dtype: object) -> str:
     return getattr(dtype, "__name__", str(dtype)).rpartition(".")[2]
 
 
-def problem_of(
+def inputs_of(
     op: Operator, arguments: Mapping[str, object], view: Callable[[object], Tensor]
-) -> Problem:
+) -> CaseInputs:
     attributes = {
         spec.name: attribute_text(arguments[spec.name])
         for spec in op.attributes
         if spec.name in arguments
     }
-    return Problem.of(op, views(op, op.inputs, arguments, view), attributes)
+    return CaseInputs.of(op, views(op, op.inputs, arguments, view), attributes)

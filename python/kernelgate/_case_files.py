@@ -2,7 +2,7 @@ import os
 from typing import Any
 
 from . import _core
-from ._arguments import dense_view_of, problem_of, views
+from ._arguments import dense_view_of, inputs_of, views
 from ._definition import Definition
 from ._frameworks import framework_of
 
@@ -22,4 +22,4 @@ def save_case(path: str | os.PathLike[str], op: str | Definition, /, **arguments
         if name not in names:
             raise _core.Error(f"{operator.name} has no {name}; it has {', '.join(names)}")
     outputs = views(operator, operator.outputs, arguments, _host_view_of)
-    problem_of(operator, arguments, _host_view_of).save(outputs, os.fsencode(path))
+    inputs_of(operator, arguments, _host_view_of).save(outputs, os.fsencode(path))

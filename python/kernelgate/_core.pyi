@@ -71,11 +71,11 @@ class NewOutput:
     shape: list[int]
     on_host: bool
 
-class Problem:
+class CaseInputs:
     @staticmethod
     def of(
         op: Operator, inputs: Mapping[str, list[Tensor]], attributes: Mapping[str, str], /
-    ) -> Problem: ...
+    ) -> CaseInputs: ...
     def infer(self, output: Output, /) -> list[NewOutput]: ...
     def run(
         self, outputs: Mapping[str, list[Tensor]], threads: int, stream: tuple[int, int] | None

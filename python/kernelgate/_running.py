@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import _core
-from ._arguments import members, problem_of, view_of, views, writable_view_of
+from ._arguments import members, inputs_of, view_of, views, writable_view_of
 from ._frameworks import framework_of
 
 
@@ -16,14 +16,14 @@ def run(op: _core.Operator, arguments: dict[str, Any]) -> tuple[Any, ...]:
 
     Those that are not among the arguments are allocated.
     """
-    problem = problem_of(op, arguments, view_of)
+    case_inputs = inputs_of(op, arguments, view_of)
     tensors = input_tensors(op, arguments)
     if not tensors:
         raise _core.Error(f"{op.name}: {op.inputs[0].name} is empty")
     framework = framework_of(tensors[0])
     gpu = framework.gpu_of(tensors[0])
     for spec in op.outputs:
-        made = problem.infer(spec)
+        made = case_inputs.infer(spec)
         if arguments.get(spec.name) is not None and (made or spec.is_list):
             continue
         new = [framework.empty(one.dtype, one.shape, None if one.on_host else gpu) for one in made]
@@ -31,11 +31,11 @@ def run(op: _core.Operator, arguments: dict[str, Any]) -> tuple[Any, ...]:
     outputs = views(op, op.outputs, arguments, writable_view_of)
 
     if gpu is None:
-        problem.run(outputs, framework.threads(), None)
+        case_inputs.run(outputs, framework.threads(), None)
     else:
         for spec in op.outputs:
             tensors += members(op, spec, arguments[spec.name])
         if not {framework_of(tensor).gpu_of(tensor) for tensor in tensors} <= {gpu, None}:
             raise _core.Error(f"{op.name}: the tensors are on different GPUs")
-        problem.run(outputs, 0, (gpu, framework.stream_of(gpu)))
+        case_inputs.run(outputs, 0, (gpu, framework.stream_of(gpu)))
     return tuple(arguments[spec.name] for spec in op.outputs)

@@ -18,7 +18,7 @@ struct Arithmetic : Figures<Size<Real>> {
   Value entering(const Value& x, bool is_factor) const {
     if (!x.is_finite()) return x;
     const bool is_extreme =
-        (x.size() < this->lowest && x.size() > 0) || x.size() * x.size() > this->roomy;
+        (x.size() < this->lowest && x.size() > 0) || x.size() * x.size() > this->rescaling_limit;
     return {x.value, x.error() + this->input * x.size(),
             x.is_at_edge() || (is_factor && is_extreme)};
   }
@@ -174,7 +174,7 @@ struct Arithmetic : Figures<Size<Real>> {
   }
 
   /// A kernel may move a constant factor across a product, a quotient or a root, and so overflow.
-  bool lacks_room(const Value& x) const { return x.size() > this->roomy && x.is_finite(); }
+  bool lacks_room(const Value& x) const { return x.size() > this->rescaling_limit && x.is_finite(); }
 
  private:
   /// A result that is not finite, and is known if the signs of its operands are.

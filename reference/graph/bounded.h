@@ -65,11 +65,11 @@ struct Figures {
         operand(from.operand),
         lowest(from.lowest),
         highest(from.highest),
-        roomy(from.roomy) {}
+        rescaling_limit(from.rescaling_limit) {}
 
   ErrorModel model;
   Number roundoff, underflow, input, relative, growth, absolute, flushed, operand, lowest, highest,
-      roomy;
+      rescaling_limit;
 };
 
 }  // namespace kernelgate::reference

@@ -103,7 +103,7 @@ ErrorModel error_model(const Node& node, const BoundOptions& options) {
                    .relative = (2 * documented_ulps(node.primitive) + 1) * format.unit_roundoff,
                    .lowest = compute.smallest_normal / compute.unit_roundoff,
                    .highest = format.largest / 4,
-                   .roomy = compute.largest * compute.unit_roundoff,
+                   .rescaling_limit = compute.largest * compute.unit_roundoff,
                    .bound = options.bound,
                    .may_leak_nan = options.has_nan_input};
   if (options.bound != Bound::strict) add_standard(node, options, model);

@@ -51,7 +51,7 @@ struct ErrorModel {
   Extended highest = std::numeric_limits<Extended>::infinity();
   /// The same for a sum, a factor or a root's argument, which a kernel may scale before or after
   /// that step. For an input that is a factor, it bounds the square.
-  Extended roomy = std::numeric_limits<Extended>::infinity();
+  Extended rescaling_limit = std::numeric_limits<Extended>::infinity();
   Bound bound = Bound::strict;
   bool may_leak_nan = false;
   /// Whether it is the sum of a mean. Welford's running mean rounds at every term, even a zero.

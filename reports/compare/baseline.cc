@@ -46,7 +46,7 @@ bool excuses(const Judgement& known, int edition, const Judgement& now) {
 Change no_longer_run(const AccuracyResult& now, bool gpus_differ) {
   Change change{now.subject, ChangeKind::vanished,
                 fmt::format("it is now {}", name_of(now.judgement.verdict)), now.replay};
-  if (now.judgement.is_passed_over()) change.detail += ", " + now.judgement.message;
+  if (now.judgement.is_skipped()) change.detail += ", " + now.judgement.message;
   if (now.judgement.verdict == Verdict::unavailable && gpus_differ) {
     change.kind = ChangeKind::inconclusive;
     change.detail += ", but the GPUs differ";

@@ -44,7 +44,7 @@ std::optional<std::string> lack_of_evidence(std::span<const AccuracyResult* cons
     return fmt::format(
         "no case of ordinary size on random data was judged. {} was {}. If the kernel takes only "
         "some sizes, name them",
-        first.subject.id, own.is_passed_over() ? own.message : name_of(own.verdict));
+        first.subject.id, own.is_skipped() ? own.message : name_of(own.verdict));
   }
   const AccuracyResult& broadest = *std::ranges::max(evidence, {}, breadth_of);
   for (const std::string& output : broadest.judgement.vacuous_outputs) {

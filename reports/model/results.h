@@ -146,9 +146,9 @@ struct Judgement {
   std::string message = {};
 
   /// Whether it did not run although its backend has the kernel.
-  bool is_passed_over() const { return !has_run(verdict) && message.starts_with(kPassedOver); }
+  bool is_skipped() const { return !has_run(verdict) && message.starts_with(kPassedOver); }
   /// Whether a time budget, too many timeouts or an interpreter's smaller set left it out.
-  bool is_skipped_for_time() const { return verdict == Verdict::unavailable && is_passed_over(); }
+  bool is_skipped_for_time() const { return verdict == Verdict::unavailable && is_skipped(); }
 };
 
 struct AccuracyResult {

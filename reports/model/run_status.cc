@@ -42,7 +42,7 @@ std::optional<std::string> why_unchecked(const RunCases& all) {
   };
   if (std::ranges::any_of(cases, is_judged)) return std::nullopt;
   const Judgement& telling = std::ranges::max(cases, {}, [](const AccuracyResult* one) {
-                               return one->judgement.is_passed_over();
+                               return one->judgement.is_skipped();
                              })->judgement;
   return has_run(telling.verdict) ? "every case is advisory" : telling.message;
 }
@@ -79,7 +79,7 @@ void add_unchecked_parts(const Scope& scope, const RunCases& own, std::vector<st
   for (const AccuracyResult* one : own) {
     const Subject& subject = one->subject;
     if (scope.external.empty() || missing.contains(subject.op)) continue;
-    if (!has_run(one->judgement.verdict) && !one->judgement.is_passed_over()) continue;
+    if (!has_run(one->judgement.verdict) && !one->judgement.is_skipped()) continue;
     if (!offered.emplace(subject.op, subject.backend).second) continue;
     require(fmt::format("of {} on {}", subject.op, subject.backend),
             [&subject](const Subject& other) {

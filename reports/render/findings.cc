@@ -58,8 +58,8 @@ void add_unchecked_by_backend(std::vector<std::string>& lines, const Results& re
   std::map<std::string, std::size_t> passed_over;
   std::map<std::pair<std::string_view, std::string_view>, bool> accepts_type;
   for (const auto& [subject, level, judgement, replay, known] : results.accuracy) {
-    if (judgement.is_passed_over()) ++passed_over[subject.backend];
-    if (judgement.is_passed_over() || is_accepted(judgement))
+    if (judgement.is_skipped()) ++passed_over[subject.backend];
+    if (judgement.is_skipped() || is_accepted(judgement))
       accepts_type[{subject.backend, subject.dtype}] |= is_accepted(judgement);
   }
   std::map<std::string, ExternalKernels> external;

@@ -53,7 +53,7 @@ void print_glosses(std::ostream& out, const Results& results) {
         << advisory->replay << '\n';
   }
   const auto lacking = std::ranges::count_if(results.accuracy, [](const AccuracyResult& one) {
-    return one.judgement.verdict == Verdict::unsupported && !one.judgement.is_passed_over();
+    return one.judgement.verdict == Verdict::unsupported && !one.judgement.is_skipped();
   });
   if (lacking > 0) {
     out << fmt::format("unsupported: {} of an operator or type that the backend lacks\n",
@@ -86,7 +86,7 @@ void print_findings(std::ostream& out, const Results& results) {
     return is_allowed ? "gave other bits on a second run, which standard allows" : "";
   });
   print_counted(out, results,
-                [](const Judgement& one) { return one.is_passed_over() ? one.message : ""; });
+                [](const Judgement& one) { return one.is_skipped() ? one.message : ""; });
 }
 
 }  // namespace kernelgate::reports

@@ -4,7 +4,7 @@
 #include "kernels/cuda/sim/simulated_gpu.h"
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
-#include "verify/cases/input_maker.h"
+#include "verify/sweep/input_maker.h"
 #include "verify/execute/staged_call.h"
 
 namespace kernelgate::testing {
@@ -21,9 +21,9 @@ struct Demand {
 };
 
 /// What the second of two calls asks for.
-Demand warm_demand(const verify::Problem& problem) {
+Demand warm_demand(const verify::CaseInputs& case_inputs) {
   const auto gpu = std::make_shared<SimulatedGpu>();
-  verify::StagedCall call(problem, gpu, 1);
+  verify::StagedCall call(case_inputs, gpu, 1);
   call.run();
   Activity before = gpu->activity();
   call.run();
@@ -54,9 +54,9 @@ TEST(CudaLaunches, TheOrderOfThreadsAndBlocksChangesNoBit) {
   for (const verify::Operator* op : library_operators()) {
     for (const Shape& shape : {Shape{67, 264}, Shape{3, 16392}}) {
       const verify::Case one = case_near(*op, DType::f32, shape);
-      const verify::Problem problem = make_problem(one, 0);
-      EXPECT_TRUE(bytes_of(outputs_on(make_cuda_sim_backend(1), problem)) ==
-                  bytes_of(outputs_on(make_cuda_sim_backend(2), problem)))
+      const verify::CaseInputs case_inputs = make_case_inputs(one, 0);
+      EXPECT_TRUE(bytes_of(outputs_on(make_cuda_sim_backend(1), case_inputs)) ==
+                  bytes_of(outputs_on(make_cuda_sim_backend(2), case_inputs)))
           << one.id();
     }
   }
@@ -69,7 +69,7 @@ TEST(CudaLaunches, AWarmCallAllocatesNothingAndWaitsOnlyWhereTheContractSays) {
     const auto has = [&one](const char* option) { return one.options.contains(option); };
     const bool may_wait = has("skip_update") && !has("skip_update_on_host") &&
                           (has("beta1_pow_on_host") || has("beta2_pow_on_host"));
-    const Demand demand = warm_demand(make_problem(one, 0));
+    const Demand demand = warm_demand(make_case_inputs(one, 0));
     EXPECT_EQ(demand.allocations, 0) << one.id();
     EXPECT_EQ(demand.waits, may_wait ? 1 : 0) << one.id();
     waiting += may_wait ? 1 : 0;
@@ -79,8 +79,8 @@ TEST(CudaLaunches, AWarmCallAllocatesNothingAndWaitsOnlyWhereTheContractSays) {
 
 TEST(CudaLaunches, AListTakesOneForEveryThousandTensors) {
   const std::string id = "check_finite_and_unscale/f32/5/normal/";
-  EXPECT_EQ(warm_demand(problem_of(id + "many_tensors")).launches, 1);
-  EXPECT_EQ(warm_demand(problem_of(id + "long_list")).launches, 2);
+  EXPECT_EQ(warm_demand(inputs_of(id + "many_tensors")).launches, 1);
+  EXPECT_EQ(warm_demand(inputs_of(id + "long_list")).launches, 2);
 }
 
 TEST(CudaLaunches, AreNeverTimedOnTheSimulator) {

@@ -7,7 +7,7 @@
 
 #include "text/text.h"
 #include "verify/builtin_operators.h"
-#include "verify/cases/input_maker.h"
+#include "verify/sweep/input_maker.h"
 #include "verify/files/case_file.h"
 #include "verify/files/tensor_file.h"
 
@@ -23,7 +23,7 @@ std::string file_of(std::string_view bytes) {
 void read_case(std::string_view bytes) {
   const verify::CaseFile contents =
       verify::read_case_file(verify::builtin_operators(), file_of(bytes));
-  for (const auto& [name, list] : contents.problem.inputs) {
+  for (const auto& [name, list] : contents.case_inputs.tensors) {
     verify::fingerprint(list);
   }
 }

@@ -6,10 +6,10 @@
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
 #include "text/hash.h"
-#include "verify/cases/input_maker.h"
-#include "verify/cases/selection.h"
+#include "verify/sweep/input_maker.h"
+#include "verify/sweep/selection.h"
 #include "verify/execute/runner.h"
-#include "verify/studies/study.h"
+#include "verify/multi_call/multi_call_test.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -27,9 +27,9 @@ constexpr bool kIsSanitized = false;
 
 struct Entrant {
   std::string name;
-  verify::Contender contender;
+  verify::BackendUnderTest tested;
   /// Another device of a kind has the same code for its cases of many calls.
-  bool takes_studies = true;
+  bool takes_multi_call_tests = true;
   /// For a kernel of the selftest.
   std::optional<engine::SelftestResult> selftest = {};
 };
@@ -57,23 +57,23 @@ std::vector<Entrant> entrants_for(const verify::Operator& op) {
 std::vector<reports::Judgement> judgements_of(const verify::Case& description,
                                               std::span<Entrant* const> entrants) {
   const verify::RunOptions options{.threads = 2};
-  std::vector<verify::Contender> contenders(entrants.size());
-  std::ranges::transform(entrants, contenders.begin(), &Entrant::contender);
+  std::vector<verify::BackendUnderTest> tested_backends(entrants.size());
+  std::ranges::transform(entrants, tested_backends.begin(), &Entrant::tested);
   std::vector<reports::Judgement> judgements;
-  if (const verify::Study* study = study_of(description)) {
-    for (const verify::Contender& contender : contenders) {
-      verify::StudyRun study_run(contender, options);
-      study->run(description, 0, study_run);
-      judgements.push_back(study_run.judgement());
+  if (const verify::MultiCallTest* test = multi_call_test_of(description)) {
+    for (const verify::BackendUnderTest& tested : tested_backends) {
+      verify::MultiCallRun calls(tested, options);
+      test->run(description, 0, calls);
+      judgements.push_back(calls.judgement());
     }
     return judgements;
   }
-  const verify::Problem problem = make_problem(description, 0);
+  const verify::CaseInputs case_inputs = make_case_inputs(description, 0);
   // The sanitizers watch every call of a kernel, and a sample of the references.
   if (!kIsSanitized || stable_hash(description.id()) % 16 == 0)
-    return run_and_judge(problem, contenders, options);
-  for (const verify::Contender& contender : contenders) {
-    judgements.push_back(run_kernel(problem, contender, verify::Guard::end, options).judgement);
+    return run_and_judge(case_inputs, tested_backends, options);
+  for (const verify::BackendUnderTest& tested : tested_backends) {
+    judgements.push_back(run_kernel(case_inputs, tested, verify::Guard::end, options).judgement);
   }
   return judgements;
 }
@@ -89,8 +89,8 @@ bool may_advise(const verify::Case& one) {
 void expect_right(const verify::Case& description, Entrant& entrant,
                   const reports::Judgement& judgement) {
   const Verdict verdict = judgement.verdict;
-  const bool may_be_advised = entrant.contender.level == Level::standard || may_advise(description);
-  EXPECT_TRUE(verdict == Verdict::pass || judgement.is_passed_over() ||
+  const bool may_be_advised = entrant.tested.level == Level::standard || may_advise(description);
+  EXPECT_TRUE(verdict == Verdict::pass || judgement.is_skipped() ||
               (verdict == Verdict::advisory && may_be_advised))
       << name_of(verdict) << ": " << description.id() << " on " << entrant.name;
   if (entrant.selftest && judgement.reaches)
@@ -106,18 +106,18 @@ TEST_P(QuickSweep, PassesOnEveryBackendAndOnTheSoundVariants) {
   std::size_t passed_over = 0;
   for (const verify::CaseGroup& group : select_cases(operators(), {.operators = {&op}})) {
     for (const verify::Case& one : group.cases) {
-      const bool is_study = study_of(one) != nullptr;
-      if (kIsSanitized && (is_study || cost_of(one).operations > 500'000)) continue;
+      const bool is_multi_call = multi_call_test_of(one) != nullptr;
+      if (kIsSanitized && (is_multi_call || cost_of(one).operations > 500'000)) continue;
       std::vector<Entrant*> entered;
       for (Entrant& entrant : entrants) {
-        if (entrant.contender.backend->supports(*op.schema, one.dtype) &&
-            (entrant.takes_studies || !is_study)) {
+        if (entrant.tested.backend->supports(*op.schema, one.dtype) &&
+            (entrant.takes_multi_call_tests || !is_multi_call)) {
           entered.push_back(&entrant);
         }
       }
       const std::vector<reports::Judgement> judgements = judgements_of(one, entered);
       ++cases;
-      passed_over += judgements.front().is_passed_over() ? 1 : 0;
+      passed_over += judgements.front().is_skipped() ? 1 : 0;
       for (std::size_t index = 0; index < entered.size(); ++index) {
         expect_right(one, *entered[index], judgements[index]);
       }

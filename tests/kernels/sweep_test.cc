@@ -5,7 +5,7 @@
 #include "kernelgate/ops/layer_norm.h"
 #include "kernels/cpu/parallel.h"
 #include "tests/support/tensors.h"
-#include "verify/cases/input_maker.h"
+#include "verify/sweep/input_maker.h"
 #include "verify/execute/runner.h"
 
 namespace kernelgate::testing {
@@ -19,16 +19,16 @@ class EachOperatorsKernels : public ::testing::TestWithParam<std::string> {
 };
 
 void expect_same_bits_however_run(const verify::Case& one) {
-  verify::Problem problem = make_problem(one, 1);
+  verify::CaseInputs case_inputs = make_case_inputs(one, 1);
   for (const std::string& target : simd_targets()) {
     const auto backend = make_cpu_backend(target);
-    problem.placement = {};
-    const std::string alone = bytes_of(outputs_on(backend, problem, 1));
-    EXPECT_TRUE(bytes_of(outputs_on(backend, problem, 2)) == alone) << one.id() << " " << target;
-    EXPECT_TRUE(bytes_of(outputs_on(backend, problem, 7)) == alone) << one.id() << " " << target;
+    case_inputs.placement = {};
+    const std::string alone = bytes_of(outputs_on(backend, case_inputs, 1));
+    EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs, 2)) == alone) << one.id() << " " << target;
+    EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs, 7)) == alone) << one.id() << " " << target;
     for (const bool in_place : {false, true}) {
-      problem.placement = {.in_place = in_place, .misaligned = true, .streamed = true};
-      EXPECT_TRUE(bytes_of(outputs_on(backend, problem, 7)) == alone) << one.id() << " " << target;
+      case_inputs.placement = {.in_place = in_place, .misaligned = true, .streamed = true};
+      EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs, 7)) == alone) << one.id() << " " << target;
     }
   }
 }
@@ -44,19 +44,19 @@ INSTANTIATE_TEST_SUITE_P(Cpu, EachOperatorsKernels, ::testing::ValuesIn(operator
                          [](const auto& test) { return test.param; });
 
 TEST(LongRows, AreRightAcrossStripesGroupsAndBatches) {
-  std::vector<verify::Contender> targets;
+  std::vector<verify::BackendUnderTest> targets;
   for (const std::string& target : simd_targets()) {
     targets.push_back({make_cpu_backend(target), verify::Level::strict});
   }
   for (const verify::Operator* op : library_operators()) {
     // Three stripes, five groups and two batches, and the last of each is short.
     verify::Case one = case_near(*op, DType::bf16, {35, 4133});
-    if (!op->dimensions->sizes_of(make_problem(one, 1).call()).contains("rows")) continue;
+    if (!op->dimensions->sizes_of(make_case_inputs(one, 1).call()).contains("rows")) continue;
     expect_same_bits_however_run(one);
     for (const verify::Pattern& data : verify::patterns_for(one.dtype)) {
       if (data.name != "normal" && data.name != "offset" && data.name != "nan_last") continue;
       one.data = &data;
-      for (const reports::Judgement& judged : run_and_judge(make_problem(one, 1), targets, {2})) {
+      for (const reports::Judgement& judged : run_and_judge(make_case_inputs(one, 1), targets, {2})) {
         EXPECT_EQ(judged.verdict, Verdict::pass) << one.id() << " " << judged.message;
       }
     }
@@ -80,29 +80,29 @@ TEST(Threads, TakeEachTaskOnceWhateverTheirNumber) {
 }
 
 TEST(Lamb, FollowsItsFormulaForPowersThatNoTrainingReaches) {
-  const std::vector<verify::Contender> cpu{verify::contender(registry().backend("cpu"))};
+  const std::vector<verify::BackendUnderTest> cpu{verify::tested(registry().backend("cpu"))};
   for (const std::string power :
        {"beta2_pow=2", "beta2_pow=inf", "beta1_pow=-inf", "beta1_pow=1"}) {
-    const verify::Problem problem = problem_of("lamb/f32/5/zeros/first_step/" + power);
-    EXPECT_EQ(run_and_judge(problem, cpu, {1}).front().verdict, Verdict::pass) << power;
+    const verify::CaseInputs case_inputs = inputs_of("lamb/f32/5/zeros/first_step/" + power);
+    EXPECT_EQ(run_and_judge(case_inputs, cpu, {1}).front().verdict, Verdict::pass) << power;
   }
 }
 
 TEST(LayerNormGrad, LeavingOutputsOutDoesNotChangeTheOthers) {
   for (const std::string op : {"layer_norm_grad", "fused_dropout_add_layer_norm_grad"}) {
     for (const char* rest_of_id : {"/f32/131x263/normal", "/f32/3x4133/normal"}) {
-      verify::Problem problem = problem_of(op + rest_of_id);
-      const verify::Tensors all = outputs_on(registry().backend("cpu"), problem);
+      verify::CaseInputs case_inputs = inputs_of(op + rest_of_id);
+      const verify::Tensors all = outputs_on(registry().backend("cpu"), case_inputs);
       for (const auto& left_out :
-           std::vector<decltype(problem.left_out)>{{"dx"},
+           std::vector<decltype(case_inputs.left_out)>{{"dx"},
                                                    {"dscale"},
                                                    {"dbias"},
                                                    {"dscale", "dbias"},
                                                    {"dresidual", "dx", "dx_bias"}}) {
-        problem.left_out = left_out;
+        case_inputs.left_out = left_out;
         verify::Tensors rest = all;
         std::erase_if(rest, [&](const auto& entry) { return left_out.contains(entry.first); });
-        EXPECT_TRUE(bytes_of(outputs_on(registry().backend("cpu"), problem)) == bytes_of(rest));
+        EXPECT_TRUE(bytes_of(outputs_on(registry().backend("cpu"), case_inputs)) == bytes_of(rest));
       }
     }
   }

@@ -19,51 +19,51 @@ std::string refused(const Action& action) {
   return "nothing";
 }
 
-std::string refused(const verify::Problem& problem) {
-  return refused([&] { problem.call().check_inputs(); });
+std::string refused(const verify::CaseInputs& case_inputs) {
+  return refused([&] { case_inputs.call().check_inputs(); });
 }
 
 std::string refused_with(const std::string& id, const std::string& attribute, Scalar value) {
-  verify::Problem problem = problem_of(id);
-  problem.attributes[attribute] = value;
-  return refused(problem);
+  verify::CaseInputs case_inputs = inputs_of(id);
+  case_inputs.attributes[attribute] = value;
+  return refused(case_inputs);
 }
 
 class EachOperator : public ::testing::TestWithParam<std::string> {
  protected:
-  static verify::Problem ordinary() {
-    return problem_of(case_near(operators().named(GetParam()), DType::bf16, {3, 5}).id());
+  static verify::CaseInputs ordinary() {
+    return inputs_of(case_near(operators().named(GetParam()), DType::bf16, {3, 5}).id());
   }
 };
 
 TEST_P(EachOperator, NamesAnInputOfTheWrongType) {
-  for (const auto& [name, list] : ordinary().inputs) {
-    verify::Problem problem = ordinary();
-    problem.inputs[name] = {Tensor(name == "x" ? DType::boolean : DType::i16, list[0].shape())};
-    EXPECT_THAT(refused(problem), ::testing::AnyOf(name, name + ".0"));
+  for (const auto& [name, list] : ordinary().tensors) {
+    verify::CaseInputs case_inputs = ordinary();
+    case_inputs.tensors[name] = {Tensor(name == "x" ? DType::boolean : DType::i16, list[0].shape())};
+    EXPECT_THAT(refused(case_inputs), ::testing::AnyOf(name, name + ".0"));
   }
 }
 
 TEST_P(EachOperator, NamesASecondaryInputOfTheWrongShape) {
   EXPECT_EQ(refused(ordinary()), "nothing");
-  for (const auto& [name, list] : ordinary().inputs) {
-    verify::Problem problem = ordinary();
-    if (name == problem.schema().inputs.front().name) continue;
-    problem.inputs[name] = {Tensor(list[0].dtype(), {7})};
-    EXPECT_THAT(refused(problem), ::testing::AnyOf(name, name + ".0"));
+  for (const auto& [name, list] : ordinary().tensors) {
+    verify::CaseInputs case_inputs = ordinary();
+    if (name == case_inputs.schema().inputs.front().name) continue;
+    case_inputs.tensors[name] = {Tensor(list[0].dtype(), {7})};
+    EXPECT_THAT(refused(case_inputs), ::testing::AnyOf(name, name + ".0"));
   }
 }
 
 TEST_P(EachOperator, NamesAnOutputOfTheWrongShapeAndWritesNothing) {
-  const verify::Problem problem = ordinary();
-  for (const auto& [name, list] : problem.make_outputs()) {
+  const verify::CaseInputs case_inputs = ordinary();
+  for (const auto& [name, list] : case_inputs.make_outputs()) {
     verify::Tensors outputs =
-        problem.make_outputs([](const OutputSpec&, std::size_t, const TensorType& type) {
+        case_inputs.make_outputs([](const OutputSpec&, std::size_t, const TensorType& type) {
           return tensor_of(type.dtype, std::vector<Extended>(type.shape.elements(), 1), type.shape);
         });
     outputs[name] = {tensor_of(list[0].dtype(), {1, 1, 1, 1, 1, 1, 1})};
     const std::string before = bytes_of(outputs);
-    EXPECT_THAT(refused([&] { run(problem.call(outputs)); }), ::testing::AnyOf(name, name + ".0"));
+    EXPECT_THAT(refused([&] { run(case_inputs.call(outputs)); }), ::testing::AnyOf(name, name + ".0"));
     EXPECT_EQ(bytes_of(outputs), before);
   }
 }
@@ -98,13 +98,13 @@ TEST(Validation, IntegerAttributesMustFit) {
 }
 
 TEST(Validation, RulesThatSpanArgumentsHold) {
-  EXPECT_EQ(refused([] { problem_of("lamb/f16/4/normal"); }), "multi_precision");
+  EXPECT_EQ(refused([] { inputs_of("lamb/f16/4/normal"); }), "multi_precision");
   EXPECT_EQ(refused_with("lamb/f32/4/normal", "multi_precision", true), "master_param");
-  EXPECT_EQ(refused([] { problem_of("dropout_grad/f32/4/normal/no_mask"); }), "mask");
-  EXPECT_EQ(refused([] { problem_of("layer_norm/f32/4x0/normal"); }), "x");
-  EXPECT_EQ(refused([] { problem_of("clip_by_norm/f32/4/normal"); }), "max_norm");
-  verify::Problem mixed = problem_of("layer_norm/f16/2x2/normal");
-  mixed.inputs["bias"] = {Tensor(DType::f32, {2})};
+  EXPECT_EQ(refused([] { inputs_of("dropout_grad/f32/4/normal/no_mask"); }), "mask");
+  EXPECT_EQ(refused([] { inputs_of("layer_norm/f32/4x0/normal"); }), "x");
+  EXPECT_EQ(refused([] { inputs_of("clip_by_norm/f32/4/normal"); }), "max_norm");
+  verify::CaseInputs mixed = inputs_of("layer_norm/f16/2x2/normal");
+  mixed.tensors["bias"] = {Tensor(DType::f32, {2})};
   EXPECT_EQ(refused(mixed), "bias");
 }
 
@@ -118,24 +118,24 @@ TEST(Validation, AnOutputMayBeItsInputButNotOverlapIt) {
 }
 
 TEST(Validation, AnOutputMayNotBeAnotherInputOrOutput) {
-  const verify::Problem problem = problem_of("layer_norm_grad/f32/3x5/normal");
-  verify::Tensors outputs = problem.make_outputs();
+  const verify::CaseInputs case_inputs = inputs_of("layer_norm_grad/f32/3x5/normal");
+  verify::Tensors outputs = case_inputs.make_outputs();
   outputs["dbias"] = outputs["dscale"];
-  EXPECT_THAT(refused([&] { run(problem.call(outputs)); }), ::testing::AnyOf("dscale", "dbias"));
-  outputs = problem.make_outputs();
-  outputs["dx"] = problem.inputs.at("x");
-  EXPECT_EQ(refused([&] { run(problem.call(outputs)); }), "dx");
+  EXPECT_THAT(refused([&] { run(case_inputs.call(outputs)); }), ::testing::AnyOf("dscale", "dbias"));
+  outputs = case_inputs.make_outputs();
+  outputs["dx"] = case_inputs.tensors.at("x");
+  EXPECT_EQ(refused([&] { run(case_inputs.call(outputs)); }), "dx");
 }
 
 TEST(Validation, ALongListThatHasPassedIsRefusedOnceAMemberOverlaps) {
-  const verify::Problem problem =
-      problem_of("check_finite_and_unscale/f32/50x3/normal/tensor_per_row");
-  verify::Tensors outputs = problem.make_outputs();
+  const verify::CaseInputs case_inputs =
+      inputs_of("check_finite_and_unscale/f32/50x3/normal/tensor_per_row");
+  verify::Tensors outputs = case_inputs.make_outputs();
   ASSERT_EQ(outputs["ys"].size(), 50);
-  run(problem.call(outputs));
-  outputs["ys"][7] = problem.inputs.at("xs")[30];
+  run(case_inputs.call(outputs));
+  outputs["ys"][7] = case_inputs.tensors.at("xs")[30];
   for (int attempt = 0; attempt < 2; ++attempt) {
-    EXPECT_EQ(refused([&] { run(problem.call(outputs)); }), "ys.7");
+    EXPECT_EQ(refused([&] { run(case_inputs.call(outputs)); }), "ys.7");
   }
 }
 

@@ -10,8 +10,8 @@
 #include "reports/model/shards.h"
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
-#include "verify/cases/define.h"
-#include "verify/cases/input_maker.h"
+#include "verify/sweep/define.h"
+#include "verify/sweep/input_maker.h"
 #include "verify/files/case_file.h"
 
 namespace kernelgate::testing {
@@ -81,8 +81,8 @@ class RowDot : public ::testing::Test {
     return reports::read_result_file(last_file);
   }
 
-  static verify::Problem problem(const std::string& id) {
-    return make_problem(verify::parse_case(with_row_dot(), id), 0);
+  static verify::CaseInputs case_inputs(const std::string& id) {
+    return make_case_inputs(verify::parse_case(with_row_dot(), id), 0);
   }
 
   ScratchFolder folder;
@@ -161,7 +161,7 @@ TEST_F(RowDot, IsTimedWithTheBytesOfItsTensors) {
 TEST_F(RowDot, AUsersTensorFixesItsOwnDimensions) {
   const std::string table = folder.write(
       "table.npy", npy_file("{'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }",
-                            bytes_of(problem("row_dot/f32/1x4x3/normal").inputs.at("table")[0])));
+                            bytes_of(case_inputs("row_dot/f32/1x4x3/normal").tensors.at("table")[0])));
   const reports::Results results =
       results_of("sound", {"verify", "--dtype", "f32", "--input", "table=" + table}, 0);
   EXPECT_THAT(results.accuracy.at(0).subject.shape, ::testing::ElementsAre(::testing::Gt(1), 4, 3));
@@ -173,8 +173,8 @@ TEST_F(RowDot, AUsersTensorFixesItsOwnDimensions) {
 
 TEST_F(RowDot, ShapesTypesAndIndicesThatBreakTheSignatureAreRefused) {
   const auto refusal = [this](const std::string& input, const Tensor& tensor) {
-    verify::Problem changed = problem("row_dot/f32/2x4x3/normal");
-    changed.inputs[input] = {tensor};
+    verify::CaseInputs changed = case_inputs("row_dot/f32/2x4x3/normal");
+    changed.tensors[input] = {tensor};
     verify::write_case_file({changed}, folder.path("case"));
     return kernelgate({"verify", folder.path("case")}).errors;
   };

@@ -2,7 +2,7 @@
 #include "tests/support/tensors.h"
 #include "verify/execute/runner.h"
 #include "verify/files/case_file.h"
-#include "verify/plugins/plugin.h"
+#include "verify/execute/plugin.h"
 #include "verify/selftest/selftest_kernel.h"
 
 namespace kernelgate::testing {
@@ -66,7 +66,7 @@ TEST_F(Plugins, ADeclinedCaseIsUnsupportedAndAloneIsNoPass) {
 
 TEST_F(Plugins, RunSavesItsOutputsAndWritesNothingAfterACrash) {
   const std::string source = folder.path("case");
-  verify::write_case_file({problem_of(kOneCase)}, source);
+  verify::write_case_file({inputs_of(kOneCase)}, source);
   const std::string out = folder.path("out");
   EXPECT_EQ(run("exit", {"run", source, "--out", out}).status, 1);
   EXPECT_FALSE(std::filesystem::exists(out));
@@ -132,12 +132,12 @@ TEST_F(Plugins, ACudaOneGetsTheMemoryOfTheCudaBackendAndItsGuardBands) {
       std::make_shared<verify::FakeDeviceBackend>(Backend::Traits{"cuda", Device::cuda}));
   setenv("MISBEHAVE", "on_gpu", 1);
   verify::load_plugin(library, own);
-  const std::vector contenders{verify::contender(own.backend("mine"))};
-  EXPECT_EQ(contenders[0].backend->traits().device, Device::cuda);
-  EXPECT_EQ(run_and_judge(problem_of(kOneCase), contenders, {})[0].verdict, reports::Verdict::pass);
+  const std::vector tested_backends{verify::tested(own.backend("mine"))};
+  EXPECT_EQ(tested_backends[0].backend->traits().device, Device::cuda);
+  EXPECT_EQ(run_and_judge(inputs_of(kOneCase), tested_backends, {})[0].verdict, reports::Verdict::pass);
   for (const char* behaviour : {"write_before", "write_after"}) {
     setenv("MISBEHAVE", behaviour, 1);
-    EXPECT_EQ(run_and_judge(problem_of(kOneCase), contenders, {})[0].check, reports::Check::bounds);
+    EXPECT_EQ(run_and_judge(inputs_of(kOneCase), tested_backends, {})[0].check, reports::Check::bounds);
   }
 }
 

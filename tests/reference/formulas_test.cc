@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/tensors.h"
-#include "verify/cases/input_maker.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -28,12 +28,12 @@ class Recording final : public reference::Expectations {
     std::vector<Extended> errors;
   };
 
-  Recording(const verify::Problem& problem, const reference::Formula& formula) {
-    verify::Tensors given = right_outputs(problem);
-    formula(problem.call(given), *this);
+  Recording(const verify::CaseInputs& case_inputs, const reference::Formula& formula) {
+    verify::Tensors given = right_outputs(case_inputs);
+    formula(case_inputs.call(given), *this);
   }
-  explicit Recording(const verify::Problem& problem)
-      : Recording(problem, problem.op->reference.precise()) {}
+  explicit Recording(const verify::CaseInputs& case_inputs)
+      : Recording(case_inputs, case_inputs.op->reference.precise()) {}
 
   reference::Expected& output(std::string_view name, std::size_t /*member*/) override {
     return outputs[std::string(name)];
@@ -43,10 +43,10 @@ class Recording final : public reference::Expectations {
 };
 
 /// The central difference of Σ dy·y with respect to one element of an f64 input.
-Extended slope(const verify::Problem& forward, const std::string& input, std::int64_t index,
+Extended slope(const verify::CaseInputs& forward, const std::string& input, std::int64_t index,
                const Tensor& dy) {
   constexpr double kStep = 0x1p-20;
-  double& element = forward.inputs.at(input).front().values<double>()[index];
+  double& element = forward.tensors.at(input).front().values<double>()[index];
   const double original = element;
   const auto loss_at = [&](double value) {
     element = value;
@@ -65,28 +65,28 @@ Extended slope(const verify::Problem& forward, const std::string& input, std::in
   return result;
 }
 
-void expect_slopes(const verify::Problem& forward, const verify::Problem& gradient,
+void expect_slopes(const verify::CaseInputs& forward, const verify::CaseInputs& gradient,
                    const std::string& input, const std::string& upstream = "dy") {
   const std::vector<Extended> analytic = Recording(gradient).outputs.at("d" + input).values;
-  ASSERT_EQ(std::ssize(analytic), forward.inputs.at(input).front().elements());
+  ASSERT_EQ(std::ssize(analytic), forward.tensors.at(input).front().elements());
   for (std::int64_t index = 0; index < std::ssize(analytic); ++index) {
     // The step's square is 1e-12, and 64-bit values over the step are good to 1e-13.
-    const Extended numeric = slope(forward, input, index, gradient.inputs.at(upstream).front());
+    const Extended numeric = slope(forward, input, index, gradient.tensors.at(upstream).front());
     EXPECT_LT(std::abs(analytic[index] - numeric), 1e-11) << input << "[" << index << "]";
   }
 }
 
 TEST(Reference, LayerNormGradMatchesFiniteDifferences) {
-  verify::Problem forward = problem_of("layer_norm/f64/3x4/normal/epsilon=0.25");
+  verify::CaseInputs forward = inputs_of("layer_norm/f64/3x4/normal/epsilon=0.25");
   // Four quarters to a row, so that f64 holds the mean and the variance unrounded.
-  forward.inputs["x"] = {
+  forward.tensors["x"] = {
       tensor_of(DType::f64, {1, 2.5, -3, 4, 0.25, 0.5, 0, -1, 100, 101, 103, 99}, {3, 4})};
-  verify::Problem gradient = problem_of("layer_norm_grad/f64/3x4/normal/epsilon=0.25");
+  verify::CaseInputs gradient = inputs_of("layer_norm_grad/f64/3x4/normal/epsilon=0.25");
   const verify::Tensors statistics = right_outputs(forward);
-  gradient.inputs["x"] = forward.inputs["x"];
-  gradient.inputs["scale"] = forward.inputs["scale"];
-  gradient.inputs["mean"] = statistics.at("mean");
-  gradient.inputs["variance"] = statistics.at("variance");
+  gradient.tensors["x"] = forward.tensors["x"];
+  gradient.tensors["scale"] = forward.tensors["scale"];
+  gradient.tensors["mean"] = statistics.at("mean");
+  gradient.tensors["variance"] = statistics.at("variance");
   for (const char* input : {"x", "scale", "bias"}) {
     expect_slopes(forward, gradient, input);
   }
@@ -95,41 +95,41 @@ TEST(Reference, LayerNormGradMatchesFiniteDifferences) {
 TEST(Reference, DropoutGradMatchesFiniteDifferences) {
   for (const std::string options :
        {"", "/is_test=true", "/mode=downgrade_in_infer", "/mode=downgrade_in_infer/is_test=true"}) {
-    const verify::Problem forward = problem_of("dropout/f64/12/normal/p=0.3f" + options);
-    verify::Problem gradient = problem_of("dropout_grad/f64/12/normal/p=0.3f" + options);
-    if (gradient.inputs.contains("mask"))
-      gradient.inputs["mask"] = right_outputs(forward).at("mask");
+    const verify::CaseInputs forward = inputs_of("dropout/f64/12/normal/p=0.3f" + options);
+    verify::CaseInputs gradient = inputs_of("dropout_grad/f64/12/normal/p=0.3f" + options);
+    if (gradient.tensors.contains("mask"))
+      gradient.tensors["mask"] = right_outputs(forward).at("mask");
     expect_slopes(forward, gradient, "x");
   }
 }
 
 TEST(Reference, TheFusedGradientMatchesFiniteDifferences) {
   const std::string rest = "/f64/3x4/normal/p=0.5/epsilon=0.25";
-  verify::Problem forward = problem_of("fused_dropout_add_layer_norm" + rest);
+  verify::CaseInputs forward = inputs_of("fused_dropout_add_layer_norm" + rest);
   // Quarters, so that f64 holds the sum and its statistics unrounded, at each step too.
-  forward.inputs["x"] = {
+  forward.tensors["x"] = {
       tensor_of(DType::f64, {1, 2.5, -3, 4, 0.25, 0.5, 0, -1, 10, 11, 13, 9}, {3, 4})};
-  forward.inputs["residual"] = {
+  forward.tensors["residual"] = {
       tensor_of(DType::f64, {0, 1, 2, 3, 1, -2, 4, 0.5, 7, 0, 1, 1}, {3, 4})};
-  forward.inputs["x_bias"] = {tensor_of(DType::f64, {0.5, -1, 2, 0.25})};
-  verify::Problem gradient = problem_of("fused_dropout_add_layer_norm_grad" + rest);
+  forward.tensors["x_bias"] = {tensor_of(DType::f64, {0.5, -1, 2, 0.25})};
+  verify::CaseInputs gradient = inputs_of("fused_dropout_add_layer_norm_grad" + rest);
   const verify::Tensors saved = right_outputs(forward);
   for (const char* name : {"sum", "mask", "mean", "variance"}) {
-    gradient.inputs[name] = saved.at(name);
+    gradient.tensors[name] = saved.at(name);
   }
   ASSERT_THAT(values_of(saved.at("mask").front()), ::testing::IsSupersetOf({0, 1}));
-  gradient.inputs["scale"] = forward.inputs["scale"];
+  gradient.tensors["scale"] = forward.tensors["scale"];
   for (const char* input : {"x", "residual", "x_bias", "scale", "bias"}) {
     expect_slopes(forward, gradient, input);
   }
 }
 
 /// The gradient's case, on the inputs and outputs of `forward`.
-verify::Problem gradient_of(const verify::Problem& forward, const std::string& rest_of_id) {
-  verify::Problem gradient = problem_of(std::string(forward.schema().name) + "_grad" + rest_of_id);
+verify::CaseInputs gradient_of(const verify::CaseInputs& forward, const std::string& rest_of_id) {
+  verify::CaseInputs gradient = inputs_of(std::string(forward.schema().name) + "_grad" + rest_of_id);
   verify::Tensors known = right_outputs(forward);
-  known.insert(forward.inputs.begin(), forward.inputs.end());
-  for (auto& [name, list] : gradient.inputs) {
+  known.insert(forward.tensors.begin(), forward.tensors.end());
+  for (auto& [name, list] : gradient.tensors) {
     if (known.contains(name)) list = known.at(name);
   }
   return gradient;
@@ -146,7 +146,7 @@ TEST(Reference, TheGradientsThatAreGraphsMatchFiniteDifferences) {
       {"swiglu", "", {"gate", "up"}}};
   for (const auto& [op, options, inputs] : all) {
     const std::string rest = "/f64/3x4/normal/" + options;
-    const verify::Problem forward = problem_of(op + rest);
+    const verify::CaseInputs forward = inputs_of(op + rest);
     for (const std::string& input : inputs) {
       SCOPED_TRACE(op + rest);
       expect_slopes(forward, gradient_of(forward, rest), input,
@@ -158,30 +158,30 @@ TEST(Reference, TheGradientsThatAreGraphsMatchFiniteDifferences) {
 TEST(Reference, TheInverseOfRopeIsItsGradient) {
   for (const std::string id :
        {"rope/f64/2x2x2x4/normal", "rope/f64/2x2x2x4/normal/interleaved=true"}) {
-    const verify::Problem inverse = problem_of(id + "/inverse=true");
+    const verify::CaseInputs inverse = inputs_of(id + "/inverse=true");
     const std::vector<Extended> dx = Recording(inverse).outputs.at("y").values;
     for (std::int64_t index = 0; index < std::ssize(dx); ++index) {
       EXPECT_LT(
-          std::abs(dx[index] - slope(problem_of(id), "x", index, inverse.inputs.at("x").front())),
+          std::abs(dx[index] - slope(inputs_of(id), "x", index, inverse.tensors.at("x").front())),
           1e-11);
     }
   }
 }
 
 TEST(Reference, ColumnSumIsTheGradientOfABias) {
-  const verify::Problem forward = problem_of("layer_norm/f64/5x3/normal");
-  const verify::Problem sum = problem_of("column_sum/f64/5x3/normal");
+  const verify::CaseInputs forward = inputs_of("layer_norm/f64/5x3/normal");
+  const verify::CaseInputs sum = inputs_of("column_sum/f64/5x3/normal");
   const std::vector<Extended> sums = Recording(sum).outputs.at("y").values;
   for (std::int64_t column = 0; column < 3; ++column) {
-    EXPECT_LT(std::abs(sums[column] - slope(forward, "bias", column, sum.inputs.at("x").front())),
+    EXPECT_LT(std::abs(sums[column] - slope(forward, "bias", column, sum.tensors.at("x").front())),
               1e-11);
   }
 }
 
 void expect_fast_near_precise(const verify::Case& one) {
-  const verify::Problem problem = make_problem(one, 3);
-  const Recording precise(problem);
-  const Recording fast(problem, one.op->reference.fast(one.dtype));
+  const verify::CaseInputs case_inputs = make_case_inputs(one, 3);
+  const Recording precise(case_inputs);
+  const Recording fast(case_inputs, one.op->reference.fast(one.dtype));
   const Extended roundoff = reference::format_of(compute_type(one.dtype)).unit_roundoff;
   for (const auto& [name, right] : precise.outputs) {
     const std::vector<Extended>& values = fast.outputs.at(name).values;

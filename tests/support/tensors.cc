@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "verify/cases/input_maker.h"
+#include "verify/sweep/input_maker.h"
 #include "verify/execute/runner.h"
 #include "verify/execute/staged_call.h"
 
@@ -76,19 +76,19 @@ verify::Case case_near(const verify::Operator& op, DType dtype, const Shape& sha
   return verify::ordinary_case(op, dtype, op.dimensions->nearest(shape));
 }
 
-verify::Problem problem_of(const std::string& id, std::uint64_t seed) {
-  return verify::make_problem(verify::parse_case(operators(), id), seed);
+verify::CaseInputs inputs_of(const std::string& id, std::uint64_t seed) {
+  return verify::make_case_inputs(verify::parse_case(operators(), id), seed);
 }
 
-verify::Tensors right_outputs(const verify::Problem& problem) {
-  verify::Tensors outputs = problem.make_outputs();
-  write_outputs(problem.call(outputs), problem.op->reference.precise());
+verify::Tensors right_outputs(const verify::CaseInputs& case_inputs) {
+  verify::Tensors outputs = case_inputs.make_outputs();
+  write_outputs(case_inputs.call(outputs), case_inputs.op->reference.precise());
   return outputs;
 }
 
 verify::Tensors outputs_on(const std::shared_ptr<const Backend>& backend,
-                           const verify::Problem& problem, int threads) {
-  verify::StagedCall call(problem, backend, threads);
+                           const verify::CaseInputs& case_inputs, int threads) {
+  verify::StagedCall call(case_inputs, backend, threads);
   call.run();
   return call.outputs();
 }
@@ -113,9 +113,9 @@ std::vector<verify::Case> sweep_on(const Backend& backend, verify::Profile profi
 }
 
 void expect_smoke_to_pass(const std::shared_ptr<const Backend>& backend) {
-  const std::vector contenders{verify::contender(backend, verify::Level::strict)};
+  const std::vector tested_backends{verify::tested(backend, verify::Level::strict)};
   for (const verify::Case& one : sweep_on(*backend, verify::Profile::smoke)) {
-    const reports::Judgement judged = run_and_judge(make_problem(one, 0), contenders, {1}).front();
+    const reports::Judgement judged = run_and_judge(make_case_inputs(one, 0), tested_backends, {1}).front();
     EXPECT_EQ(judged.verdict, reports::Verdict::pass) << one.id() << " " << judged.message;
   }
 }

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "engine/environment.h"
-#include "verify/cases/sweep.h"
-#include "verify/model/problem.h"
+#include "verify/sweep/sweep.h"
+#include "verify/model/case_inputs.h"
 
 namespace kernelgate::testing {
 
@@ -33,11 +33,11 @@ std::string bytes_of(const verify::Tensors& tensors);
 
 /// The ordinary case at `shape`, or at the nearest one that the operator takes.
 verify::Case case_near(const verify::Operator& op, DType dtype, const Shape& shape);
-verify::Problem problem_of(const std::string& id, std::uint64_t seed = 0);
+verify::CaseInputs inputs_of(const std::string& id, std::uint64_t seed = 0);
 /// The outputs that the precise reference gives, each rounded once.
-verify::Tensors right_outputs(const verify::Problem& problem);
+verify::Tensors right_outputs(const verify::CaseInputs& case_inputs);
 verify::Tensors outputs_on(const std::shared_ptr<const Backend>& backend,
-                           const verify::Problem& problem, int threads = 0);
+                           const verify::CaseInputs& case_inputs, int threads = 0);
 
 std::vector<std::string> operator_names();
 /// Every operator's sweep, in each type that `backend` has.

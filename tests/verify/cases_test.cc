@@ -4,8 +4,8 @@
 
 #include "tests/support/tensors.h"
 #include "text/hash.h"
-#include "verify/cases/input_maker.h"
-#include "verify/cases/selection.h"
+#include "verify/sweep/input_maker.h"
+#include "verify/sweep/selection.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -36,9 +36,9 @@ TEST(Sweep, ReachesEveryPatternPlacementFlagAndOptionalTensor) {
         seen.insert(name);
       }
       if (one.shape.elements() > 200) continue;
-      const verify::Problem problem = make_problem(one, 0);
+      const verify::CaseInputs case_inputs = make_case_inputs(one, 0);
       for (const InputSpec& input : op->schema->inputs) {
-        seen.insert((problem.inputs.contains(input.name) ? "with " : "without ") +
+        seen.insert((case_inputs.tensors.contains(input.name) ? "with " : "without ") +
                     std::string(input.name));
       }
     }
@@ -65,8 +65,8 @@ TEST(Sweep, ReachesEveryPatternPlacementFlagAndOptionalTensor) {
 
 TEST(Case, ItsInputsDependOnItsIdAndSeedAlone) {
   const std::string id = "layer_norm/bf16/200x100/outliers";
-  EXPECT_TRUE(bytes_of(problem_of(id, 1).inputs) == bytes_of(problem_of(id, 1).inputs));
-  EXPECT_FALSE(bytes_of(problem_of(id, 1).inputs) == bytes_of(problem_of(id, 2).inputs));
+  EXPECT_TRUE(bytes_of(inputs_of(id, 1).tensors) == bytes_of(inputs_of(id, 1).tensors));
+  EXPECT_FALSE(bytes_of(inputs_of(id, 1).tensors) == bytes_of(inputs_of(id, 2).tensors));
 }
 
 TEST(Case, ItsInputsNeverChange) {
@@ -78,7 +78,7 @@ TEST(Case, ItsInputsNeverChange) {
         "check_finite_and_unscale/f32/9/nan_tail/few_tensors", "dropout_grad/bf16/99/outliers",
         "lamb/f16/9/cancelling/multi_precision=true", "layer_norm/bf16/3x5/huge_mean/huge_affine",
         "layer_norm_grad/f32/3x5/offset", "column_sum/f64/5x3/large_first"}) {
-    bytes += bytes_of(problem_of(id, 1).inputs);
+    bytes += bytes_of(inputs_of(id, 1).tensors);
   }
   EXPECT_EQ(stable_hash(bytes), 9315745227600074227U);
 }
@@ -88,7 +88,7 @@ TEST(Case, ItsAttributesAreOnesThatF32Holds) {
            operators(),
            {.operators = operators_of_a_matrix(), .dtypes = {DType::f64}, .shapes = {{3, 5}}})) {
     for (const Case& one : group.cases) {
-      for (const auto& [name, value] : make_problem(one, 0).attributes) {
+      for (const auto& [name, value] : make_case_inputs(one, 0).attributes) {
         if (value.is_integer()) continue;
         EXPECT_EQ(value.as<double>(), value.as<float>()) << one.id() << " " << name;
       }
@@ -99,8 +99,8 @@ TEST(Case, ItsAttributesAreOnesThatF32Holds) {
 TEST(Patterns, NormalDataHasUnitVariance) {
   double sum = 0;
   double squares = 0;
-  const verify::Problem problem = problem_of("scale/f64/100000/normal");
-  for (const double value : problem.inputs.at("x").front().values<double>()) {
+  const verify::CaseInputs case_inputs = inputs_of("scale/f64/100000/normal");
+  for (const double value : case_inputs.tensors.at("x").front().values<double>()) {
     sum += value;
     squares += value * value;
   }
@@ -111,7 +111,7 @@ TEST(Patterns, NormalDataHasUnitVariance) {
 TEST(Patterns, OneUlpIsOneUlpInEveryType) {
   for (const DType dtype : kFloatTypes) {
     const auto x = values_of(
-        problem_of("scale/" + std::string(name_of(dtype)) + "/3/one_ulp").inputs.at("x")[0]);
+        inputs_of("scale/" + std::string(name_of(dtype)) + "/3/one_ulp").tensors.at("x")[0]);
     EXPECT_THAT(
         x, ::testing::ElementsAre(1.75, 1.75 + reference::format_of(dtype).spacing(1.75), 1.75));
   }

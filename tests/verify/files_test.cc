@@ -5,7 +5,7 @@
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
 #include "text/text.h"
-#include "verify/cases/selection.h"
+#include "verify/sweep/selection.h"
 #include "verify/files/case_file.h"
 #include "verify/files/safetensors.h"
 #include "verify/files/tensor_file.h"
@@ -149,16 +149,16 @@ TEST_F(Files, AnyCaseSurvivesBeingWrittenAndRead) {
     cases.insert(cases.end(), group.cases.begin(), group.cases.end());
   }
   EXPECT_TRUE(rc::check([&] {
-    const verify::Problem problem = problem_of(
+    const verify::CaseInputs case_inputs = inputs_of(
         cases[*rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, cases.size()))].id());
-    const verify::CaseFile written{problem, right_outputs(problem)};
+    const verify::CaseFile written{case_inputs, right_outputs(case_inputs)};
     write_case_file(written, folder.path("case"));
     const verify::CaseFile back = verify::read_case_file(operators(), folder.path("case"));
-    RC_ASSERT(bytes_of(back.problem.inputs) == bytes_of(problem.inputs));
+    RC_ASSERT(bytes_of(back.case_inputs.tensors) == bytes_of(case_inputs.tensors));
     RC_ASSERT(bytes_of(back.outputs) == bytes_of(written.outputs));
-    RC_ASSERT(back.problem.switches() == problem.switches());
-    for (const auto& [name, value] : problem.attributes) {
-      RC_ASSERT(back.problem.attributes.at(name).as<Extended>() == value.as<Extended>());
+    RC_ASSERT(back.case_inputs.switches() == case_inputs.switches());
+    for (const auto& [name, value] : case_inputs.attributes) {
+      RC_ASSERT(back.case_inputs.attributes.at(name).as<Extended>() == value.as<Extended>());
     }
   }));
 }

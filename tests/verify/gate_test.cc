@@ -52,8 +52,8 @@ TEST_P(Faulty, KernelGivesExitOneForEveryOperator) {
 
 TEST_P(Faulty, StoredOutputGivesExitOne) {
   const ScratchFolder folder;
-  const verify::Problem problem = problem_of("layer_norm/f32/3x47/normal");
-  const verify::CaseFile contents{problem, right_outputs(problem)};
+  const verify::CaseInputs case_inputs = inputs_of("layer_norm/f32/3x47/normal");
+  const verify::CaseFile contents{case_inputs, right_outputs(case_inputs)};
   write_case_file(contents, folder.path("right"));
   GetParam().spoil(contents.outputs.at("y").front());
   write_case_file(contents, folder.path("wrong"));
@@ -67,7 +67,7 @@ INSTANTIATE_TEST_SUITE_P(Gate, Faulty, ::testing::ValuesIn(kFaults),
 TEST(Gate, AnyOneUnwrittenOutputGivesExitOne) {
   for (const verify::Operator* op : library_operators()) {
     const std::string id = case_near(*op, DType::f16, {3, 47}).id();
-    for (const auto& entry : problem_of(id).make_outputs()) {
+    for (const auto& entry : inputs_of(id).make_outputs()) {
       const auto backend =
           altered_backend([&entry](const Kernel& sound, Context& context, const Call& call) {
             Tensor elsewhere = entry.second.front();

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/tensors.h"
-#include "verify/cases/input_maker.h"
+#include "verify/sweep/input_maker.h"
 #include "verify/judge/judge.h"
 
 namespace kernelgate::testing {
@@ -21,10 +21,10 @@ bool passes(DType dtype, Extended got, Extended expected, Extended magnitude) {
 /// The verdicts at `strict` and at `standard` on the right outputs after `change`.
 template <class Change>
 std::pair<Verdict, Verdict> verdicts(const std::string& id, const Change& change) {
-  const verify::Problem problem = problem_of(id);
-  verify::Tensors outputs = right_outputs(problem);
+  const verify::CaseInputs case_inputs = inputs_of(id);
+  verify::Tensors outputs = right_outputs(case_inputs);
   change(outputs);
-  const auto judged = judge(problem, std::vector<verify::KernelOutputs>{
+  const auto judged = judge(case_inputs, std::vector<verify::KernelOutputs>{
                                          {outputs, Level::strict}, {outputs, Level::standard}});
   return {judged[0].verdict, judged[1].verdict};
 }
@@ -86,7 +86,7 @@ TEST(Judge, EachOutputOfEachOperatorIsLookedAtToItsLastElement) {
       const std::string id = case_near(*op, dtype, {3, 37}).id();
       EXPECT_EQ(verdicts(id, [](verify::Tensors&) {}), std::pair(Verdict::pass, Verdict::pass))
           << id;
-      for (const auto& entry : problem_of(id).make_outputs()) {
+      for (const auto& entry : inputs_of(id).make_outputs()) {
         const auto spoil_last = [&entry](verify::Tensors& outputs) {
           const Tensor& tensor = outputs.at(entry.first).back();
           const Extended right = reference::read(tensor, tensor.elements() - 1);
@@ -106,7 +106,7 @@ TEST(Judge, AllZerosFailForEveryFloatingPointOutput) {
     for (const DType dtype : op->schema->dtypes) {
       if (!is_float(dtype)) continue;
       const std::string id = case_near(*op, dtype, {5, 293}).id();
-      for (const auto& [name, list] : problem_of(id).make_outputs()) {
+      for (const auto& [name, list] : inputs_of(id).make_outputs()) {
         if (!is_float(list.front().dtype())) continue;
         EXPECT_EQ(verdicts(id, filling(name, 0)), kWrong) << id << " " << name;
       }
@@ -144,7 +144,7 @@ TEST(Judge, StandardAcceptsTheListedConventionsAndNoMore) {
 TEST(Judge, StandardTakesAnyMaskWithTheRightKeepRate) {
   const auto redrawn_at = [](const std::string& options) {
     const verify::Tensors other =
-        right_outputs(problem_of("dropout/f32/9999/normal/mode=downgrade_in_infer" + options));
+        right_outputs(inputs_of("dropout/f32/9999/normal/mode=downgrade_in_infer" + options));
     return [other](verify::Tensors& outputs) { outputs = other; };
   };
   const std::string id = "dropout/f32/9999/normal/mode=downgrade_in_infer/p=0.25";
@@ -174,27 +174,27 @@ TEST(Judge, AShortMaskThatDropsEverythingFails) {
 }
 
 TEST(Judge, AnInfiniteGradientMustMatchUnlessItsFactorMayRoundToZero) {
-  verify::Problem problem = problem_of("layer_norm_grad/f32/1x2/zeros/epsilon=1e4");
-  problem.inputs["dy"] = {tensor_of(DType::f32, {kInfinity, 1}, {1, 2})};
+  verify::CaseInputs case_inputs = inputs_of("layer_norm_grad/f32/1x2/zeros/epsilon=1e4");
+  case_inputs.tensors["dy"] = {tensor_of(DType::f32, {kInfinity, 1}, {1, 2})};
   for (const auto& [x, verdict] :
        {std::pair{1e-44, Verdict::advisory}, std::pair{1e-30, Verdict::fail}}) {
-    problem.inputs["x"] = {tensor_of(DType::f32, {-x, x}, {1, 2})};
-    verify::Tensors outputs = right_outputs(problem);
+    case_inputs.tensors["x"] = {tensor_of(DType::f32, {-x, x}, {1, 2})};
+    verify::Tensors outputs = right_outputs(case_inputs);
     reference::write(outputs.at("dscale").front(), 0, kNan);
-    EXPECT_EQ(judge_stored(problem, {outputs, Level::strict}).verdict, verdict);
+    EXPECT_EQ(judge_stored(case_inputs, {outputs, Level::strict}).verdict, verdict);
   }
 }
 
 TEST(Judge, LambsWeightsAreAdvisoryWhereTheUpdateIsOnlyNoise) {
-  verify::Problem problem =
-      problem_of("lamb/f32/1/zeros/beta1=0.5/beta1_pow=0.5/epsilon=1/weight_decay=1/first_step");
-  problem.inputs["param"] = {tensor_of(DType::f32, {1})};
+  verify::CaseInputs case_inputs =
+      inputs_of("lamb/f32/1/zeros/beta1=0.5/beta1_pow=0.5/epsilon=1/weight_decay=1/first_step");
+  case_inputs.tensors["param"] = {tensor_of(DType::f32, {1})};
   for (const auto& [moment, verdict] :
        {std::pair{-1 + 0x1p-24, Verdict::advisory}, std::pair{-0.5, Verdict::fail}}) {
-    problem.inputs["moment1"] = {tensor_of(DType::f32, {moment})};
-    verify::Tensors outputs = right_outputs(problem);
+    case_inputs.tensors["moment1"] = {tensor_of(DType::f32, {moment})};
+    verify::Tensors outputs = right_outputs(case_inputs);
     filling("param_out", 1000)(outputs);
-    EXPECT_EQ(judge_stored(problem, {outputs, Level::strict}).verdict, verdict);
+    EXPECT_EQ(judge_stored(case_inputs, {outputs, Level::strict}).verdict, verdict);
   }
 }
 

@@ -5,8 +5,8 @@
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
 #include "text/hash.h"
-#include "verify/cases/combinations.h"
-#include "verify/cases/selection.h"
+#include "verify/sweep/combinations.h"
+#include "verify/sweep/selection.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -59,7 +59,7 @@ TEST(SweepEditions, OnlyTheFullProfileGoesPastTheLimitsOfALaunch) {
 }
 
 TEST(EveryPair, HoldsEachTwoAlternativesInFewVariants) {
-  const std::vector<verify::Axis> axes{
+  const std::vector<verify::OptionChoices> axes{
       {"a", "b", "c", "d"}, {"e", "f"}, {"g", "h", "i"}, {"j", "k"}, {"l", "m", "n"}};
   const auto pairs_in = [](const std::vector<std::string>& variants) {
     std::set<std::pair<char, char>> pairs;

@@ -9,7 +9,7 @@
 #include "kernels/xpu/driver.h"
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
-#include "verify/cases/input_maker.h"
+#include "verify/sweep/input_maker.h"
 #include "verify/execute/staged_call.h"
 
 namespace kernelgate::testing {
@@ -41,9 +41,9 @@ TEST(Xpu, TheOrderOfCoresAndClustersChangesNoBit) {
   for (const verify::Operator* op : library_operators()) {
     for (const Shape& shape : {Shape{131, 1031}, Shape{3, 16392}}) {
       const verify::Case one = case_near(*op, DType::f32, shape);
-      const verify::Problem problem = make_problem(one, 0);
-      EXPECT_TRUE(bytes_of(outputs_on(make_xpu_backend({.seed = 1}), problem)) ==
-                  bytes_of(outputs_on(make_xpu_backend({.seed = 2}), problem)))
+      const verify::CaseInputs case_inputs = make_case_inputs(one, 0);
+      EXPECT_TRUE(bytes_of(outputs_on(make_xpu_backend({.seed = 1}), case_inputs)) ==
+                  bytes_of(outputs_on(make_xpu_backend({.seed = 2}), case_inputs)))
           << one.id();
     }
   }
@@ -55,7 +55,7 @@ TEST(Xpu, AFailedScratchAllocationIsReportedLeaksNothingAndWritesNothing) {
   std::map<std::string_view, int> failures;
   for (const verify::Case& one : sweep_on(*backend, Profile::smoke)) {
     if (one.dtype != DType::f16) continue;
-    verify::StagedCall call(make_problem(one, 0), backend, 1);
+    verify::StagedCall call(make_case_inputs(one, 0), backend, 1);
     const std::string before = bytes_of(call.outputs());
     for (int ration = 0;; ++ration) {
       backend->device().ration_scratch(ration);
@@ -76,7 +76,7 @@ TEST(Xpu, AFailedScratchAllocationIsReportedLeaksNothingAndWritesNothing) {
 }
 
 TEST(Xpu, LambReturnsItsScalarsToWhereTheyCameFromInEveryCombination) {
-  const std::vector contenders{verify::contender(make_xpu_backend())};
+  const std::vector tested_backends{verify::tested(make_xpu_backend())};
   const std::array<std::string, 3> scalars{"beta1_pow", "beta2_pow", "skip_update"};
   for (int choice = 0; choice < 32; ++choice) {
     std::string id = "lamb/f16/700/normal/multi_precision=true/weight_decay=0/always_adapt=true";
@@ -85,7 +85,7 @@ TEST(Xpu, LambReturnsItsScalarsToWhereTheyCameFromInEveryCombination) {
     }
     id += (choice & 8) != 0 ? "/skip_update=1" : "/skip_update=0";
     id += (choice & 16) != 0 ? "/in_place" : "";
-    const reports::Judgement judged = run_and_judge(problem_of(id), contenders, {1}).front();
+    const reports::Judgement judged = run_and_judge(inputs_of(id), tested_backends, {1}).front();
     EXPECT_EQ(judged.verdict, reports::Verdict::pass) << id << " " << judged.message;
   }
 }
@@ -99,11 +99,11 @@ TEST_P(XpuDma, IsWithinAQuarterOfTheNecessaryBytes) {
   const verify::Case timed =
       bench::select_timed_cases(operators(), selection, Fidelity::emulated).front();
   ASSERT_EQ(timed.shape.elements(), 4096 * 1024);
-  const verify::Problem problem = make_problem(timed, 0);
-  verify::StagedCall call(problem, backend, 1);
+  const verify::CaseInputs case_inputs = make_case_inputs(timed, 0);
+  verify::StagedCall call(case_inputs, backend, 1);
   const std::int64_t moved = backend->costs([&call] { call.run(); }).dma_bytes;
-  EXPECT_GE(moved, problem.cost().traffic_bytes);
-  EXPECT_LE(moved, problem.cost().traffic_bytes * 5 / 4);
+  EXPECT_GE(moved, case_inputs.cost().traffic_bytes);
+  EXPECT_LE(moved, case_inputs.cost().traffic_bytes * 5 / 4);
 }
 
 INSTANTIATE_TEST_SUITE_P(Xpu, XpuDma, ::testing::ValuesIn(operator_names()),

@@ -5,8 +5,8 @@
 #include "kernelgate/error.h"
 #include "reports/model/results.h"
 #include "verify/execute/strided_view.h"
-#include "verify/model/problem.h"
-#include "verify/plugins/external_backend.h"
+#include "verify/model/case_inputs.h"
+#include "verify/execute/external_backend.h"
 
 namespace kernelgate::verify {
 

@@ -19,12 +19,12 @@ bool is_judged_at_both_levels(const Backend& backend) {
   return !backend.traits().strict;
 }
 
-void run_and_inspect(const Problem& problem, StagedCall& staged, KernelRun& result) {
+void run_and_inspect(const CaseInputs& case_inputs, StagedCall& staged, KernelRun& result) {
   staged.run();
   result.outputs = staged.outputs();
   if (std::string damage = staged.damaged_band(); !damage.empty()) {
     result.fault(Check::bounds, std::move(damage));
-  } else if (std::string change = staged.changed_input(problem); !change.empty()) {
+  } else if (std::string change = staged.changed_input(case_inputs); !change.empty()) {
     result.fault(Check::inputs, std::move(change));
   } else {
     result.judgement.unchecked = staged.omitted();
@@ -44,17 +44,17 @@ void reset_floating_point() {
   std::fesetenv(FE_DFL_ENV);
 }
 
-Contender contender(std::shared_ptr<const Backend> backend, std::optional<Level> level) {
+BackendUnderTest tested(std::shared_ptr<const Backend> backend, std::optional<Level> level) {
   const Level claimed = is_judged_at_both_levels(*backend) ? Level::standard : Level::strict;
   return {std::move(backend), level.value_or(claimed)};
 }
 
 void KernelRun::fault(Check check, std::string message, Level lowest_to_fail) {
   Judgement found;
-  if (lowest_to_fail == Level::standard || contender.level == Level::strict) {
+  if (lowest_to_fail == Level::standard || tested.level == Level::strict) {
     found = {.verdict = Verdict::fail, .check = check, .message = std::move(message)};
   }
-  if (is_judged_at_both_levels(*contender.backend)) {
+  if (is_judged_at_both_levels(*tested.backend)) {
     found.reaches = lowest_to_fail == Level::standard ? LevelReached::none : LevelReached::standard;
   }
   merge(judgement, std::move(found));
@@ -67,25 +67,25 @@ Judgement without_outputs(const Backend& backend, Verdict verdict, std::string m
   return judgement;
 }
 
-KernelRun run_kernel(const Problem& problem, const Contender& contender, Guard guard,
+KernelRun run_kernel(const CaseInputs& case_inputs, const BackendUnderTest& tested, Guard guard,
                      const RunOptions& options) {
   std::optional<StagedCall> staged;
-  return run_kernel(problem, contender, staged, options, guard);
+  return run_kernel(case_inputs, tested, staged, options, guard);
 }
 
-KernelRun run_kernel(const Problem& problem, const Contender& contender,
+KernelRun run_kernel(const CaseInputs& case_inputs, const BackendUnderTest& tested,
                      std::optional<StagedCall>& staged, const RunOptions& options, Guard guard) {
-  const Backend& backend = *contender.backend;
+  const Backend& backend = *tested.backend;
   if (std::string reason = backend.unavailable_reason(); !reason.empty()) {
-    return {contender, without_outputs(backend, Verdict::unavailable, std::move(reason))};
+    return {tested, without_outputs(backend, Verdict::unavailable, std::move(reason))};
   }
-  KernelRun result{contender};
+  KernelRun result{tested};
   try {
-    backend.kernel(problem.schema(), problem.call().dtype());
+    backend.kernel(case_inputs.schema(), case_inputs.call().dtype());
     options.watch(&backend);
     // After a fault a GPU refuses even to allocate, so staging belongs in here too.
-    if (!staged) staged.emplace(problem, contender.backend, options.threads, guard);
-    run_and_inspect(problem, *staged, result);
+    if (!staged) staged.emplace(case_inputs, tested.backend, options.threads, guard);
+    run_and_inspect(case_inputs, *staged, result);
     drop_unchecked(result, options);
   } catch (const std::bad_alloc&) {
     throw;
@@ -110,7 +110,7 @@ KernelRun run_kernel(const Problem& problem, const Contender& contender,
 }
 
 void drop_unchecked(KernelRun& run, const RunOptions& options) {
-  if (!run.outputs || !is_external(*run.contender.backend)) return;
+  if (!run.outputs || !is_external(*run.tested.backend)) return;
   for (const std::string& name : options.unchecked) {
     if (run.outputs->erase(name) == 0) continue;
     run.judgement.unchecked.push_back(name);
@@ -120,28 +120,28 @@ void drop_unchecked(KernelRun& run, const RunOptions& options) {
   }
 }
 
-void judge_values(const Problem& problem, std::span<KernelRun> runs) {
+void judge_values(const CaseInputs& case_inputs, std::span<KernelRun> runs) {
   std::vector<KernelOutputs> results;
   for (KernelRun& one : runs) {
     if (!one.outputs) continue;
-    const Level level = one.contender.level;
+    const Level level = one.tested.level;
     results.push_back({*one.outputs, level, one.signed_errors ? &*one.signed_errors : nullptr});
-    if (!is_judged_at_both_levels(*one.contender.backend)) continue;
+    if (!is_judged_at_both_levels(*one.tested.backend)) continue;
     results.push_back({*one.outputs, other_level(level)});
   }
-  std::vector<Judgement> judged = judge(problem, results);
+  std::vector<Judgement> judged = judge(case_inputs, results);
   auto next = judged.begin();
   for (KernelRun& one : runs) {
     if (!one.outputs) continue;
     if (is_failure(one.judgement.verdict)) {
       one.judgement.wrong_outputs = std::move(next->wrong_outputs);
-      next += is_judged_at_both_levels(*one.contender.backend) ? 2 : 1;
+      next += is_judged_at_both_levels(*one.tested.backend) ? 2 : 1;
       continue;
     }
     next->unchecked = std::move(one.judgement.unchecked);
     one.judgement = std::move(*next++);
-    if (!is_judged_at_both_levels(*one.contender.backend)) continue;
-    const LevelReached reached = level_reached(one.contender.level, one.judgement, *next++);
+    if (!is_judged_at_both_levels(*one.tested.backend)) continue;
+    const LevelReached reached = level_reached(one.tested.level, one.judgement, *next++);
     // A case that is passed over says nothing of a level.
     if (one.judgement.verdict != Verdict::unsupported) one.judgement.reaches = reached;
   }

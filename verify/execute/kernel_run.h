@@ -12,13 +12,13 @@
 namespace kernelgate::verify {
 
 /// A backend, and the level that it is held to.
-struct Contender {
+struct BackendUnderTest {
   std::shared_ptr<const Backend> backend;
   Level level;
 };
 
 /// Without `level`, `strict` if the backend claims it and otherwise `standard`.
-Contender contender(std::shared_ptr<const Backend> backend, std::optional<Level> level = {});
+BackendUnderTest tested(std::shared_ptr<const Backend> backend, std::optional<Level> level = {});
 
 /// For this thread and OpenMP's. A kernel or a framework that leaves flush-to-zero or a rounding
 /// mode set must not change the references, the inputs or another kernel's results.
@@ -35,7 +35,7 @@ struct RunOptions {
 };
 
 struct KernelRun {
-  Contender contender;
+  BackendUnderTest tested;
   reports::Judgement judgement = {};
   /// On the host; absent unless the kernel returned.
   std::optional<Tensors> outputs = {};
@@ -51,12 +51,12 @@ struct KernelRun {
 inline constexpr std::string_view kGpuHadFailed = "the GPU had already failed: ";
 
 /// Runs the kernel, and checks all but the values. An exception from it becomes the verdict.
-KernelRun run_kernel(const Problem& problem, const Contender& contender, Guard guard,
+KernelRun run_kernel(const CaseInputs& case_inputs, const BackendUnderTest& tested, Guard guard,
                      const RunOptions& options);
 
-/// The same on the buffers in `staged`, which must already hold the problem. If there are none, it
+/// The same on the buffers in `staged`, which must already hold the case. If there are none, it
 /// leaves its own there.
-KernelRun run_kernel(const Problem& problem, const Contender& contender,
+KernelRun run_kernel(const CaseInputs& case_inputs, const BackendUnderTest& tested,
                      std::optional<StagedCall>& staged, const RunOptions& options,
                      Guard guard = Guard::start);
 
@@ -66,7 +66,7 @@ void drop_unchecked(KernelRun& run, const RunOptions& options);
 
 /// Judges the values of those that have outputs. One that has failed another check keeps that
 /// verdict, and gains only its wrong outputs.
-void judge_values(const Problem& problem, std::span<KernelRun> runs);
+void judge_values(const CaseInputs& case_inputs, std::span<KernelRun> runs);
 
 /// The judgement that a backend gets when it could not give outputs.
 reports::Judgement without_outputs(const Backend& backend, reports::Verdict verdict,

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "verify/execute/framework_backend.h"
-#include "verify/plugins/external_backend.h"
+#include "verify/execute/external_backend.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -60,15 +60,15 @@ Digests digests_of(const KernelRun& one) {
 }
 
 /// A function that has a backward pass may take another path where no gradient is needed.
-std::optional<KernelRun> run_for_inference(const Problem& problem, const KernelRun& with_gradients,
+std::optional<KernelRun> run_for_inference(const CaseInputs& case_inputs, const KernelRun& with_gradients,
                                            const RunOptions& options) {
-  if (!with_gradients.outputs || as_framework(*with_gradients.contender.backend) == nullptr ||
-      problem.manner != Manner() || differentiated_inputs(*problem.op).empty()) {
+  if (!with_gradients.outputs || as_framework(*with_gradients.tested.backend) == nullptr ||
+      case_inputs.manner != Manner() || differentiated_inputs(*case_inputs.op).empty()) {
     return std::nullopt;
   }
-  Problem inference = problem;
+  CaseInputs inference = case_inputs;
   inference.manner.without_autograd = true;
-  return run_kernel(inference, with_gradients.contender, Guard::start, options);
+  return run_kernel(inference, with_gradients.tested, Guard::start, options);
 }
 
 /// The run with gradients says whether the case was judged, and this one only whether it failed.
@@ -82,11 +82,11 @@ void add_inference(reports::Judgement& all, reports::Judgement inference) {
   merge(all, std::move(inference));
 }
 
-reports::Judgement run_again(const Problem& problem, const Contender& contender,
+reports::Judgement run_again(const CaseInputs& case_inputs, const BackendUnderTest& tested,
                              const Digests& first, const RunOptions& options) {
-  KernelRun second = run_kernel(problem, contender, Guard::end, options);
+  KernelRun second = run_kernel(case_inputs, tested, Guard::end, options);
   if (second.outputs && digests_of(second) != first) {
-    judge_values(problem, {&second, 1});
+    judge_values(case_inputs, {&second, 1});
     second.fault(reports::Check::repeat,
                  "a second run on the same inputs, at other addresses, gave other bits",
                  Level::strict);
@@ -97,13 +97,13 @@ reports::Judgement run_again(const Problem& problem, const Contender& contender,
 
 /// The second run on the simulator takes the threads in another order. A kernel that has failed
 /// gets it too, and a third if need be, to find out whether the order is why.
-void run_reordered(const Problem& problem, const Contender& contender, const Digests& first,
+void run_reordered(const CaseInputs& case_inputs, const BackendUnderTest& tested, const Digests& first,
                    const RunOptions& options, SimulatedBackend::Reorder reorder,
                    reports::Judgement& all) {
   using enum simulated::ThreadOrder;
   for (const auto order : {descending, ascending}) {
     reorder(order);
-    merge(all, run_again(problem, contender, first, options));
+    merge(all, run_again(case_inputs, tested, first, options));
     const bool has_atomics = reorder(shuffled);
     if (has_atomics || !is_failure(all.verdict)) return;
     if (all.repeatable) continue;
@@ -116,22 +116,22 @@ void run_reordered(const Problem& problem, const Contender& contender, const Dig
 
 }  // namespace
 
-std::vector<reports::Judgement> run_and_judge(const Problem& problem,
-                                              std::span<const Contender> contenders,
+std::vector<reports::Judgement> run_and_judge(const CaseInputs& case_inputs,
+                                              std::span<const BackendUnderTest> tested_backends,
                                               const RunOptions& options) {
   std::vector<KernelRun> runs;
-  for (const Contender& contender : contenders) {
-    runs.push_back(run_kernel(problem, contender, Guard::start, options));
+  for (const BackendUnderTest& tested : tested_backends) {
+    runs.push_back(run_kernel(case_inputs, tested, Guard::start, options));
   }
   // Whose each further run is. They all share one run of the reference.
   std::vector<std::size_t> owners;
-  for (std::size_t index = 0; index < contenders.size(); ++index) {
-    if (std::optional<KernelRun> inference = run_for_inference(problem, runs[index], options)) {
+  for (std::size_t index = 0; index < tested_backends.size(); ++index) {
+    if (std::optional<KernelRun> inference = run_for_inference(case_inputs, runs[index], options)) {
       runs.push_back(std::move(*inference));
       owners.push_back(index);
     }
   }
-  judge_values(problem, runs);
+  judge_values(case_inputs, runs);
   for (; !owners.empty(); owners.pop_back(), runs.pop_back()) {
     add_inference(runs[owners.back()].judgement, std::move(runs.back().judgement));
   }
@@ -143,14 +143,14 @@ std::vector<reports::Judgement> run_and_judge(const Problem& problem,
     digests.push_back(digests_of(first));
   }
   runs.clear();
-  for (std::size_t index = 0; index < contenders.size(); ++index) {
-    const Contender& own = contenders[index];
+  for (std::size_t index = 0; index < tested_backends.size(); ++index) {
+    const BackendUnderTest& own = tested_backends[index];
     const auto* simulated = dynamic_cast<const SimulatedBackend*>(own.backend.get());
     if (simulated != nullptr && !digests[index].empty()) {
-      run_reordered(problem, own, digests[index], options, simulated->reorder_threads,
+      run_reordered(case_inputs, own, digests[index], options, simulated->reorder_threads,
                     judgements[index]);
     } else if (!is_settled(judgements[index])) {
-      merge(judgements[index], run_again(problem, own, digests[index], options));
+      merge(judgements[index], run_again(case_inputs, own, digests[index], options));
     }
   }
   return judgements;

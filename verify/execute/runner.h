@@ -7,10 +7,10 @@
 
 namespace kernelgate::verify {
 
-/// Runs the problem twice on each backend, and judges the results, which come in the same order. It
+/// Runs the case twice on each backend, and judges the results, which come in the same order. It
 /// prints nothing, and an exception from a kernel is that backend's verdict.
-std::vector<reports::Judgement> run_and_judge(const Problem& problem,
-                                              std::span<const Contender> contenders,
+std::vector<reports::Judgement> run_and_judge(const CaseInputs& case_inputs,
+                                              std::span<const BackendUnderTest> tested_backends,
                                               const RunOptions& options);
 
 }  // namespace kernelgate::verify

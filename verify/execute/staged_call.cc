@@ -14,27 +14,27 @@ ContextOptions options_for(const Placement& placement, int threads) {
   return options;
 }
 
-std::set<std::string_view> replaced_inputs(const Problem& problem) {
+std::set<std::string_view> replaced_inputs(const CaseInputs& case_inputs) {
   std::set<std::string_view> replaced;
-  if (!problem.placement.in_place) return replaced;
-  const Call call = problem.call();
-  const std::vector<OutputSpec>& outputs = problem.schema().outputs;
+  if (!case_inputs.placement.in_place) return replaced;
+  const Call call = case_inputs.call();
+  const std::vector<OutputSpec>& outputs = case_inputs.schema().outputs;
   for (std::size_t output = 0; output < outputs.size(); ++output) {
     const OutputSpec& spec = outputs[output];
-    if (spec.replaces.empty() || problem.left_out.contains(spec.name)) continue;
+    if (spec.replaces.empty() || case_inputs.left_out.contains(spec.name)) continue;
     if (Validator(call).output_type(output, 0)) replaced.insert(spec.replaces);
   }
   return replaced;
 }
 
 /// The same call with each input's elements in reverse, which keeps them in their range.
-Problem with_other_values(Problem problem) {
-  problem.manner.overlapping_calls = false;
-  problem.placement.layouts.clear();
-  for (auto& [name, list] : problem.inputs) {
+CaseInputs with_other_values(CaseInputs case_inputs) {
+  case_inputs.manner.overlapping_calls = false;
+  case_inputs.placement.layouts.clear();
+  for (auto& [name, list] : case_inputs.tensors) {
     for (Tensor& tensor : list) {
       // The order of integers may mean something, as that of offsets does.
-      if (!is_float(tensor.dtype()) && is_float(problem.call().dtype())) continue;
+      if (!is_float(tensor.dtype()) && is_float(case_inputs.call().dtype())) continue;
       const Tensor reversed(tensor.dtype(), tensor.shape());
       const std::int64_t size = size_of(tensor.dtype());
       for (std::int64_t at = 0; at < tensor.bytes(); at += size) {
@@ -44,7 +44,7 @@ Problem with_other_values(Problem problem) {
       tensor = reversed;
     }
   }
-  return problem;
+  return case_inputs;
 }
 
 bool have_same_types(const Tensors& a, const Tensors& b) {
@@ -56,19 +56,19 @@ bool have_same_types(const Tensors& a, const Tensors& b) {
 
 }  // namespace
 
-StagedCall::StagedCall(const Problem& problem, const std::shared_ptr<const Backend>& backend,
+StagedCall::StagedCall(const CaseInputs& case_inputs, const std::shared_ptr<const Backend>& backend,
                        int threads, Guard guard)
-    : context_(backend, options_for(problem.placement, threads)),
+    : context_(backend, options_for(case_inputs.placement, threads)),
       guard_(guard),
-      misaligned_(problem.placement.misaligned),
-      replaced_(replaced_inputs(problem)),
-      inputs_(upload_inputs(problem)),
-      all_outputs_(prepare_outputs(problem)),
+      misaligned_(case_inputs.placement.misaligned),
+      replaced_(replaced_inputs(case_inputs)),
+      inputs_(upload_inputs(case_inputs)),
+      all_outputs_(prepare_outputs(case_inputs)),
       outputs_(all_outputs_),
-      call_(problem.call(inputs_, outputs_)),
-      manner_(problem.manner) {
-  if (problem.manner.overlapping_calls)
-    second_ = std::make_unique<StagedCall>(with_other_values(problem), backend, threads, guard);
+      call_(case_inputs.call(inputs_, outputs_)),
+      manner_(case_inputs.manner) {
+  if (case_inputs.manner.overlapping_calls)
+    second_ = std::make_unique<StagedCall>(with_other_values(case_inputs), backend, threads, guard);
 }
 
 GuardedBuffer::Layout StagedCall::next_place(bool on_host, bool is_output) const {
@@ -84,19 +84,19 @@ Tensor StagedCall::allocate(std::string label, const TensorType& type, bool on_h
       .tensor();
 }
 
-Tensors StagedCall::upload_inputs(const Problem& problem) {
-  const auto& layouts = problem.placement.layouts;
+Tensors StagedCall::upload_inputs(const CaseInputs& case_inputs) {
+  const auto& layouts = case_inputs.placement.layouts;
   if (!layouts.empty() && as_framework(context_.backend()) == nullptr) {
     throw UnsupportedError(std::string(reports::kPassedOver) + "only a Python function gets views");
   }
-  if (problem.manner != Manner() && as_framework(context_.backend()) == nullptr) {
+  if (case_inputs.manner != Manner() && as_framework(context_.backend()) == nullptr) {
     throw UnsupportedError(std::string(reports::kPassedOver) +
                            "only a Python function is called in that manner");
   }
   Tensors staged;
-  for (const auto& [name, list] : problem.inputs) {
-    const InputSpec& spec = problem.schema().inputs[problem.schema().input_index(name)];
-    const bool on_host = problem.placement.on_host.contains(name);
+  for (const auto& [name, list] : case_inputs.tensors) {
+    const InputSpec& spec = case_inputs.schema().inputs[case_inputs.schema().input_index(name)];
+    const bool on_host = case_inputs.placement.on_host.contains(name);
     for (std::size_t member = 0; member < list.size(); ++member) {
       const std::string label = member_name(spec, member);
       staged[name].push_back(
@@ -110,30 +110,30 @@ Tensors StagedCall::upload_inputs(const Problem& problem) {
   return staged;
 }
 
-Tensors StagedCall::prepare_outputs(const Problem& problem) {
-  return problem.make_outputs(
+Tensors StagedCall::prepare_outputs(const CaseInputs& case_inputs) {
+  return case_inputs.make_outputs(
       [&](const OutputSpec& spec, std::size_t member, const TensorType& type) {
         if (replaced_.contains(spec.replaces)) return inputs_.find(spec.replaces)->second[member];
         const Tensor output = allocate(member_name(spec, member), type,
-                                       problem.placement.on_host.contains(spec.replaces), true);
+                                       case_inputs.placement.on_host.contains(spec.replaces), true);
         poison(context_.backend(), output);
         return fresh_outputs_.emplace_back(output);
       });
 }
 
-bool StagedCall::fits(const Problem& problem) const {
-  return views_.empty() && have_same_types(problem.inputs, inputs_) &&
-         have_same_types(problem.make_outputs(), all_outputs_);
+bool StagedCall::fits(const CaseInputs& case_inputs) const {
+  return views_.empty() && have_same_types(case_inputs.tensors, inputs_) &&
+         have_same_types(case_inputs.make_outputs(), all_outputs_);
 }
 
-void StagedCall::refill(const Problem& problem) {
+void StagedCall::refill(const CaseInputs& case_inputs) {
   for (const auto& [name, list] : inputs_) {
     for (std::size_t member = 0; member < list.size(); ++member) {
-      context_.backend().copy(problem.inputs.at(name)[member], list[member]);
+      context_.backend().copy(case_inputs.tensors.at(name)[member], list[member]);
     }
   }
   outputs_ = all_outputs_;
-  call_ = problem.call(inputs_, outputs_);
+  call_ = case_inputs.call(inputs_, outputs_);
 }
 
 void StagedCall::run_on(const FrameworkBackend& framework) {
@@ -185,12 +185,12 @@ std::string StagedCall::damaged_band() const {
   return {};
 }
 
-std::string StagedCall::changed_input(const Problem& problem) const {
+std::string StagedCall::changed_input(const CaseInputs& case_inputs) const {
   const auto is_same = [this](const Tensor& staged, const Tensor& original) {
     return holds_same(context_.backend(), staged, original);
   };
   for (const auto& [name, list] : inputs_) {
-    if (replaced_.contains(name) || std::ranges::equal(list, problem.inputs.at(name), is_same)) {
+    if (replaced_.contains(name) || std::ranges::equal(list, case_inputs.tensors.at(name), is_same)) {
       continue;
     }
     return "the kernel changed its input " + name;

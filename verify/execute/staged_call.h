@@ -4,25 +4,25 @@
 
 #include "kernelgate/context.h"
 #include "verify/execute/strided_view.h"
-#include "verify/model/problem.h"
+#include "verify/model/case_inputs.h"
 
 namespace kernelgate::verify {
 
 class FrameworkBackend;
 
-/// A problem copied into a backend's memory, ready to run. Fresh outputs are poisoned, so an
+/// A case copied into a backend's memory, ready to run. Fresh outputs are poisoned, so an
 /// element that the kernel skips is seen.
 class StagedCall {
  public:
   /// Throws UnsupportedError for views or a manner of calling, unless the backend is a framework's.
-  StagedCall(const Problem& problem, const std::shared_ptr<const Backend>& backend, int threads,
+  StagedCall(const CaseInputs& case_inputs, const std::shared_ptr<const Backend>& backend, int threads,
              Guard guard = Guard::none);
 
-  /// Whether the problem has the same tensors, by their types and shapes, and no views.
-  bool fits(const Problem& problem) const;
-  /// Gives the same buffers the inputs, and the call the attributes, of a problem that fits. The
+  /// Whether the case has the same tensors, by their types and shapes, and no views.
+  bool fits(const CaseInputs& case_inputs) const;
+  /// Gives the same buffers the inputs, and the call the attributes, of a case that fits. The
   /// outputs keep what the last run left in them.
-  void refill(const Problem& problem);
+  void refill(const CaseInputs& case_inputs);
   /// In the backend's memory.
   const Tensors& inputs() const { return inputs_; }
   /// The same, of the outputs that are not an input's buffer.
@@ -45,13 +45,13 @@ class StagedCall {
 
   // After outputs(), each says what the kernel wrote to that it should not have, if anything.
   std::string damaged_band() const;
-  std::string changed_input(const Problem& problem) const;
+  std::string changed_input(const CaseInputs& case_inputs) const;
 
  private:
   GuardedBuffer::Layout next_place(bool on_host, bool is_output) const;
   Tensor allocate(std::string label, const TensorType& type, bool on_host, bool is_output);
-  Tensors upload_inputs(const Problem& problem);
-  Tensors prepare_outputs(const Problem& problem);
+  Tensors upload_inputs(const CaseInputs& case_inputs);
+  Tensors prepare_outputs(const CaseInputs& case_inputs);
   void run_on(const FrameworkBackend& framework);
 
   Context context_;

@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
-#include "verify/model/problem.h"
+#include "verify/model/case_inputs.h"
 
 namespace kernelgate::verify {
 
 struct CaseFile {
-  Problem problem;
+  CaseInputs case_inputs;
   /// Those that the file holds, which may be none. They are not yet checked in any way.
   Tensors outputs;
 };

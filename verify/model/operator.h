@@ -13,31 +13,31 @@ class Definition;
 class InputMaker;
 struct SelftestKernel;
 struct Signature;
-struct Study;
+struct MultiCallTest;
 
 /// Alternatives, each of them options joined by slashes. The first is the ordinary one.
-using Axis = std::vector<std::string>;
+using OptionChoices = std::vector<std::string>;
 
 /// How to make and vary an operator's cases.
 struct CaseSpec {
   /// The switches that make_inputs reads.
   std::vector<std::string> switches = {};
   /// A variant takes one alternative from each axis.
-  std::function<std::vector<Axis>(DType)> axes = [](DType /*dtype*/) {
-    return std::vector<Axis>();
+  std::function<std::vector<OptionChoices>(DType)> axes = [](DType /*dtype*/) {
+    return std::vector<OptionChoices>();
   };
   /// Options that are too costly to cross with the rest. Each gets one small case.
-  Axis rare = {};
+  OptionChoices rare = {};
   /// Cases that no crossing would give, where a kernel may have a shortcut or a path of its own.
   /// Each is an id from its shape on, and has the ordinary options beneath its own.
-  Axis corners = {};
+  OptionChoices corners = {};
   /// The same, from the sweep's second edition, for the floating-point types.
-  Axis later_corners = {};
+  OptionChoices later_corners = {};
   /// The choices that a kernel is likely to have a fast path for, if `axes` are not just those.
-  std::function<std::vector<Axis>(DType)> fast_path_axes = {};
+  std::function<std::vector<OptionChoices>(DType)> fast_path_axes = {};
   std::function<void(InputMaker&)> make_inputs = {};
   /// Each gets an ordinary case in every floating-point type.
-  std::vector<const Study*> studies = {};
+  std::vector<const MultiCallTest*> multi_call_tests = {};
   /// The attributes and scalar inputs whose roundings reach every element alike.
   std::vector<std::string> factors = {};
   /// What to add to its ordinary case in the huge profile, if it has one.

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "verify/cases/input_maker.h"
-#include "verify/cases/sweep.h"
+#include "verify/sweep/input_maker.h"
+#include "verify/sweep/sweep.h"
 #include "verify/selftest/selftest_list.h"
 
 namespace kernelgate::verify {
@@ -28,7 +28,7 @@ Tensors further_inputs(const Operator& built_in, const Call& call) {
       add_options(description.options, "no_" + name);
     }
   }
-  return make_problem(description, 0, supplied).inputs;
+  return make_case_inputs(description, 0, supplied).tensors;
 }
 
 void run_as(const Operator& built_in, const SelftestKernel& lender, Context& context,

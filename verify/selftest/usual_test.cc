@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "verify/cases/sweep.h"
+#include "verify/sweep/sweep.h"
 #include "verify/execute/staged_call.h"
 
 namespace kernelgate::verify {
@@ -77,25 +77,25 @@ std::vector<Case> usual_cases(const Operator& op) {
   return cases;
 }
 
-reports::Judgement usual_test(const Problem& problem, const Contender& contender,
+reports::Judgement usual_test(const CaseInputs& case_inputs, const BackendUnderTest& tested,
                               const RunOptions& options) {
-  options.watch(contender.backend.get());
-  StagedCall staged(problem, contender.backend, options.threads);
+  options.watch(tested.backend.get());
+  StagedCall staged(case_inputs, tested.backend, options.threads);
   staged.run();
   options.watch(nullptr);
 
   // It compares every output with the reference's own, except a random one, which it cannot know.
   Tensors outputs = staged.outputs();
-  const reference::Reference& reference = problem.op->reference;
-  Tensors given = problem.make_outputs();
-  write_outputs(problem.call(given), reference.fast(problem.call().dtype()));
+  const reference::Reference& reference = case_inputs.op->reference;
+  Tensors given = case_inputs.make_outputs();
+  write_outputs(case_inputs.call(given), reference.fast(case_inputs.call().dtype()));
   for (const std::string& name : reference.random) {
     if (given.contains(name)) given[name] = outputs.at(name);
   }
 
-  const Call call = problem.call(outputs);
+  const Call call = case_inputs.call(outputs);
   CloseOutputs close(call);
-  reference.fast(call.dtype())(problem.call(given), close);
+  reference.fast(call.dtype())(case_inputs.call(given), close);
   return {.verdict = close.all_close ? reports::Verdict::pass : reports::Verdict::fail};
 }
 

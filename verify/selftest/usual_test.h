@@ -1,7 +1,7 @@
 // The test that kernels usually get, for comparison with the gate.
 #pragma once
 
-#include "verify/cases/case.h"
+#include "verify/sweep/case.h"
 #include "verify/execute/kernel_run.h"
 
 namespace kernelgate::verify {
@@ -11,7 +11,7 @@ std::vector<Case> usual_cases(const Operator& op);
 
 /// One run, held to the rounded reference with the defaults of torch.testing.assert_close. A
 /// dropout mask is taken as it comes, if its keep rate is within 0.05. Only the verdict is set.
-reports::Judgement usual_test(const Problem& problem, const Contender& contender,
+reports::Judgement usual_test(const CaseInputs& case_inputs, const BackendUnderTest& tested,
                               const RunOptions& options);
 
 }  // namespace kernelgate::verify

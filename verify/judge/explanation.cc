@@ -1,0 +1,88 @@
+#include "verify/judge/explanation.h"
+
+#include <fmt/format.h>
+
+#include "verify/model/definition.h"
+
+namespace kernelgate::verify {
+namespace {
+
+using reference::Allow;
+
+/// The largest shares of the limit, a line for each.
+std::vector<std::string> shares_of_limit(const CaseInputs& case_inputs, const KernelOutputs& result,
+                                         const reports::WorstElement& worst) {
+  constexpr std::size_t kMostLines = 4;
+  const Tensor& tensor = result.outputs.at(worst.output).front();
+  const double expected = std::strtod(worst.expected.c_str(), nullptr);
+  if (!std::isfinite(expected) || !std::isfinite(std::strtod(worst.got.c_str(), nullptr)))
+    return {};
+  if (std::isinf(worst.limit_used)) {
+    return {"allowed: no error, as each step to it is exact or is clear of a rounding boundary"};
+  }
+  std::int64_t element = 0;
+  for (std::size_t axis = 0; axis < worst.index.size(); ++axis) {
+    element = element * tensor.shape()[axis] + worst.index[axis];
+  }
+  const Call call = case_inputs.call();
+  const reference::BoundGraph graph = case_inputs.op->definition->bind(call);
+  const auto& outputs = graph.plan->graph->outputs;
+  const auto output = std::ranges::find(outputs, worst.output, &reference::GraphOutput::name);
+  auto shares = errors_by_step(
+      graph, call.dtype(),
+      result.level == Level::strict ? reference::Bound::strict : reference::Bound::standard,
+      output - outputs.begin(), element);
+  if (size_of(tensor.dtype()) > 1 && is_float(tensor.dtype())) {
+    shares.emplace_back(fmt::format("rounding {} to {}", worst.output, name_of(tensor.dtype())),
+                        reference::format_of<double>(tensor.dtype()).spacing(expected) / 2);
+  }
+  std::ranges::sort(shares, std::greater(), &std::pair<std::string, double>::second);
+  std::vector<std::string> lines;
+  for (const auto& [step, error] : std::span(shares).first(std::min(shares.size(), kMostLines))) {
+    lines.push_back(
+        fmt::format("{} {:.1e} for {}", lines.empty() ? "allowed:" : "        ", error, step));
+  }
+  return lines;
+}
+
+bool passes_with(Allow further, CaseInputs case_inputs, const Tensors& outputs) {
+  Operator op = *case_inputs.op;
+  op.reference.instances = reference::graph_reference({}, [&op, further](const Call& call) {
+                             reference::BoundGraph graph = op.definition->bind(call);
+                             graph.allow.push_back(further);
+                             return graph;
+                           }).instances;
+  case_inputs.op = &op;
+  const KernelOutputs result{outputs, Level::standard};
+  return !is_failure(judge(case_inputs, {&result, 1}).front().verdict);
+}
+
+std::vector<std::string> ways_to_pass(const CaseInputs& case_inputs, const KernelOutputs& result,
+                                      const reports::Judgement& judgement) {
+  if (judgement.reaches == reports::LevelReached::standard)
+    return {"this case passes at the level standard"};
+  std::vector<std::string> lines;
+  for (std::size_t index = 0; index < reference::kAllowNames.size(); ++index) {
+    if (!passes_with(static_cast<Allow>(index), case_inputs, result.outputs)) continue;
+    lines.push_back(fmt::format("this case passes at standard with allow=\"{}\"",
+                                reference::kAllowNames[index]));
+  }
+  return lines;
+}
+
+}  // namespace
+
+void explain(const CaseInputs& case_inputs, const KernelOutputs& result, reports::Judgement& judgement) {
+  const bool is_of_values =
+      judgement.check == reports::Check::values || judgement.check == reports::Check::rms_error;
+  if (!case_inputs.op->definition || judgement.verdict != reports::Verdict::fail || !is_of_values)
+    return;
+  std::vector<std::string> lines;
+  if (judgement.worst) lines = shares_of_limit(case_inputs, result, *judgement.worst);
+  std::ranges::move(ways_to_pass(case_inputs, result, judgement), std::back_inserter(lines));
+  for (const std::string& line : lines) {
+    judgement.message.append(judgement.message.empty() ? "" : "\n").append(line);
+  }
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,98 @@
+// A training loop calls a kernel on the same buffers in every step, and on batches of several
+// sizes. One that caches anything under too short a key is right the first time, and then stale.
+#include <fmt/format.h>
+
+#include "kernelgate/error.h"
+#include "text/hash.h"
+#include "verify/sweep/input_maker.h"
+#include "verify/sweep/sweep.h"
+#include "verify/multi_call/multi_call_test.h"
+
+namespace kernelgate::verify {
+namespace {
+
+/// Other attributes are not tried where the user has set some, or where each call is slow.
+bool may_vary_attributes(Case description) {
+  for (const char* own : {"same_buffers", "in_place"}) {
+    description.options.erase(own);
+  }
+  return cost_of(description).operations <= kLargeCase &&
+         description.options ==
+             ordinary_case(*description.op, description.dtype, description.shape).options;
+}
+
+class Calls {
+ public:
+  Calls(std::uint64_t seed, MultiCallRun& calls) : seed_(seed), calls_(calls) {}
+
+  /// One call with new contents, unless the operator refuses the case or the verdict is settled.
+  void add(const Case& description, const std::string& step, bool varies_factors = false) {
+    if (!goes_on_) return;
+    CaseInputs case_inputs;
+    try {
+      case_inputs = make_case_inputs(description, seed_);
+      case_inputs.cost();
+    } catch (const ArgumentError&) {
+      return;
+    }
+    if (varies_factors) vary_factors(case_inputs, seed_);
+    goes_on_ = calls_.call_in_a_row(case_inputs, step);
+    seed_ = stable_hash("next", seed_);
+  }
+
+ private:
+  std::uint64_t seed_;
+  MultiCallRun& calls_;
+  bool goes_on_ = true;
+};
+
+void call_with_new_contents(const Case& description, std::uint64_t seed, MultiCallRun& calls) {
+  const std::string again = fmt::format("{} on the same buffers, with new contents", kInALaterCall);
+  Calls calls(seed, calls);
+  calls.add(description, "in the first call");
+  calls.add(description, again);
+  if (!may_vary_attributes(description)) return;
+  if (is_float(description.dtype)) calls.add(description, again + " and scalars", true);
+  for (const OptionChoices& axis : description.op->cases.axes(description.dtype)) {
+    for (const std::string& alternative : std::span(axis).subspan(1)) {
+      Case other = description;
+      add_options(other.options, alternative);
+      calls.add(other, fmt::format("{}, with {}", kInALaterCall, alternative));
+    }
+  }
+}
+
+void call_with_other_shapes(const Case& description, std::uint64_t seed, MultiCallRun& calls) {
+  Calls calls(seed, calls);
+  calls.add(description, "in the first call");
+  const auto add = [&](const std::vector<std::int64_t>& extents) {
+    Case other = description;
+    other.shape = description.op->dimensions->nearest(Shape(extents));
+    calls.add(other, fmt::format("{}, at {}", kInALaterCall, to_string(other.shape)));
+  };
+  const std::vector first(description.shape.extents().begin(), description.shape.extents().end());
+  // The same number of elements, and then each axis longer, shorter and empty.
+  add({first.rbegin(), first.rend()});
+  for (std::size_t axis = 0; axis < first.size(); ++axis) {
+    for (const std::int64_t extent :
+         {2 * first[axis] + 1, first[axis] / 2, std::int64_t{0}, first[axis]}) {
+      std::vector<std::int64_t> extents = first;
+      extents[axis] = extent;
+      add(extents);
+    }
+  }
+}
+
+}  // namespace
+
+const MultiCallTest& same_buffers_test() {
+  static const MultiCallTest test{"same_buffers", {7, 41}, call_with_new_contents, 4};
+  return test;
+}
+
+const MultiCallTest& changing_shapes_test() {
+  static const MultiCallTest test{"changing_shapes", {8, 48}, call_with_other_shapes, 8};
+  return test;
+}
+
+}  // namespace kernelgate::verify

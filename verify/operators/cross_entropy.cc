@@ -1,0 +1,88 @@
+#include "verify/operators/forward.h"
+#include "verify/operators/layer_norm.h"
+#include "verify/operators/parts.h"
+
+namespace kernelgate::verify {
+namespace {
+
+/// GPT-2's vocabulary.
+const Shape kLargeLogits{2048, 50257};
+
+const std::vector<std::string> kLabelSwitches{"some_ignored", "bad_labels", "other_statistics"};
+
+std::vector<OptionChoices> loss_axes(DType /*dtype*/) {
+  return {{"", "label_smoothing=0.1f"},
+          {"", "some_ignored", "some_ignored/ignore_index=1", "bad_labels"}};
+}
+
+/// Uniform, but with both ends of a row often. Every other one is special if a switch says so.
+Tensor make_labels(const InputMaker& make, std::uint64_t key) {
+  const std::int64_t classes = rows_of(make).width;
+  // The last two are valid once they are cut to 32 bits.
+  const std::array bad{classes, std::int64_t{-1}, std::int64_t{1} << 40,
+                       std::numeric_limits<std::int64_t>::min()};
+  Tensor labels = generate_indices({DType::i64, row_shape(make)}, classes, key);
+  for (std::int64_t row = 0; row < labels.elements(); ++row) {
+    std::int64_t& label = labels.data<std::int64_t>()[row];
+    const std::uint64_t place = row + key % 8;
+    if (place % 4 == 0) label = place % 8 == 0 ? 0 : classes - 1;
+    if (row % 2 == 0) continue;
+    if (make.has("some_ignored")) label = make.case_inputs().call().integer("ignore_index");
+    if (make.has("bad_labels")) label = bad[place / 2 % bad.size()];
+  }
+  return labels;
+}
+
+void make_loss_inputs(InputMaker& make) {
+  make.data("logits", make.storage(), Runs{rows_of(make).width});
+  make.custom("labels", DType::i64, [&](std::uint64_t key) { return make_labels(make, key); });
+}
+
+void make_loss_grad_inputs(InputMaker& make) {
+  make_loss_inputs(make);
+  const CaseInputs forward{.tensors = make.case_inputs().tensors};
+  const TensorType per_row{make.compute(), row_shape(make)};
+  make.random("dloss", per_row, [](double z) { return 1 + z / 2; });
+  if (make.has("other_statistics")) {
+    make.random("logsumexp", per_row, [](double z) { return z; });
+    return;
+  }
+  make.custom("logsumexp", make.compute(), [&](std::uint64_t /*key*/) {
+    return forward_outputs("cross_entropy", forward).at("logsumexp").front();
+  });
+}
+
+}  // namespace
+
+void add_cross_entropy(Operators& operators) {
+  operators.add({.schema = unowned(cross_entropy_schema()),
+                 .dimensions = row_dimensions("", {}),
+                 .cost = per_element_graph_cost(cross_entropy_schema(), {.storage = 1}),
+                 .reference = reference::cross_entropy_reference(),
+                 .cases = {.switches = kLabelSwitches,
+                           .axes = loss_axes,
+                           .corners = {"41/normal", "11x37/normal/bad_labels",
+                                       "3x40/normal/label_smoothing=1", "3x1/inf_last",
+                                       "4x50257/leading_inf", "2x50257/ramp/label_smoothing=0.1f",
+                                       "2x50257/far_below/label_smoothing=0.1f"},
+                           .make_inputs = make_loss_inputs,
+                           .edition = 2},
+                 .benchmark = {.probe = Probe::read, .large = kLargeLogits},
+                 .add_selftests = add_cross_entropy_selftests});
+  operators.add(
+      {.schema = unowned(cross_entropy_grad_schema()),
+       .dimensions = row_dimensions("", {}),
+       .cost = per_element_graph_cost(cross_entropy_grad_schema(), {.storage = 2}),
+       .reference = reference::cross_entropy_grad_reference(),
+       .cases = {.switches = kLabelSwitches,
+                 .axes = loss_axes,
+                 .corners = {"41/normal", "11x37/normal/bad_labels", "3x40/normal/other_statistics",
+                             "3x40/scale_30/other_statistics", "4x50257/normal/in_place"},
+                 .make_inputs = make_loss_grad_inputs,
+                 .multi_call_tests = {&rounding_bias_test()},
+                 .edition = 2},
+       .benchmark = {.large = kLargeLogits},
+       .add_selftests = add_cross_entropy_grad_selftests});
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,10 @@
+// What the files of this folder put their operators together from.
+#pragma once
+
+#include "kernelgate/kernelgate.h"
+#include "reference/ops/references.h"
+#include "verify/builtin_operators.h"
+#include "verify/sweep/input_maker.h"
+#include "verify/model/main_input_dimensions.h"
+#include "verify/selftest/faults/faults.h"
+#include "verify/multi_call/operator_tests.h"

@@ -1,0 +1,78 @@
+#include "verify/operators/forward.h"
+#include "verify/operators/layer_norm.h"
+#include "verify/operators/parts.h"
+
+namespace kernelgate::verify {
+namespace {
+
+void make_rms_weight(InputMaker& make) {
+  make_affine(make, "weight", [](double z) { return 1 + z / 2; });
+}
+
+std::vector<OptionChoices> rms_axes(DType dtype) {
+  return {with_compute_type({"", "no_weight", "weight_offset=1", "huge_affine"}, dtype),
+          {"", "epsilon=0", "epsilon=0.5"},
+          {"", "with_residual"}};
+}
+
+void make_rms_inputs(InputMaker& make) {
+  make.data("x", make.storage(), Runs{rows_of(make).width});
+  make_rms_weight(make);
+  if (make.has("with_residual") || make.has("residual")) {
+    make.random("residual", {make.storage(), make.shape()}, [](double z) { return z; });
+  }
+}
+
+std::vector<OptionChoices> rms_grad_axes(DType dtype) {
+  return {with_compute_type({"", "no_weight", "weight_offset=1"}, dtype),
+          {"", "data_along_dy", "data_down_dy"},
+          {"", "no_dweight"}};
+}
+
+void make_rms_grad_inputs(InputMaker& make) {
+  make_normalized_and_dy(make);
+  make_rms_weight(make);
+  if (make.has("other_statistics")) {
+    make.random("inverse_rms", {make.compute(), row_shape(make)},
+                [](double z) { return 1 + z * z; });
+    return;
+  }
+  make.custom("inverse_rms", make.compute(), [&](std::uint64_t /*key*/) {
+    const CaseInputs forward{.tensors = {{"x", make.case_inputs().tensors.at("x")}}, .left_out = {"y"}};
+    return forward_outputs("rms_norm", forward).at("inverse_rms").front();
+  });
+}
+
+}  // namespace
+
+void add_rms_norm(Operators& operators) {
+  operators.add(
+      {.schema = unowned(rms_norm_schema()),
+       .dimensions = row_dimensions("", {"weight"}),
+       .cost = per_element_graph_cost(rms_norm_schema(), {.storage = 2}),
+       .reference = reference::rms_norm_reference(),
+       .cases = {.switches = {"affine_in_compute", "huge_affine", "with_residual"},
+                 .axes = rms_axes,
+                 .corners = {"41/normal", "3x40/normal/no_weight/weight_offset=1",
+                             "2x131071/large_square_first", "3x16392/normal/with_residual",
+                             "4x1031x64/normal/with_residual"},
+                 .make_inputs = make_rms_inputs,
+                 .multi_call_tests = {&rounding_bias_test()},
+                 .edition = 2},
+       .add_selftests = add_rms_norm_selftests});
+  operators.add({.schema = unowned(rms_norm_grad_schema()),
+                 .dimensions = row_dimensions("", {"weight"}),
+                 .cost = per_element_graph_cost(rms_norm_grad_schema(), {.storage = 3}),
+                 .reference = reference::rms_norm_grad_reference(),
+                 .cases = {.switches = {"affine_in_compute", "other_statistics", "data_along_dy",
+                                        "data_down_dy"},
+                           .axes = rms_grad_axes,
+                           .corners = {"41/normal", "3x40/normal/other_statistics",
+                                       "65537x3/large_first/data_down_dy"},
+                           .make_inputs = make_rms_grad_inputs,
+                           .multi_call_tests = {&rounding_bias_test()},
+                           .edition = 2},
+                 .add_selftests = add_rms_norm_grad_selftests});
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,63 @@
+#include "verify/operators/forward.h"
+#include "verify/operators/layer_norm.h"
+#include "verify/operators/parts.h"
+
+namespace kernelgate::verify {
+namespace {
+
+void make_softmax_inputs(InputMaker& make) {
+  make.data("x", make.storage(), Runs{rows_of(make).width});
+}
+
+/// y is the softmax of normal logits, or with `data_in_logits` of the case's data.
+void make_softmax_grad_inputs(InputMaker& make) {
+  const TensorType full{make.storage(), make.shape()};
+  const Runs runs{rows_of(make).width};
+  const bool in_logits = make.has("data_in_logits");
+  make.custom("y", make.storage(), [&](std::uint64_t key) {
+    const Pattern& data = in_logits ? make.pattern() : patterns_for(make.storage()).front();
+    const CaseInputs forward{.tensors = {{"x", {generate(full, data, runs, key)}}},
+                          .attributes = {{"log", make.case_inputs().call().flag("log")}}};
+    return forward_outputs("softmax", forward).at("y").front();
+  });
+  if (in_logits) {
+    make.random("dy", full, [](double z) { return 0.5 + z; });
+  } else {
+    make.data("dy", make.storage(), runs);
+  }
+}
+
+}  // namespace
+
+void add_softmax(Operators& operators) {
+  operators.add({.schema = unowned(softmax_schema()),
+                 .dimensions = row_dimensions("", {}),
+                 .cost = per_element_graph_cost(softmax_schema(), {.storage = 2}),
+                 .reference = reference::softmax_reference(),
+                 .cases = {.axes = [](DType) { return std::vector<OptionChoices>{{"", "log=true"}}; },
+                           .corners = {"41/normal", "2x50257/leading_inf", "2x50257/ramp",
+                                       "2x50257/far_below/log=true", "3x1/inf_last",
+                                       "5x293/leading_inf/log=true", "5x293/scale_30/log=true"},
+                           .make_inputs = make_softmax_inputs,
+                           .multi_call_tests = {&rounding_bias_test()},
+                           .edition = 2},
+                 .add_selftests = add_softmax_selftests});
+  operators.add({.schema = unowned(softmax_grad_schema()),
+                 .dimensions = row_dimensions("", {}),
+                 .cost = per_element_graph_cost(softmax_grad_schema(), {.storage = 3}),
+                 .reference = reference::softmax_grad_reference(),
+                 .cases = {.switches = {"data_in_logits"},
+                           .axes =
+                               [](DType) {
+                                 return std::vector<OptionChoices>{{"", "log=true"}, {"", "data_in_logits"}};
+                               },
+                           .corners = {"41/normal", "5x293/leading_inf/data_in_logits",
+                                       "5x293/leading_inf/data_in_logits/log=true",
+                                       "2x50257/offset/log=true"},
+                           .make_inputs = make_softmax_grad_inputs,
+                           .multi_call_tests = {&rounding_bias_test()},
+                           .edition = 2},
+                 .add_selftests = add_softmax_grad_selftests});
+}
+
+}  // namespace kernelgate::verify

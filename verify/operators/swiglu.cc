@@ -1,0 +1,43 @@
+#include "verify/operators/parts.h"
+
+namespace kernelgate::verify {
+namespace {
+
+void make_swiglu_inputs(InputMaker& make) {
+  const std::string_view chosen = make.has("data_in_up") ? "up" : "gate";
+  for (const InputSpec& input : make.case_inputs().schema().inputs) {
+    if (input.name == chosen) {
+      make.data(input.name, make.storage());
+    } else {
+      make.random(input.name, {make.storage(), make.shape()}, [](double z) { return z; });
+    }
+  }
+}
+
+CaseSpec swiglu_cases() {
+  return {.switches = {"data_in_up"},
+          .axes = [](DType /*dtype*/) { return std::vector<OptionChoices>{{"", "data_in_up"}}; },
+          .corners = {"4099/scale_30"},
+          .make_inputs = make_swiglu_inputs,
+          .multi_call_tests = {&rounding_bias_test()},
+          .edition = 2};
+}
+
+}  // namespace
+
+void add_swiglu(Operators& operators) {
+  operators.add({.schema = unowned(swiglu_schema()),
+                 .dimensions = element_dimensions(),
+                 .cost = per_element_graph_cost(swiglu_schema(), {.storage = 3}),
+                 .reference = reference::swiglu_reference(),
+                 .cases = swiglu_cases(),
+                 .add_selftests = add_swiglu_selftests});
+  operators.add({.schema = unowned(swiglu_grad_schema()),
+                 .dimensions = element_dimensions(),
+                 .cost = per_element_graph_cost(swiglu_grad_schema(), {.storage = 5}),
+                 .reference = reference::swiglu_grad_reference(),
+                 .cases = swiglu_cases(),
+                 .add_selftests = add_swiglu_grad_selftests});
+}
+
+}  // namespace kernelgate::verify

@@ -1,0 +1,34 @@
+// The inputs of an operator that has a Signature.
+#pragma once
+
+#include "verify/sweep/input_maker.h"
+#include "verify/model/signature.h"
+
+namespace kernelgate::verify {
+
+/// The switch that gives the inputs their examples' values.
+inline constexpr std::string_view kOwnValues = "own_values";
+/// The switch that gives other values to the examples that are indices or masks.
+inline constexpr std::string_view kOtherIndices = "other_indices";
+/// The switch that gives the data pattern to every input, and not just the first.
+inline constexpr std::string_view kDataInAll = "data_everywhere";
+
+/// The switch that gives the data pattern to this input.
+inline std::string data_switch(const Argument& input) {
+  return "data_in_" + input.name;
+}
+
+/// The switch that lays the pattern along this dimension, and not along the last axis.
+inline std::string along_switch(const Dimension& dimension) {
+  return "along_" + dimension.name;
+}
+
+/// All of the above that apply.
+std::vector<std::string> data_switches(const Signature& signature);
+
+void make_named_inputs(const Signature& signature, InputMaker& make);
+
+/// Throws ArgumentError for an element outside its input's range.
+void check_ranges(const Signature& signature, const Call& call);
+
+}  // namespace kernelgate::verify

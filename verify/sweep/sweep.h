@@ -1,0 +1,67 @@
+// Which cases a run holds.
+#pragma once
+
+#include <vector>
+
+#include "verify/sweep/case.h"
+#include "verify/model/layout.h"
+
+namespace kernelgate::verify {
+
+/// `smoke` is the few cases that it takes to launch every CUDA kernel; `quick` holds it, and `full`
+/// holds that. `huge` stands apart, with a few cases of more than 2^31 elements.
+enum class Profile : std::uint8_t { smoke, quick, full, huge };
+
+constexpr std::string_view name_of(Profile profile) {
+  constexpr std::array<std::string_view, 4> kNames{"smoke", "quick", "full", "huge"};
+  return kNames[static_cast<std::size_t>(profile)];
+}
+
+struct SweepOptions {
+  Profile profile = Profile::quick;
+  /// It chooses a few of the shapes.
+  std::uint64_t seed = 0;
+  /// Those that some inputs get.
+  Layouts layouts = Layouts::dense_only;
+  /// Whether the kernels are a framework's functions, which can be called in several manners.
+  bool is_for_functions = false;
+};
+
+/// The cases on one operator, type and shape or sweep.
+struct CaseGroup {
+  std::vector<Case> cases;
+  /// Whether they hold something of the user's, so that the operator may refuse some.
+  bool may_be_refused = false;
+  /// For the user, about cases that it lacks.
+  std::string note = {};
+};
+
+/// Past so many operations, a case takes a noticeable time.
+inline constexpr double kLargeCase = 1 << 17;
+
+/// Normal data and the first alternative on every axis.
+Case ordinary_case(const Operator& op, DType dtype, const Shape& shape);
+
+/// The generated sweep. Every case in it is valid, and no two are the same.
+std::vector<Case> sweep(const Operator& op, DType dtype, const SweepOptions& options);
+
+/// The cases of many calls that go with the quick and the full sweep.
+std::vector<Case> multi_call_cases(const Operator& op, DType dtype,
+                              Layouts layouts = Layouts::dense_only);
+
+/// Cases on a user's shape, the ordinary one first.
+CaseGroup sweep_shape(const Operator& op, DType dtype, const Shape& shape,
+                      const SweepOptions& options);
+
+/// The same for a user's tensors, where there is no data pattern to vary.
+CaseGroup sweep_supplied(const Operator& op, DType dtype, const Shape& shape,
+                         const SweepOptions& options);
+
+/// The ordinary case on a shape, in each manner of calling a function, if the sweep is for those.
+std::vector<Case> manner_cases(const Operator& op, DType dtype, const Shape& shape,
+                               const SweepOptions& options);
+
+/// Keeps the first case with each id.
+void remove_repeats(std::vector<Case>& cases);
+
+}  // namespace kernelgate::verify
