@@ -8,9 +8,9 @@
 #include "bench/idle_thread_barrier.h"
 #include "kernelgate/error.h"
 #include "reports/compare/statistics.h"
-#include "verify/sweep/input_maker.h"
-#include "verify/execute/staged_call.h"
 #include "verify/execute/external_backend.h"
+#include "verify/execute/staged_call.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate::bench {
 namespace {
@@ -46,7 +46,8 @@ reports::TimingResult time_on_hardware(const verify::CaseInputs& case_inputs,
   std::vector<const Backend*> owners;
   for (std::size_t index = 0; index < tested_backends.size(); ++index) {
     if (!ran(judgements[index].verdict)) continue;
-    verify::StagedCall& call = calls.emplace_back(case_inputs, tested_backends[index].backend, threads);
+    verify::StagedCall& call =
+        calls.emplace_back(case_inputs, tested_backends[index].backend, threads);
     timers.emplace_back([&call] { return call.time(); });
     const Backend& own = *tested_backends[index].backend;
     owners.push_back(verify::is_external(own) && own.traits().device == Device::host ? &own
@@ -121,8 +122,8 @@ reports::TimingResult time_on_emulator(const verify::CaseInputs& case_inputs,
   const Costs costs = backend->costs([&call] { call.run(); });
   const std::array<Timer, 1> timer{[&call] { return call.time(); }};
   return {
-      .samples =
-          sample_interleaved(std::string(case_inputs.schema().name), timer, kSecondsPerCase).front(),
+      .samples = sample_interleaved(std::string(case_inputs.schema().name), timer, kSecondsPerCase)
+                     .front(),
       .emulated = reports::DeviceCosts{costs.dma_bytes, costs.launches, costs.peak_l3_bytes,
                                        costs.peak_global_scratch_bytes}};
 }
@@ -178,7 +179,8 @@ Measurement check_and_time(const verify::CaseInputs& case_inputs,
                            std::span<const verify::BackendUnderTest> tested_backends,
                            const TimingOptions& options,
                            const std::optional<verify::CaseInputs>& twin) {
-  std::vector<reports::Judgement> judgements = run_and_judge(case_inputs, tested_backends, options.run);
+  std::vector<reports::Judgement> judgements =
+      run_and_judge(case_inputs, tested_backends, options.run);
   if (judgements.front().verdict != Verdict::pass) return {judgements, std::nullopt};
   const std::shared_ptr<const Backend>& backend = tested_backends.front().backend;
   options.run.watch(backend.get());

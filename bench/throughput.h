@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "bench/conditions.h"
-#include "verify/sweep/selection.h"
 #include "verify/execute/runner.h"
+#include "verify/sweep/selection.h"
 
 namespace kernelgate::bench {
 

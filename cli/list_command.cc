@@ -1,9 +1,9 @@
 #include "cli/commands.h"
 #include "reports/render/table.h"
 #include "text/text.h"
+#include "verify/model/signature.h"
 #include "verify/sweep/input_maker.h"
 #include "verify/sweep/named_sweep.h"
-#include "verify/model/signature.h"
 
 namespace kernelgate::cli {
 namespace {
@@ -18,7 +18,8 @@ std::string marked(const Spec& spec) {
 void print_tensors(std::ostream& out, const verify::Operator& op) {
   const verify::Case example =
       named_sweep(op, op.schema->dtypes.front(), {verify::Profile::smoke}, {}).cases.back();
-  const verify::CaseInputs outline = placeholder_inputs(ordinary_case(op, example.dtype, example.shape));
+  const verify::CaseInputs outline =
+      placeholder_inputs(ordinary_case(op, example.dtype, example.shape));
   const verify::Sizes sizes = op.dimensions->sizes_for(example.shape, outline.call());
   out << "  in " << example.stem() << ":\n";
   for (const auto* arguments : {&op.signature->inputs, &op.signature->outputs}) {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "reports/model/summary.h"
-#include "verify/sweep/input_maker.h"
 #include "verify/multi_call/multi_call_test.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate::engine {
 namespace {
@@ -47,7 +47,8 @@ void fail_among(std::span<reports::AccuracyResult* const> alike, const Session& 
 
 }  // namespace
 
-void fail_absent_outputs(Session& session, std::span<const verify::BackendUnderTest> tested_backends) {
+void fail_absent_outputs(Session& session,
+                         std::span<const verify::BackendUnderTest> tested_backends) {
   std::vector<reports::AccuracyResult>& results = session.results().accuracy;
   const auto is_whole = [](const reports::AccuracyResult& one) {
     return one.judgement.unchecked.empty();
@@ -63,7 +64,8 @@ void fail_absent_outputs(Session& session, std::span<const verify::BackendUnderT
       }
       const verify::Case description = verify::parse_case(session.operators(), result.subject.id);
       // The calls of a test are of several forms.
-      if (multi_call_test_of(description) == nullptr) by_form[form_of_call(description)].push_back(&result);
+      if (multi_call_test_of(description) == nullptr)
+        by_form[form_of_call(description)].push_back(&result);
     }
     for (const auto& [form, alike] : by_form) {
       fail_among(alike, session, tested);

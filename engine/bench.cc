@@ -11,9 +11,9 @@
 
 #include "reports/render/progress.h"
 
-#include "verify/sweep/input_maker.h"
-#include "verify/execute/memory_limit.h"
 #include "verify/execute/external_backend.h"
+#include "verify/execute/memory_limit.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate::engine {
 namespace {
@@ -21,7 +21,7 @@ namespace {
 /// The subject, then those that it is timed beside: our own kernels if it is a user's, the
 /// baseline, and those that --peer names.
 std::vector<verify::BackendUnderTest> with_peers(const Session& session,
-                                          const verify::BackendUnderTest& subject) {
+                                                 const verify::BackendUnderTest& subject) {
   const Backend::Traits& own = subject.backend->traits();
   std::vector<std::string_view> names;
   if (verify::is_external(*subject.backend)) names.push_back(verify::own_backend_for(own.device));
@@ -31,12 +31,13 @@ std::vector<verify::BackendUnderTest> with_peers(const Session& session,
   std::vector<verify::BackendUnderTest> tested_backends{subject};
   for (const std::string_view name : names) {
     const auto& peer = session.registry().backend(trimmed(name));
-    if (std::ranges::count(tested_backends, peer, &verify::BackendUnderTest::backend) != 0) continue;
+    if (std::ranges::count(tested_backends, peer, &verify::BackendUnderTest::backend) != 0)
+      continue;
     if (peer->traits().device != own.device || peer->traits().fidelity != Fidelity::hardware) {
       throw Error(peer->name() + " cannot be a peer of " + own.name +
                   ": both must run on the same hardware");
     }
-    tested_backends.push_back(verify::tested(peer));
+    tested_backends.push_back(verify::under_test(peer));
   }
   return tested_backends;
 }
@@ -74,7 +75,8 @@ struct Group {
 
 std::map<Fidelity, Group> plan_timing(Session& session) {
   std::map<Fidelity, Group> groups;
-  for (const auto& subject : session.tested_backends(std::span(&session.registry().backend("cpu"), 1))) {
+  for (const auto& subject :
+       session.tested_backends(std::span(&session.registry().backend("cpu"), 1))) {
     const Fidelity fidelity = subject.backend->traits().fidelity;
     if (fidelity == Fidelity::simulated) {
       throw Error("backend " + subject.backend->name() + " is simulated, and is never timed");

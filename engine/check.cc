@@ -32,7 +32,8 @@ reports::Results run_check(const Options& options, const RunEnvironment& environ
     }
     session.results().accuracy.push_back(
         {subject, level_name,
-         verify::about_file(path, [&] { return judge_stored(case_inputs, {contents.outputs, level}); }),
+         verify::about_file(path,
+                            [&] { return judge_stored(case_inputs, {contents.outputs, level}); }),
          session.command_line("check", replay)});
   }
   return session.finish();

@@ -12,8 +12,8 @@
 
 #include "engine/output_files.h"
 #include "engine/replay.h"
-#include "verify/sweep/input_maker.h"
 #include "verify/execute/memory_limit.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate::engine {
 namespace {

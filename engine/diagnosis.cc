@@ -8,9 +8,9 @@
 #include "kernelgate/error.h"
 #include "reports/model/summary.h"
 #include "text/hash.h"
+#include "verify/multi_call/multi_call_test.h"
 #include "verify/sweep/input_maker.h"
 #include "verify/sweep/shrink.h"
-#include "verify/multi_call/multi_call_test.h"
 
 namespace kernelgate::engine {
 namespace {

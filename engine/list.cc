@@ -14,7 +14,7 @@ KernelList list_kernels(const Options& options, const RunEnvironment& environmen
   }
   // Plug-ins stand beside the rest, available or not.
   for (const auto& backend : session.registry().backends()) {
-    list.tested_backends.push_back(verify::tested(backend));
+    list.tested_backends.push_back(verify::under_test(backend));
   }
   return list;
 }

@@ -4,8 +4,8 @@
 
 #include "kernelgate/xpu.h"
 #include "reports/compare/statistics.h"
-#include "verify/sweep/sweep.h"
 #include "verify/judge/limit.h"
+#include "verify/sweep/sweep.h"
 
 namespace kernelgate::engine {
 

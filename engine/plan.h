@@ -30,6 +30,7 @@ struct Plan {
 
 /// Gives each item its reply, unless the run is interrupted. One that there is no time for is
 /// passed over.
-void carry_out(Session& session, Plan& plan, std::span<const verify::BackendUnderTest> tested_backends);
+void carry_out(Session& session, Plan& plan,
+               std::span<const verify::BackendUnderTest> tested_backends);
 
 }  // namespace kernelgate::engine

@@ -78,7 +78,7 @@ std::vector<SelftestResult> run_selftest(
       // At `strict` the judgement says what caught it, and still gives the level that it reaches.
       const bool is_strict = result.reaches == LevelReached::strict;
       job.tested_backends.push_back({result.kernel.backend->name(),
-                                is_strict ? verify::Level::strict : verify::Level::standard});
+                                     is_strict ? verify::Level::strict : verify::Level::standard});
     }
     lock.unlock();
     if (entered.empty()) return;

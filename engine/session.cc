@@ -13,8 +13,8 @@
 #include "reports/model/summary.h"
 #include "text/shell.h"
 #include "text/text.h"
-#include "verify/execute/framework_backend.h"
 #include "verify/execute/external_backend.h"
+#include "verify/execute/framework_backend.h"
 
 namespace kernelgate::engine {
 namespace {
@@ -117,7 +117,7 @@ std::vector<verify::BackendUnderTest> Session::tested_backends(
   }
   std::vector<verify::BackendUnderTest> result;
   for (const auto& backend : backends.empty() ? fallback : backends) {
-    result.push_back(verify::tested(backend, options_.level));
+    result.push_back(verify::under_test(backend, options_.level));
     if (verify::is_external(*backend))
       results_.origin().scope.external.try_emplace(backend->name());
     if (!backend->hardware().empty()) results_.origin().machine.gpu = backend->hardware();
@@ -131,11 +131,13 @@ bool Session::is_plugin(const Backend& backend) const {
   return std::ranges::count(dispatcher_.plugins(), backend.name()) != 0;
 }
 
-verify::Selection Session::selection_for(std::span<const verify::BackendUnderTest> tested_backends) const {
+verify::Selection Session::selection_for(
+    std::span<const verify::BackendUnderTest> tested_backends) const {
   verify::Selection narrowed = selection_;
-  narrowed.sweep.is_for_functions = std::ranges::any_of(
-      tested_backends,
-      [](const verify::BackendUnderTest& one) { return verify::as_framework(*one.backend) != nullptr; });
+  narrowed.sweep.is_for_functions =
+      std::ranges::any_of(tested_backends, [](const verify::BackendUnderTest& one) {
+        return verify::as_framework(*one.backend) != nullptr;
+      });
   if (!narrowed.operators.empty()) return narrowed;
   narrowed.offered = [offering = std::vector(tested_backends.begin(), tested_backends.end())](
                          const Schema& schema, DType dtype) {
@@ -163,8 +165,8 @@ std::vector<verify::Case> Session::named_cases() const {
   return cases;
 }
 
-std::vector<verify::Case> Session::timed_cases(std::span<const verify::BackendUnderTest> tested_backends,
-                                               Fidelity fidelity) const {
+std::vector<verify::Case> Session::timed_cases(
+    std::span<const verify::BackendUnderTest> tested_backends, Fidelity fidelity) const {
   if (selection_.sweep.profile == verify::Profile::huge) {
     throw Error("--profile huge is for verify; to time a large tensor, give its --shape");
   }
@@ -180,8 +182,7 @@ std::string Session::command_line(std::string command, std::vector<std::string> 
 
 std::string Session::replay_of(const std::vector<std::string>& ids,
                                const verify::BackendUnderTest& tested) const {
-  const Options repeating =
-      options_to_repeat(options_, ids, tested, is_plugin(*tested.backend));
+  const Options repeating = options_to_repeat(options_, ids, tested, is_plugin(*tested.backend));
   return environment_.spell_replay ? environment_.spell_replay(repeating)
                                    : command_line("verify", verify_arguments(repeating));
 }

@@ -46,7 +46,8 @@ class Session {
   std::string replay_of(const std::vector<std::string>& ids,
                         const verify::BackendUnderTest& tested) const;
   /// The result of a case, with the command that repeats it.
-  reports::AccuracyResult result_of(reports::Subject subject, const verify::BackendUnderTest& tested,
+  reports::AccuracyResult result_of(reports::Subject subject,
+                                    const verify::BackendUnderTest& tested,
                                     reports::Judgement judgement) const;
   /// `command` and its arguments, as the user would type them.
   std::string command_line(std::string command, std::vector<std::string> arguments) const;
@@ -64,6 +65,7 @@ class Session {
   reports::Results results_;
 };
 
-bool any_supports(std::span<const verify::BackendUnderTest> tested_backends, const Schema& schema, DType dtype);
+bool any_supports(std::span<const verify::BackendUnderTest> tested_backends, const Schema& schema,
+                  DType dtype);
 
 }  // namespace kernelgate::engine

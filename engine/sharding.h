@@ -26,7 +26,8 @@ std::vector<bool> own_shard(Session& session, std::string_view command,
 /// Removes the items of the other shards.
 template <class Item, class ToPlanned>
 void keep_own_shard(Session& session, std::string_view command, std::vector<Item>& items,
-                    std::span<const verify::BackendUnderTest> tested_backends, const ToPlanned& to_planned) {
+                    std::span<const verify::BackendUnderTest> tested_backends,
+                    const ToPlanned& to_planned) {
   std::vector<Planned> cases(items.size());
   std::ranges::transform(items, cases.begin(), to_planned);
   const std::vector<bool> own = own_shard(session, command, cases, tested_backends);

@@ -11,16 +11,16 @@
 #include "reports/model/result_file.h"
 #include "text/text.h"
 
-#include "verify/sweep/input_maker.h"
 #include "verify/execute/memory_limit.h"
 #include "verify/files/case_file.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate::engine {
 namespace {
 
+using verify::BackendUnderTest;
 using verify::Case;
 using verify::CaseGroup;
-using verify::BackendUnderTest;
 
 /// A device's outputs are also fetched to the host.
 std::size_t copies_for(std::span<const BackendUnderTest> tested_backends) {
@@ -33,7 +33,8 @@ std::size_t copies_for(std::span<const BackendUnderTest> tested_backends) {
 Plan plan_files(const Session& session, std::span<const BackendUnderTest> tested_backends) {
   Plan plan;
   for (const std::string& path : session.options().case_files) {
-    const verify::CaseInputs case_inputs = verify::read_case_file(session.operators(), path).case_inputs;
+    const verify::CaseInputs case_inputs =
+        verify::read_case_file(session.operators(), path).case_inputs;
     if (!session.wants(*case_inputs.op, case_inputs.call().dtype(), path)) continue;
     plan.add({{job_case(path, case_inputs)}},
              verify::require_memory(case_inputs.cost(), copies_for(tested_backends), path));
@@ -101,7 +102,8 @@ void mark_evidence(Plan& plan, std::span<const Case* const> cases, double ordina
   std::map<std::pair<const verify::Operator*, DType>, double> largest;
   for (const Case* one : cases) {
     elements.emplace_back();
-    if (one->data != verify::patterns_for(one->dtype).data() || multi_call_test_of(*one) != nullptr) continue;
+    if (one->data != verify::patterns_for(one->dtype).data() || multi_call_test_of(*one) != nullptr)
+      continue;
     const verify::CaseInputs outline = placeholder_inputs(*one);
     if (!outline.placement.layouts.empty() || outline.manner != verify::Manner()) continue;
     const double own = cost_of(*one).input_bytes / static_cast<double>(size_of(one->dtype));
@@ -127,10 +129,10 @@ Plan plan_generated(const Session& session, std::span<const BackendUnderTest> te
     if (!groups[group].note.empty()) session.environment().note(groups[group].note);
     for (const Case& description : groups[group].cases) {
       cases.push_back(&description);
-      plan.add(
-          {planned(description,
-                   groups[group].may_be_refused ? std::optional(group) : std::nullopt)},
-          verify::require_memory(cost_of(description), copies_for(tested_backends), description.stem()));
+      plan.add({planned(description,
+                        groups[group].may_be_refused ? std::optional(group) : std::nullopt)},
+               verify::require_memory(cost_of(description), copies_for(tested_backends),
+                                      description.stem()));
     }
   }
   // A shape that the user has named is ordinary to them.
@@ -183,7 +185,8 @@ void gather(Session& session, Plan& plan, std::span<const BackendUnderTest> test
 }
 
 /// No failure is known without a path.
-reports::Results read_baseline(const Session& session, std::span<const BackendUnderTest> tested_backends) {
+reports::Results read_baseline(const Session& session,
+                               std::span<const BackendUnderTest> tested_backends) {
   const std::string& path = session.options().baseline;
   if (path.empty()) return {};
   reports::Results baseline = reports::read_result_file(path);
@@ -218,8 +221,8 @@ reports::Results run_verify(const Options& options, const RunEnvironment& enviro
   const Registry& registry = session.registry();
   // The huge cases fit in memory for one backend at a time.
   const bool is_huge = session.selection().sweep.profile == verify::Profile::huge;
-  const std::vector<BackendUnderTest> tested_backends =
-      session.tested_backends(is_huge ? std::span(&registry.backend("cpu"), 1) : registry.backends());
+  const std::vector<BackendUnderTest> tested_backends = session.tested_backends(
+      is_huge ? std::span(&registry.backend("cpu"), 1) : registry.backends());
   const reports::Results baseline = read_baseline(session, tested_backends);
   Plan plan = options.case_files.empty() ? plan_generated(session, tested_backends, baseline)
                                          : plan_files(session, tested_backends);

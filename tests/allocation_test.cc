@@ -7,8 +7,8 @@
 #include <new>
 
 #include "tests/support/tensors.h"
-#include "verify/sweep/input_maker.h"
 #include "verify/execute/staged_call.h"
+#include "verify/sweep/input_maker.h"
 
 namespace {
 

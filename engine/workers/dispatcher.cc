@@ -147,8 +147,8 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
   const auto without = [&](std::size_t index, Judgement judgement) {
     job.tested_backends.erase(job.tested_backends.begin() + index);
     const bool goes_on = !job.tested_backends.empty() && (job.task != Task::time || index > 0);
-    Reply reply =
-        goes_on ? submit_to(worker, job) : Reply{std::vector(job.tested_backends.size(), judgement)};
+    Reply reply = goes_on ? submit_to(worker, job)
+                          : Reply{std::vector(job.tested_backends.size(), judgement)};
     if (reply.refusal.empty()) {
       reply.judgements.insert(reply.judgements.begin() + index, std::move(judgement));
     }
@@ -176,7 +176,8 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
     }
     return reply;
   }
-  const auto culprit = std::ranges::find(job.tested_backends, response.stage, &BackendName::backend);
+  const auto culprit =
+      std::ranges::find(job.tested_backends, response.stage, &BackendName::backend);
   if (culprit != job.tested_backends.end()) {
     return without(culprit - job.tested_backends.begin(), death_of(job, *culprit, response));
   }

@@ -2,8 +2,8 @@
 
 #include "kernelgate/error.h"
 #include "reports/model/records.h"
-#include "verify/sweep/input_maker.h"
 #include "verify/files/definition_records.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate {
 
@@ -126,16 +126,16 @@ Record decode(const std::string& bytes) {
 }  // namespace
 
 JobCase job_case(const verify::Case& description) {
-  reports::Subject subject =
-      subject_of(description.id(), placeholder_inputs(description), description.dtype, description.shape);
+  reports::Subject subject = subject_of(description.id(), placeholder_inputs(description),
+                                        description.dtype, description.shape);
   subject.edition = description.edition;
   subject.is_seeded = description.is_seeded;
   return {std::move(subject), cost_of(description).operations};
 }
 
 JobCase job_case(const std::string& path, const verify::CaseInputs& case_inputs) {
-  return {subject_of(std::string(reports::kFilePrefix) + path, case_inputs, case_inputs.call().dtype(),
-                     case_inputs.shape()),
+  return {subject_of(std::string(reports::kFilePrefix) + path, case_inputs,
+                     case_inputs.call().dtype(), case_inputs.shape()),
           case_inputs.cost().operations};
 }
 

@@ -4,13 +4,13 @@
 #include "engine/definitions.h"
 #include "engine/engine.h"
 #include "kernelgate/error.h"
-#include "verify/sweep/input_maker.h"
-#include "verify/judge/explanation.h"
 #include "verify/execute/framework_backend.h"
 #include "verify/files/case_file.h"
 #include "verify/files/tensor_file.h"
-#include "verify/selftest/usual_test.h"
+#include "verify/judge/explanation.h"
 #include "verify/multi_call/multi_call_test.h"
+#include "verify/selftest/usual_test.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate::engine {
 namespace {
@@ -31,7 +31,8 @@ std::vector<std::string> overflow_notes(const verify::Tensors& supplied,
   std::vector<std::string> notes;
   for (const auto& [name, list] : supplied) {
     const Tensor& converted = case_inputs.tensors.at(name).front();
-    const std::int64_t count = count_not_finite(case_inputs.tensors.at(name)) - count_not_finite(list);
+    const std::int64_t count =
+        count_not_finite(case_inputs.tensors.at(name)) - count_not_finite(list);
     if (count <= 0) continue;
     notes.push_back("note: " + std::to_string(count) + " elements of " + name +
                     " are infinite once rounded to " + std::string(name_of(converted.dtype())));
@@ -123,7 +124,8 @@ void JobExecutor::save(const Job& job, const verify::CaseInputs& case_inputs, Re
   write_case_file(contents, job.path);
 }
 
-void JobExecutor::explain(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const {
+void JobExecutor::explain(const Job& job, const verify::CaseInputs& case_inputs,
+                          Reply& reply) const {
   verify::KernelRun run =
       run_kernel(case_inputs, backends_of(job).front(), verify::Guard::start, options_);
   judge_values(case_inputs, {&run, 1});
@@ -146,15 +148,16 @@ void JobExecutor::time(const Job& job, const verify::CaseInputs& case_inputs, Re
   reply.timing = std::move(measured.timing);
 }
 
-void JobExecutor::time_pair(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const {
+void JobExecutor::time_pair(const Job& job, const verify::CaseInputs& case_inputs,
+                            Reply& reply) const {
   const std::vector<verify::BackendUnderTest> pair = backends_of(job);
   reply.judgements = run_and_judge(case_inputs, pair, options_);
   const auto passed =
       std::ranges::count(reply.judgements, reports::Verdict::pass, &reports::Judgement::verdict);
   if (passed != 2) return;
   announce_(kBothKernels);
-  reply.ratio =
-      bench::time_pair(case_inputs, pair, job.rule, {options_, kernels_.warm_cache}, reply.judgements);
+  reply.ratio = bench::time_pair(case_inputs, pair, job.rule, {options_, kernels_.warm_cache},
+                                 reply.judgements);
   announce_("");
 }
 

@@ -17,7 +17,7 @@ struct NewOutput {
 };
 
 CaseInputs make_case_inputs(const verify::Operator& op, Tensors inputs,
-                     const std::map<std::string, std::string>& attributes) {
+                            const std::map<std::string, std::string>& attributes) {
   CaseInputs case_inputs{&op, std::move(inputs)};
   for (const auto& [name, text] : attributes) {
     case_inputs.attributes[name] = op.schema->parse_attribute(name, text);

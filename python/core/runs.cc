@@ -12,8 +12,8 @@
 #include "reports/render/terminal.h"
 #include "verify/execute/guard_pages.h"
 #include "verify/execute/interruption.h"
-#include "verify/execute/scoped_environment.h"
 #include "verify/execute/plugin.h"
+#include "verify/execute/scoped_environment.h"
 
 namespace kernelgate::python {
 namespace {

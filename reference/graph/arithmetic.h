@@ -174,7 +174,9 @@ struct Arithmetic : Figures<Size<Real>> {
   }
 
   /// A kernel may move a constant factor across a product, a quotient or a root, and so overflow.
-  bool lacks_room(const Value& x) const { return x.size() > this->rescaling_limit && x.is_finite(); }
+  bool lacks_room(const Value& x) const {
+    return x.size() > this->rescaling_limit && x.is_finite();
+  }
 
  private:
   /// A result that is not finite, and is known if the signs of its operands are.

@@ -134,8 +134,9 @@ bool multiply_matrices(const Factor<Real>& a, const Factor<Real>& b, const Arith
       if (may_run_long && !cancels)
         own += running_loss(a.values, b.values, row, column, rules.roundoff);
       const Number least = reach == 0 ? 0 : terms * std::max(rules.underflow, rules.flushed);
-      out[index] = rules.result(value, carried[index] + own, 0, least,
-                                a.edge_rows[row] || b.edge_columns[column] || reach > rules.rescaling_limit);
+      out[index] =
+          rules.result(value, carried[index] + own, 0, least,
+                       a.edge_rows[row] || b.edge_columns[column] || reach > rules.rescaling_limit);
       has_zero_mean = has_zero_mean || cancels;
     }
   }

@@ -35,7 +35,8 @@ class Summation {
         rules.model.roundings(additions, is_zero_mean()) * rules.roundoff * reach;
     const Size<Real> lost = rules.model.allows_plain_sums() ? plain_.loss(rules.roundoff) : 0;
     return rules
-        .result(sum_.value(), errors_ + own + lost, 0, 0, is_at_edge_ || reach > rules.rescaling_limit)
+        .result(sum_.value(), errors_ + own + lost, 0, 0,
+                is_at_edge_ || reach > rules.rescaling_limit)
         .keeping_nan(keeps_nan_);
   }
 

@@ -4,8 +4,8 @@
 #include "kernels/cuda/sim/simulated_gpu.h"
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
-#include "verify/sweep/input_maker.h"
 #include "verify/execute/staged_call.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate::testing {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "text/text.h"
 #include "verify/builtin_operators.h"
-#include "verify/sweep/input_maker.h"
 #include "verify/files/case_file.h"
 #include "verify/files/tensor_file.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate {
 namespace {

@@ -53,8 +53,9 @@ TEST_P(EachDevice, DrawsTheMasksOfTheCpu) {
   for (const DType dtype : kFloatTypes) {
     if (!backend->supports(dropout_schema(), dtype)) continue;
     // Enough elements for a few draws to need their last eight bits.
-    const verify::CaseInputs case_inputs = inputs_of("dropout/" + std::string(name_of(dtype)) +
-                                               "/200003/normal/p=0.3f/seed=-5/offset=8589934593");
+    const verify::CaseInputs case_inputs =
+        inputs_of("dropout/" + std::string(name_of(dtype)) +
+                  "/200003/normal/p=0.3f/seed=-5/offset=8589934593");
     EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs).at("mask").front()) ==
                 bytes_of(outputs_on(registry().backend("cpu"), case_inputs).at("mask").front()))
         << name_of(dtype);

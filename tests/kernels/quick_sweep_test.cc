@@ -6,10 +6,10 @@
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
 #include "text/hash.h"
-#include "verify/sweep/input_maker.h"
-#include "verify/sweep/selection.h"
 #include "verify/execute/runner.h"
 #include "verify/multi_call/multi_call_test.h"
+#include "verify/sweep/input_maker.h"
+#include "verify/sweep/selection.h"
 
 namespace kernelgate::testing {
 namespace {

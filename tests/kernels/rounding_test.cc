@@ -56,7 +56,7 @@ class SixteenBits : public ::testing::TestWithParam<DType> {
   static Tensor rounded_by_kernel(const std::string& target, const Tensor& floats) {
     verify::CaseInputs case_inputs =
         inputs_of("lamb/" + std::string(name_of(GetParam())) + "/" + to_string(floats.shape()) +
-                   "/offset/first_step/multi_precision=true/weight_decay=0/learning_rate=0");
+                  "/offset/first_step/multi_precision=true/weight_decay=0/learning_rate=0");
     case_inputs.tensors["master_param"] = {floats};
     return outputs_on(make_cpu_backend(target), case_inputs).at("param_out").front();
   }
@@ -135,7 +135,8 @@ TEST_P(SixteenBits, ANanStaysANanWhateverItsPayload) {
     const std::vector<float> nans(51, nan);
     case_inputs.tensors["scale"] = {Tensor::view(nans.data(), {51})};
     for (const std::string& target : simd_targets()) {
-      for (const Extended y : values_of(outputs_on(make_cpu_backend(target), case_inputs).at("y")[0])) {
+      for (const Extended y :
+           values_of(outputs_on(make_cpu_backend(target), case_inputs).at("y")[0])) {
         EXPECT_TRUE(std::isnan(y)) << target;
       }
     }

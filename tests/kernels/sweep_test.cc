@@ -5,8 +5,8 @@
 #include "kernelgate/ops/layer_norm.h"
 #include "kernels/cpu/parallel.h"
 #include "tests/support/tensors.h"
-#include "verify/sweep/input_maker.h"
 #include "verify/execute/runner.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -24,11 +24,14 @@ void expect_same_bits_however_run(const verify::Case& one) {
     const auto backend = make_cpu_backend(target);
     case_inputs.placement = {};
     const std::string alone = bytes_of(outputs_on(backend, case_inputs, 1));
-    EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs, 2)) == alone) << one.id() << " " << target;
-    EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs, 7)) == alone) << one.id() << " " << target;
+    EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs, 2)) == alone)
+        << one.id() << " " << target;
+    EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs, 7)) == alone)
+        << one.id() << " " << target;
     for (const bool in_place : {false, true}) {
       case_inputs.placement = {.in_place = in_place, .misaligned = true, .streamed = true};
-      EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs, 7)) == alone) << one.id() << " " << target;
+      EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs, 7)) == alone)
+          << one.id() << " " << target;
     }
   }
 }
@@ -56,7 +59,8 @@ TEST(LongRows, AreRightAcrossStripesGroupsAndBatches) {
     for (const verify::Pattern& data : verify::patterns_for(one.dtype)) {
       if (data.name != "normal" && data.name != "offset" && data.name != "nan_last") continue;
       one.data = &data;
-      for (const reports::Judgement& judged : run_and_judge(make_case_inputs(one, 1), targets, {2})) {
+      for (const reports::Judgement& judged :
+           run_and_judge(make_case_inputs(one, 1), targets, {2})) {
         EXPECT_EQ(judged.verdict, Verdict::pass) << one.id() << " " << judged.message;
       }
     }
@@ -80,7 +84,7 @@ TEST(Threads, TakeEachTaskOnceWhateverTheirNumber) {
 }
 
 TEST(Lamb, FollowsItsFormulaForPowersThatNoTrainingReaches) {
-  const std::vector<verify::BackendUnderTest> cpu{verify::tested(registry().backend("cpu"))};
+  const std::vector<verify::BackendUnderTest> cpu{verify::under_test(registry().backend("cpu"))};
   for (const std::string power :
        {"beta2_pow=2", "beta2_pow=inf", "beta1_pow=-inf", "beta1_pow=1"}) {
     const verify::CaseInputs case_inputs = inputs_of("lamb/f32/5/zeros/first_step/" + power);
@@ -95,10 +99,10 @@ TEST(LayerNormGrad, LeavingOutputsOutDoesNotChangeTheOthers) {
       const verify::Tensors all = outputs_on(registry().backend("cpu"), case_inputs);
       for (const auto& left_out :
            std::vector<decltype(case_inputs.left_out)>{{"dx"},
-                                                   {"dscale"},
-                                                   {"dbias"},
-                                                   {"dscale", "dbias"},
-                                                   {"dresidual", "dx", "dx_bias"}}) {
+                                                       {"dscale"},
+                                                       {"dbias"},
+                                                       {"dscale", "dbias"},
+                                                       {"dresidual", "dx", "dx_bias"}}) {
         case_inputs.left_out = left_out;
         verify::Tensors rest = all;
         std::erase_if(rest, [&](const auto& entry) { return left_out.contains(entry.first); });

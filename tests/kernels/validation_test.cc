@@ -39,7 +39,8 @@ class EachOperator : public ::testing::TestWithParam<std::string> {
 TEST_P(EachOperator, NamesAnInputOfTheWrongType) {
   for (const auto& [name, list] : ordinary().tensors) {
     verify::CaseInputs case_inputs = ordinary();
-    case_inputs.tensors[name] = {Tensor(name == "x" ? DType::boolean : DType::i16, list[0].shape())};
+    case_inputs.tensors[name] = {
+        Tensor(name == "x" ? DType::boolean : DType::i16, list[0].shape())};
     EXPECT_THAT(refused(case_inputs), ::testing::AnyOf(name, name + ".0"));
   }
 }
@@ -63,7 +64,8 @@ TEST_P(EachOperator, NamesAnOutputOfTheWrongShapeAndWritesNothing) {
         });
     outputs[name] = {tensor_of(list[0].dtype(), {1, 1, 1, 1, 1, 1, 1})};
     const std::string before = bytes_of(outputs);
-    EXPECT_THAT(refused([&] { run(case_inputs.call(outputs)); }), ::testing::AnyOf(name, name + ".0"));
+    EXPECT_THAT(refused([&] { run(case_inputs.call(outputs)); }),
+                ::testing::AnyOf(name, name + ".0"));
     EXPECT_EQ(bytes_of(outputs), before);
   }
 }
@@ -121,7 +123,8 @@ TEST(Validation, AnOutputMayNotBeAnotherInputOrOutput) {
   const verify::CaseInputs case_inputs = inputs_of("layer_norm_grad/f32/3x5/normal");
   verify::Tensors outputs = case_inputs.make_outputs();
   outputs["dbias"] = outputs["dscale"];
-  EXPECT_THAT(refused([&] { run(case_inputs.call(outputs)); }), ::testing::AnyOf("dscale", "dbias"));
+  EXPECT_THAT(refused([&] { run(case_inputs.call(outputs)); }),
+              ::testing::AnyOf("dscale", "dbias"));
   outputs = case_inputs.make_outputs();
   outputs["dx"] = case_inputs.tensors.at("x");
   EXPECT_EQ(refused([&] { run(case_inputs.call(outputs)); }), "dx");

@@ -10,9 +10,9 @@
 #include "reports/model/shards.h"
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
+#include "verify/files/case_file.h"
 #include "verify/sweep/define.h"
 #include "verify/sweep/input_maker.h"
-#include "verify/files/case_file.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -160,8 +160,9 @@ TEST_F(RowDot, IsTimedWithTheBytesOfItsTensors) {
 
 TEST_F(RowDot, AUsersTensorFixesItsOwnDimensions) {
   const std::string table = folder.write(
-      "table.npy", npy_file("{'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }",
-                            bytes_of(case_inputs("row_dot/f32/1x4x3/normal").tensors.at("table")[0])));
+      "table.npy",
+      npy_file("{'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }",
+               bytes_of(case_inputs("row_dot/f32/1x4x3/normal").tensors.at("table")[0])));
   const reports::Results results =
       results_of("sound", {"verify", "--dtype", "f32", "--input", "table=" + table}, 0);
   EXPECT_THAT(results.accuracy.at(0).subject.shape, ::testing::ElementsAre(::testing::Gt(1), 4, 3));

@@ -1,8 +1,8 @@
 #include "tests/support/plugin_test.h"
 #include "tests/support/tensors.h"
+#include "verify/execute/plugin.h"
 #include "verify/execute/runner.h"
 #include "verify/files/case_file.h"
-#include "verify/execute/plugin.h"
 #include "verify/selftest/selftest_kernel.h"
 
 namespace kernelgate::testing {
@@ -132,12 +132,14 @@ TEST_F(Plugins, ACudaOneGetsTheMemoryOfTheCudaBackendAndItsGuardBands) {
       std::make_shared<verify::FakeDeviceBackend>(Backend::Traits{"cuda", Device::cuda}));
   setenv("MISBEHAVE", "on_gpu", 1);
   verify::load_plugin(library, own);
-  const std::vector tested_backends{verify::tested(own.backend("mine"))};
+  const std::vector tested_backends{verify::under_test(own.backend("mine"))};
   EXPECT_EQ(tested_backends[0].backend->traits().device, Device::cuda);
-  EXPECT_EQ(run_and_judge(inputs_of(kOneCase), tested_backends, {})[0].verdict, reports::Verdict::pass);
+  EXPECT_EQ(run_and_judge(inputs_of(kOneCase), tested_backends, {})[0].verdict,
+            reports::Verdict::pass);
   for (const char* behaviour : {"write_before", "write_after"}) {
     setenv("MISBEHAVE", behaviour, 1);
-    EXPECT_EQ(run_and_judge(inputs_of(kOneCase), tested_backends, {})[0].check, reports::Check::bounds);
+    EXPECT_EQ(run_and_judge(inputs_of(kOneCase), tested_backends, {})[0].check,
+              reports::Check::bounds);
   }
 }
 

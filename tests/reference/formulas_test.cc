@@ -126,7 +126,8 @@ TEST(Reference, TheFusedGradientMatchesFiniteDifferences) {
 
 /// The gradient's case, on the inputs and outputs of `forward`.
 verify::CaseInputs gradient_of(const verify::CaseInputs& forward, const std::string& rest_of_id) {
-  verify::CaseInputs gradient = inputs_of(std::string(forward.schema().name) + "_grad" + rest_of_id);
+  verify::CaseInputs gradient =
+      inputs_of(std::string(forward.schema().name) + "_grad" + rest_of_id);
   verify::Tensors known = right_outputs(forward);
   known.insert(forward.tensors.begin(), forward.tensors.end());
   for (auto& [name, list] : gradient.tensors) {

@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include "verify/sweep/input_maker.h"
 #include "verify/execute/runner.h"
 #include "verify/execute/staged_call.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate::testing {
 
@@ -113,9 +113,10 @@ std::vector<verify::Case> sweep_on(const Backend& backend, verify::Profile profi
 }
 
 void expect_smoke_to_pass(const std::shared_ptr<const Backend>& backend) {
-  const std::vector tested_backends{verify::tested(backend, verify::Level::strict)};
+  const std::vector tested_backends{verify::under_test(backend, verify::Level::strict)};
   for (const verify::Case& one : sweep_on(*backend, verify::Profile::smoke)) {
-    const reports::Judgement judged = run_and_judge(make_case_inputs(one, 0), tested_backends, {1}).front();
+    const reports::Judgement judged =
+        run_and_judge(make_case_inputs(one, 0), tested_backends, {1}).front();
     EXPECT_EQ(judged.verdict, reports::Verdict::pass) << one.id() << " " << judged.message;
   }
 }

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "engine/environment.h"
-#include "verify/sweep/sweep.h"
 #include "verify/model/case_inputs.h"
+#include "verify/sweep/sweep.h"
 
 namespace kernelgate::testing {
 

@@ -5,10 +5,10 @@
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
 #include "text/text.h"
-#include "verify/sweep/selection.h"
 #include "verify/files/case_file.h"
 #include "verify/files/safetensors.h"
 #include "verify/files/tensor_file.h"
+#include "verify/sweep/selection.h"
 
 namespace kernelgate::testing {
 namespace {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/tensors.h"
-#include "verify/sweep/input_maker.h"
 #include "verify/judge/judge.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -25,7 +25,7 @@ std::pair<Verdict, Verdict> verdicts(const std::string& id, const Change& change
   verify::Tensors outputs = right_outputs(case_inputs);
   change(outputs);
   const auto judged = judge(case_inputs, std::vector<verify::KernelOutputs>{
-                                         {outputs, Level::strict}, {outputs, Level::standard}});
+                                             {outputs, Level::strict}, {outputs, Level::standard}});
   return {judged[0].verdict, judged[1].verdict};
 }
 

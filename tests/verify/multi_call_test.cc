@@ -2,9 +2,9 @@
 
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
-#include "verify/sweep/selection.h"
 #include "verify/judge/chance.h"
 #include "verify/selftest/selftest_kernel.h"
+#include "verify/sweep/selection.h"
 
 namespace kernelgate::testing {
 namespace {

@@ -9,8 +9,8 @@
 #include "kernels/xpu/driver.h"
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
-#include "verify/sweep/input_maker.h"
 #include "verify/execute/staged_call.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate::testing {
 namespace {
@@ -76,7 +76,7 @@ TEST(Xpu, AFailedScratchAllocationIsReportedLeaksNothingAndWritesNothing) {
 }
 
 TEST(Xpu, LambReturnsItsScalarsToWhereTheyCameFromInEveryCombination) {
-  const std::vector tested_backends{verify::tested(make_xpu_backend())};
+  const std::vector tested_backends{verify::under_test(make_xpu_backend())};
   const std::array<std::string, 3> scalars{"beta1_pow", "beta2_pow", "skip_update"};
   for (int choice = 0; choice < 32; ++choice) {
     std::string id = "lamb/f16/700/normal/multi_precision=true/weight_decay=0/always_adapt=true";

@@ -4,9 +4,9 @@
 
 #include "kernelgate/error.h"
 #include "reports/model/results.h"
+#include "verify/execute/external_backend.h"
 #include "verify/execute/strided_view.h"
 #include "verify/model/case_inputs.h"
-#include "verify/execute/external_backend.h"
 
 namespace kernelgate::verify {
 

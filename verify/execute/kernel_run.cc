@@ -44,7 +44,7 @@ void reset_floating_point() {
   std::fesetenv(FE_DFL_ENV);
 }
 
-BackendUnderTest tested(std::shared_ptr<const Backend> backend, std::optional<Level> level) {
+BackendUnderTest under_test(std::shared_ptr<const Backend> backend, std::optional<Level> level) {
   const Level claimed = is_judged_at_both_levels(*backend) ? Level::standard : Level::strict;
   return {std::move(backend), level.value_or(claimed)};
 }

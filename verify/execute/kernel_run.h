@@ -18,7 +18,8 @@ struct BackendUnderTest {
 };
 
 /// Without `level`, `strict` if the backend claims it and otherwise `standard`.
-BackendUnderTest tested(std::shared_ptr<const Backend> backend, std::optional<Level> level = {});
+BackendUnderTest under_test(std::shared_ptr<const Backend> backend,
+                            std::optional<Level> level = {});
 
 /// For this thread and OpenMP's. A kernel or a framework that leaves flush-to-zero or a rounding
 /// mode set must not change the references, the inputs or another kernel's results.

@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 
 #include "text/text.h"
-#include "verify/files/binary_file.h"
 #include "verify/execute/external_backend.h"
 #include "verify/execute/plugin_kernel.h"
+#include "verify/files/binary_file.h"
 
 namespace kernelgate::verify {
 namespace {

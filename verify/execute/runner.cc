@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "verify/execute/framework_backend.h"
 #include "verify/execute/external_backend.h"
+#include "verify/execute/framework_backend.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -60,7 +60,8 @@ Digests digests_of(const KernelRun& one) {
 }
 
 /// A function that has a backward pass may take another path where no gradient is needed.
-std::optional<KernelRun> run_for_inference(const CaseInputs& case_inputs, const KernelRun& with_gradients,
+std::optional<KernelRun> run_for_inference(const CaseInputs& case_inputs,
+                                           const KernelRun& with_gradients,
                                            const RunOptions& options) {
   if (!with_gradients.outputs || as_framework(*with_gradients.tested.backend) == nullptr ||
       case_inputs.manner != Manner() || differentiated_inputs(*case_inputs.op).empty()) {
@@ -97,9 +98,9 @@ reports::Judgement run_again(const CaseInputs& case_inputs, const BackendUnderTe
 
 /// The second run on the simulator takes the threads in another order. A kernel that has failed
 /// gets it too, and a third if need be, to find out whether the order is why.
-void run_reordered(const CaseInputs& case_inputs, const BackendUnderTest& tested, const Digests& first,
-                   const RunOptions& options, SimulatedBackend::Reorder reorder,
-                   reports::Judgement& all) {
+void run_reordered(const CaseInputs& case_inputs, const BackendUnderTest& tested,
+                   const Digests& first, const RunOptions& options,
+                   SimulatedBackend::Reorder reorder, reports::Judgement& all) {
   using enum simulated::ThreadOrder;
   for (const auto order : {descending, ascending}) {
     reorder(order);

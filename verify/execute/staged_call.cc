@@ -190,7 +190,8 @@ std::string StagedCall::changed_input(const CaseInputs& case_inputs) const {
     return holds_same(context_.backend(), staged, original);
   };
   for (const auto& [name, list] : inputs_) {
-    if (replaced_.contains(name) || std::ranges::equal(list, case_inputs.tensors.at(name), is_same)) {
+    if (replaced_.contains(name) ||
+        std::ranges::equal(list, case_inputs.tensors.at(name), is_same)) {
       continue;
     }
     return "the kernel changed its input " + name;

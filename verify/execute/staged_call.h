@@ -15,8 +15,8 @@ class FrameworkBackend;
 class StagedCall {
  public:
   /// Throws UnsupportedError for views or a manner of calling, unless the backend is a framework's.
-  StagedCall(const CaseInputs& case_inputs, const std::shared_ptr<const Backend>& backend, int threads,
-             Guard guard = Guard::none);
+  StagedCall(const CaseInputs& case_inputs, const std::shared_ptr<const Backend>& backend,
+             int threads, Guard guard = Guard::none);
 
   /// Whether the case has the same tensors, by their types and shapes, and no views.
   bool fits(const CaseInputs& case_inputs) const;

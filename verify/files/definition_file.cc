@@ -7,10 +7,10 @@
 #include "reports/model/archive.h"
 #include "reports/model/atomic_file.h"
 #include "text/hash.h"
+#include "verify/files/binary_file.h"
+#include "verify/files/definition_records.h"
 #include "verify/sweep/input_maker.h"
 #include "verify/sweep/named_sweep.h"
-#include "verify/files/definition_records.h"
-#include "verify/files/binary_file.h"
 
 namespace kernelgate::verify {
 namespace {

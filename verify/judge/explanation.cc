@@ -72,7 +72,8 @@ std::vector<std::string> ways_to_pass(const CaseInputs& case_inputs, const Kerne
 
 }  // namespace
 
-void explain(const CaseInputs& case_inputs, const KernelOutputs& result, reports::Judgement& judgement) {
+void explain(const CaseInputs& case_inputs, const KernelOutputs& result,
+             reports::Judgement& judgement) {
   const bool is_of_values =
       judgement.check == reports::Check::values || judgement.check == reports::Check::rms_error;
   if (!case_inputs.op->definition || judgement.verdict != reports::Verdict::fail || !is_of_values)

@@ -124,7 +124,8 @@ bool are_judged_alike(const KernelOutputs& a, const KernelOutputs& b) {
 
 }  // namespace
 
-std::vector<Judgement> judge(const CaseInputs& case_inputs, std::span<const KernelOutputs> results) {
+std::vector<Judgement> judge(const CaseInputs& case_inputs,
+                             std::span<const KernelOutputs> results) {
   const Reference& reference = case_inputs.op->reference;
   std::vector<Judgement> judgements(results.size());
   std::vector<std::size_t> sources(results.size());

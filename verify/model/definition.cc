@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "text/text.h"
+#include "verify/files/definition_file.h"
 #include "verify/sweep/define.h"
 #include "verify/sweep/input_maker.h"
 #include "verify/sweep/sweep.h"
-#include "verify/files/definition_file.h"
 
 namespace kernelgate::verify {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "kernelgate/error.h"
 #include "text/hash.h"
+#include "verify/multi_call/multi_call_test.h"
 #include "verify/sweep/input_maker.h"
 #include "verify/sweep/sweep.h"
-#include "verify/multi_call/multi_call_test.h"
 
 namespace kernelgate::verify {
 namespace {

@@ -5,9 +5,9 @@
 #include <cstring>
 #include <numeric>
 
-#include "verify/sweep/input_maker.h"
 #include "verify/judge/chance.h"
 #include "verify/multi_call/operator_tests.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -150,7 +150,8 @@ CaseInputs shifted(CaseInputs case_inputs, const Shift& shift) {
 }
 
 /// `masks` are the case's own, then one for each of kShifts.
-std::string first_finding(const std::vector<Mask>& masks, Mask longer, const CaseInputs& case_inputs) {
+std::string first_finding(const std::vector<Mask>& masks, Mask longer,
+                          const CaseInputs& case_inputs) {
   const Shape shape = case_inputs.shape();
   Tests tests(1 - case_inputs.call().real("p"), shape.rank() == 0 ? 1 : shape[shape.rank() - 1]);
   tests.repeats(longer, longer, "a long mask", "itself");

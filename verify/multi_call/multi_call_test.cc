@@ -5,7 +5,8 @@
 
 namespace kernelgate::verify {
 
-std::optional<MultiCallRun::CallResult> MultiCallRun::call(const CaseInputs& case_inputs, std::string_view step) {
+std::optional<MultiCallRun::CallResult> MultiCallRun::call(const CaseInputs& case_inputs,
+                                                           std::string_view step) {
   KernelRun one = run_kernel(case_inputs, all_.tested, Guard::start, options_);
   one.signed_errors.emplace();
   judge_values(case_inputs, {&one, 1});
@@ -13,7 +14,7 @@ std::optional<MultiCallRun::CallResult> MultiCallRun::call(const CaseInputs& cas
 }
 
 std::optional<MultiCallRun::CallResult> MultiCallRun::call_unjudged(const CaseInputs& case_inputs,
-                                                            std::string_view step) {
+                                                                    std::string_view step) {
   return record(run_kernel(case_inputs, all_.tested, Guard::start, options_), step);
 }
 
@@ -70,7 +71,8 @@ const MultiCallTest* multi_call_test_named(const Operator& op, std::string_view 
 
 const MultiCallTest* multi_call_test_of(const Case& description) {
   for (const auto& [name, value] : description.options) {
-    if (const MultiCallTest* test = value.empty() ? multi_call_test_named(*description.op, name) : nullptr)
+    if (const MultiCallTest* test =
+            value.empty() ? multi_call_test_named(*description.op, name) : nullptr)
       return test;
   }
   return nullptr;

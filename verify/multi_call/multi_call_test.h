@@ -1,8 +1,8 @@
 // Cases that take many calls, because their faults do not show in one.
 #pragma once
 
-#include "verify/sweep/case.h"
 #include "verify/execute/kernel_run.h"
+#include "verify/sweep/case.h"
 
 namespace kernelgate::verify {
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "text/hash.h"
-#include "verify/sweep/input_maker.h"
 #include "verify/multi_call/multi_call_test.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -71,9 +71,9 @@ void run_multi_call_test(const Case& description, std::uint64_t seed, MultiCallR
     const char* way = outward.is_bias() ? (ulps < 0 ? "towards zero" : "away from zero")
                                         : (ulps < 0 ? "low" : "high");
     calls.fail(reports::Check::rounding_bias,
-                   fmt::format("{} is biased {} by {:.2f} ULP over {} calls: it is not rounded to "
-                               "nearest",
-                               output, way, std::abs(ulps), kCalls));
+               fmt::format("{} is biased {} by {:.2f} ULP over {} calls: it is not rounded to "
+                           "nearest",
+                           output, way, std::abs(ulps), kCalls));
   }
 }
 

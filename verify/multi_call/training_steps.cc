@@ -5,9 +5,9 @@
 
 #include "text/hash.h"
 #include "verify/builtin_operators.h"
+#include "verify/multi_call/operator_tests.h"
 #include "verify/sweep/input_maker.h"
 #include "verify/sweep/sweep.h"
-#include "verify/multi_call/operator_tests.h"
 
 namespace kernelgate::verify {
 namespace {

@@ -5,7 +5,8 @@ namespace kernelgate::verify {
 namespace {
 
 std::vector<OptionChoices> adamw_axes(DType dtype) {
-  return {dtype != compute_type(dtype) ? OptionChoices{"with_masters"} : OptionChoices{"", "with_masters"},
+  return {dtype != compute_type(dtype) ? OptionChoices{"with_masters"}
+                                       : OptionChoices{"", "with_masters"},
           {"", "grad_scale=0.001/skip_update=0", "weight_decay=0", "skip_update=1"},
           {"", "first_step", "beta1=0.3f/beta2=0/epsilon=0"},
           {"", "data_in_weights", "few_tensors"}};

@@ -18,17 +18,17 @@ void make_unscale_inputs(InputMaker& make) {
 
 OptionChoices later_unscale_corners() {
   OptionChoices corners{"0/normal/no_tensors",
-               "2/inf_last/empty_last",
-               "2/inf_first/empty_first",
-               "3x40/normal/empty_first/empty_last/in_place",
-               "3x40/nan_last/long_list/data_last",
-               "3x40/inf_first/long_list/data_first",
-               "3x40/inf_last/many_tensors/data_last/empty_last",
-               "131x263/nan_middle",
-               "3x65537/inf_middle/few_tensors",
-               "321x64/inf_middle/tensor_per_row",
-               "3x40/normal/scale=1",
-               "3x40/normal/scale=16777216"};
+                        "2/inf_last/empty_last",
+                        "2/inf_first/empty_first",
+                        "3x40/normal/empty_first/empty_last/in_place",
+                        "3x40/nan_last/long_list/data_last",
+                        "3x40/inf_first/long_list/data_first",
+                        "3x40/inf_last/many_tensors/data_last/empty_last",
+                        "131x263/nan_middle",
+                        "3x65537/inf_middle/few_tensors",
+                        "321x64/inf_middle/tensor_per_row",
+                        "3x40/normal/scale=1",
+                        "3x40/normal/scale=16777216"};
   std::ranges::move(corners_at_each_batch("nan_last"), std::back_inserter(corners));
   return corners;
 }

@@ -8,12 +8,12 @@ namespace kernelgate::verify {
 namespace {
 
 const OptionChoices kDropoutAxis{"p=0.1f",
-                        "p=0",
-                        "p=1",
-                        "p=0.999f",
-                        "is_test=true",
-                        "mode=downgrade_in_infer",
-                        "is_test=true/mode=downgrade_in_infer/p=0.1f"};
+                                 "p=0",
+                                 "p=1",
+                                 "p=0.999f",
+                                 "is_test=true",
+                                 "mode=downgrade_in_infer",
+                                 "is_test=true/mode=downgrade_in_infer/p=0.1f"};
 
 std::vector<OptionChoices> fused_axes(DType dtype) {
   return {kDropoutAxis,

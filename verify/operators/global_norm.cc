@@ -13,22 +13,23 @@ Cost global_norm_cost(const Sizes& sizes, DType dtype) {
 }  // namespace
 
 void add_global_norm(Operators& operators) {
-  operators.add({.schema = unowned(global_norm_schema()),
-                 .dimensions = element_dimensions(),
-                 .cost = global_norm_cost,
-                 .reference = reference::global_norm_reference(),
-                 .cases = {.switches = kListSwitches,
-                           .axes = [](DType /*dtype*/) { return std::vector<OptionChoices>{kListAxis}; },
-                           .rare = {"long_list"},
-                           .corners = {"2x131071/large_square_first", "131x263/nan_middle",
-                                       "9/spike_last/many_tensors/data_last",
-                                       "9/nan_last/long_list/data_last",
-                                       "3x40/normal/few_tensors/empty_first"},
-                           .later_corners = corners_at_each_batch("normal"),
-                           .make_inputs = [](InputMaker& make) { make.data_list("xs"); },
-                           .edition = 2},
-                 .benchmark = {.probe = Probe::read},
-                 .add_selftests = add_global_norm_selftests});
+  operators.add(
+      {.schema = unowned(global_norm_schema()),
+       .dimensions = element_dimensions(),
+       .cost = global_norm_cost,
+       .reference = reference::global_norm_reference(),
+       .cases = {
+           .switches = kListSwitches,
+           .axes = [](DType /*dtype*/) { return std::vector<OptionChoices>{kListAxis}; },
+           .rare = {"long_list"},
+           .corners = {"2x131071/large_square_first", "131x263/nan_middle",
+                       "9/spike_last/many_tensors/data_last", "9/nan_last/long_list/data_last",
+                       "3x40/normal/few_tensors/empty_first"},
+           .later_corners = corners_at_each_batch("normal"),
+           .make_inputs = [](InputMaker& make) { make.data_list("xs"); },
+           .edition = 2},
+       .benchmark = {.probe = Probe::read},
+       .add_selftests = add_global_norm_selftests});
 }
 
 }  // namespace kernelgate::verify

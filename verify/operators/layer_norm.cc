@@ -47,7 +47,7 @@ std::vector<OptionChoices> norm_grad_fast_paths(DType dtype) {
 Tensors statistics_of(const CaseInputs& gradient) {
   const Call own = gradient.call();
   return forward_outputs("layer_norm",
-                         {.inputs = {{"x", {own.input(own.schema().inputs.front().name)}}},
+                         {.tensors = {{"x", {own.input(own.schema().inputs.front().name)}}},
                           .attributes = {{"begin_norm_axis", own.integer("begin_norm_axis")}},
                           .left_out = {"y"}});
 }

@@ -27,6 +27,7 @@ void make_normalized_and_dy(InputMaker& make);
 void make_norm_gradient_inputs(InputMaker& make);
 
 /// Many rows together with a row of several axes, and with wide ones.
-inline const OptionChoices kManyRowCorners{"70000x2x4/normal/begin_norm_axis=-2", "4x1031x64/normal"};
+inline const OptionChoices kManyRowCorners{"70000x2x4/normal/begin_norm_axis=-2",
+                                           "4x1031x64/normal"};
 
 }  // namespace kernelgate::verify

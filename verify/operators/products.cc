@@ -1,6 +1,6 @@
 // The library has no kernel for matmul or attention. They are here for other people's.
-#include "verify/sweep/define.h"
 #include "verify/operators/parts.h"
+#include "verify/sweep/define.h"
 
 namespace kernelgate::verify {
 namespace {

@@ -38,7 +38,8 @@ void make_rms_grad_inputs(InputMaker& make) {
     return;
   }
   make.custom("inverse_rms", make.compute(), [&](std::uint64_t /*key*/) {
-    const CaseInputs forward{.tensors = {{"x", make.case_inputs().tensors.at("x")}}, .left_out = {"y"}};
+    const CaseInputs forward{.tensors = {{"x", make.case_inputs().tensors.at("x")}},
+                             .left_out = {"y"}};
     return forward_outputs("rms_norm", forward).at("inverse_rms").front();
   });
 }

@@ -17,7 +17,7 @@ void make_softmax_grad_inputs(InputMaker& make) {
   make.custom("y", make.storage(), [&](std::uint64_t key) {
     const Pattern& data = in_logits ? make.pattern() : patterns_for(make.storage()).front();
     const CaseInputs forward{.tensors = {{"x", {generate(full, data, runs, key)}}},
-                          .attributes = {{"log", make.case_inputs().call().flag("log")}}};
+                             .attributes = {{"log", make.case_inputs().call().flag("log")}}};
     return forward_outputs("softmax", forward).at("y").front();
   });
   if (in_logits) {
@@ -30,18 +30,19 @@ void make_softmax_grad_inputs(InputMaker& make) {
 }  // namespace
 
 void add_softmax(Operators& operators) {
-  operators.add({.schema = unowned(softmax_schema()),
-                 .dimensions = row_dimensions("", {}),
-                 .cost = per_element_graph_cost(softmax_schema(), {.storage = 2}),
-                 .reference = reference::softmax_reference(),
-                 .cases = {.axes = [](DType) { return std::vector<OptionChoices>{{"", "log=true"}}; },
-                           .corners = {"41/normal", "2x50257/leading_inf", "2x50257/ramp",
-                                       "2x50257/far_below/log=true", "3x1/inf_last",
-                                       "5x293/leading_inf/log=true", "5x293/scale_30/log=true"},
-                           .make_inputs = make_softmax_inputs,
-                           .multi_call_tests = {&rounding_bias_test()},
-                           .edition = 2},
-                 .add_selftests = add_softmax_selftests});
+  operators.add(
+      {.schema = unowned(softmax_schema()),
+       .dimensions = row_dimensions("", {}),
+       .cost = per_element_graph_cost(softmax_schema(), {.storage = 2}),
+       .reference = reference::softmax_reference(),
+       .cases = {.axes = [](DType) { return std::vector<OptionChoices>{{"", "log=true"}}; },
+                 .corners = {"41/normal", "2x50257/leading_inf", "2x50257/ramp",
+                             "2x50257/far_below/log=true", "3x1/inf_last",
+                             "5x293/leading_inf/log=true", "5x293/scale_30/log=true"},
+                 .make_inputs = make_softmax_inputs,
+                 .multi_call_tests = {&rounding_bias_test()},
+                 .edition = 2},
+       .add_selftests = add_softmax_selftests});
   operators.add({.schema = unowned(softmax_grad_schema()),
                  .dimensions = row_dimensions("", {}),
                  .cost = per_element_graph_cost(softmax_grad_schema(), {.storage = 3}),
@@ -49,7 +50,8 @@ void add_softmax(Operators& operators) {
                  .cases = {.switches = {"data_in_logits"},
                            .axes =
                                [](DType) {
-                                 return std::vector<OptionChoices>{{"", "log=true"}, {"", "data_in_logits"}};
+                                 return std::vector<OptionChoices>{{"", "log=true"},
+                                                                   {"", "data_in_logits"}};
                                },
                            .corners = {"41/normal", "5x293/leading_inf/data_in_logits",
                                        "5x293/leading_inf/data_in_logits/log=true",

@@ -23,16 +23,17 @@ void make_update_inputs(InputMaker& make) {
 }
 
 OptionChoices later_update_corners() {
-  OptionChoices corners{"0/normal/no_tensors",
-               "0/normal/no_tensors/found_infinite=1",
-               "2/inf_last/empty_last/found_infinite=1",
-               "2/inf_first/empty_first/found_infinite=1",
-               "3x65537/nan_middle/few_tensors/found_infinite=1",
-               "3x40/normal/incr_every_n_steps=1/good_steps=0/incr_ratio=2/loss_scaling=65536",
-               ("3x40/normal/decr_every_n_nan_or_inf=1/found_infinite=1/decr_ratio=0.5/"
-                "loss_scaling=0.25"),
-               "3x40/normal/incr_every_n_steps=2000/good_steps=1999/loss_scaling=4294967296",
-               "3x40/normal/incr_every_n_steps=2147483647/good_steps=16777216"};
+  OptionChoices corners{
+      "0/normal/no_tensors",
+      "0/normal/no_tensors/found_infinite=1",
+      "2/inf_last/empty_last/found_infinite=1",
+      "2/inf_first/empty_first/found_infinite=1",
+      "3x65537/nan_middle/few_tensors/found_infinite=1",
+      "3x40/normal/incr_every_n_steps=1/good_steps=0/incr_ratio=2/loss_scaling=65536",
+      ("3x40/normal/decr_every_n_nan_or_inf=1/found_infinite=1/decr_ratio=0.5/"
+       "loss_scaling=0.25"),
+      "3x40/normal/incr_every_n_steps=2000/good_steps=1999/loss_scaling=4294967296",
+      "3x40/normal/incr_every_n_steps=2147483647/good_steps=16777216"};
   std::ranges::move(corners_at_each_batch("normal/found_infinite=1"), std::back_inserter(corners));
   return corners;
 }

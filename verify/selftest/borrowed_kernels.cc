@@ -2,9 +2,9 @@
 
 #include <deque>
 
+#include "verify/selftest/selftest_list.h"
 #include "verify/sweep/input_maker.h"
 #include "verify/sweep/sweep.h"
-#include "verify/selftest/selftest_list.h"
 
 namespace kernelgate::verify {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "verify/sweep/sweep.h"
 #include "verify/execute/staged_call.h"
+#include "verify/sweep/sweep.h"
 
 namespace kernelgate::verify {
 namespace {

@@ -1,8 +1,8 @@
 // The test that kernels usually get, for comparison with the gate.
 #pragma once
 
-#include "verify/sweep/case.h"
 #include "verify/execute/kernel_run.h"
+#include "verify/sweep/case.h"
 
 namespace kernelgate::verify {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "verify/sweep/patterns.h"
 #include "verify/model/operator.h"
+#include "verify/sweep/patterns.h"
 
 namespace kernelgate::verify {
 

@@ -4,9 +4,9 @@
 
 #include "text/hash.h"
 #include "text/text.h"
+#include "verify/model/case_inputs.h"
 #include "verify/sweep/combinations.h"
 #include "verify/sweep/sweep.h"
-#include "verify/model/case_inputs.h"
 
 namespace kernelgate::verify {
 

@@ -23,7 +23,8 @@ ChoicePairs pairs_within(const std::vector<Choice>& choices) {
 
 /// Starts from a pair that is missing. Each other axis then takes the alternative that makes the
 /// most missing pairs with those that are chosen.
-std::vector<Choice> next_variant(const std::vector<OptionChoices>& axes, const ChoicePairs& missing) {
+std::vector<Choice> next_variant(const std::vector<OptionChoices>& axes,
+                                 const ChoicePairs& missing) {
   const auto [first, second] = *missing.begin();
   std::vector<Choice> chosen{first, second};
   const auto gain = [&](const Choice& choice) {

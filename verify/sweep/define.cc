@@ -1,8 +1,8 @@
 #include "verify/sweep/define.h"
 
-#include "verify/sweep/named_inputs.h"
 #include "verify/model/named_dimensions.h"
 #include "verify/multi_call/multi_call_test.h"
+#include "verify/sweep/named_inputs.h"
 
 namespace kernelgate::verify {
 namespace {

@@ -7,8 +7,8 @@
 #include "reference/numbers/formats.h"
 #include "text/hash.h"
 #include "text/text.h"
-#include "verify/sweep/named_inputs.h"
 #include "verify/multi_call/multi_call_test.h"
+#include "verify/sweep/named_inputs.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -37,13 +37,15 @@ std::optional<double> parse_single(std::string_view text) {
 /// Whether the operator or one of its multi-call tests reads this switch.
 bool is_operator_switch(const Operator& op, std::string_view name) {
   return (name.starts_with("no_") && is_optional(find_spec(op.schema->inputs, name.substr(3)))) ||
-         std::ranges::count(op.cases.switches, name) != 0 || multi_call_test_named(op, name) != nullptr;
+         std::ranges::count(op.cases.switches, name) != 0 ||
+         multi_call_test_named(op, name) != nullptr;
 }
 
 /// A case's attributes and placement alone.
 CaseInputs without_inputs(const Case& description) {
-  CaseInputs case_inputs{.op = description.op,
-                  .precise_operations = description.data->extreme ? kSmallExtremeCase : kSmallCase};
+  CaseInputs case_inputs{
+      .op = description.op,
+      .precise_operations = description.data->extreme ? kSmallExtremeCase : kSmallCase};
   const Schema& schema = description.schema();
   // Defaults are rounded to f32, so that a kernel whose attributes are floats gets them exactly.
   for (const AttributeSpec& spec : schema.attributes) {
@@ -117,7 +119,8 @@ Cost cost_of(const Case& description) {
   const Operator& op = *description.op;
   const CaseInputs case_inputs = without_inputs(description);
   try {
-    return op.cost(op.dimensions->sizes_for(description.shape, case_inputs.call()), description.dtype);
+    return op.cost(op.dimensions->sizes_for(description.shape, case_inputs.call()),
+                   description.dtype);
   } catch (const ArgumentError&) {
     return {};  // make_case_inputs refuses it in the same way, before it takes any memory.
   }
@@ -153,7 +156,8 @@ InputMaker::InputMaker(const Case& description, std::uint64_t seed, const Tensor
 
 Tensor InputMaker::as_laid_out(std::string_view name, const Tensor& tensor) const {
   const auto layout = case_inputs_.placement.layouts.find(name);
-  return layout == case_inputs_.placement.layouts.end() ? tensor : values_in(layout->second, tensor);
+  return layout == case_inputs_.placement.layouts.end() ? tensor
+                                                        : values_in(layout->second, tensor);
 }
 
 void InputMaker::custom(std::string_view name, DType dtype,

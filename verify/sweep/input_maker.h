@@ -3,9 +3,9 @@
 #include <functional>
 #include <string_view>
 
-#include "verify/sweep/case.h"
-#include "verify/model/operator.h"
 #include "verify/model/case_inputs.h"
+#include "verify/model/operator.h"
+#include "verify/sweep/case.h"
 
 namespace kernelgate::verify {
 
@@ -24,7 +24,8 @@ Cost cost_of(const Case& description);
 
 /// Makes a case's inputs, taking those that it names by fingerprint from `supplied`. Throws
 /// ArgumentError if the operator refuses the result.
-CaseInputs make_case_inputs(const Case& description, std::uint64_t seed, const Tensors& supplied = {});
+CaseInputs make_case_inputs(const Case& description, std::uint64_t seed,
+                            const Tensors& supplied = {});
 
 /// What an operator makes a case's inputs with. Each function does nothing if the case has the
 /// switch `no_NAME`, and takes the user's tensor if there is one.

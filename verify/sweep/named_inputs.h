@@ -1,8 +1,8 @@
 // The inputs of an operator that has a Signature.
 #pragma once
 
-#include "verify/sweep/input_maker.h"
 #include "verify/model/signature.h"
+#include "verify/sweep/input_maker.h"
 
 namespace kernelgate::verify {
 

@@ -4,12 +4,12 @@
 #include <fmt/ranges.h>
 
 #include "text/hash.h"
+#include "verify/multi_call/multi_call_test.h"
 #include "verify/sweep/combinations.h"
 #include "verify/sweep/layout_switches.h"
 #include "verify/sweep/named_inputs.h"
 #include "verify/sweep/named_shapes.h"
 #include "verify/sweep/seeded_extents.h"
-#include "verify/multi_call/multi_call_test.h"
 
 namespace kernelgate::verify {
 namespace {

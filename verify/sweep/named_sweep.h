@@ -1,7 +1,7 @@
 #pragma once
 
-#include "verify/sweep/selection.h"
 #include "verify/model/signature.h"
+#include "verify/sweep/selection.h"
 
 namespace kernelgate::verify {
 

@@ -1,9 +1,9 @@
 #include "verify/sweep/selection.h"
 
 #include "text/text.h"
+#include "verify/multi_call/multi_call_test.h"
 #include "verify/sweep/input_maker.h"
 #include "verify/sweep/named_sweep.h"
-#include "verify/multi_call/multi_call_test.h"
 
 namespace kernelgate::verify {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "verify/sweep/sweep.h"
 #include "verify/model/case_inputs.h"
+#include "verify/sweep/sweep.h"
 
 namespace kernelgate::verify {
 

@@ -1,11 +1,11 @@
 // The cases on a shape, or on tensors, that the user gives.
 #include <fmt/format.h>
 
+#include "verify/multi_call/multi_call_test.h"
 #include "verify/sweep/case_list.h"
 #include "verify/sweep/input_maker.h"
 #include "verify/sweep/layout_switches.h"
 #include "verify/sweep/sweep.h"
-#include "verify/multi_call/multi_call_test.h"
 
 namespace kernelgate::verify {
 namespace {

@@ -6,12 +6,12 @@
 #include <set>
 
 #include "text/hash.h"
+#include "verify/multi_call/multi_call_test.h"
 #include "verify/sweep/case_list.h"
 #include "verify/sweep/combinations.h"
 #include "verify/sweep/input_maker.h"
 #include "verify/sweep/layout_switches.h"
 #include "verify/sweep/seeded_extents.h"
-#include "verify/multi_call/multi_call_test.h"
 
 namespace kernelgate::verify {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "verify/sweep/case.h"
 #include "verify/model/layout.h"
+#include "verify/sweep/case.h"
 
 namespace kernelgate::verify {
 
@@ -47,7 +47,7 @@ std::vector<Case> sweep(const Operator& op, DType dtype, const SweepOptions& opt
 
 /// The cases of many calls that go with the quick and the full sweep.
 std::vector<Case> multi_call_cases(const Operator& op, DType dtype,
-                              Layouts layouts = Layouts::dense_only);
+                                   Layouts layouts = Layouts::dense_only);
 
 /// Cases on a user's shape, the ordinary one first.
 CaseGroup sweep_shape(const Operator& op, DType dtype, const Shape& shape,
