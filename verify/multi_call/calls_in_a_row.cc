@@ -23,7 +23,7 @@ bool may_vary_attributes(Case description) {
 
 class Calls {
  public:
-  Calls(std::uint64_t seed, MultiCallRun& calls) : seed_(seed), calls_(calls) {}
+  Calls(std::uint64_t seed, MultiCallRun& run) : seed_(seed), run_(run) {}
 
   /// One call with new contents, unless the operator refuses the case or the verdict is settled.
   void add(const Case& description, const std::string& step, bool varies_factors = false) {
@@ -36,19 +36,19 @@ class Calls {
       return;
     }
     if (varies_factors) vary_factors(case_inputs, seed_);
-    goes_on_ = calls_.call_in_a_row(case_inputs, step);
+    goes_on_ = run_.call_in_a_row(case_inputs, step);
     seed_ = stable_hash("next", seed_);
   }
 
  private:
   std::uint64_t seed_;
-  MultiCallRun& calls_;
+  MultiCallRun& run_;
   bool goes_on_ = true;
 };
 
-void call_with_new_contents(const Case& description, std::uint64_t seed, MultiCallRun& calls) {
+void call_with_new_contents(const Case& description, std::uint64_t seed, MultiCallRun& run) {
   const std::string again = fmt::format("{} on the same buffers, with new contents", kInALaterCall);
-  Calls calls(seed, calls);
+  Calls calls(seed, run);
   calls.add(description, "in the first call");
   calls.add(description, again);
   if (!may_vary_attributes(description)) return;
@@ -62,8 +62,8 @@ void call_with_new_contents(const Case& description, std::uint64_t seed, MultiCa
   }
 }
 
-void call_with_other_shapes(const Case& description, std::uint64_t seed, MultiCallRun& calls) {
-  Calls calls(seed, calls);
+void call_with_other_shapes(const Case& description, std::uint64_t seed, MultiCallRun& run) {
+  Calls calls(seed, run);
   calls.add(description, "in the first call");
   const auto add = [&](const std::vector<std::int64_t>& extents) {
     Case other = description;
