@@ -130,6 +130,12 @@ endif()
 
 # Under the sanitizers, the tests that reach every kernel variant stand in for these.
 if(NOT KERNELGATE_SANITIZE)
+  add_executable(kernelgate_sweep_digest sweep_digest.cc)
+  optimise_at(-O1 kernelgate_sweep_digest)
+  target_link_libraries(kernelgate_sweep_digest PRIVATE kernelgate_verify fmt::fmt)
+  add_test(NAME SlowStoredSweeps.KeepTheirIdsInputsAndVerdicts WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/stored
+    COMMAND sh -c "OMP_NUM_THREADS=1 \"$0\" 256 definitions/*.json | LC_ALL=C sort | diff sweep-digest.txt -"
+            $<TARGET_FILE:kernelgate_sweep_digest>)
   add_test(NAME Program.PassesItsSelftestOnAnOperator COMMAND kernelgate selftest --op update_loss_scaling)
   add_test(NAME SlowQuickSweep.PassesOnAGpu COMMAND kernelgate verify --backend cuda)
   set_tests_properties(SlowQuickSweep.PassesOnAGpu PROPERTIES
