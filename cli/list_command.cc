@@ -3,7 +3,7 @@
 #include "text/text.h"
 #include "verify/model/signature.h"
 #include "verify/sweep/input_maker.h"
-#include "verify/sweep/named_sweep.h"
+#include "verify/sweep/sweep.h"
 
 namespace kernelgate::cli {
 namespace {
@@ -17,7 +17,7 @@ std::string marked(const Spec& spec) {
 /// The types and shapes in an ordinary case, which a plug-in's author has no other page for.
 void print_tensors(std::ostream& out, const verify::Operator& op) {
   const verify::Case example =
-      named_sweep(op, op.schema->dtypes.front(), {verify::Profile::smoke}, {}).cases.back();
+      sweep(op, op.schema->dtypes.front(), {verify::Profile::smoke}).cases.back();
   const verify::CaseInputs outline =
       placeholder_inputs(ordinary_case(op, example.dtype, example.shape));
   const verify::Sizes sizes = op.dimensions->sizes_for(example.shape, outline.call());

@@ -1,19 +1,9 @@
 # Writes the lists of operators from the files that exist. A list is lists/NAME.inc, with a line
 # KERNELGATE_EACH(item) for each item.
 
-# Scripts may rely on the order of the first release's results. No operator needs adding here: any
-# other follows these, in alphabetical order.
-set(KERNELGATE_FIRST_OPERATORS scale check_finite_and_unscale update_loss_scaling clip_by_norm lamb
-  dropout dropout_grad layer_norm layer_norm_grad column_sum fused_dropout_add_layer_norm
-  fused_dropout_add_layer_norm_grad)
-
 function(write_list name)
-  set(sorted ${ARGN})
-  list(SORT sorted)
-  set(items ${KERNELGATE_FIRST_OPERATORS} ${sorted})
-  list(REMOVE_DUPLICATES items)
-  list(JOIN sorted "|" present)
-  list(FILTER items INCLUDE REGEX "^(${present})$")
+  set(items ${ARGN})
+  list(SORT items)
   list(TRANSFORM items REPLACE ".+" "KERNELGATE_EACH(\\0)\n")
   string(JOIN "" lines ${items})
   file(CONFIGURE OUTPUT ${KERNELGATE_GENERATED}/lists/${name}.inc CONTENT "${lines}")

@@ -32,10 +32,10 @@ Context& context_for(const KgCall& call) {
 
 std::vector<Tensor> tensors_of(const KgArgument& argument) {
   std::vector<Tensor> tensors;
-  for (const DLTensor& one : std::span(argument.tensors, argument.count)) {
-    tensors.emplace_back(one.data,
-                         TensorType{from_dlpack(one.dtype), Shape(std::span(one.shape, one.ndim))},
-                         one.device.device_type == kDLCPU ? Device::host : Device::cuda);
+  for (const DLTensor& given : std::span(argument.tensors, argument.count)) {
+    tensors.emplace_back(
+        given.data, TensorType{from_dlpack(given.dtype), Shape(std::span(given.shape, given.ndim))},
+        given.device.device_type == kDLCPU ? Device::host : Device::cuda);
   }
   return tensors;
 }

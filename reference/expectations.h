@@ -23,51 +23,38 @@ constexpr bool is_advisory(Rule rule) {
   return rule == Rule::advisory || rule == Rule::unknown || rule == Rule::advisory_not_finite;
 }
 
-/// The errors that a graph allows an element before its last rounding.
+/// All that the judge knows of one element.
 template <class Number>
-struct DerivedErrors {
-  Number strict = 0;
-  Number standard = 0;
+struct Expectation {
+  struct AtLevel {
+    Rule rule = Rule::within_limit;
+    /// The error that is allowed before the last rounding.
+    Number error = 0;
+  };
+
+  Number value = 0;
+  AtLevel strict = {};
+  AtLevel standard = {};
   /// What `standard` holds the root mean square of the errors to.
   Number typical = 0;
-};
-
-template <class Number>
-struct Allowance {
-  /// m: the size of the terms that make the value.
+  /// The size of the terms that make the value.
   Number magnitude = 0;
-  /// What `standard` adds to K·m for long sums and a large mean.
-  Number slack = 0;
-  Rule strict = Rule::within_limit;
-  Rule standard = Rule::within_limit;
+  /// What one unit of K adds to the errors, or 0 if they do not come from a K.
+  Number per_k = 0;
   /// Another value that `standard` accepts.
   std::optional<Number> convention = {};
   /// Whether `standard` only advises against a value that is not finite. A kernel that masks by
   /// multiplying spreads an input's NaN or infinity to more elements than the reference does.
   bool may_spread = false;
-  /// If present, it takes the place of K·m and the slack.
-  std::optional<DerivedErrors<Number>> derived = {};
 };
 
-template <class Number>
-constexpr Allowance<Number> exact(std::optional<Number> convention = {}) {
-  return {.strict = Rule::exact, .standard = Rule::exact, .convention = convention};
-}
-
-constexpr Rule advisory_if(bool condition) {
-  return condition ? Rule::advisory : Rule::within_limit;
-}
-
-/// Takes one output's elements, in order.
+/// Takes each element of one output once, by its row-major index and in any order.
 class Expected {
  public:
   virtual ~Expected() = default;
 
-  virtual void add(double value, const Allowance<double>& allowance) = 0;
-  virtual void add(Extended value, const Allowance<Extended>& allowance) = 0;
-  void add(const Precise& value, const Allowance<Extended>& allowance) {
-    add(to_extended(value), allowance);
-  }
+  virtual void add(std::int64_t index, const Expectation<double>& expectation) = 0;
+  virtual void add(std::int64_t index, const Expectation<Extended>& expectation) = 0;
 
   /// Says that the elements are independent, and each is 1 with this chance and otherwise 0.
   virtual void drawn_with_chance(double /*chance*/) {}
@@ -79,13 +66,11 @@ class Expectations {
   virtual ~Expectations() = default;
   /// An output that the call leaves out is accepted and ignored.
   virtual Expected& output(std::string_view name, std::size_t member) = 0;
-  Expected& output(std::string_view name) { return output(name, 0); }
   /// Whether the inputs are independent and of mean zero, so that rounding errors are too.
   virtual bool is_data_random() const { return false; }
   /// Whether an input is not dense, so that PyTorch may take another path through the reference.
   virtual bool has_views() const { return false; }
-  /// A graph is evaluated once for each level that is needed, and gives one level's errors for both
-  /// if only that is.
+  /// If only one level is needed, a graph gives that level's errors for both.
   virtual bool needs_strict() const { return true; }
   virtual bool needs_standard() const { return true; }
 };

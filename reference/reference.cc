@@ -2,8 +2,6 @@
 
 #include <deque>
 
-#include "text/text.h"
-
 namespace kernelgate::reference {
 namespace {
 
@@ -11,17 +9,15 @@ class TensorWriter final : public Expected {
  public:
   explicit TensorWriter(const Tensor* tensor) : tensor_(tensor) {}
 
-  void add(double value, const Allowance<double>& /*allowance*/) override { append(value); }
-  void add(Extended value, const Allowance<Extended>& /*allowance*/) override { append(value); }
-
- private:
-  template <class Number>
-  void append(Number value) {
-    if (tensor_ != nullptr) write(*tensor_, next_++, value);
+  void add(std::int64_t index, const Expectation<double>& expectation) override {
+    if (tensor_ != nullptr) write(*tensor_, index, expectation.value);
+  }
+  void add(std::int64_t index, const Expectation<Extended>& expectation) override {
+    if (tensor_ != nullptr) write(*tensor_, index, expectation.value);
   }
 
+ private:
   const Tensor* tensor_;
-  std::int64_t next_ = 0;
 };
 
 class CallWriter final : public Expectations {
@@ -39,10 +35,6 @@ class CallWriter final : public Expectations {
 };
 
 }  // namespace
-
-const OutputLimit& Reference::limit(std::string_view output) const {
-  return find_named(limits, "output", output, &OutputLimit::name);
-}
 
 void write_outputs(const Call& call, const Formula& formula) {
   // A formula may look at a given output early, to choose a rule that does not matter here.

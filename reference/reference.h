@@ -10,27 +10,18 @@
 
 namespace kernelgate::reference {
 
-struct OutputLimit {
-  std::string name;
-  /// K in the limit; docs/accuracy.md derives each.
-  int k = 0;
-  /// The intermediate roundings to a 16-bit type that `standard` allows.
-  int storage_roundings = 0;
-};
-
 /// Reads a checked call's host tensors, and says what its outputs should be. It reads an output
 /// only if that is `given`, and never lets one change a value before saying what it should be.
 using Formula = std::function<void(const Call&, Expectations&)>;
 
 struct Reference {
-  std::vector<OutputLimit> limits;
   /// The outputs whose values, as the kernel stored them, are inputs to the formula.
   std::vector<std::string> given = {};
   /// Those among them that a kernel draws at random.
   std::vector<std::string> random = {};
   /// The formula in Precise, which is the authority; then in Extended and in double.
   std::array<Formula, 3> instances;
-  /// Whether its limits are derived from a graph, and not from `k`.
+  /// Whether its limits are derived from a graph, and not by hand.
   bool is_graph = false;
 
   const Formula& precise() const { return instances[0]; }
@@ -41,7 +32,6 @@ struct Reference {
   }
   /// For large cases: at least 11 bits more precise than the compute type, and far wider in range.
   const Formula& fast(DType dtype) const { return instances[dtype == DType::f64 ? 1 : 2]; }
-  const OutputLimit& limit(std::string_view output) const;
 };
 
 /// Fills the call's outputs, which are allocated on the host, with the values that `formula`

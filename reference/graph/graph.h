@@ -2,41 +2,12 @@
 #pragma once
 
 #include "reference/graph/expression.h"
+#include "reference/graph/primitive.h"
 
 namespace kernelgate::reference {
 
-// clang-format off
-enum class Primitive : std::uint8_t {
-  input, table, constant, iota,
-  negate, abs, floor, nearest, cast, store, addend, pivot,
-  exp, expm1, log, log1p, sqrt, rsqrt, tanh, sigmoid, erf, erfc, sin, cos, tan, asin, acos, atan,
-  add, subtract, multiply, divide, power, maximum, less, less_equal, equal, bit_and, where,
-  sum, product, max, argmax, running_sum, running_product, running_max, matmul,
-  reshape, permute, expand, slice, windows, concat, gather, scatter, scatter_add
-};
-
-inline constexpr auto kPrimitiveNames = std::to_array<std::string_view>({
-  "input", "table", "constant", "iota",
-  "negate", "abs", "floor", "nearest", "cast", "store", "addend", "pivot",
-  "exp", "expm1", "log", "log1p", "sqrt", "rsqrt", "tanh", "sigmoid", "erf", "erfc", "sin", "cos",
-  "tan", "asin", "acos", "atan",
-  "add", "subtract", "multiply", "divide", "power", "maximum", "less", "less_equal", "equal",
-  "bit_and", "where",
-  "sum", "product", "max", "argmax", "running_sum", "running_product", "running_max", "matmul",
-  "reshape", "permute", "expand", "slice", "windows", "concat", "gather", "scatter", "scatter_add"});
-// clang-format on
-static_assert(kPrimitiveNames.size() == static_cast<std::size_t>(Primitive::scatter_add) + 1);
-
-constexpr const auto& names_of(Primitive /*any*/) {
-  return kPrimitiveNames;
-}
-
-constexpr bool is_among(Primitive primitive, Primitive first, Primitive last) {
-  return primitive >= first && primitive <= last;
-}
-
 struct Node {
-  Primitive primitive = Primitive::constant;
+  const Primitive* primitive = nullptr;
   /// Earlier nodes.
   std::vector<std::size_t> operands = {};
   /// The type that it computes in or rounds to, or that its input has.
@@ -47,6 +18,10 @@ struct Node {
   std::string name = {};
   /// The step of the user's reference that it comes from.
   std::string step = {};
+
+  bool is(std::string_view primitive_name) const { return primitive->name == primitive_name; }
+  /// Whether it stands for a host tensor.
+  bool is_tensor() const { return is("input") || is("table"); }
 };
 
 struct GraphOutput {

@@ -1,26 +1,14 @@
 #include "reference/graph/graph_reference.h"
 
+#include "reference/numbers/element_reader.h"
+
 namespace kernelgate::reference {
 namespace {
 
-template <class Real>
-using Errors = std::vector<std::vector<Size<Real>>>;
-
-/// Half the memory of the evaluation itself.
-template <class Real>
-Errors<Real> errors_of(const Evaluation<Real>& evaluation) {
-  Errors<Real> errors;
-  for (const Array<Real>& output : evaluation.outputs) {
-    const std::span values(&output[output.layout.offset], output.length());
-    std::ranges::transform(values, errors.emplace_back(values.size()).begin(),
-                           &Bounded<Real>::signed_error);
-  }
-  return errors;
-}
-
 /// Whether some values hold a NaN, or an infinity.
 struct NotFinite {
-  void add(double value) {
+  template <class Number>
+  void add(Number value) {
     has_nan = has_nan || std::isnan(value);
     has_infinity = has_infinity || std::isinf(value);
   }
@@ -30,36 +18,65 @@ struct NotFinite {
   bool has_infinity = false;
 };
 
-NotFinite not_finite_inputs(const BoundGraph& graph) {
-  NotFinite found;
-  for (const Node& node : graph.plan->graph->nodes) {
-    if (node.primitive != Primitive::input) continue;
-    const ElementReader reader(graph.leaves(node));
-    for (std::int64_t index = 0; index < reader.size(); ++index) {
-      found.add(reader.at<double>(index));
+/// Calls visit(index in the region, index in the whole tensor) for each element, in order.
+template <class Visit>
+void for_each_index(const Region& region, const Extents& whole, const Visit& visit) {
+  std::int64_t run = 1;
+  for (std::size_t axis = whole.size(); axis-- > 0;) {
+    run *= region.extents[axis];
+    if (region.extents[axis] != whole[axis]) break;
+  }
+  for (std::int64_t first = 0, count = region.elements(); first < count; first += run) {
+    const std::int64_t place = region.index_in(whole, first);
+    for (std::int64_t index = 0; index < run; ++index) {
+      visit(first + index, place + index);
     }
   }
-  return found;
 }
 
-/// For each output, whether a kernel may spread what is not finite in the inputs further than the
-/// reference does. It may only where the reference shows the divergence too.
-template <class Real>
-std::vector<bool> outputs_open_to_spreading(const NotFinite& inputs,
-                                            const Evaluation<Real>& evaluation) {
-  std::vector<bool> is_open(evaluation.outputs.size());
-  for (std::size_t output = 0; output < is_open.size() && inputs.has_any(); ++output) {
-    const Array<Real>& values = evaluation.outputs[output];
-    NotFinite own;
-    for (const Bounded<Real>& x : std::span(&values[values.layout.offset], values.length())) {
-      if (!x.is_finite()) own.add(static_cast<double>(x.near()));
+/// What is not finite in the inputs, and what the reference makes of it.
+struct Divergence {
+  /// Reads the parts of the inputs that `schedule` does, or without one all of them.
+  explicit Divergence(const BoundGraph& graph, const Schedule* schedule = nullptr)
+      : outputs(graph.plan->graph->outputs.size()) {
+    for (std::size_t index = 0; index < graph.plan->steps.size(); ++index) {
+      const Node& node = graph.plan->graph->nodes[index];
+      if (!node.is("input") || (schedule != nullptr && !schedule->steps[index])) continue;
+      const Tensor& tensor = graph.leaves(node);
+      const Extents& whole = graph.plan->steps[index].extents;
+      // The evaluation refuses a tensor of another shape.
+      if (tensor.elements() != elements_in(whole)) continue;
+      const ElementReader reader(tensor);
+      for_each_index(schedule != nullptr ? schedule->steps[index]->region : Region::all_of(whole),
+                     whole, [&](std::int64_t /*local*/, std::int64_t place) {
+                       inputs.add(reader.at<double>(place));
+                     });
     }
-    if (inputs.has_nan && own.has_nan) return std::vector(is_open.size(), true);
-    // An infinity may be a mask, as in log_softmax, and is then no divergence.
-    is_open[output] = own.has_nan || (own.has_infinity && !evaluation.has_masked);
   }
-  return is_open;
-}
+
+  template <class Real>
+  void add(const Schedule& schedule, const Evaluation<Real>& evaluation) {
+    has_masked = has_masked || evaluation.has_masked;
+    for (std::size_t output = 0; output < schedule.outputs.size() && inputs.has_any(); ++output) {
+      const Array<Real>& values = evaluation.outputs[output].at(Bound::standard);
+      for (const Bounded<Real>& x : std::span(&values[values.layout.offset], values.length())) {
+        outputs[schedule.outputs[output].output].add(x.near());
+      }
+    }
+  }
+
+  /// Whether a kernel may spread what is not finite in the inputs further than the reference does.
+  /// It may only where the reference shows the divergence too.
+  bool may_spread_in(std::size_t output) const {
+    if (inputs.has_nan && std::ranges::any_of(outputs, &NotFinite::has_nan)) return true;
+    // An infinity may be a mask, as in log_softmax, and is then no divergence.
+    return outputs[output].has_nan || (outputs[output].has_infinity && !has_masked);
+  }
+
+  NotFinite inputs;
+  std::vector<NotFinite> outputs;
+  bool has_masked = false;
+};
 
 template <class Number>
 Rule rule_for(Number error) {
@@ -76,100 +93,184 @@ Rule standard_rule(const Bounded<Real>& x, bool are_inputs_finite) {
   return are_inputs_finite && std::isinf(x.near()) ? Rule::not_finite : Rule::advisory_not_finite;
 }
 
-/// Takes the error as errors_of gives it.
-template <class Number>
-Rule strict_rule(Number value, Number signed_error, Edges edges) {
-  const Rule usual = rule_for(std::abs(signed_error));
-  const bool is_excused =
-      edges == Edges::advisory && std::signbit(signed_error) && std::isfinite(value);
+template <class Real>
+Rule strict_rule(const Bounded<Real>& x, Edges edges) {
+  const Rule usual = rule_for(x.error());
+  const bool is_excused = edges == Edges::advisory && x.passes_edge();
   return is_excused && usual != Rule::unknown ? Rule::advisory : usual;
 }
 
+/// One graph's expectations, a tile at a time.
 template <class Real>
-Formula graph_formula(const std::function<BoundGraph(const Call&)>& bind) {
-  return [bind](const Call& call, Expectations& expectations) {
-    expect_outputs<Real>(bind(call), call.dtype(), expectations);
+class TiledRun {
+ public:
+  TiledRun(const BoundGraph& graph, DType storage, Expectations& expectations)
+      : graph_(graph),
+        plan_(*graph.plan),
+        expectations_(expectations),
+        options_{.compute = compute_type(storage), .allow = graph.allow},
+        tilings_(tilings_of(plan_)),
+        overall_(graph) {
+    if (expectations.has_views() && size_of(storage) == 2) options_.product_before_bias = storage;
+  }
+
+  void run() {
+    const bool has_standard = expectations_.needs_standard();
+    std::vector<Bound> bounds;
+    if (!has_standard || expectations_.needs_strict()) bounds.push_back(Bound::strict);
+    if (has_standard) bounds.push_back(Bound::standard);
+    if (has_standard && expectations_.is_data_random()) bounds.push_back(Bound::typical);
+    // What one tile may spread then depends on what the others hold.
+    if (overall_.inputs.has_any() && is_cut() && !graph_.are_tiles_independent) {
+      for_each_tile({bounds.front()},
+                    [this](const Tile& tile) { overall_.add(tile.schedule, tile.evaluation); });
+    }
+    for_each_tile(bounds, [this](const Tile& tile) { expect(tile); });
+  }
+
+ private:
+  struct Tile {
+    Schedule schedule;
+    Divergence divergence;
+    Evaluation<Real> evaluation = {};
+  };
+
+  bool is_cut() const { return tilings_.size() > 1 || tilings_.front().count() > 1; }
+
+  Tile evaluated(const Schedule& schedule, const std::vector<Bound>& bounds) const {
+    const bool is_local = overall_.inputs.has_any() && graph_.are_tiles_independent && is_cut();
+    Tile tile{schedule, is_local ? Divergence(graph_, &schedule) : overall_};
+    BoundOptions options = options_;
+    options.has_nan_input = tile.divergence.inputs.has_nan;
+    tile.evaluation = evaluate<Real>(plan_, schedule, graph_.leaves, bounds, options);
+    tile.divergence.add(schedule, tile.evaluation);
+    return tile;
+  }
+
+  /// Threads share out small tiles, and each node of a large one. `visit` gets them in order.
+  void for_each_tile(const std::vector<Bound>& bounds,
+                     const std::function<void(const Tile&)>& visit) const {
+    constexpr double kSmallTile = 1 << 16;
+    constexpr std::int64_t kSmallTilesAtOnce = 32;
+    for (const Tiling& tiling : tilings_) {
+      const bool is_small = tiling.count() > 1 && tiling.schedule(plan_).largest < kSmallTile;
+      const std::int64_t at_once = is_small ? kSmallTilesAtOnce : 1;
+      for (std::int64_t first = 0; first < tiling.count(); first += at_once) {
+        std::vector<std::optional<Tile>> tiles(std::min(at_once, tiling.count() - first));
+        for_each_task(std::ssize(tiles), [&](std::int64_t index) {
+          tiles[index] = evaluated(tiling.schedule(plan_, first + index), bounds);
+        });
+        for (const std::optional<Tile>& tile : tiles) {
+          visit(*tile);
+        }
+      }
+    }
+  }
+
+  void expect(const Tile& tile) const {
+    for (std::size_t position = 0; position < tile.schedule.outputs.size(); ++position) {
+      const auto& [index, region] = tile.schedule.outputs[position];
+      const GraphOutput& output = plan_.graph->outputs[index];
+      Expected& expected = expectations_.output(output.name, graph_.member);
+      const auto elements_at = [&](Bound bound) {
+        const Array<Real>& values = tile.evaluation.outputs[position].at(bound);
+        return &values[values.layout.offset];
+      };
+      const Bounded<Real>* strict = elements_at(Bound::strict);
+      const Bounded<Real>* standard = elements_at(Bound::standard);
+      const Bounded<Real>* typical = elements_at(Bound::typical);
+      const bool are_inputs_finite = !tile.divergence.inputs.has_any();
+      const bool may_spread = tile.divergence.may_spread_in(index);
+      for_each_index(
+          region, plan_.steps[output.node].extents, [&](std::int64_t at, std::int64_t place) {
+            // A graph does not give the size of its terms, but its error is a few roundings of
+            // that.
+            constexpr Magnitude<Real> kSizePerError = 0x1p8;
+            const Bounded<Real>& x = standard[at];
+            expected.add(place,
+                         Expectation<Magnitude<Real>>{
+                             .value = x.near(),
+                             .strict = {strict_rule(strict[at], graph_.edges), strict[at].error()},
+                             .standard = {standard_rule(x, are_inputs_finite), x.error()},
+                             .typical = typical[at].error(),
+                             .magnitude = x.error() * kSizePerError,
+                             .may_spread = may_spread});
+          });
+    }
+  }
+
+  const BoundGraph& graph_;
+  const Plan& plan_;
+  Expectations& expectations_;
+  BoundOptions options_;
+  std::vector<Tiling> tilings_;
+  Divergence overall_;
+};
+
+template <class Real>
+Formula graph_formula(const GraphsOfCall& graphs) {
+  return [graphs](const Call& call, Expectations& expectations) {
+    graphs(call, [&](const BoundGraph& graph) {
+      TiledRun<Real>(graph, call.dtype(), expectations).run();
+    });
   };
 }
 
 template <class Real>
-double error_at(const BoundGraph& graph, const BoundOptions& options, const std::string& step,
-                std::size_t output, std::int64_t element) {
+double first_error(const BoundGraph& graph, const Schedule& schedule, Bound bound,
+                   const BoundOptions& options) {
   const Array<Real> values =
-      evaluate<Real>(*graph.plan, graph.leaves, options, &step).outputs[output];
-  return static_cast<double>(values[values.layout.offset + element].error());
+      evaluate<Real>(*graph.plan, schedule, graph.leaves, {bound}, options).outputs[0].at(bound);
+  return static_cast<double>(values[values.layout.offset].error());
 }
 
 }  // namespace
 
-template <class Real>
-void expect_outputs(const BoundGraph& graph, DType storage, Expectations& expectations) {
-  const NotFinite inputs = not_finite_inputs(graph);
-  const bool are_inputs_finite = !inputs.has_any();
-  const bool is_unfused = expectations.has_views() && size_of(storage) == 2;
-  const auto at = [&, has_nan = inputs.has_nan](Bound bound) {
-    return evaluate<Real>(*graph.plan, graph.leaves,
-                          {bound, compute_type(storage), graph.allow, has_nan,
-                           is_unfused ? std::optional(storage) : std::nullopt});
-  };
-  const bool has_standard = expectations.needs_standard();
-  const bool has_both = has_standard && expectations.needs_strict();
-  const Errors<Real> strict = has_both ? errors_of(at(Bound::strict)) : Errors<Real>();
-  const Evaluation<Real> last = at(has_standard ? Bound::standard : Bound::strict);
-  const bool has_typical = has_standard && last.has_zero_mean_sum && expectations.is_data_random();
-  const Errors<Real> typical = has_typical ? errors_of(at(Bound::typical)) : Errors<Real>();
-
-  const std::vector<bool> may_spread = outputs_open_to_spreading(inputs, last);
-  for (std::size_t output = 0; output < last.outputs.size(); ++output) {
-    const Array<Real>& values = last.outputs[output];
-    Expected& expected = expectations.output(graph.plan->graph->outputs[output].name);
-    for (std::int64_t index = 0; index < values.length(); ++index) {
-      const Bounded<Real>& x = values[values.layout.offset + index];
-      const Size<Real> own = has_both ? strict[output][index] : x.signed_error();
-      expected.add(x.value,
-                   Allowance<Size<Real>>{
-                       .strict = strict_rule(x.near(), own, graph.edges),
-                       .standard = standard_rule(x, are_inputs_finite),
-                       .may_spread = may_spread[output],
-                       .derived = {{std::abs(own), x.error(),
-                                    has_typical ? std::abs(typical[output][index]) : x.error()}}});
-    }
-  }
+Reference graph_reference(const GraphsOfCall& graphs) {
+  return {.instances = {graph_formula<Precise>(graphs), graph_formula<Extended>(graphs),
+                        graph_formula<double>(graphs)},
+          .is_graph = true};
 }
 
-template void expect_outputs<Precise>(const BoundGraph&, DType, Expectations&);
-template void expect_outputs<Extended>(const BoundGraph&, DType, Expectations&);
-template void expect_outputs<double>(const BoundGraph&, DType, Expectations&);
-
-Reference graph_reference(const std::vector<std::string>& outputs,
-                          const std::function<BoundGraph(const Call&)>& bind) {
-  Reference reference{.instances = {graph_formula<Precise>(bind), graph_formula<Extended>(bind),
-                                    graph_formula<double>(bind)},
-                      .is_graph = true};
-  for (const std::string& name : outputs) {
-    reference.limits.push_back({name});
+double bytes_to_evaluate(const Plan& plan, DType storage) {
+  const auto elements_in_use = [&plan](const Tiling& tiling) {
+    const Schedule schedule = tiling.schedule(plan);
+    double elements = schedule.held;
+    for (const OutputRegion& output : schedule.outputs) {
+      elements += 2 * static_cast<double>(output.region.elements());
+    }
+    return elements;
+  };
+  // A sweep asks for thousands of small cases, whose tiles are not worth working out.
+  constexpr double kFewElements = 1 << 22;
+  double most = 3 * std::min(plan.live_elements, kFewElements);
+  if (plan.live_elements > kFewElements) {
+    for (const Tiling& tiling : tilings_of(plan)) {
+      most = std::max(most, elements_in_use(tiling));
+    }
   }
-  return reference;
+  return most * (storage == DType::f64 ? sizeof(Bounded<Extended>) : sizeof(Bounded<double>));
 }
 
 std::vector<std::pair<std::string, double>> errors_by_step(const BoundGraph& graph, DType storage,
                                                            Bound bound, std::size_t output,
                                                            std::int64_t element) {
+  const Plan& plan = *graph.plan;
+  const Extents& whole = plan.steps[plan.graph->outputs[output].node].extents;
+  const Schedule schedule(plan, {{output, Region::spanning(whole, element, element)}});
   std::set<std::string> steps;
-  for (const Node& node : graph.plan->graph->nodes) {
-    const bool may_err = is_among(node.primitive, Primitive::cast, Primitive::power) ||
-                         is_among(node.primitive, Primitive::sum, Primitive::matmul) ||
-                         node.primitive == Primitive::scatter_add;
-    if (may_err) steps.insert(node.step);
+  for (std::size_t index = 0; index < plan.steps.size(); ++index) {
+    const Node& node = plan.graph->nodes[index];
+    const Traits& traits = node.primitive->traits;
+    if (schedule.steps[index] && !node.operands.empty() && (!traits.copies || traits.converts))
+      steps.insert(node.step);
   }
-  const BoundOptions options{bound, compute_type(storage), graph.allow};
-  const auto error_from = storage == DType::f64 ? error_at<Extended> : error_at<double>;
-  std::multimap<double, std::string, std::greater<>> ranked;
-  for (const std::string& step : steps) {
-    ranked.emplace(error_from(graph, options, step, output, element), step);
-  }
+  const auto error_with = storage == DType::f64 ? first_error<Extended> : first_error<double>;
   std::vector<std::pair<std::string, double>> errors;
-  for (const auto& [error, step] : ranked) {
+  for (const std::string& step : steps) {
+    const double error =
+        error_with(graph, schedule, bound,
+                   {.compute = compute_type(storage), .allow = graph.allow, .only_step = step});
     if (error > 0) errors.emplace_back(step, error);
   }
   return errors;

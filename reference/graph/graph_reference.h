@@ -14,18 +14,24 @@ struct BoundGraph {
   Leaves leaves;
   std::vector<Allow> allow = {};
   Edges edges = Edges::judged;
+  /// Which member of a list each of its outputs is.
+  std::size_t member = 0;
+  /// Whether a NaN or an infinity in an input excuses a kernel only in the tiles that read it.
+  bool are_tiles_independent = false;
 };
 
-/// `Real` is Precise, Extended or double.
-template <class Real>
-void expect_outputs(const BoundGraph& graph, DType storage, Expectations& expectations);
+/// Calls `visit` on each graph of a call. A later one may read the given outputs of an earlier one.
+using GraphsOfCall =
+    std::function<void(const Call&, const std::function<void(const BoundGraph&)>& visit)>;
 
-/// A reference whose limits are derived from the graph that `bind` gives for each call.
-Reference graph_reference(const std::vector<std::string>& outputs,
-                          const std::function<BoundGraph(const Call&)>& bind);
+/// A reference whose limits are derived from its graphs.
+Reference graph_reference(const GraphsOfCall& graphs);
 
-/// For one element of an output, the error that each step of the reference allows by itself. The
-/// largest comes first.
+/// The most memory that the reference takes, beyond the call's tensors.
+double bytes_to_evaluate(const Plan& plan, DType storage);
+
+/// For one element of an output, the error that each step of the reference allows by itself, where
+/// that is not 0.
 std::vector<std::pair<std::string, double>> errors_by_step(const BoundGraph& graph, DType storage,
                                                            Bound bound, std::size_t output,
                                                            std::int64_t element);

@@ -6,20 +6,21 @@
 
 namespace kernelgate::reference {
 
-using Extents = std::vector<std::int64_t>;
-
-/// Throws Error for a negative extent, or past 2^56 elements.
-std::int64_t elements_in(std::span<const std::int64_t> extents);
-
 /// A graph at given sizes. Once there is a plan, every node is known to fit its operands.
 struct Plan {
   struct Step {
     Extents extents = {};
-    /// The node's parameters, unless it is a constant.
-    Extents parameters = {};
+    /// A constant has no parameters here.
+    NodeShapes from = {};
     Extended constant = 0;
     /// The last node to read it. For an output, that is past the last node.
     std::size_t last_use = 0;
+    /// Whether it holds copies of a floating-point input's elements, or nearly.
+    bool is_input = false;
+    /// Whether a step function depends on it, with no sum or elementary function in between.
+    bool is_before_step = false;
+    /// Whether it is a sum that is then divided by a constant.
+    bool is_sum_of_mean = false;
   };
 
   /// Throws Error, naming the node, if the graph does not hold together.
@@ -32,10 +33,11 @@ struct Plan {
   std::shared_ptr<const Graph> graph;
   std::vector<Step> steps;
   /// A multiply-add counts as two, any other arithmetic on an element as one, and a copy as none.
+  /// The sweep chooses shapes by this count, so case ids depend on it.
   double operations = 0;
   /// Those among them in matrix products.
   double product_operations = 0;
-  /// The most elements that an evaluation holds at once.
+  /// The most elements that an evaluation of the whole graph holds at once.
   double live_elements = 0;
 };
 

@@ -43,7 +43,7 @@ constexpr bool has_run(Verdict verdict) {
 inline constexpr std::string_view kPassedOver = "passed over: ";
 
 /// Counts the times that the sweep has grown, from 1. A baseline knows no case of a later edition.
-inline constexpr int kSweepEdition = 3;
+inline constexpr int kSweepEdition = 4;
 
 /// Which check gave the verdict `fail`.
 enum class Check : std::uint8_t {

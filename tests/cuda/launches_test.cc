@@ -53,25 +53,27 @@ TEST(CudaLaunches, FitAGpuWithManyMultiprocessorsAndLittleSharedMemory) {
 TEST(CudaLaunches, TheOrderOfThreadsAndBlocksChangesNoBit) {
   for (const verify::Operator* op : library_operators()) {
     for (const Shape& shape : {Shape{67, 264}, Shape{3, 16392}}) {
-      const verify::Case one = case_near(*op, DType::f32, shape);
-      const verify::CaseInputs case_inputs = make_case_inputs(one, 0);
+      const verify::Case description = case_near(*op, DType::f32, shape);
+      const verify::CaseInputs case_inputs = make_case_inputs(description, 0);
       EXPECT_TRUE(bytes_of(outputs_on(make_cuda_sim_backend(1), case_inputs)) ==
                   bytes_of(outputs_on(make_cuda_sim_backend(2), case_inputs)))
-          << one.id();
+          << description.id();
     }
   }
 }
 
 TEST(CudaLaunches, AWarmCallAllocatesNothingAndWaitsOnlyWhereTheContractSays) {
   int waiting = 0;
-  for (const verify::Case& one : sweep_on(SimulatedGpu(), Profile::smoke)) {
-    if (one.dtype != DType::f16) continue;
-    const auto has = [&one](const char* option) { return one.options.contains(option); };
+  for (const verify::Case& description : sweep_on(SimulatedGpu(), Profile::smoke)) {
+    if (description.dtype != DType::f16) continue;
+    const auto has = [&description](const char* option) {
+      return description.options.contains(option);
+    };
     const bool may_wait = has("skip_update") && !has("skip_update_on_host") &&
                           (has("beta1_pow_on_host") || has("beta2_pow_on_host"));
-    const Demand demand = warm_demand(make_case_inputs(one, 0));
-    EXPECT_EQ(demand.allocations, 0) << one.id();
-    EXPECT_EQ(demand.waits, may_wait ? 1 : 0) << one.id();
+    const Demand demand = warm_demand(make_case_inputs(description, 0));
+    EXPECT_EQ(demand.allocations, 0) << description.id();
+    EXPECT_EQ(demand.waits, may_wait ? 1 : 0) << description.id();
     waiting += may_wait ? 1 : 0;
   }
   EXPECT_GT(waiting, 0);

@@ -40,11 +40,11 @@ TEST_P(EachDevice, GivesTheSameBitsInAnyPlacement) {
   for (const verify::Operator* op : library_operators()) {
     for (const DType dtype : op->schema->dtypes) {
       if (!backend->supports(*op->schema, dtype)) continue;
-      const verify::Case one = case_near(*op, dtype, {19, 520});
-      verify::CaseInputs case_inputs = make_case_inputs(one, 1);
+      const verify::Case description = case_near(*op, dtype, {19, 520});
+      verify::CaseInputs case_inputs = make_case_inputs(description, 1);
       const std::string plain = bytes_of(outputs_on(backend, case_inputs));
       case_inputs.placement = {.in_place = true, .misaligned = true};
-      EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs)) == plain) << one.id();
+      EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs)) == plain) << description.id();
     }
   }
 }

@@ -79,10 +79,10 @@ std::vector<reports::Judgement> judgements_of(const verify::Case& description,
 }
 
 /// Only these leave anything unjudged at `strict` in this sweep, and only on extreme data.
-bool may_advise(const verify::Case& one) {
-  const std::string_view name = one.op->name();
+bool may_advise(const verify::Case& description) {
+  const std::string_view name = description.op->name();
   return name.ends_with("layer_norm_grad") ||
-         (one.data->extreme &&
+         (description.data->extreme &&
           (name.starts_with("rms_norm") || name == "softmax_grad" || name == "swiglu_grad"));
 }
 
@@ -105,21 +105,21 @@ TEST_P(QuickSweep, PassesOnEveryBackendAndOnTheSoundVariants) {
   std::size_t cases = 0;
   std::size_t passed_over = 0;
   for (const verify::CaseGroup& group : select_cases(operators(), {.operators = {&op}})) {
-    for (const verify::Case& one : group.cases) {
-      const bool is_multi_call = multi_call_test_of(one) != nullptr;
-      if (kIsSanitized && (is_multi_call || cost_of(one).operations > 500'000)) continue;
+    for (const verify::Case& description : group.cases) {
+      const bool is_multi_call = multi_call_test_of(description) != nullptr;
+      if (kIsSanitized && (is_multi_call || cost_of(description).operations > 500'000)) continue;
       std::vector<Entrant*> entered;
       for (Entrant& entrant : entrants) {
-        if (entrant.tested.backend->supports(*op.schema, one.dtype) &&
+        if (entrant.tested.backend->supports(*op.schema, description.dtype) &&
             (entrant.takes_multi_call_tests || !is_multi_call)) {
           entered.push_back(&entrant);
         }
       }
-      const std::vector<reports::Judgement> judgements = judgements_of(one, entered);
+      const std::vector<reports::Judgement> judgements = judgements_of(description, entered);
       ++cases;
       passed_over += judgements.front().is_skipped() ? 1 : 0;
       for (std::size_t index = 0; index < entered.size(); ++index) {
-        expect_right(one, *entered[index], judgements[index]);
+        expect_right(description, *entered[index], judgements[index]);
       }
       if (HasFailure()) return;
     }

@@ -18,20 +18,20 @@ class EachOperatorsKernels : public ::testing::TestWithParam<std::string> {
   static const verify::Operator& op() { return operators().named(GetParam()); }
 };
 
-void expect_same_bits_however_run(const verify::Case& one) {
-  verify::CaseInputs case_inputs = make_case_inputs(one, 1);
+void expect_same_bits_however_run(const verify::Case& description) {
+  verify::CaseInputs case_inputs = make_case_inputs(description, 1);
   for (const std::string& target : simd_targets()) {
     const auto backend = make_cpu_backend(target);
     case_inputs.placement = {};
     const std::string alone = bytes_of(outputs_on(backend, case_inputs, 1));
     EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs, 2)) == alone)
-        << one.id() << " " << target;
+        << description.id() << " " << target;
     EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs, 7)) == alone)
-        << one.id() << " " << target;
+        << description.id() << " " << target;
     for (const bool in_place : {false, true}) {
       case_inputs.placement = {.in_place = in_place, .misaligned = true, .streamed = true};
       EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs, 7)) == alone)
-          << one.id() << " " << target;
+          << description.id() << " " << target;
     }
   }
 }
@@ -53,15 +53,16 @@ TEST(LongRows, AreRightAcrossStripesGroupsAndBatches) {
   }
   for (const verify::Operator* op : library_operators()) {
     // Three stripes, five groups and two batches, and the last of each is short.
-    verify::Case one = case_near(*op, DType::bf16, {35, 4133});
-    if (!op->dimensions->sizes_of(make_case_inputs(one, 1).call()).contains("rows")) continue;
-    expect_same_bits_however_run(one);
-    for (const verify::Pattern& data : verify::patterns_for(one.dtype)) {
+    verify::Case description = case_near(*op, DType::bf16, {35, 4133});
+    if (!op->dimensions->sizes_of(make_case_inputs(description, 1).call()).contains("rows"))
+      continue;
+    expect_same_bits_however_run(description);
+    for (const verify::Pattern& data : verify::patterns_for(description.dtype)) {
       if (data.name != "normal" && data.name != "offset" && data.name != "nan_last") continue;
-      one.data = &data;
+      description.data = &data;
       for (const reports::Judgement& judged :
-           run_and_judge(make_case_inputs(one, 1), targets, {2})) {
-        EXPECT_EQ(judged.verdict, Verdict::pass) << one.id() << " " << judged.message;
+           run_and_judge(make_case_inputs(description, 1), targets, {2})) {
+        EXPECT_EQ(judged.verdict, Verdict::pass) << description.id() << " " << judged.message;
       }
     }
   }

@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "kernelgate/error.h"
-#include "reference/formula.h"
+#include "reference/graph/builder.h"
 #include "reports/model/result_file.h"
 #include "reports/model/shards.h"
 #include "tests/support/program.h"
@@ -17,26 +17,17 @@
 namespace kernelgate::testing {
 namespace {
 
-using reference::Values;
+using reference::Value;
 using ::testing::HasSubstr;
 
 /// y[m] = gain · Σ x[m, k] · table[rows[m], k].
-template <class Real>
-void row_dot(const Call& call, reference::Expectations& expect) {
-  const Values<Real> x(call.input("x"));
-  const Values<Real> table(call.input("table"));
-  const std::span rows = call.input("rows").values<const std::int64_t>();
-  const std::int64_t width = call.input("x").shape()[1];
-  const Real gain = call.real("gain");
-  reference::Expected& y = expect.output("y");
-  for (std::int64_t m = 0; m < std::ssize(rows); ++m) {
-    const auto term = [&](std::int64_t k) {
-      return gain * x[m * width + k] * table[rows[m] * width + k];
-    };
-    const auto size =
-        reference::sum_of(width, [&](std::int64_t k) { return reference::magnitude_of(term(k)); });
-    y.add(reference::sum_of(width, term), {.magnitude = size});
-  }
+void row_dot(reference::GraphBuilder& graph) {
+  const std::int64_t count = graph.rows();
+  const std::int64_t width = graph.width();
+  const Value columns = Value::of("permute", {graph.shaped("table")}, {1, 0});
+  const Value chosen = Value::of("gather", {columns, expand(graph.flat("rows"), {width, count})});
+  const Value terms = graph.by_rows("x") * Value::of("permute", {chosen}, {1, 0});
+  graph.expect("y", graph.attribute("gain") * sum(terms));
 }
 
 verify::Signature row_dot_signature() {
@@ -53,9 +44,7 @@ const verify::Operators& with_row_dot() {
   static const verify::Operators all = [] {
     verify::Operators operators = verify::builtin_operators();
     operators.add(verify::define_operator(
-        row_dot_signature(),
-        {.limits = {{.name = "y", .k = 10}},
-         .instances = {row_dot<reference::Precise>, row_dot<Extended>, row_dot<double>}},
+        row_dot_signature(), reference::staged_reference({{row_dot}}),
         [](const verify::Sizes& sizes) { return 1.0 * sizes.at("M") * sizes.at("K"); }));
     return operators;
   }();
@@ -198,10 +187,13 @@ TEST(Signature, ThatDoesNotHoldTogetherIsRefused) {
     EXPECT_THAT([&] { verify::define_operator(signature, {}); },
                 ::testing::ThrowsMessage<Error>(HasSubstr(why)));
   };
-  refuses([](auto& one) { one.outputs[0].axes = {"N"}; }, "y needs one dimension called N");
-  refuses([](auto& one) { one.dimensions.push_back({"N"}); }, "no input has dimension N");
-  refuses([](auto& one) { one.outputs[0].name = "x"; }, "two arguments are called x");
-  refuses([](auto& one) { one.inputs[0].dtype = DType::i64; }, "first input of the storage type");
+  refuses([](auto& signature) { signature.outputs[0].axes = {"N"}; },
+          "y needs one dimension called N");
+  refuses([](auto& signature) { signature.dimensions.push_back({"N"}); },
+          "no input has dimension N");
+  refuses([](auto& signature) { signature.outputs[0].name = "x"; }, "two arguments are called x");
+  refuses([](auto& signature) { signature.inputs[0].dtype = DType::i64; },
+          "first input of the storage type");
 }
 
 }  // namespace

@@ -49,9 +49,9 @@ TEST_F(DefinitionFile, FitsItsSchema) {
   const Outcome outcome = validate();
   if (outcome.status == 127) GTEST_SKIP() << "jsonschema is not installed";
   EXPECT_EQ(outcome.status, 0) << outcome.errors;
-  for (const std::string_view primitive : reference::kPrimitiveNames) {
+  for (const reference::Primitive& primitive : reference::primitives()) {
     EXPECT_THAT(contents_of(KERNELGATE_SOURCES "/docs/definition.schema.json"),
-                HasSubstr('"' + std::string(primitive) + '"'));
+                HasSubstr('"' + std::string(primitive.name) + '"'));
   }
   edit("/traces/0/nodes/1/primitive", "sort");
   EXPECT_EQ(validate().status, 1);

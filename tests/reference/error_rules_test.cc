@@ -10,51 +10,50 @@ namespace kernelgate::testing {
 namespace {
 
 using reference::Bound;
-using reference::Primitive;
 using Floats = std::vector<float>;
 using Bounds = std::vector<TestGraph::Value>;
 
 constexpr double kF32Roundoff = 0x1p-24;
 
 struct PointwiseStep {
-  Primitive primitive;
+  std::string_view primitive;
   int operands;
   float (*in_f32)(float, float, float);
 };
 
 // clang-format off
 constexpr auto kPointwiseSteps = std::to_array<PointwiseStep>({
-  {Primitive::negate, 1, [](float x, float, float) { return -x; }},
-  {Primitive::abs, 1, [](float x, float, float) { return std::abs(x); }},
-  {Primitive::floor, 1, [](float x, float, float) { return std::floor(x); }},
-  {Primitive::nearest, 1, [](float x, float, float) { return std::nearbyint(x); }},
-  {Primitive::exp, 1, [](float x, float, float) { return std::exp(x); }},
-  {Primitive::expm1, 1, [](float x, float, float) { return std::expm1(x); }},
-  {Primitive::log, 1, [](float x, float, float) { return std::log(x); }},
-  {Primitive::log1p, 1, [](float x, float, float) { return std::log1p(x); }},
-  {Primitive::sqrt, 1, [](float x, float, float) { return std::sqrt(x); }},
-  {Primitive::rsqrt, 1, [](float x, float, float) { return 1 / std::sqrt(x); }},
-  {Primitive::tanh, 1, [](float x, float, float) { return std::tanh(x); }},
-  {Primitive::sigmoid, 1, [](float x, float, float) {
+  {"negate", 1, [](float x, float, float) { return -x; }},
+  {"abs", 1, [](float x, float, float) { return std::abs(x); }},
+  {"floor", 1, [](float x, float, float) { return std::floor(x); }},
+  {"nearest", 1, [](float x, float, float) { return std::nearbyint(x); }},
+  {"exp", 1, [](float x, float, float) { return std::exp(x); }},
+  {"expm1", 1, [](float x, float, float) { return std::expm1(x); }},
+  {"log", 1, [](float x, float, float) { return std::log(x); }},
+  {"log1p", 1, [](float x, float, float) { return std::log1p(x); }},
+  {"sqrt", 1, [](float x, float, float) { return std::sqrt(x); }},
+  {"rsqrt", 1, [](float x, float, float) { return 1 / std::sqrt(x); }},
+  {"tanh", 1, [](float x, float, float) { return std::tanh(x); }},
+  {"sigmoid", 1, [](float x, float, float) {
      return (x < 0 ? std::exp(x) : 1) / (1 + std::exp(-std::abs(x))); }},
-  {Primitive::erf, 1, [](float x, float, float) { return std::erf(x); }},
-  {Primitive::erfc, 1, [](float x, float, float) { return std::erfc(x); }},
-  {Primitive::sin, 1, [](float x, float, float) { return std::sin(x); }},
-  {Primitive::cos, 1, [](float x, float, float) { return std::cos(x); }},
-  {Primitive::tan, 1, [](float x, float, float) { return std::tan(x); }},
-  {Primitive::asin, 1, [](float x, float, float) { return std::asin(x); }},
-  {Primitive::acos, 1, [](float x, float, float) { return std::acos(x); }},
-  {Primitive::atan, 1, [](float x, float, float) { return std::atan(x); }},
-  {Primitive::add, 2, [](float a, float b, float) { return a + b; }},
-  {Primitive::subtract, 2, [](float a, float b, float) { return a - b; }},
-  {Primitive::multiply, 2, [](float a, float b, float) { return a * b; }},
-  {Primitive::divide, 2, [](float a, float b, float) { return a / b; }},
-  {Primitive::power, 2, [](float a, float b, float) { return std::pow(a, b); }},
-  {Primitive::maximum, 2, [](float a, float b, float) { return std::isnan(b) ? b : std::max(a, b); }},
-  {Primitive::less, 2, [](float a, float b, float) { return a < b ? 1.0F : 0.0F; }},
-  {Primitive::less_equal, 2, [](float a, float b, float) { return a <= b ? 1.0F : 0.0F; }},
-  {Primitive::equal, 2, [](float a, float b, float) { return a == b ? 1.0F : 0.0F; }},
-  {Primitive::where, 3, [](float c, float yes, float no) { return c != 0 ? yes : no; }}});
+  {"erf", 1, [](float x, float, float) { return std::erf(x); }},
+  {"erfc", 1, [](float x, float, float) { return std::erfc(x); }},
+  {"sin", 1, [](float x, float, float) { return std::sin(x); }},
+  {"cos", 1, [](float x, float, float) { return std::cos(x); }},
+  {"tan", 1, [](float x, float, float) { return std::tan(x); }},
+  {"asin", 1, [](float x, float, float) { return std::asin(x); }},
+  {"acos", 1, [](float x, float, float) { return std::acos(x); }},
+  {"atan", 1, [](float x, float, float) { return std::atan(x); }},
+  {"add", 2, [](float a, float b, float) { return a + b; }},
+  {"subtract", 2, [](float a, float b, float) { return a - b; }},
+  {"multiply", 2, [](float a, float b, float) { return a * b; }},
+  {"divide", 2, [](float a, float b, float) { return a / b; }},
+  {"power", 2, [](float a, float b, float) { return std::pow(a, b); }},
+  {"maximum", 2, [](float a, float b, float) { return std::isnan(b) ? b : std::max(a, b); }},
+  {"less", 2, [](float a, float b, float) { return a < b ? 1.0F : 0.0F; }},
+  {"less_equal", 2, [](float a, float b, float) { return a <= b ? 1.0F : 0.0F; }},
+  {"equal", 2, [](float a, float b, float) { return a == b ? 1.0F : 0.0F; }},
+  {"where", 3, [](float c, float yes, float no) { return c != 0 ? yes : no; }}});
 // clang-format on
 
 class ErrorRules : public ::testing::Test {
@@ -77,7 +76,7 @@ class ErrorRules : public ::testing::Test {
 
   Computed input(const Floats& values) { return {graph.input(values), values}; }
 
-  Computed apply(Primitive primitive, const std::vector<Computed>& operands) {
+  Computed apply(std::string_view primitive, const std::vector<Computed>& operands) {
     const auto& step = *std::ranges::find(kPointwiseSteps, primitive, &PointwiseStep::primitive);
     std::vector<std::size_t> nodes(step.operands);
     for (std::size_t n = 0; n < nodes.size(); ++n) {
@@ -94,7 +93,7 @@ class ErrorRules : public ::testing::Test {
   /// With some hundred roundings of error, from a cancellation.
   Computed inexact(const Floats& values) {
     const Computed large = input(draw(values.size(), 0, 200));
-    return apply(Primitive::subtract, {apply(Primitive::add, {input(values), large}), large});
+    return apply("subtract", {apply("add", {input(values), large}), large});
   }
 
   /// One after another, or neighbours first, in a new order each time.
@@ -128,8 +127,9 @@ class ErrorRules : public ::testing::Test {
 
 TEST_F(ErrorRules, EachFunctionIsBoundedWithinAFewRoundings) {
   for (const auto& [primitive, operands, in_f32] : kPointwiseSteps) {
-    if (!is_among(primitive, Primitive::exp, Primitive::power)) continue;
-    SCOPED_TRACE(reference::kPrimitiveNames[static_cast<std::size_t>(primitive)]);
+    const reference::Traits& traits = reference::primitive_named(primitive)->traits;
+    if (traits.copies || traits.is_step) continue;
+    SCOPED_TRACE(primitive);
     const Computed result = apply(primitive, {input(draw(2000, 6)), input(draw(2000, 3))});
     EXPECT_GT(expect_within(graph.values(result.node, {Bound::strict}), result.values), 0.05);
   }
@@ -137,7 +137,7 @@ TEST_F(ErrorRules, EachFunctionIsBoundedWithinAFewRoundings) {
 
 TEST_F(ErrorRules, EachStepCarriesItsOperandsErrors) {
   for (const auto& [primitive, operands, in_f32] : kPointwiseSteps) {
-    SCOPED_TRACE(reference::kPrimitiveNames[static_cast<std::size_t>(primitive)]);
+    SCOPED_TRACE(primitive);
     // The errors take some of these across a whole number, a zero, or each other.
     Floats near_steps = draw(2000, 2);
     for (std::size_t at = 0; at < near_steps.size(); at += 2) {
@@ -157,10 +157,11 @@ TEST_F(ErrorRules, RandomFormulasAreBoundedAtBothLevels) {
     std::vector known{input(draw(64, 20)), input(draw(64, 2)), inexact(draw(64))};
     std::string steps;
     for (int length = 0; length < 8; ++length) {
-      const Primitive primitive = kPointwiseSteps[random() % kPointwiseSteps.size()].primitive;
+      const std::string_view primitive =
+          kPointwiseSteps[random() % kPointwiseSteps.size()].primitive;
       const auto any = [&] { return known[random() % known.size()]; };
       known.push_back(apply(primitive, {known.back(), any(), any()}));
-      steps.append(" ").append(reference::kPrimitiveNames[static_cast<std::size_t>(primitive)]);
+      steps.append(" ").append(primitive);
       SCOPED_TRACE(steps);
       for (const Bound bound : {Bound::strict, Bound::standard}) {
         expect_within(graph.values(known.back().node, {bound}), known.back().values);
@@ -171,10 +172,10 @@ TEST_F(ErrorRules, RandomFormulasAreBoundedAtBothLevels) {
 
 TEST_F(ErrorRules, ReductionsAndScansAreBoundedInAnyOrder) {
   using Combine = float (*)(float, float);
-  const std::vector<std::tuple<Primitive, Primitive, Combine>> kinds{
-      {Primitive::sum, Primitive::running_sum, [](float a, float b) { return a + b; }},
-      {Primitive::product, Primitive::running_product, [](float a, float b) { return a * b; }},
-      {Primitive::max, Primitive::running_max, [](float a, float b) { return std::max(a, b); }}};
+  const std::vector<std::tuple<std::string_view, std::string_view, Combine>> kinds{
+      {"sum", "running_sum", [](float a, float b) { return a + b; }},
+      {"product", "running_product", [](float a, float b) { return a * b; }},
+      {"max", "running_max", [](float a, float b) { return std::max(a, b); }}};
   for (const auto& [whole, running, combine] : kinds) {
     double most = 0;
     for (int trial = 0; trial < 200; ++trial) {
@@ -197,7 +198,7 @@ TEST_F(ErrorRules, ASumThatLosesEveryTermUsesAllOfStandardAndFailsStrict) {
   Floats terms(1000, kF32Roundoff);
   terms.front() = 1;
   const float running = std::accumulate(terms.begin(), terms.end(), 0.0F);
-  const std::size_t sum = graph.add(Primitive::sum, {graph.input(terms)});
+  const std::size_t sum = graph.add("sum", {graph.input(terms)});
   EXPECT_GT(expect_within(graph.values(sum), {running}), 0.99);
   const TestGraph::Value strict = graph.values(sum, {Bound::strict}).front();
   EXPECT_GT(strict.value - running, 100 * strict.error());
@@ -209,8 +210,8 @@ TEST_F(ErrorRules, AMatrixProductIsBoundedInAnyOrder) {
     const Computed a = depth % 2 == 0 ? input(draw(kSide * depth)) : inexact(draw(kSide * depth));
     const Computed b = depth < 7 ? input(draw(depth * kSide, 4)) : inexact(draw(depth * kSide));
     const std::size_t product =
-        graph.add(Primitive::matmul, {graph.add(Primitive::reshape, {a.node}, {kSide, depth}),
-                                      graph.add(Primitive::reshape, {b.node}, {depth, kSide})});
+        graph.add("matmul", {graph.add("reshape", {a.node}, {kSide, depth}),
+                             graph.add("reshape", {b.node}, {depth, kSide})});
     Floats got;
     for (std::int64_t at = 0; at < kSide * kSide; ++at) {
       Floats terms(depth);
@@ -239,14 +240,14 @@ TEST_F(ErrorRules, AScatteredSumIsBoundedInAnyOrder) {
     got.push_back(shuffled(own, std::plus()));
   }
   const std::size_t index = graph.input(positions, {100}, DType::i64);
-  const std::size_t result = graph.add(Primitive::scatter_add, {base.node, index, terms.node});
+  const std::size_t result = graph.add("scatter_add", {base.node, index, terms.node});
   EXPECT_GT(expect_within(graph.values(result), got), 0.05);
 }
 
 TEST_F(ErrorRules, ARoundingToSixteenBitsMayBeSkippedAndOneToFp8MayNot) {
   const Computed x = inexact(draw(4000, 2));
   for (const DType dtype : {DType::f16, DType::bf16, DType::e4m3, DType::e5m2}) {
-    const Bounds bounds = graph.values(graph.add(Primitive::cast, {x.node}, {}, dtype));
+    const Bounds bounds = graph.values(graph.add("cast", {x.node}, {}, dtype));
     Floats rounded = x.values;
     for (float& value : rounded) {
       value = static_cast<float>(reference::format_of<double>(dtype).round(value));
@@ -261,7 +262,7 @@ TEST_F(ErrorRules, ARoundingToSixteenBitsMayBeSkippedAndOneToFp8MayNot) {
 TEST_F(ErrorRules, ATieOnExactValuesHasOneAnswerAndANearOneHasTwo) {
   const Floats tied{1, 5, 2, 5};
   const auto position = [this](const Computed& row) {
-    return graph.values(graph.add(Primitive::argmax, {row.node}, {}, DType::i64)).front();
+    return graph.values(graph.add("argmax", {row.node}, {}, DType::i64)).front();
   };
   EXPECT_EQ(position(input(tied)).value, 1);
   EXPECT_EQ(position(input(tied)).error(), 0);
@@ -277,14 +278,14 @@ TEST_F(ErrorRules, DoubleAgreesWithMultiprecisionFarWithinTheBound) {
     for (std::size_t at = 0; at < fast.size(); ++at) {
       EXPECT_THAT(static_cast<double>(precise[at].near()),
                   ::testing::NanSensitiveDoubleNear(fast[at].value, 1e-7 * fast[at].error()))
-          << reference::kPrimitiveNames[static_cast<std::size_t>(primitive)];
+          << primitive;
     }
   }
 }
 
 TEST_F(ErrorRules, TheAbsoluteValueOfMinusZeroIsPositive) {
-  const std::size_t size = graph.add(Primitive::abs, {graph.input({-0.0F})});
-  const std::size_t inverse = graph.add(Primitive::divide, {graph.input({1}), size});
+  const std::size_t size = graph.add("abs", {graph.input({-0.0F})});
+  const std::size_t inverse = graph.add("divide", {graph.input({1}), size});
   EXPECT_GT(graph.values(inverse).front().value, 0);
   EXPECT_GT(graph.values<reference::Precise>(inverse).front().near(), 0);
 }
@@ -292,7 +293,7 @@ TEST_F(ErrorRules, TheAbsoluteValueOfMinusZeroIsPositive) {
 TEST_F(ErrorRules, MemoryFollowsTheLiveValues) {
   std::size_t node = graph.input(draw(1000));
   for (int step = 0; step < 500; ++step) {
-    node = graph.add(Primitive::tanh, {node});
+    node = graph.add("tanh", {node});
   }
   EXPECT_EQ(graph.plan(node).live_elements, 2000);
 }

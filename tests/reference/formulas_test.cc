@@ -6,26 +6,31 @@
 namespace kernelgate::testing {
 namespace {
 
-using reference::Allowance;
+using reference::Expectation;
 using reference::Precise;
 
 /// Keeps what a formula says, unrounded.
 class Recording final : public reference::Expectations {
  public:
   struct Output final : reference::Expected {
-    void add(double value, const Allowance<double>& allowance) override {
-      const Extended error = allowance.derived ? allowance.derived->strict : 0;
-      add(Extended{value}, {.magnitude = allowance.magnitude, .derived = {{error}}});
+    void add(std::int64_t index, const Expectation<double>& expected) override {
+      keep(index, expected);
     }
-    void add(Extended value, const Allowance<Extended>& allowance) override {
-      values.push_back(value);
-      magnitudes.push_back(allowance.magnitude);
-      errors.push_back(allowance.derived ? allowance.derived->strict : 0);
+    void add(std::int64_t index, const Expectation<Extended>& expected) override {
+      keep(index, expected);
     }
+
+    template <class Number>
+    void keep(std::size_t index, const Expectation<Number>& expected) {
+      values.resize(std::max(values.size(), index + 1));
+      roundings.resize(values.size());
+      values[index] = expected.value;
+      roundings[index] = expected.per_k > 0 ? expected.per_k : expected.strict.error;
+    }
+
     std::vector<Extended> values;
-    std::vector<Extended> magnitudes;
-    /// What a graph allows, in place of a magnitude.
-    std::vector<Extended> errors;
+    /// One rounding of each value's magnitude, or what a graph allows it at `strict`.
+    std::vector<Extended> roundings;
   };
 
   Recording(const verify::CaseInputs& case_inputs, const reference::Formula& formula) {
@@ -179,20 +184,18 @@ TEST(Reference, ColumnSumIsTheGradientOfABias) {
   }
 }
 
-void expect_fast_near_precise(const verify::Case& one) {
-  const verify::CaseInputs case_inputs = make_case_inputs(one, 3);
+void expect_fast_near_precise(const verify::Case& description) {
+  const verify::CaseInputs case_inputs = make_case_inputs(description, 3);
   const Recording precise(case_inputs);
-  const Recording fast(case_inputs, one.op->reference.fast(one.dtype));
-  const Extended roundoff = reference::format_of(compute_type(one.dtype)).unit_roundoff;
+  const Recording fast(case_inputs, description.op->reference.fast(description.dtype));
   for (const auto& [name, right] : precise.outputs) {
     const std::vector<Extended>& values = fast.outputs.at(name).values;
     ASSERT_EQ(values.size(), right.values.size());
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (values[i] == right.values[i] || (std::isnan(values[i]) && std::isnan(right.values[i])))
         continue;
-      ASSERT_LE(std::abs(values[i] - right.values[i]),
-                0.05 * (roundoff * right.magnitudes[i] + right.errors[i]))
-          << one.id() << " " << name << "[" << i << "]";
+      ASSERT_LE(std::abs(values[i] - right.values[i]), 0.05 * right.roundings[i])
+          << description.id() << " " << name << "[" << i << "]";
     }
   }
 }
@@ -206,10 +209,11 @@ TEST_P(FastReference, IsWithinATwentiethOfARoundingOfBoost) {
   const std::int64_t length = op.reference.is_graph ? 67 : 1031;
   for (const DType dtype : {DType::f32, DType::f64}) {
     if (std::ranges::count(op.schema->dtypes, dtype) == 0) continue;
-    verify::Case one = case_near(op, dtype, long_columns ? Shape{length, 2} : Shape{2, length});
+    verify::Case description =
+        case_near(op, dtype, long_columns ? Shape{length, 2} : Shape{2, length});
     for (const verify::Pattern& data : verify::patterns_for(dtype)) {
-      one.data = &data;
-      expect_fast_near_precise(one);
+      description.data = &data;
+      expect_fast_near_precise(description);
     }
   }
 }

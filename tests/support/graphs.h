@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reference/graph/evaluate.h"
+#include "reference/graph/graph_reference.h"
 #include "tests/support/tensors.h"
 
 namespace kernelgate::testing {
@@ -14,8 +14,8 @@ class TestGraph {
                     DType dtype = DType::f32) {
     const std::string name = std::to_string(graph_.nodes.size());
     inputs_[name] = tensor_of(dtype, {values.begin(), values.end()}, shape);
-    const std::size_t node = add(reference::Primitive::input, {},
-                                 {shape.extents().begin(), shape.extents().end()}, dtype);
+    const std::size_t node =
+        add("input", {}, {shape.extents().begin(), shape.extents().end()}, dtype);
     graph_.nodes[node].name = name;
     return node;
   }
@@ -23,9 +23,10 @@ class TestGraph {
     return input(values, {std::ssize(values)});
   }
 
-  std::size_t add(reference::Primitive primitive, const std::vector<std::size_t>& operands,
+  std::size_t add(std::string_view primitive, const std::vector<std::size_t>& operands,
                   const std::vector<std::int64_t>& parameters = {}, DType dtype = DType::f32) {
-    reference::Node& node = graph_.nodes.emplace_back(reference::Node{primitive, operands, dtype});
+    reference::Node& node = graph_.nodes.emplace_back(
+        reference::Node{reference::primitive_named(primitive), operands, dtype});
     for (const std::int64_t parameter : parameters) {
       node.parameters.emplace_back(std::to_string(parameter));
     }
@@ -37,13 +38,22 @@ class TestGraph {
             {}};
   }
 
+  reference::BoundGraph bound(std::size_t output) const {
+    return {std::make_shared<reference::Plan>(plan(output)),
+            [this](const reference::Node& leaf) -> const Tensor& { return inputs_.at(leaf.name); }};
+  }
+
+  /// Of a region of the node, or without one of all of it. The errors are those at the last bound.
   template <class Real = double>
-  std::vector<reference::Bounded<Real>> values(std::size_t node,
-                                               const reference::BoundOptions& options = {}) const {
-    const auto leaves = [this](const reference::Node& leaf) -> const Tensor& {
-      return inputs_.at(leaf.name);
-    };
-    const auto array = reference::evaluate<Real>(plan(node), leaves, options).outputs.front();
+  std::vector<reference::Bounded<Real>> values(
+      std::size_t node, const std::vector<reference::Bound>& bounds = {reference::Bound::standard},
+      const std::optional<reference::Region>& region = {}) const {
+    const reference::BoundGraph graph = bound(node);
+    const auto all = reference::Region::all_of(graph.plan->steps[node].extents);
+    const reference::Schedule schedule(*graph.plan, {{0, region.value_or(all)}});
+    const auto array = reference::evaluate<Real>(*graph.plan, schedule, graph.leaves, bounds, {})
+                           .outputs.front()
+                           .at(bounds.back());
     const auto* first = array.memory.get() + array.layout.offset;
     return {first, first + array.length()};
   }

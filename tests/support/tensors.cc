@@ -4,6 +4,7 @@
 
 #include "verify/execute/runner.h"
 #include "verify/execute/staged_call.h"
+#include "verify/multi_call/multi_call_test.h"
 #include "verify/sweep/input_maker.h"
 
 namespace kernelgate::testing {
@@ -106,7 +107,8 @@ std::vector<verify::Case> sweep_on(const Backend& backend, verify::Profile profi
   for (const verify::Operator* op : library_operators()) {
     for (const DType dtype : op->schema->dtypes) {
       if (!backend.supports(*op->schema, dtype)) continue;
-      std::ranges::move(sweep(*op, dtype, {profile}), std::back_inserter(cases));
+      std::ranges::remove_copy_if(sweep(*op, dtype, {profile}).cases, std::back_inserter(cases),
+                                  verify::multi_call_test_of);
     }
   }
   return cases;
@@ -114,10 +116,10 @@ std::vector<verify::Case> sweep_on(const Backend& backend, verify::Profile profi
 
 void expect_smoke_to_pass(const std::shared_ptr<const Backend>& backend) {
   const std::vector tested_backends{verify::under_test(backend, verify::Level::strict)};
-  for (const verify::Case& one : sweep_on(*backend, verify::Profile::smoke)) {
+  for (const verify::Case& description : sweep_on(*backend, verify::Profile::smoke)) {
     const reports::Judgement judged =
-        run_and_judge(make_case_inputs(one, 0), tested_backends, {1}).front();
-    EXPECT_EQ(judged.verdict, reports::Verdict::pass) << one.id() << " " << judged.message;
+        run_and_judge(make_case_inputs(description, 0), tested_backends, {1}).front();
+    EXPECT_EQ(judged.verdict, reports::Verdict::pass) << description.id() << " " << judged.message;
   }
 }
 

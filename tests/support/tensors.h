@@ -40,7 +40,7 @@ verify::Tensors outputs_on(const std::shared_ptr<const Backend>& backend,
                            const verify::CaseInputs& case_inputs, int threads = 0);
 
 std::vector<std::string> operator_names();
-/// Every operator's sweep, in each type that `backend` has.
+/// Every operator's sweep, in each type that `backend` has, without the tests of many calls.
 std::vector<verify::Case> sweep_on(const Backend& backend, verify::Profile profile);
 
 /// Adds a test failure for each case of the smoke profile that does not pass at `strict`.

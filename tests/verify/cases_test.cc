@@ -17,9 +17,9 @@ TEST(Sweep, HasThousandsOfDistinctCasesWhoseIdsSpellThemOut) {
   std::set<std::string> ids;
   std::size_t count = 0;
   for (const auto& group : verify::select_cases(operators(), verify::Selection())) {
-    for (const Case& one : group.cases) {
-      ASSERT_EQ(verify::parse_case(operators(), one.id()).id(), one.id());
-      ids.insert(one.id());
+    for (const Case& description : group.cases) {
+      ASSERT_EQ(verify::parse_case(operators(), description.id()).id(), description.id());
+      ids.insert(description.id());
       ++count;
     }
   }
@@ -30,13 +30,13 @@ TEST(Sweep, HasThousandsOfDistinctCasesWhoseIdsSpellThemOut) {
 TEST(Sweep, ReachesEveryPatternPlacementFlagAndOptionalTensor) {
   for (const verify::Operator* op : library_operators()) {
     std::set<std::string> seen;
-    for (const Case& one : sweep(*op, DType::f32, {Profile::quick})) {
-      seen.emplace(one.data->name);
-      for (const auto& [name, value] : one.options) {
+    for (const Case& description : sweep(*op, DType::f32, {Profile::quick}).cases) {
+      seen.emplace(description.data->name);
+      for (const auto& [name, value] : description.options) {
         seen.insert(name);
       }
-      if (one.shape.elements() > 200) continue;
-      const verify::CaseInputs case_inputs = make_case_inputs(one, 0);
+      if (description.shape.elements() > 200) continue;
+      const verify::CaseInputs case_inputs = make_case_inputs(description, 0);
       for (const InputSpec& input : op->schema->inputs) {
         seen.insert((case_inputs.tensors.contains(input.name) ? "with " : "without ") +
                     std::string(input.name));
@@ -87,10 +87,10 @@ TEST(Case, ItsAttributesAreOnesThatF32Holds) {
   for (const auto& group : verify::select_cases(
            operators(),
            {.operators = operators_of_a_matrix(), .dtypes = {DType::f64}, .shapes = {{3, 5}}})) {
-    for (const Case& one : group.cases) {
-      for (const auto& [name, value] : make_case_inputs(one, 0).attributes) {
+    for (const Case& description : group.cases) {
+      for (const auto& [name, value] : make_case_inputs(description, 0).attributes) {
         if (value.is_integer()) continue;
-        EXPECT_EQ(value.as<double>(), value.as<float>()) << one.id() << " " << name;
+        EXPECT_EQ(value.as<double>(), value.as<float>()) << description.id() << " " << name;
       }
     }
   }

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "reference/native/native.h"
 #include "tests/support/tensors.h"
 #include "verify/judge/judge.h"
 #include "verify/sweep/input_maker.h"
@@ -13,9 +14,25 @@ using verify::Level;
 constexpr Extended kInfinity = std::numeric_limits<Extended>::infinity();
 constexpr Extended kNan = std::numeric_limits<Extended>::quiet_NaN();
 
+/// Keeps the last element that it is given.
+struct LastExpectation final : reference::Expectations, reference::Expected {
+  reference::Expected& output(std::string_view /*name*/, std::size_t /*member*/) override {
+    return *this;
+  }
+  void add(std::int64_t /*index*/, const verify::Expectation<double>& /*expected*/) override {}
+  void add(std::int64_t /*index*/, const verify::Expectation<Extended>& expected) override {
+    last = expected;
+  }
+
+  verify::Expectation<Extended> last;
+};
+
 bool passes(DType dtype, Extended got, Extended expected, Extended magnitude) {
-  const verify::Limit<Extended> limit({.name = "y", .k = 4}, dtype, dtype, Level::strict);
-  return limit.measure(got, expected, {.magnitude = magnitude}).passes();
+  const verify::CaseInputs inputs = inputs_of("scale/" + std::string(name_of(dtype)) + "/1/normal");
+  LastExpectation kept;
+  reference::NativeOutput(inputs.call(), kept, "y", {.k = 4})
+      .add(expected, {.magnitude = magnitude});
+  return verify::Limit<Extended>(dtype, Level::strict).measure(got, kept.last).passes();
 }
 
 /// The verdicts at `strict` and at `standard` on the right outputs after `change`.

@@ -3,6 +3,7 @@
 #include "tests/support/program.h"
 #include "tests/support/tensors.h"
 #include "verify/judge/chance.h"
+#include "verify/multi_call/multi_call_test.h"
 #include "verify/selftest/selftest_kernel.h"
 #include "verify/sweep/selection.h"
 
@@ -83,9 +84,10 @@ TEST(MultiCallTests, TrainingHasOverflowsAndTakesTheScaleUpAndDownToItsFloor) {
     scales.push_back(values_of(call.input("loss_scaling")).front());
     sound(context, call);
   });
-  const verify::Case one =
-      verify::multi_call_cases(operators().named("update_loss_scaling"), DType::f32).front();
-  EXPECT_EQ(kernelgate_with({"verify", "--backend", "mine", "--case", one.id()}, spy).status, 0);
+  const std::vector cases = sweep(operators().named("update_loss_scaling"), DType::f32, {}).cases;
+  const verify::Case& description = *std::ranges::find_if(cases, verify::multi_call_test_of);
+  EXPECT_EQ(
+      kernelgate_with({"verify", "--backend", "mine", "--case", description.id()}, spy).status, 0);
   ASSERT_EQ(scales.size(), 100);
   EXPECT_EQ(std::ranges::min(scales), 1);
   EXPECT_GT(std::ranges::max(scales), 100 * scales.front());
@@ -95,10 +97,10 @@ TEST(HugeProfile, HasCasesPastTwoToTheThirtyOneInF16) {
   std::vector<std::string> names;
   for (const auto& group :
        select_cases(operators(), verify::Selection{.sweep = {verify::Profile::huge}})) {
-    for (const verify::Case& one : group.cases) {
-      EXPECT_GT(one.shape.elements(), std::int64_t{1} << 31);
-      EXPECT_EQ(one.dtype, DType::f16);
-      names.emplace_back(one.schema().name);
+    for (const verify::Case& description : group.cases) {
+      EXPECT_GT(description.shape.elements(), std::int64_t{1} << 31);
+      EXPECT_EQ(description.dtype, DType::f16);
+      names.emplace_back(description.schema().name);
     }
   }
   EXPECT_THAT(names, ::testing::IsSupersetOf({"scale", "clip_by_norm", "dropout", "layer_norm"}));

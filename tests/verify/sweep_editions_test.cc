@@ -17,8 +17,8 @@ using verify::Profile;
 std::set<std::string> ids_where(const verify::Selection& selection, bool (*test)(const Case&)) {
   std::set<std::string> ids;
   for (const auto& group : select_cases(operators(), selection)) {
-    for (const Case& one : group.cases) {
-      if (test(one)) ids.insert(one.id());
+    for (const Case& description : group.cases) {
+      if (test(description)) ids.insert(description.id());
     }
   }
   return ids;
@@ -26,7 +26,7 @@ std::set<std::string> ids_where(const verify::Selection& selection, bool (*test)
 
 TEST(SweepEditions, TheFirstIsStillTheSweepOfTheRelease) {
   std::uint64_t digest = 0;
-  const auto ids = ids_where({}, [](const Case& one) { return one.edition == 1; });
+  const auto ids = ids_where({}, [](const Case& description) { return description.edition == 1; });
   for (const std::string& id : ids) {
     digest = stable_hash(id, digest);
   }
@@ -39,8 +39,8 @@ TEST(SweepEditions, TheSeedChoosesOnlyTheCasesThatSaySo) {
     return ids_where({.operators = {&operators().named("layer_norm")}, .sweep = {.seed = seed}},
                      test);
   };
-  const auto is_seeded = [](const Case& one) { return one.is_seeded; };
-  const auto is_fixed = [](const Case& one) { return !one.is_seeded; };
+  const auto is_seeded = [](const Case& description) { return description.is_seeded; };
+  const auto is_fixed = [](const Case& description) { return !description.is_seeded; };
   EXPECT_EQ(with_seed(1, is_fixed), with_seed(2, is_fixed));
   std::set<std::string> both = with_seed(1, is_seeded);
   both.merge(with_seed(2, is_seeded));
@@ -49,13 +49,26 @@ TEST(SweepEditions, TheSeedChoosesOnlyTheCasesThatSaySo) {
 
 TEST(SweepEditions, OnlyTheFullProfileGoesPastTheLimitsOfALaunch) {
   const auto ids_past = [](Profile profile) {
-    return ids_where({.operators = {&operators().named("layer_norm")},
-                      .dtypes = {DType::f32},
-                      .sweep = {profile}},
-                     [](const Case& one) { return one.shape.elements() > 1 << 24; });
+    return ids_where(
+        {.operators = {&operators().named("layer_norm")},
+         .dtypes = {DType::f32},
+         .sweep = {profile}},
+        [](const Case& description) { return description.shape.elements() > 1 << 24; });
   };
   EXPECT_THAT(ids_past(Profile::full), ::testing::Contains(::testing::HasSubstr("/8388609x3/")));
   EXPECT_THAT(ids_past(Profile::quick), ::testing::IsEmpty());
+}
+
+TEST(Profiles, FullHoldsQuickWhichHoldsSmoke) {
+  for (const char* name : {"rope", "gelu", "matmul", "attention"}) {
+    const auto ids_in = [name](Profile profile) {
+      return ids_where(
+          {.operators = {&operators().named(name)}, .dtypes = {DType::f32}, .sweep = {profile}},
+          [](const Case& /*any*/) { return true; });
+    };
+    EXPECT_TRUE(std::ranges::includes(ids_in(Profile::full), ids_in(Profile::quick))) << name;
+    EXPECT_TRUE(std::ranges::includes(ids_in(Profile::quick), ids_in(Profile::smoke))) << name;
+  }
 }
 
 TEST(EveryPair, HoldsEachTwoAlternativesInFewVariants) {
@@ -91,7 +104,7 @@ TEST(ALargeShape, GetsTheDataThatShowsAnIgnoredEpsilon) {
   }
   // However large it is, and with a word on the rest.
   const verify::CaseGroup group =
-      sweep_shape(operators().named("layer_norm"), DType::bf16, {1 << 16, 4096}, {});
+      sweep(operators().named("layer_norm"), DType::bf16, {.shape = Shape{1 << 16, 4096}});
   EXPECT_THAT(group.cases, ::testing::Contains(::testing::Property(
                                &Case::id, ::testing::ContainsRegex("/small/.*epsilon=0"))));
   EXPECT_THAT(group.note, ::testing::HasSubstr("gets 6 of its"));

@@ -40,11 +40,11 @@ TEST(Xpu, KernelsFitADeviceWithLittleOfEverything) {
 TEST(Xpu, TheOrderOfCoresAndClustersChangesNoBit) {
   for (const verify::Operator* op : library_operators()) {
     for (const Shape& shape : {Shape{131, 1031}, Shape{3, 16392}}) {
-      const verify::Case one = case_near(*op, DType::f32, shape);
-      const verify::CaseInputs case_inputs = make_case_inputs(one, 0);
+      const verify::Case description = case_near(*op, DType::f32, shape);
+      const verify::CaseInputs case_inputs = make_case_inputs(description, 0);
       EXPECT_TRUE(bytes_of(outputs_on(make_xpu_backend({.seed = 1}), case_inputs)) ==
                   bytes_of(outputs_on(make_xpu_backend({.seed = 2}), case_inputs)))
-          << one.id();
+          << description.id();
     }
   }
 }
@@ -53,9 +53,9 @@ TEST(Xpu, TheOrderOfCoresAndClustersChangesNoBit) {
 TEST(Xpu, AFailedScratchAllocationIsReportedLeaksNothingAndWritesNothing) {
   const auto backend = std::make_shared<XpuBackend>();
   std::map<std::string_view, int> failures;
-  for (const verify::Case& one : sweep_on(*backend, Profile::smoke)) {
-    if (one.dtype != DType::f16) continue;
-    verify::StagedCall call(make_case_inputs(one, 0), backend, 1);
+  for (const verify::Case& description : sweep_on(*backend, Profile::smoke)) {
+    if (description.dtype != DType::f16) continue;
+    verify::StagedCall call(make_case_inputs(description, 0), backend, 1);
     const std::string before = bytes_of(call.outputs());
     for (int ration = 0;; ++ration) {
       backend->device().ration_scratch(ration);
@@ -63,11 +63,12 @@ TEST(Xpu, AFailedScratchAllocationIsReportedLeaksNothingAndWritesNothing) {
         call.run();
         break;
       } catch (const Error& error) {
-        ASSERT_THAT(error.what(), HasSubstr(": xpu scratch: no workspace")) << one.id();
+        ASSERT_THAT(error.what(), HasSubstr(": xpu scratch: no workspace")) << description.id();
       }
-      ++failures[one.schema().name];
-      ASSERT_EQ(backend->device().scratch_in_use(), 0) << one.id();
-      ASSERT_TRUE(bytes_of(call.outputs()) == before) << one.id() << ", allocation " << ration;
+      ++failures[description.schema().name];
+      ASSERT_EQ(backend->device().scratch_in_use(), 0) << description.id();
+      ASSERT_TRUE(bytes_of(call.outputs()) == before)
+          << description.id() << ", allocation " << ration;
     }
   }
   for (const char* op : {"lamb", "clip_by_norm", "layer_norm_grad", "column_sum"}) {

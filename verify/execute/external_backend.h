@@ -16,12 +16,12 @@ class ExternalBackend : public Backend {
   Tensor allocate(const TensorType& type) const override { return owner_->allocate(type); }
   void copy(const Tensor& from, const Tensor& to) const override { owner_->copy(from, to); }
   void synchronize(Context& context) const override {
-    Context own(owner_, context.options());
-    owner_->synchronize(own);
+    Context of_owner(owner_, context.options());
+    owner_->synchronize(of_owner);
   }
   double time(Context& context, const std::function<void()>& work) const override {
-    Context own(owner_, context.options());
-    return owner_->time(own, work);
+    Context of_owner(owner_, context.options());
+    return owner_->time(of_owner, work);
   }
 
  private:

@@ -122,28 +122,28 @@ void drop_unchecked(KernelRun& run, const RunOptions& options) {
 
 void judge_values(const CaseInputs& case_inputs, std::span<KernelRun> runs) {
   std::vector<KernelOutputs> results;
-  for (KernelRun& one : runs) {
-    if (!one.outputs) continue;
-    const Level level = one.tested.level;
-    results.push_back({*one.outputs, level, one.signed_errors ? &*one.signed_errors : nullptr});
-    if (!is_judged_at_both_levels(*one.tested.backend)) continue;
-    results.push_back({*one.outputs, other_level(level)});
+  for (KernelRun& run : runs) {
+    if (!run.outputs) continue;
+    const Level level = run.tested.level;
+    results.push_back({*run.outputs, level, run.signed_errors ? &*run.signed_errors : nullptr});
+    if (!is_judged_at_both_levels(*run.tested.backend)) continue;
+    results.push_back({*run.outputs, other_level(level)});
   }
   std::vector<Judgement> judged = judge(case_inputs, results);
   auto next = judged.begin();
-  for (KernelRun& one : runs) {
-    if (!one.outputs) continue;
-    if (is_failure(one.judgement.verdict)) {
-      one.judgement.wrong_outputs = std::move(next->wrong_outputs);
-      next += is_judged_at_both_levels(*one.tested.backend) ? 2 : 1;
+  for (KernelRun& run : runs) {
+    if (!run.outputs) continue;
+    if (is_failure(run.judgement.verdict)) {
+      run.judgement.wrong_outputs = std::move(next->wrong_outputs);
+      next += is_judged_at_both_levels(*run.tested.backend) ? 2 : 1;
       continue;
     }
-    next->unchecked = std::move(one.judgement.unchecked);
-    one.judgement = std::move(*next++);
-    if (!is_judged_at_both_levels(*one.tested.backend)) continue;
-    const LevelReached reached = level_reached(one.tested.level, one.judgement, *next++);
+    next->unchecked = std::move(run.judgement.unchecked);
+    run.judgement = std::move(*next++);
+    if (!is_judged_at_both_levels(*run.tested.backend)) continue;
+    const LevelReached reached = level_reached(run.tested.level, run.judgement, *next++);
     // A case that is passed over says nothing of a level.
-    if (one.judgement.verdict != Verdict::unsupported) one.judgement.reaches = reached;
+    if (run.judgement.verdict != Verdict::unsupported) run.judgement.reaches = reached;
   }
 }
 

@@ -48,10 +48,10 @@ std::uint64_t digest_of(const Tensor& tensor) {
 /// With these in place of the outputs, a second run takes no more memory than the first.
 using Digests = std::vector<std::uint64_t>;
 
-Digests digests_of(const KernelRun& one) {
+Digests digests_of(const KernelRun& run) {
   Digests digests;
-  if (!one.outputs) return digests;
-  for (const auto& [name, list] : *one.outputs) {
+  if (!run.outputs) return digests;
+  for (const auto& [name, list] : *run.outputs) {
     for (const Tensor& tensor : list) {
       digests.push_back(digest_of(tensor));
     }
@@ -145,13 +145,13 @@ std::vector<reports::Judgement> run_and_judge(const CaseInputs& case_inputs,
   }
   runs.clear();
   for (std::size_t index = 0; index < tested_backends.size(); ++index) {
-    const BackendUnderTest& own = tested_backends[index];
-    const auto* simulated = dynamic_cast<const SimulatedBackend*>(own.backend.get());
+    const BackendUnderTest& tested = tested_backends[index];
+    const auto* simulated = dynamic_cast<const SimulatedBackend*>(tested.backend.get());
     if (simulated != nullptr && !digests[index].empty()) {
-      run_reordered(case_inputs, own, digests[index], options, simulated->reorder_threads,
+      run_reordered(case_inputs, tested, digests[index], options, simulated->reorder_threads,
                     judgements[index]);
     } else if (!is_settled(judgements[index])) {
-      merge(judgements[index], run_again(case_inputs, own, digests[index], options));
+      merge(judgements[index], run_again(case_inputs, tested, digests[index], options));
     }
   }
   return judgements;

@@ -10,7 +10,7 @@
 #include "verify/files/binary_file.h"
 #include "verify/files/definition_records.h"
 #include "verify/sweep/input_maker.h"
-#include "verify/sweep/named_sweep.h"
+#include "verify/sweep/sweep.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -42,12 +42,10 @@ void require_small_file(std::uint64_t bytes) {
 }
 
 void trace_sweeps(const Operator& op, DType dtype) {
-  for (const Profile profile : {Profile::quick, Profile::full}) {
-    for (const Case& description : named_sweep(op, dtype, {profile}, {}).cases) {
-      const CaseInputs outline = placeholder_inputs(description);
-      op.definition->plan(outline.call(),
-                          op.dimensions->sizes_for(description.shape, outline.call()));
-    }
+  for (const Case& description : sweep(op, dtype, {Profile::full}).cases) {
+    const CaseInputs outline = placeholder_inputs(description);
+    op.definition->plan(outline.call(),
+                        op.dimensions->sizes_for(description.shape, outline.call()));
   }
 }
 
@@ -78,8 +76,8 @@ void write_definition_file(const Operator& op, std::span<const DType> dtypes,
   }
   DefinitionRecord record = op.definition->record();
   record.signature.dtypes.assign(dtypes.begin(), dtypes.end());
-  std::erase_if(record.traces, [&](const Trace& one) {
-    return std::ranges::count(dtypes, one.variant.dtype) == 0;
+  std::erase_if(record.traces, [&](const Trace& trace) {
+    return std::ranges::count(dtypes, trace.variant.dtype) == 0;
   });
   const std::string json = json_of(std::move(record)) + "\n";
   require_small_file(json.size());

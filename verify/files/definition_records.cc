@@ -55,7 +55,9 @@ void describe(Archive& archive, Expression& expression) {
 
 void describe(Archive& archive, Node& node) {
   auto& [primitive, operands, dtype, parameters, name, step] = node;
-  archive.required("primitive", primitive);
+  std::string primitive_name(archive.is_reading() ? "" : primitive->name);
+  archive.required("primitive", primitive_name);
+  primitive = primitive_named(primitive_name);
   archive.optional("operands", operands, !operands.empty());
   archive.required("dtype", dtype);
   archive.optional("parameters", parameters, !parameters.empty());

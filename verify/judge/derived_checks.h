@@ -10,26 +10,29 @@ namespace kernelgate::verify {
 class DerivedChecks {
  public:
   template <class Number>
-  void add(Number expected, Number error, const reference::DerivedErrors<Number>& errors,
-           const Limit<Number>& limit) {
+  void add(const Expectation<Number>& expectation, Number error, const Limit<Number>& limit) {
+    const Number expected = expectation.value;
     ++elements_;
     has_nonzero_ = has_nonzero_ || expected != 0;
-    const Number own = limit.own_error(errors);
+    const Number allowed = limit.at_level(expectation).error;
     if (!std::isfinite(expected)) {
       // A NaN that is sure to come says as little of the other elements as a zero does.
-      if (std::isinf(own)) count_telling(false);
+      if (std::isinf(allowed)) count_telling(false);
       return;
     }
     const Number size = std::abs(expected);
     // Far below its own limit, a value is the reference's rounding of a true zero.
     constexpr Number kResolution = 0x1p-20;
-    const bool is_zero = own < size ? false
-                                    : limit.rounded(expected) == 0 ||
-                                          (size < own * kResolution && std::isfinite(own));
-    if (!is_zero) count_telling(own < size);
-    if (errors.typical < errors.standard && std::isfinite(error) &&
-        std::isfinite(errors.standard)) {
-      const auto share = static_cast<double>(error / limit.derived_limit(expected, errors.typical));
+    const bool is_zero = allowed < size
+                             ? false
+                             : limit.rounded(expected) == 0 ||
+                                   (size < allowed * kResolution && std::isfinite(allowed));
+    if (!is_zero) count_telling(allowed < size);
+    const Number typical = expectation.typical;
+    if (typical < expectation.standard.error && std::isfinite(error) &&
+        std::isfinite(expectation.standard.error)) {
+      const auto share =
+          static_cast<double>(error / (typical + limit.last_rounding(expectation, typical)));
       squares_ += share * share;
       ++sums_;
     }

@@ -36,7 +36,7 @@ std::vector<std::string> shares_of_limit(const CaseInputs& case_inputs, const Ke
     shares.emplace_back(fmt::format("rounding {} to {}", worst.output, name_of(tensor.dtype())),
                         reference::format_of<double>(tensor.dtype()).spacing(expected) / 2);
   }
-  std::ranges::sort(shares, std::greater(), &std::pair<std::string, double>::second);
+  std::ranges::stable_sort(shares, std::greater(), &std::pair<std::string, double>::second);
   std::vector<std::string> lines;
   for (const auto& [step, error] : std::span(shares).first(std::min(shares.size(), kMostLines))) {
     lines.push_back(
@@ -47,11 +47,11 @@ std::vector<std::string> shares_of_limit(const CaseInputs& case_inputs, const Ke
 
 bool passes_with(Allow further, CaseInputs case_inputs, const Tensors& outputs) {
   Operator op = *case_inputs.op;
-  op.reference.instances = reference::graph_reference({}, [&op, further](const Call& call) {
-                             reference::BoundGraph graph = op.definition->bind(call);
-                             graph.allow.push_back(further);
-                             return graph;
-                           }).instances;
+  op.reference = reference::graph_reference([&op, further](const Call& call, const auto& visit) {
+    reference::BoundGraph graph = op.definition->bind(call);
+    graph.allow.push_back(further);
+    visit(graph);
+  });
   case_inputs.op = &op;
   const KernelOutputs result{outputs, Level::standard};
   return !is_failure(judge(case_inputs, {&result, 1}).front().verdict);

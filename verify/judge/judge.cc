@@ -11,7 +11,6 @@
 namespace kernelgate::verify {
 namespace {
 
-using reference::Allowance;
 using reference::Reference;
 using reports::Judgement;
 
@@ -24,9 +23,11 @@ const reference::Formula& formula_for(const CaseInputs& case_inputs) {
 /// Hands each expected element to the judges of that tensor in several kernels' outputs.
 class JudgeFanOut final : public reference::Expected {
  public:
-  void add(double value, const Allowance<double>& allowance) override { pass_on(value, allowance); }
-  void add(Extended value, const Allowance<Extended>& allowance) override {
-    pass_on(value, allowance);
+  void add(std::int64_t index, const Expectation<double>& expected) override {
+    pass_on(index, expected);
+  }
+  void add(std::int64_t index, const Expectation<Extended>& expected) override {
+    pass_on(index, expected);
   }
   void drawn_with_chance(double chance) override {
     for (OutputJudge* judge : judges) {
@@ -38,9 +39,9 @@ class JudgeFanOut final : public reference::Expected {
 
  private:
   template <class Number>
-  void pass_on(Number value, const Allowance<Number>& allowance) {
+  void pass_on(std::int64_t index, const Expectation<Number>& expected) {
     for (OutputJudge* judge : judges) {
-      judge->add(value, allowance);
+      judge->add(index, expected);
     }
   }
 };
@@ -54,7 +55,6 @@ class ReferenceRun final : public reference::Expectations {
 
   void add_result(const KernelOutputs& result, Judgement& judgement) {
     const Schema& schema = case_inputs_.schema();
-    const DType storage = case_inputs_.call().dtype();
     levels_.insert(result.level);
     for (const auto& [name, list] : result.outputs) {
       const OutputSpec& spec = schema.outputs[schema.output_index(name)];
@@ -62,10 +62,10 @@ class ReferenceRun final : public reference::Expectations {
           result.signed_errors != nullptr ? &(*result.signed_errors)[name] : nullptr;
       for (std::size_t member = 0; member < list.size(); ++member) {
         OutputJudge& judge =
-            judges_.emplace_back(member_name(spec, member), list[member], reference_.limit(name),
-                                 storage, result.level, signed_error);
+            judges_.emplace_back(member_name(spec, member), spec.name, list[member], result.level,
+                                 reference_.is_graph, signed_error);
         judgements_.push_back(&judgement);
-        fan_outs_[{spec.name, member}].judges.push_back(&judge);
+        fan_outs_[{name, member}].judges.push_back(&judge);
       }
     }
   }
@@ -74,8 +74,8 @@ class ReferenceRun final : public reference::Expectations {
   void evaluate(const Tensors& known) {
     Tensors outputs = case_inputs_.make_outputs(
         [&](const OutputSpec& spec, std::size_t member, const TensorType& type) {
-          const auto own = known.find(spec.name);
-          return own != known.end() ? own->second[member] : Tensor(type.dtype, type.shape);
+          const auto found = known.find(spec.name);
+          return found != known.end() ? found->second[member] : Tensor(type.dtype, type.shape);
         });
     formula_for(case_inputs_)(case_inputs_.call(outputs), *this);
     for (std::size_t index = 0; index < judges_.size(); ++index) {
@@ -92,7 +92,7 @@ class ReferenceRun final : public reference::Expectations {
   bool needs_standard() const override { return levels_.contains(Level::standard); }
 
   reference::Expected& output(std::string_view name, std::size_t member) override {
-    return fan_outs_[{name, member}];
+    return fan_outs_[{std::string(name), member}];
   }
 
  private:
@@ -102,14 +102,14 @@ class ReferenceRun final : public reference::Expectations {
   std::deque<OutputJudge> judges_;
   /// For each judge, where its findings go.
   std::vector<Judgement*> judgements_;
-  std::map<std::pair<std::string_view, std::size_t>, JudgeFanOut> fan_outs_;
+  std::map<std::pair<std::string, std::size_t>, JudgeFanOut> fan_outs_;
 };
 
 bool agree_on_given(const Reference& reference, const KernelOutputs& a, const KernelOutputs& b) {
   return std::ranges::all_of(reference.given, [&](std::string_view name) {
-    const auto own = a.outputs.find(name);
-    return own == a.outputs.end() ||
-           std::ranges::equal(own->second, b.outputs.find(name)->second, same_bits);
+    const auto found = a.outputs.find(name);
+    return found == a.outputs.end() ||
+           std::ranges::equal(found->second, b.outputs.find(name)->second, same_bits);
   });
 }
 
@@ -131,8 +131,8 @@ std::vector<Judgement> judge(const CaseInputs& case_inputs,
   std::vector<std::size_t> sources(results.size());
   std::vector<bool> judged(results.size());
   for (std::size_t index = 0; index < results.size(); ++index) {
-    const auto is_alike = [&](const KernelOutputs& one) {
-      return are_judged_alike(one, results[index]);
+    const auto is_alike = [&](const KernelOutputs& earlier) {
+      return are_judged_alike(earlier, results[index]);
     };
     sources[index] = std::ranges::find_if(results.first(index), is_alike) - results.begin();
     judged[index] = sources[index] != index;
@@ -153,9 +153,10 @@ std::vector<Judgement> judge(const CaseInputs& case_inputs,
   return judgements;
 }
 
-reports::LevelReached level_reached(Level level, const Judgement& own, const Judgement& other) {
-  const Judgement& strict = level == Level::strict ? own : other;
-  const Judgement& standard = level == Level::strict ? other : own;
+reports::LevelReached level_reached(Level level, const Judgement& at_level,
+                                    const Judgement& other) {
+  const Judgement& strict = level == Level::strict ? at_level : other;
+  const Judgement& standard = level == Level::strict ? other : at_level;
   if (is_failure(standard.verdict)) return reports::LevelReached::none;
   return is_failure(strict.verdict) ? reports::LevelReached::standard
                                     : reports::LevelReached::strict;

@@ -30,7 +30,7 @@ constexpr Level other_level(Level level) {
 }
 
 /// From the judgements of the same outputs at `level`, and at the other level.
-reports::LevelReached level_reached(Level level, const reports::Judgement& own,
+reports::LevelReached level_reached(Level level, const reports::Judgement& at_level,
                                     const reports::Judgement& other);
 
 /// Judges outputs made anywhere. Absent ones are listed as unchecked, and where they are given, the

@@ -8,7 +8,7 @@
 
 namespace kernelgate::verify {
 
-using reference::Allowance;
+using reference::Expectation;
 using reference::Extended;
 using reference::Rule;
 
@@ -24,8 +24,6 @@ struct Deviation {
   Number error = 0;
   Number limit = 0;
   Number ulp = 1;
-  /// What one unit of K adds to the limit, or 0 where K plays no part.
-  Number per_k = 0;
   /// The part of the limit that is for the last rounding.
   Number rounding = 0;
 
@@ -36,53 +34,44 @@ struct Deviation {
 template <class Number>
 class Limit {
  public:
-  Limit(const reference::OutputLimit& limit, DType output, DType storage, Level level)
+  Limit(DType output, Level level)
       : format_(is_float(output) ? &reference::format_of<Number>(output) : nullptr),
-        level_(level),
-        k_(limit.k),
-        roundoff_(reference::format_of<Number>(compute_type(storage)).unit_roundoff),
-        smallest_(reference::format_of<Number>(compute_type(storage)).smallest_subnormal()) {
-    if (format_ != nullptr && output != compute_type(output)) {
-      storage_roundoff_ = limit.storage_roundings * format_->unit_roundoff;
-      storage_smallest_ = limit.storage_roundings * format_->smallest_subnormal() / 2;
-    }
-  }
+        level_(level) {}
 
-  Rule rule(const Allowance<Number>& allowance) const {
-    return level_ == Level::strict ? allowance.strict : allowance.standard;
+  const auto& at_level(const Expectation<Number>& expected) const {
+    return level_ == Level::strict ? expected.strict : expected.standard;
   }
 
   /// Whether it only advises against `got`, should that miss.
-  bool only_advises(Number got, const Allowance<Number>& allowance) const {
-    return is_advisory(rule(allowance)) ||
-           (level_ == Level::standard && allowance.may_spread && !std::isfinite(got));
+  bool only_advises(Number got, const Expectation<Number>& expected) const {
+    return is_advisory(at_level(expected).rule) ||
+           (level_ == Level::standard && expected.may_spread && !std::isfinite(got));
   }
 
-  Deviation<Number> measure(Number got, Number expected, const Allowance<Number>& allowance) const {
-    if (level_ == Level::standard && allowance.convention && same(got, *allowance.convention)) {
+  Deviation<Number> measure(Number got, const Expectation<Number>& expected) const {
+    if (level_ == Level::standard && expected.convention && same(got, *expected.convention)) {
       return kRight;
     }
-    switch (rule(allowance)) {
+    switch (at_level(expected).rule) {
       case Rule::unspecified:
         return kRight;
       case Rule::not_finite:
       case Rule::advisory_not_finite:
         return std::isfinite(got) ? kWrong : kRight;
       case Rule::unknown:
-        return std::isfinite(got) || !std::isfinite(expected) ? kRight : kWrong;
+        return std::isfinite(got) || !std::isfinite(expected.value) ? kRight : kWrong;
       case Rule::exact:
-        return exactly(got, expected);
+        return exactly(got, expected.value);
       default:
-        return within_limit(got, expected, allowance);
+        return within_limit(got, expected);
     }
   }
 
-  /// The limit around a finite value that may be off by `error` before its last rounding.
-  Number derived_limit(Number expected, Number error) const {
-    return error + (is_rounded() ? format_->spacing(std::abs(expected) + error) / 2 : 0);
-  }
-  Number own_error(const reference::DerivedErrors<Number>& errors) const {
-    return level_ == Level::strict ? errors.strict : errors.standard;
+  /// What the last rounding may add to a finite value that is off by `error`. A limit in units of K
+  /// takes the half ULP at the value itself, and any other at the far end of the error.
+  Number last_rounding(const Expectation<Number>& expected, Number error) const {
+    if (!is_rounded()) return 0;
+    return format_->spacing(std::abs(expected.value) + (expected.per_k > 0 ? 0 : error)) / 2;
   }
   /// What the output's type makes of a value.
   Number rounded(Number value) const { return format_ != nullptr ? format_->round(value) : value; }
@@ -104,45 +93,22 @@ class Limit {
             .ulp = format_ != nullptr ? format_->spacing(expected) : 1};
   }
 
-  Deviation<Number> within_limit(Number got, Number expected,
-                                 const Allowance<Number>& allowance) const {
-    if (!std::isfinite(expected) || std::isnan(got)) return same(got, expected) ? kRight : kWrong;
-    if (allowance.derived) return within_derived(got, expected, own_error(*allowance.derived));
-    // Infinite inputs can leave a finite result with no finite m. It must not mean "no limit".
-    const Number magnitude =
-        std::isfinite(allowance.magnitude) ? allowance.magnitude : std::abs(expected);
-    const Number per_k = roundoff_ * magnitude + smallest_;
-    Number margin = k_ * per_k;
-    if (level_ == Level::standard) {
-      margin += storage_roundoff_ * magnitude + storage_smallest_;
-      if (std::isfinite(allowance.slack)) margin += roundoff_ * allowance.slack;
-    }
-    if (std::isinf(got)) {
-      return format_->round(expected + std::copysign(margin, got)) == got ? kRight : kWrong;
-    }
-    const Number ulp = format_->spacing(expected);
-    return {std::abs(got - expected), ulp / 2 + margin, ulp, per_k, ulp / 2};
-  }
-
-  Deviation<Number> within_derived(Number got, Number expected, Number error) const {
+  Deviation<Number> within_limit(Number got, const Expectation<Number>& expected) const {
+    const Number value = expected.value;
+    const Number allowed = at_level(expected).error;
+    if (!std::isfinite(value) || std::isnan(got)) return same(got, value) ? kRight : kWrong;
     if (std::isinf(got))
-      return rounded(expected + std::copysign(error, got)) == got ? kRight : kWrong;
-    const Number limit = derived_limit(expected, error);
-    return {.error = std::abs(got - expected),
-            .limit = limit,
-            .ulp = format_ != nullptr ? format_->spacing(expected) : 1,
-            .rounding = limit - error};
+      return rounded(value + std::copysign(allowed, got)) == got ? kRight : kWrong;
+    const Number rounding = last_rounding(expected, allowed);
+    return {.error = std::abs(got - value),
+            .limit = allowed + rounding,
+            .ulp = format_ != nullptr ? format_->spacing(value) : 1,
+            .rounding = rounding};
   }
 
   /// Null for an integer output.
   const reference::Format<Number>* format_;
   Level level_;
-  Number k_;
-  Number roundoff_;
-  Number smallest_;
-  /// The relative and the absolute error of the roundings to T that `standard` allows.
-  Number storage_roundoff_ = 0;
-  Number storage_smallest_ = 0;
 };
 
 }  // namespace kernelgate::verify

@@ -19,8 +19,9 @@ bool is_tail(std::int64_t first, std::int64_t last, std::int64_t count) {
 }  // namespace
 
 void MissPattern::add(const Tensor& output, std::int64_t index, reference::Extended expected) {
-  if (count_++ == 0) first_ = index;
-  last_ = index;
+  ++count_;
+  first_ = std::min(first_, index);
+  last_ = std::max(last_, index);
   first_column_ = std::min(first_column_, index % width_of(output.shape()));
   last_column_ = std::max(last_column_, index % width_of(output.shape()));
 

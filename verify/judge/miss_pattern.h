@@ -10,7 +10,6 @@ namespace kernelgate::verify {
 /// What an output's wrong elements have in common, which often names the fault.
 class MissPattern {
  public:
-  /// In the order of their indices.
   void add(const Tensor& output, std::int64_t index, reference::Extended expected);
 
   /// How they are wrong, then where they lie: `unwritten, tail only`.
@@ -21,7 +20,7 @@ class MissPattern {
   std::string_view place(const Shape& shape) const;
 
   std::int64_t count_ = 0;
-  std::int64_t first_ = 0;
+  std::int64_t first_ = std::numeric_limits<std::int64_t>::max();
   std::int64_t last_ = 0;
   std::int64_t first_column_ = std::numeric_limits<std::int64_t>::max();
   std::int64_t last_column_ = 0;

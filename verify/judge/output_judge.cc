@@ -35,63 +35,58 @@ void raise(double& largest, Number part, Number whole) {
 
 }  // namespace
 
-OutputJudge::OutputJudge(std::string label, Tensor tensor, const reference::OutputLimit& limit,
-                         DType storage, Level level, SignedErrorSum* signed_error)
+OutputJudge::OutputJudge(std::string label, std::string_view argument, Tensor tensor, Level level,
+                         bool is_from_graph, SignedErrorSum* signed_error)
     : label_(std::move(label)),
-      argument_(limit.name),
+      argument_(argument),
       tensor_(std::move(tensor)),
-      limits_({limit, tensor_.dtype(), storage, level}, {limit, tensor_.dtype(), storage, level}),
-      signed_error_(signed_error) {}
+      limits_({tensor_.dtype(), level}, {tensor_.dtype(), level}),
+      // In a wider type, a graph does not tell the last rounding's error from the arithmetic's.
+      signed_error_(is_from_graph && size_of(tensor_.dtype()) != 2 ? nullptr : signed_error) {
+  if (is_from_graph) derived_.emplace();
+}
 
 template <class Number>
-void OutputJudge::add(Number expected, const Allowance<Number>& allowance) {
-  const std::int64_t index = next_++;
+void OutputJudge::add(std::int64_t index, const Expectation<Number>& expected) {
+  ++seen_;
   if (index >= tensor_.elements()) return;
   const auto& limit = std::get<Limit<Number>>(limits_);
   const auto got = elements_.at<Number>(index);
+  const Rule rule = limit.at_level(expected).rule;
   // A graph's exact elements count too, or those beside a step would stand for them all.
-  if (signed_error_ != nullptr && (!allowance.derived || size_of(tensor_.dtype()) == 2) &&
-      (limit.rule(allowance) == Rule::within_limit ||
-       (allowance.derived && limit.rule(allowance) == Rule::exact))) {
-    // A graph does not give the size of its terms, but its error is a few roundings of that.
-    constexpr Number kSizePerError = 0x1p8;
-    weigh(got, expected,
-          allowance.derived ? allowance.derived->standard * kSizePerError : allowance.magnitude);
-  }
-  const auto deviation = limit.measure(got, expected, allowance);
-  if (allowance.derived) {
-    derived_.add(expected, limit.rule(allowance) == Rule::within_limit ? deviation.error : 0,
-                 *allowance.derived, limit);
-  }
+  if (signed_error_ != nullptr && (rule == Rule::within_limit || (derived_ && rule == Rule::exact)))
+    weigh(got, expected.value, expected.magnitude);
+  const auto deviation = limit.measure(got, expected);
+  if (derived_) derived_->add(expected, rule == Rule::within_limit ? deviation.error : 0, limit);
   if (deviation.error == 0) return;
-  const bool advisory = limit.only_advises(got, allowance);
+  const bool advisory = limit.only_advises(got, expected);
   if (!advisory) {
     raise(limit_used_, deviation.error, deviation.limit);
     raise(max_ulp_, deviation.error, deviation.ulp);
     if (const Number beyond = deviation.error - deviation.rounding; beyond > 0) {
       raise(margin_used_, beyond, deviation.limit - deviation.rounding);
-      if (deviation.per_k > 0) raise(k_needed_, beyond, deviation.per_k);
+      if (expected.per_k > 0 && deviation.limit > 0) raise(k_needed_, beyond, expected.per_k);
     }
   }
   if (deviation.passes()) return;
   Misses& misses = advisory ? advisory_ : failing_;
   ++misses.count;
-  misses.pattern.add(tensor_, index, expected);
+  misses.pattern.add(tensor_, index, expected.value);
   const auto used = static_cast<double>(deviation.error / deviation.limit);
   if (!advisory && std::isfinite(deviation.error)) {
     ++wrong_.finite;
     wrong_.limit_used = std::max(wrong_.limit_used, used);
   }
-  if (used > misses.limit_used) {
+  if (used > misses.limit_used || (used == misses.limit_used && index < misses.index)) {
     misses.index = index;
-    misses.expected = expected;
+    misses.expected = expected.value;
     misses.limit_used = used;
     misses.ulps = static_cast<double>(deviation.error / deviation.ulp);
   }
 }
 
-template void OutputJudge::add(double, const Allowance<double>&);
-template void OutputJudge::add(Extended, const Allowance<Extended>&);
+template void OutputJudge::add(std::int64_t, const Expectation<double>&);
+template void OutputJudge::add(std::int64_t, const Expectation<Extended>&);
 
 void OutputJudge::weigh(Extended got, Extended expected, Extended magnitude) {
   // Larger errors than these come from the arithmetic, and would drown that of the last rounding.
@@ -146,7 +141,7 @@ void OutputJudge::record(const Misses& misses, Verdict verdict,
 }
 
 void OutputJudge::discount_if_vacuous(reports::Judgement& judgement) const {
-  if (!derived_.is_vacuous() || is_failure(judgement.verdict)) return;
+  if (!derived_ || !derived_->is_vacuous() || is_failure(judgement.verdict)) return;
   judgement.vacuous_outputs.push_back(label_);
   if (judgement.verdict != Verdict::pass) return;
   judgement.verdict = Verdict::unsupported;
@@ -156,8 +151,8 @@ void OutputJudge::discount_if_vacuous(reports::Judgement& judgement) const {
 }
 
 void OutputJudge::conclude(reports::Judgement& judgement) const {
-  if (next_ != tensor_.elements()) {
-    throw std::logic_error(fmt::format("the reference gave {} of the {} elements of {}", next_,
+  if (seen_ != tensor_.elements()) {
+    throw std::logic_error(fmt::format("the reference gave {} of the {} elements of {}", seen_,
                                        tensor_.elements(), label_));
   }
   judgement.limit_used = std::max(judgement.limit_used, limit_used_);
@@ -175,7 +170,7 @@ void OutputJudge::conclude(reports::Judgement& judgement) const {
   }
   record(failing_, Verdict::fail, judgement);
   record(advisory_, Verdict::advisory, judgement);
-  derived_.conclude(label_, judgement);
+  if (derived_) derived_->conclude(label_, judgement);
   if (is_drawn_ && failing_.count > 0) {
     judgement.message = label_ +
                         " holds 0 and 1: at strict those of the documented Philox stream, and at "

@@ -21,15 +21,15 @@ struct SignedErrorSum {
 /// Holds one output tensor to its limit, an element at a time.
 class OutputJudge {
  public:
-  /// `label` names the tensor, as in `ys.2`, and `limit` its argument. Unless `signed_error` is
-  /// null, it gets the errors of the elements whose terms do not cancel much.
-  OutputJudge(std::string label, Tensor tensor, const reference::OutputLimit& limit, DType storage,
-              Level level, SignedErrorSum* signed_error);
+  /// `label` names the tensor, as in `ys.2`. Unless `signed_error` is null, it gets the errors of
+  /// the elements whose terms do not cancel much.
+  OutputJudge(std::string label, std::string_view argument, Tensor tensor, Level level,
+              bool is_from_graph, SignedErrorSum* signed_error);
   OutputJudge(const OutputJudge&) = delete;
   OutputJudge& operator=(const OutputJudge&) = delete;
 
   template <class Number>
-  void add(Number expected, const Allowance<Number>& allowance);
+  void add(std::int64_t index, const Expectation<Number>& expected);
   void drawn_with_chance(double chance);
 
   /// Adds the findings to a case's judgement. Throws std::logic_error unless every element was
@@ -56,7 +56,7 @@ class OutputJudge {
   reference::ElementReader elements_{tensor_};
   std::tuple<Limit<double>, Limit<Extended>> limits_;
   SignedErrorSum* signed_error_;
-  std::int64_t next_ = 0;
+  std::int64_t seen_ = 0;
   double limit_used_ = 0;
   double margin_used_ = 0;
   double max_ulp_ = 0;
@@ -64,7 +64,7 @@ class OutputJudge {
   Misses failing_;
   Misses advisory_;
   reports::WrongElements wrong_;
-  DerivedChecks derived_;
+  std::optional<DerivedChecks> derived_;
   bool is_drawn_ = false;
   std::string bad_draw_;
 };

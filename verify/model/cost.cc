@@ -41,7 +41,7 @@ CostFunction per_element_cost(const Schema& schema, const Traffic& traffic) {
 }
 
 CostFunction per_element_graph_cost(const Schema& schema, const Traffic& traffic) {
-  // About so many nodes see each element. A block holds a few values of each element of a row.
+  // About so many nodes see each element. A tile holds a few values of each element of a row.
   constexpr double kSteps = 12;
   constexpr double kBytesPerColumn = 256;
   return [plain = per_element_cost(schema, traffic)](const Sizes& sizes, DType dtype) {

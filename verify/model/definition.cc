@@ -12,7 +12,6 @@ namespace kernelgate::verify {
 namespace {
 
 using reference::Plan;
-using reference::Primitive;
 
 std::string spelled(const Variant& variant, const Sizes& sizes) {
   std::vector<std::string> parts{std::string(name_of(variant.dtype))};
@@ -34,7 +33,7 @@ std::optional<TensorType> type_in(const Plan& plan, std::string_view argument) {
   }
   for (std::size_t index = 0; index < plan.steps.size(); ++index) {
     const reference::Node& node = plan.graph->nodes[index];
-    if (node.primitive != Primitive::input || node.name != argument) continue;
+    if (!node.is("input") || node.name != argument) continue;
     return TensorType{node.dtype, Shape(plan.steps[index].extents)};
   }
   return std::nullopt;
@@ -43,10 +42,8 @@ std::optional<TensorType> type_in(const Plan& plan, std::string_view argument) {
 Cost cost_of(const Plan& plan, DType storage) {
   // Eigen does about so many of a product's operations in the time of one on bounded values.
   constexpr double kProductSpeed = 32;
-  // A value and its error. The judge keeps two more errors for each output.
-  const double bounded_bytes = storage == DType::f64 ? 32 : 16;
   Cost cost{.operations = plan.operations - plan.product_operations * (1 - 1 / kProductSpeed),
-            .reference_bytes = plan.live_elements * bounded_bytes,
+            .reference_bytes = reference::bytes_to_evaluate(plan, storage),
             .flops = plan.operations};
   const auto add = [&cost](double& bytes, const TensorType& type) {
     bytes += static_cast<double>(type.bytes());
@@ -54,13 +51,10 @@ Cost cost_of(const Plan& plan, DType storage) {
   };
   for (std::size_t index = 0; index < plan.steps.size(); ++index) {
     const reference::Node& node = plan.graph->nodes[index];
-    if (node.primitive <= Primitive::table)
-      add(cost.input_bytes, {node.dtype, Shape(plan.steps[index].extents)});
+    if (node.is_tensor()) add(cost.input_bytes, {node.dtype, Shape(plan.steps[index].extents)});
   }
   for (const reference::GraphOutput& output : plan.graph->outputs) {
     add(cost.output_bytes, plan.type_of(output));
-    cost.reference_bytes +=
-        2 * bounded_bytes * static_cast<double>(plan.type_of(output).shape.elements());
   }
   cost.traffic_bytes = cost.input_bytes + cost.output_bytes;
   return cost;
@@ -125,8 +119,7 @@ std::string Definition::digest(const Call& call, const Sizes& sizes) const {
 
 reference::BoundGraph Definition::bind(const Call& call) const {
   const auto leaves = [this, &call](const reference::Node& node) -> const Tensor& {
-    if (node.primitive == Primitive::input && call.has_input(node.name))
-      return call.input(node.name);
+    if (node.is("input") && call.has_input(node.name)) return call.input(node.name);
     const auto table = record_.tables.find(node.name);
     if (table == record_.tables.end()) throw Error("there is no tensor " + in_quotes(node.name));
     return table->second;
@@ -139,12 +132,11 @@ Operator defined_operator(const std::shared_ptr<const Definition>& definition) {
   signature.infer = [definition](const Call& call, const Sizes& sizes, std::string_view argument) {
     return type_in(*definition->plan(call, sizes), argument);
   };
-  std::vector<std::string> outputs(signature.outputs.size());
-  std::ranges::transform(signature.outputs, outputs.begin(), &Argument::name);
-  Operator op = define_operator(std::move(signature),
-                                reference::graph_reference(outputs, [definition](const Call& call) {
-                                  return definition->bind(call);
-                                }));
+  Operator op =
+      define_operator(std::move(signature),
+                      reference::graph_reference([definition](const Call& call, const auto& visit) {
+                        visit(definition->bind(call));
+                      }));
   // Each value of a real attribute is a graph of its own.
   op.cases.factors.clear();
   op.definition = definition;

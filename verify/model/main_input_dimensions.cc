@@ -82,9 +82,9 @@ class MainInputDimensions : public Dimensions {
     for (const auto& [name, list] : supplied) {
       const std::size_t input = schema.input_index(name);
       if (input == 0 || schema.inputs[input].shape == ShapeRule::like_main) {
-        const Shape& own = list.front().shape();
-        if (asked.empty() || asked == std::vector{own}) return {own};
-        throw Error("--shape differs from the shape of --input " + name + ", " + to_string(own));
+        const Shape& given = list.front().shape();
+        if (asked.empty() || asked == std::vector{given}) return {given};
+        throw Error("--shape differs from the shape of --input " + name + ", " + to_string(given));
       }
       if (std::ranges::count(per_column_, name) != 0) fitting = {kRows, list.front().elements()};
     }

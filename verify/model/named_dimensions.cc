@@ -13,11 +13,13 @@ class NamedDimensions final : public Dimensions {
       : signature_(std::move(signature)), dimensions_(signature_->dimensions) {}
 
   std::string describe() const override {
-    return listed(dimensions_, [](const Dimension& one) {
-      if (one.sizes.size() == 1) return one.name + " = " + std::to_string(one.sizes.front());
-      if (!one.sizes.empty()) return one.name + " (" + std::to_string(one.sizes.size()) + " sizes)";
-      if (one.multiple_of == 1) return one.name;
-      return one.name + " (a multiple of " + std::to_string(one.multiple_of) + ")";
+    return listed(dimensions_, [](const Dimension& dimension) {
+      if (dimension.sizes.size() == 1)
+        return dimension.name + " = " + std::to_string(dimension.sizes.front());
+      if (!dimension.sizes.empty())
+        return dimension.name + " (" + std::to_string(dimension.sizes.size()) + " sizes)";
+      if (dimension.multiple_of == 1) return dimension.name;
+      return dimension.name + " (a multiple of " + std::to_string(dimension.multiple_of) + ")";
     });
   }
 
@@ -82,8 +84,8 @@ class NamedDimensions final : public Dimensions {
     };
     if (dimensions_.size() == 1) return from(std::max<std::int64_t>(product, 2));
     std::int64_t first = 2;
-    const auto can_grow = [&first](const Dimension& one) {
-      return one.sizes.empty() || one.sizes.back() > first;
+    const auto can_grow = [&first](const Dimension& dimension) {
+      return dimension.sizes.empty() || dimension.sizes.back() > first;
     };
     while (from(first).elements() < product && std::ranges::any_of(dimensions_, can_grow)) {
       ++first;

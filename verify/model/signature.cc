@@ -54,7 +54,8 @@ Sizes Signature::sizes_implied_by(
     for (const auto& [input, shape] : shapes) {
       for (std::size_t axis = 0; axis < std::min(input->axes.size(), shape.rank()); ++axis) {
         std::set<std::string> open = input->axes[axis].names();
-        std::erase_if(open, [&sizes](const std::string& one) { return sizes.contains(one); });
+        std::erase_if(open,
+                      [&sizes](const std::string& dimension) { return sizes.contains(dimension); });
         if (open.size() != 1) continue;
         const std::int64_t size = solved(input->axes[axis], sizes, *open.begin(), shape[axis]);
         sizes[*open.begin()] = size;

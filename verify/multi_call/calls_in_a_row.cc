@@ -13,8 +13,8 @@ namespace {
 
 /// Other attributes are not tried where the user has set some, or where each call is slow.
 bool may_vary_attributes(Case description) {
-  for (const char* own : {"same_buffers", "in_place"}) {
-    description.options.erase(own);
+  for (const char* name : {"same_buffers", "in_place"}) {
+    description.options.erase(name);
   }
   return cost_of(description).operations <= kLargeCase &&
          description.options ==

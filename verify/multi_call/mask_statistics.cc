@@ -155,13 +155,13 @@ std::string first_finding(const std::vector<Mask>& masks, Mask longer,
   const Shape shape = case_inputs.shape();
   Tests tests(1 - case_inputs.call().real("p"), shape.rank() == 0 ? 1 : shape[shape.rank() - 1]);
   tests.repeats(longer, longer, "a long mask", "itself");
-  for (std::size_t one = 0; one < kShifts.size(); ++one) {
-    tests.independent(masks.front(), masks[one + 1], "the mask", name_of(kShifts[one]));
+  for (std::size_t shift = 0; shift < kShifts.size(); ++shift) {
+    tests.independent(masks.front(), masks[shift + 1], "the mask", name_of(kShifts[shift]));
     // Ranks take successive seeds, and steps successive offsets, so a key may not just add the two.
-    for (std::size_t other = 0; other < one; ++other) {
-      if (kShifts[other].by != kShifts[one].by) continue;
-      tests.independent(masks[other + 1], masks[one + 1], name_of(kShifts[other]),
-                        name_of(kShifts[one]));
+    for (std::size_t other = 0; other < shift; ++other) {
+      if (kShifts[other].by != kShifts[shift].by) continue;
+      tests.independent(masks[other + 1], masks[shift + 1], name_of(kShifts[other]),
+                        name_of(kShifts[shift]));
     }
   }
   tests.keep_rate(masks);
@@ -172,16 +172,16 @@ std::string first_finding(const std::vector<Mask>& masks, Mask longer,
 
 void test_masks(const Case& description, std::uint64_t seed, MultiCallRun& calls) {
   // The run's seed chooses the stream too.
-  const CaseInputs own = shifted(make_case_inputs(description, seed), {"seed", seed});
-  const auto first = calls.call(own, "in the first call");
-  if (!first || !first->outputs.contains("mask") || own.shape().elements() == 0) return;
+  const CaseInputs seeded = shifted(make_case_inputs(description, seed), {"seed", seed});
+  const auto first = calls.call(seeded, "in the first call");
+  if (!first || !first->outputs.contains("mask") || seeded.shape().elements() == 0) return;
   std::vector<Tensors> drawn{first->outputs};
   for (const Shift& shift : kShifts) {
-    const auto other = calls.call_unjudged(shifted(own, shift), "for " + name_of(shift));
+    const auto other = calls.call_unjudged(shifted(seeded, shift), "for " + name_of(shift));
     if (!other) return;
     drawn.push_back(other->outputs);
   }
-  const auto replay = calls.call_unjudged(own, "in the replay");
+  const auto replay = calls.call_unjudged(seeded, "in the replay");
   if (!replay) return;
   // Longer than a pass of all the threads of a large GPU.
   Case long_case = description;
@@ -193,7 +193,7 @@ void test_masks(const Case& description, std::uint64_t seed, MultiCallRun& calls
   std::vector<Mask> masks(drawn.size());
   std::ranges::transform(drawn, masks.begin(), mask_in);
   const std::string finding = std::ranges::equal(masks.front(), mask_in(replay->outputs))
-                                  ? first_finding(masks, mask_in(longer->outputs), own)
+                                  ? first_finding(masks, mask_in(longer->outputs), seeded)
                                   : "the same seed and offset gave another mask";
   if (!finding.empty()) calls.fail(reports::Check::mask_statistics, finding);
 }

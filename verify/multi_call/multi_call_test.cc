@@ -7,10 +7,10 @@ namespace kernelgate::verify {
 
 std::optional<MultiCallRun::CallResult> MultiCallRun::call(const CaseInputs& case_inputs,
                                                            std::string_view step) {
-  KernelRun one = run_kernel(case_inputs, all_.tested, Guard::start, options_);
-  one.signed_errors.emplace();
-  judge_values(case_inputs, {&one, 1});
-  return record(std::move(one), step);
+  KernelRun run = run_kernel(case_inputs, all_.tested, Guard::start, options_);
+  run.signed_errors.emplace();
+  judge_values(case_inputs, {&run, 1});
+  return record(std::move(run), step);
 }
 
 std::optional<MultiCallRun::CallResult> MultiCallRun::call_unjudged(const CaseInputs& case_inputs,
@@ -22,22 +22,22 @@ bool MultiCallRun::call_in_a_row(const CaseInputs& case_inputs, std::string_view
   const bool is_first = !staged_;
   const bool fits = staged_ && staged_->fits(case_inputs);
   if (fits) staged_->refill(case_inputs);
-  KernelRun one = is_first || fits ? run_kernel(case_inputs, all_.tested, staged_, options_)
+  KernelRun run = is_first || fits ? run_kernel(case_inputs, all_.tested, staged_, options_)
                                    : run_kernel(case_inputs, all_.tested, Guard::start, options_);
-  judge_values(case_inputs, {&one, 1});
-  const reports::Verdict verdict = one.judgement.verdict;
+  judge_values(case_inputs, {&run, 1});
+  const reports::Verdict verdict = run.judgement.verdict;
   if (!is_first && verdict != reports::Verdict::pass && !is_failure(verdict)) return true;
-  return record(std::move(one), step).has_value();
+  return record(std::move(run), step).has_value();
 }
 
-std::optional<MultiCallRun::CallResult> MultiCallRun::record(KernelRun one, std::string_view step) {
-  if (is_failure(one.judgement.verdict)) {
-    std::string& message = one.judgement.message;
+std::optional<MultiCallRun::CallResult> MultiCallRun::record(KernelRun run, std::string_view step) {
+  if (is_failure(run.judgement.verdict)) {
+    std::string& message = run.judgement.message;
     message = std::string(step).append(message.empty() ? "" : ": ").append(message);
   }
-  merge(all_.judgement, std::move(one.judgement));
-  if (!one.outputs || is_settled(all_.judgement)) return std::nullopt;
-  return CallResult{std::move(*one.outputs), one.signed_errors.value_or(SignedErrors())};
+  merge(all_.judgement, std::move(run.judgement));
+  if (!run.outputs || is_settled(all_.judgement)) return std::nullopt;
+  return CallResult{std::move(*run.outputs), run.signed_errors.value_or(SignedErrors())};
 }
 
 bool is_worth_running(const MultiCallTest& test, const Operator& op, DType dtype) {

@@ -31,7 +31,7 @@ class MultiCallRun {
   const reports::Judgement& judgement() const { return all_.judgement; }
 
  private:
-  std::optional<CallResult> record(KernelRun one, std::string_view step);
+  std::optional<CallResult> record(KernelRun run, std::string_view step);
 
   const RunOptions& options_;
   KernelRun all_;

@@ -43,10 +43,10 @@ CaseInputs varied(Case description, std::uint64_t seed) {
   std::vector extents(description.shape.extents().begin(), description.shape.extents().end());
   if (!extents.empty())
     extents.back() += static_cast<std::int64_t>(stable_hash("width", seed) >> 59);
-  const Shape own =
+  const Shape fitting =
       std::exchange(description.shape, description.op->dimensions->nearest(Shape(extents)));
   // A saved definition may have no graph for that width.
-  if (cost_of(description).operations == 0) description.shape = own;
+  if (cost_of(description).operations == 0) description.shape = fitting;
   CaseInputs case_inputs = make_case_inputs(description, seed);
   vary_factors(case_inputs, seed);
   return case_inputs;

@@ -49,14 +49,14 @@ class Loop {
 
  private:
   CaseInputs start(std::string_view op, std::string_view options) const {
-    Case one = ordinary_case(builtin_operators().named(op), case_.dtype, case_.shape);
-    add_options(one.options, options);
-    if (one.op == case_.op) {
+    Case description = ordinary_case(builtin_operators().named(op), case_.dtype, case_.shape);
+    add_options(description.options, options);
+    if (description.op == case_.op) {
       for (const auto& [name, value] : case_.options) {
-        one.options[name] = value;
+        description.options[name] = value;
       }
     }
-    CaseInputs case_inputs = make_case_inputs(one, seed_);
+    CaseInputs case_inputs = make_case_inputs(description, seed_);
     case_inputs.placement.in_place = true;
     return case_inputs;
   }

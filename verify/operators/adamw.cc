@@ -4,6 +4,38 @@
 namespace kernelgate::verify {
 namespace {
 
+/// The new value of the input `state`, unless the step is skipped.
+void expect_state(GraphBuilder& graph, const std::string& state, Value value) {
+  if (!graph.call().has_input(state)) return;
+  if (reference::is_set(graph.call(), "skip_update")) value = graph.flat(state);
+  graph.expect(state + "_out", value);
+}
+
+void adamw_moments(GraphBuilder& graph) {
+  const Value beta1 = graph.attribute("beta1");
+  const Value beta2 = graph.attribute("beta2");
+  Value g = graph.flat("grads");
+  if (graph.call().has_input("grad_scale")) g = g * graph.flat("grad_scale");
+  expect_state(graph, "moment1", beta1 * graph.flat("moment1") + (1 - beta1) * g);
+  expect_state(graph, "moment2", beta2 * graph.flat("moment2") + (1 - beta2) * g * g);
+}
+
+void adamw_weights(GraphBuilder& graph) {
+  const Value w = graph.flat(graph.call().has_input("master_params") ? "master_params" : "params");
+  const Value rate = graph.flat("learning_rate");
+  const Value m = graph.flat("moment1_out") / (1 - graph.flat("beta1_pow"));
+  const Value v = graph.flat("moment2_out") / (1 - graph.flat("beta2_pow"));
+  const Value moved = w * (1 - rate * graph.attribute("weight_decay")) -
+                      rate * (m / (sqrt(v) + graph.attribute("epsilon")));
+  expect_state(graph, "params", moved);
+  expect_state(graph, "master_params", moved);
+}
+
+void adamw_powers(GraphBuilder& graph) {
+  expect_state(graph, "beta1_pow", graph.flat("beta1_pow") * graph.attribute("beta1"));
+  expect_state(graph, "beta2_pow", graph.flat("beta2_pow") * graph.attribute("beta2"));
+}
+
 std::vector<OptionChoices> adamw_axes(DType dtype) {
   return {dtype != compute_type(dtype) ? OptionChoices{"with_masters"}
                                        : OptionChoices{"", "with_masters"},
@@ -71,29 +103,31 @@ std::vector<std::string> adamw_switches() {
 }  // namespace
 
 void add_adamw(Operators& operators) {
-  operators.add({.schema = unowned(adamw_schema()),
-                 .dimensions = element_dimensions(),
-                 .cost = per_element_graph_cost(adamw_schema(),
-                                                {.storage = 1, .compute = 6, .narrow_copy = true}),
-                 .reference = reference::adamw_reference(),
-                 .cases = {.switches = adamw_switches(),
-                           .axes = adamw_axes,
-                           .rare = {"long_list", "long_list/skip_update=1", "no_tensors"},
-                           .corners = {"3x40/normal/learning_rate=0", "3x40/normal/beta1=0",
-                                       "3x40/normal/beta1_pow=0/beta2_pow=0",
-                                       "3x40/normal/weight_decay=0.5/learning_rate=1",
-                                       "3x40/small/first_step/epsilon=0.001f",
-                                       "3x40/normal/first_step/epsilon=1e-44f",
-                                       "3x40/near_overflow/grad_scale=4",
-                                       "3x40/normal/many_tensors/in_place", "131x263/nan_middle"},
-                           .later_corners = corners_at_each_batch("normal"),
-                           .make_inputs = make_adamw_inputs,
-                           .multi_call_tests = {&rounding_bias_test()},
-                           .factors = {"learning_rate", "beta1_pow", "beta2_pow"},
-                           .edition = 2},
-                 // A small rate keeps the weights ordinary over many timed steps.
-                 .benchmark = {.probe = Probe::update, .options = "in_place/learning_rate=0.0001"},
-                 .add_selftests = add_adamw_selftests});
+  operators.add(
+      {.schema = unowned(adamw_schema()),
+       .dimensions = element_dimensions(),
+       .cost = per_element_graph_cost(adamw_schema(),
+                                      {.storage = 1, .compute = 6, .narrow_copy = true}),
+       .reference = staged_reference({{adamw_moments, true}, {adamw_weights, true}, {adamw_powers}},
+                                     {"moment1_out", "moment2_out"}),
+       .cases = {.switches = adamw_switches(),
+                 .axes = adamw_axes,
+                 .rare = {"long_list", "long_list/skip_update=1", "no_tensors"},
+                 .corners = {"3x40/normal/learning_rate=0", "3x40/normal/beta1=0",
+                             "3x40/normal/beta1_pow=0/beta2_pow=0",
+                             "3x40/normal/weight_decay=0.5/learning_rate=1",
+                             "3x40/small/first_step/epsilon=0.001f",
+                             "3x40/normal/first_step/epsilon=1e-44f",
+                             "3x40/near_overflow/grad_scale=4", "3x40/normal/many_tensors/in_place",
+                             "131x263/nan_middle"},
+                 .later_corners = corners_at_each_batch("normal"),
+                 .make_inputs = make_adamw_inputs,
+                 .multi_call_tests = {&rounding_bias_test()},
+                 .factors = {"learning_rate", "beta1_pow", "beta2_pow"},
+                 .edition = 2},
+       // A small rate keeps the weights ordinary over many timed steps.
+       .benchmark = {.probe = Probe::update, .options = "in_place/learning_rate=0.0001"},
+       .add_selftests = add_adamw_selftests});
 }
 
 }  // namespace kernelgate::verify

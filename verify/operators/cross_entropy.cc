@@ -5,6 +5,62 @@
 namespace kernelgate::verify {
 namespace {
 
+/// A call's labels. They are compared here, since a graph's numbers do not hold every i64.
+class Labels {
+ public:
+  explicit Labels(GraphBuilder& graph)
+      : columns_(graph.iota(graph.width())), labels_(read_labels(graph)) {}
+
+  /// In each row, `value` at the label's column and 0 at the others.
+  Value only(Value value) const { return where(equal(columns_, labels_), value, 0); }
+
+  Value if_valid(Value value) const {
+    constexpr Extended kNan = std::numeric_limits<Extended>::quiet_NaN();
+    return where(equal(labels_, kIgnored), 0, where(equal(labels_, kOutOfRange), kNan, value));
+  }
+
+ private:
+  static constexpr std::int64_t kIgnored = -1;
+  static constexpr std::int64_t kOutOfRange = -2;
+
+  static Value read_labels(GraphBuilder& graph) {
+    const Tensor known(DType::i64, {graph.rows()});
+    const auto* given = graph.call().input("labels").data<std::int64_t>();
+    std::transform(given, given + graph.rows(), known.data<std::int64_t>(),
+                   [&](std::int64_t label) {
+                     if (label == graph.call().integer("ignore_index")) return kIgnored;
+                     return label >= 0 && label < graph.width() ? label : kOutOfRange;
+                   });
+    return reshape(graph.flat(known), {graph.rows(), 1});
+  }
+
+  Value columns_;
+  Value labels_;
+};
+
+void row_losses(GraphBuilder& graph) {
+  const Labels labels(graph);
+  const Value logits = graph.by_rows("logits");
+  const Value largest = pivot(max(logits));
+  const Value shifted = logits - largest;
+  const Value log_sum = log(sum(exp(shifted)));
+  Value loss = log_sum - sum(labels.only(shifted));
+  if (graph.call().real("label_smoothing") > 0) {
+    const Value smoothing = graph.attribute("label_smoothing");
+    loss = (1 - smoothing) * loss + smoothing * (log_sum - mean(shifted));
+  }
+  graph.expect("loss", labels.if_valid(loss));
+  graph.expect("logsumexp", largest + log_sum);
+}
+
+void logit_gradients(GraphBuilder& graph) {
+  const Labels labels(graph);
+  const Value smoothing = graph.attribute("label_smoothing");
+  const Value probability = exp(graph.by_rows("logits") - graph.per_row("logsumexp"));
+  const Value excess = probability - smoothing / graph.width() - labels.only(1 - smoothing);
+  graph.expect("dlogits", labels.if_valid(excess * graph.per_row("dloss")));
+}
+
 /// GPT-2's vocabulary.
 const Shape kLargeLogits{2048, 50257};
 
@@ -58,7 +114,7 @@ void add_cross_entropy(Operators& operators) {
   operators.add({.schema = unowned(cross_entropy_schema()),
                  .dimensions = row_dimensions("", {}),
                  .cost = per_element_graph_cost(cross_entropy_schema(), {.storage = 1}),
-                 .reference = reference::cross_entropy_reference(),
+                 .reference = staged_reference({{row_losses}}),
                  .cases = {.switches = kLabelSwitches,
                            .axes = loss_axes,
                            .corners = {"41/normal", "11x37/normal/bad_labels",
@@ -73,7 +129,7 @@ void add_cross_entropy(Operators& operators) {
       {.schema = unowned(cross_entropy_grad_schema()),
        .dimensions = row_dimensions("", {}),
        .cost = per_element_graph_cost(cross_entropy_grad_schema(), {.storage = 2}),
-       .reference = reference::cross_entropy_grad_reference(),
+       .reference = staged_reference({{logit_gradients}}, {}, Edges::advisory),
        .cases = {.switches = kLabelSwitches,
                  .axes = loss_axes,
                  .corners = {"41/normal", "11x37/normal/bad_labels", "3x40/normal/other_statistics",

@@ -1,7 +1,50 @@
+#include <numbers>
+
 #include "verify/operators/parts.h"
 
 namespace kernelgate::verify {
 namespace {
+
+// Neither 1 + erf nor 1 + tanh appears, because they cancel in the negative tail.
+
+constexpr Extended kRootOfHalf = std::numbers::sqrt2_v<Extended> / 2;
+constexpr Extended kDensityAtZero = kRootOfHalf * std::numbers::inv_sqrtpi_v<Extended>;
+/// The approximation is (1 + tanh(u/2)) / 2 = sigmoid(u), with u = kLinear·x + kCubic·x³.
+constexpr Extended kLinear = 4 * kDensityAtZero;
+constexpr Extended kCubic = 0.044715L * kLinear;
+
+bool is_approximate(const GraphBuilder& graph) {
+  return graph.call().integer("approximate") == static_cast<int>(GeluApproximation::tanh);
+}
+
+Value normal_distribution(Value x) {
+  return 0.5 * erfc(x * -kRootOfHalf);
+}
+
+Value gelu_logit(Value x) {
+  return x * (kLinear + kCubic * (x * x));
+}
+
+void gelu_values(GraphBuilder& graph) {
+  const Value x = graph.flat("x");
+  graph.expect("y", x * (is_approximate(graph) ? sigmoid(gelu_logit(x)) : normal_distribution(x)));
+}
+
+Value approximate_slope(Value x) {
+  const Value u = gelu_logit(x);
+  const Value gate = sigmoid(u);
+  return gate + x * (gate * sigmoid(-u)) * (kLinear + 3 * kCubic * (x * x));
+}
+
+Value exact_slope(Value x) {
+  return normal_distribution(x) + x * (kDensityAtZero * exp(-0.5 * (x * x)));
+}
+
+void gelu_gradient(GraphBuilder& graph) {
+  const Value x = graph.flat("x");
+  graph.expect("dx",
+               (is_approximate(graph) ? approximate_slope(x) : exact_slope(x)) * graph.flat("dy"));
+}
 
 std::vector<OptionChoices> gelu_axes(DType /*dtype*/) {
   return {{"", "approximate=tanh"}};
@@ -25,7 +68,7 @@ void add_gelu(Operators& operators) {
   operators.add({.schema = unowned(gelu_schema()),
                  .dimensions = element_dimensions(),
                  .cost = per_element_graph_cost(gelu_schema(), {.storage = 2}),
-                 .reference = reference::gelu_reference(),
+                 .reference = staged_reference({{gelu_values}}),
                  .cases = {.axes = gelu_axes,
                            .corners = kGeluTails,
                            .make_inputs = make_gelu_inputs,
@@ -35,7 +78,7 @@ void add_gelu(Operators& operators) {
   operators.add({.schema = unowned(gelu_grad_schema()),
                  .dimensions = element_dimensions(),
                  .cost = per_element_graph_cost(gelu_grad_schema(), {.storage = 3}),
-                 .reference = reference::gelu_grad_reference(),
+                 .reference = staged_reference({{gelu_gradient}}),
                  .cases = {.axes = gelu_axes,
                            .corners = kGeluTails,
                            .make_inputs = make_gelu_grad_inputs,

@@ -3,6 +3,20 @@
 namespace kernelgate::verify {
 namespace {
 
+void norm_of_list(GraphBuilder& graph) {
+  std::vector<Value> members{graph.flat(Tensor(graph.call().dtype(), {0}))};
+  for (const Tensor& member : graph.call().inputs("xs")) {
+    members.push_back(graph.flat(member));
+  }
+  const Value x = concat(members);
+  graph.expect("norm", sqrt(sum(x * x)));
+}
+
+void norm_is_infinite(GraphBuilder& graph) {
+  const Value is_finite = graph.flat("norm") < std::numeric_limits<Extended>::infinity();
+  graph.expect("found_infinite", where(is_finite, 0, 1));
+}
+
 Cost global_norm_cost(const Sizes& sizes, DType dtype) {
   Cost cost = per_element_graph_cost(global_norm_schema(), {.storage = 1})(sizes, dtype);
   // One sum has all the elements, so its graph holds them and their squares, each with its error.
@@ -17,7 +31,7 @@ void add_global_norm(Operators& operators) {
       {.schema = unowned(global_norm_schema()),
        .dimensions = element_dimensions(),
        .cost = global_norm_cost,
-       .reference = reference::global_norm_reference(),
+       .reference = staged_reference({{norm_of_list}, {norm_is_infinite}}, {"norm"}),
        .cases = {
            .switches = kListSwitches,
            .axes = [](DType /*dtype*/) { return std::vector<OptionChoices>{kListAxis}; },

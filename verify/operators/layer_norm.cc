@@ -45,10 +45,10 @@ std::vector<OptionChoices> norm_grad_fast_paths(DType dtype) {
 
 /// The mean and variance that a forward pass over x would hand on.
 Tensors statistics_of(const CaseInputs& gradient) {
-  const Call own = gradient.call();
+  const Call call = gradient.call();
   return forward_outputs("layer_norm",
-                         {.tensors = {{"x", {own.input(own.schema().inputs.front().name)}}},
-                          .attributes = {{"begin_norm_axis", own.integer("begin_norm_axis")}},
+                         {.tensors = {{"x", {call.input(call.schema().inputs.front().name)}}},
+                          .attributes = {{"begin_norm_axis", call.integer("begin_norm_axis")}},
                           .left_out = {"y"}});
 }
 
@@ -150,7 +150,8 @@ void make_norm_gradient_inputs(InputMaker& make) {
     return;
   }
   for (const auto& [name, list] : statistics_of(make.case_inputs())) {
-    make.custom(name, make.compute(), [&own = list](std::uint64_t /*key*/) { return own.front(); });
+    make.custom(name, make.compute(),
+                [&members = list](std::uint64_t /*key*/) { return members.front(); });
   }
 }
 

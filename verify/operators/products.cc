@@ -5,6 +5,30 @@
 namespace kernelgate::verify {
 namespace {
 
+void matrix_product_of(GraphBuilder& graph) {
+  graph.expect("y", matmul(graph.shaped("a"), graph.shaped("b")));
+}
+
+void attended_values(GraphBuilder& graph) {
+  const std::int64_t queries = graph.call().input("q").shape()[2];
+  const std::int64_t keys = graph.call().input("k").shape()[2];
+  const Value transposed = Value::of("permute", {graph.shaped("k")}, {0, 1, 3, 2});
+  Value scores = matmul(graph.shaped("q"), transposed) * graph.attribute("scale");
+  Value is_blind = graph.exactly(0);
+  if (graph.call().flag("causal")) {
+    // The last query sees the last key.
+    const Value position = reshape(graph.iota(queries), {queries, 1});
+    const Value last_seen =
+        Value::of("add", {position, static_cast<Extended>(keys - queries)}, {}, DType::i64);
+    is_blind = last_seen < 0;
+    const Value masked = where(is_blind, 0, -std::numeric_limits<Extended>::infinity());
+    scores = where(last_seen < graph.iota(keys), masked, scores);
+  }
+  const Value terms = exp(scores - pivot(max(scores)));
+  graph.expect("y",
+               where(is_blind, 0, matmul(graph.stored(terms / sum(terms)), graph.shaped("v"))));
+}
+
 struct ProductWork {
   double multiply_adds;
   /// The elements of the arrays that the reference goes through, and the steps that each takes.
@@ -49,7 +73,7 @@ void add_products(Operators& operators) {
                                   .dimensions = {{"M"}, {"K"}, {"N"}},
                                   .inputs = {{"a", {"M", "K"}}, {"b", {"K", "N"}}},
                                   .outputs = {{"y", {"M", "N"}}}},
-                                 reference::matmul_reference(), matmul_work));
+                                 staged_reference({{matrix_product_of}}), matmul_work));
   operators.add(
       product_operator({.name = "attention",
                         .dimensions = {{"B"}, {"H"}, {"S"}, {"L"}, {"D"}},
@@ -59,7 +83,7 @@ void add_products(Operators& operators) {
                         .outputs = {{"y", {"B", "H", "S", "D"}}},
                         .attributes = {{"scale", {"0.125", "1"}},
                                        {"causal", {"false", "true"}, AttributeKind::boolean}}},
-                       reference::attention_reference(), attention_work));
+                       staged_reference({{attended_values}}), attention_work));
 }
 
 }  // namespace kernelgate::verify

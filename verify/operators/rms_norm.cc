@@ -5,6 +5,35 @@
 namespace kernelgate::verify {
 namespace {
 
+Value weighted(GraphBuilder& graph, Value value) {
+  if (!graph.call().has_input("weight")) return value;
+  return graph.stored(value) * (graph.attribute("weight_offset") + graph.flat("weight"));
+}
+
+void residual_sum(GraphBuilder& graph) {
+  if (graph.call().has_input("residual"))
+    graph.expect("sum", graph.flat("x") + graph.flat("residual"));
+}
+
+void rms_normalized(GraphBuilder& graph) {
+  const Value v = graph.by_rows(graph.call().has_input("residual") ? "sum" : "x");
+  const Value r = rsqrt(mean(v * v) + graph.attribute("epsilon"));
+  graph.expect("inverse_rms", r);
+  if (graph.call().has_output("y")) graph.expect("y", weighted(graph, v * r));
+}
+
+void rms_input_gradient(GraphBuilder& graph) {
+  const Value r = graph.per_row("inverse_rms");
+  const Value h = graph.by_rows("x") * r;
+  const Value q = graph.stored(weighted(graph, graph.by_rows("dy")));
+  graph.expect("dx", (q - h * mean(q * h)) * r);
+}
+
+void rms_weight_gradient(GraphBuilder& graph) {
+  const Value h = graph.stored(graph.by_columns("x") * graph.flat("inverse_rms"));
+  graph.expect("dweight", sum(graph.by_columns("dy") * h));
+}
+
 void make_rms_weight(InputMaker& make) {
   make_affine(make, "weight", [](double z) { return 1 + z / 2; });
 }
@@ -51,7 +80,7 @@ void add_rms_norm(Operators& operators) {
       {.schema = unowned(rms_norm_schema()),
        .dimensions = row_dimensions("", {"weight"}),
        .cost = per_element_graph_cost(rms_norm_schema(), {.storage = 2}),
-       .reference = reference::rms_norm_reference(),
+       .reference = staged_reference({{residual_sum}, {rms_normalized}}, {"sum"}),
        .cases = {.switches = {"affine_in_compute", "huge_affine", "with_residual"},
                  .axes = rms_axes,
                  .corners = {"41/normal", "3x40/normal/no_weight/weight_offset=1",
@@ -64,7 +93,8 @@ void add_rms_norm(Operators& operators) {
   operators.add({.schema = unowned(rms_norm_grad_schema()),
                  .dimensions = row_dimensions("", {"weight"}),
                  .cost = per_element_graph_cost(rms_norm_grad_schema(), {.storage = 3}),
-                 .reference = reference::rms_norm_grad_reference(),
+                 .reference = staged_reference({{rms_input_gradient}, {rms_weight_gradient}}, {},
+                                               Edges::advisory),
                  .cases = {.switches = {"affine_in_compute", "other_statistics", "data_along_dy",
                                         "data_down_dy"},
                            .axes = rms_grad_axes,

@@ -5,6 +5,19 @@
 namespace kernelgate::verify {
 namespace {
 
+void probabilities(GraphBuilder& graph) {
+  const Value x = graph.by_rows("x");
+  const Value shifted = x - pivot(max(x));
+  const Value terms = exp(shifted);
+  graph.expect("y", graph.call().flag("log") ? shifted - log(sum(terms)) : terms / sum(terms));
+}
+
+void softmax_gradient(GraphBuilder& graph) {
+  const Value y = graph.by_rows("y");
+  const Value dy = graph.by_rows("dy");
+  graph.expect("dx", graph.call().flag("log") ? dy - exp(y) * sum(dy) : (dy - sum(y * dy)) * y);
+}
+
 void make_softmax_inputs(InputMaker& make) {
   make.data("x", make.storage(), Runs{rows_of(make).width});
 }
@@ -34,7 +47,7 @@ void add_softmax(Operators& operators) {
       {.schema = unowned(softmax_schema()),
        .dimensions = row_dimensions("", {}),
        .cost = per_element_graph_cost(softmax_schema(), {.storage = 2}),
-       .reference = reference::softmax_reference(),
+       .reference = staged_reference({{probabilities}}),
        .cases = {.axes = [](DType) { return std::vector<OptionChoices>{{"", "log=true"}}; },
                  .corners = {"41/normal", "2x50257/leading_inf", "2x50257/ramp",
                              "2x50257/far_below/log=true", "3x1/inf_last",
@@ -46,7 +59,7 @@ void add_softmax(Operators& operators) {
   operators.add({.schema = unowned(softmax_grad_schema()),
                  .dimensions = row_dimensions("", {}),
                  .cost = per_element_graph_cost(softmax_grad_schema(), {.storage = 3}),
-                 .reference = reference::softmax_grad_reference(),
+                 .reference = staged_reference({{softmax_gradient}}, {}, Edges::advisory),
                  .cases = {.switches = {"data_in_logits"},
                            .axes =
                                [](DType) {

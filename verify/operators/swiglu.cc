@@ -3,6 +3,20 @@
 namespace kernelgate::verify {
 namespace {
 
+void gated_values(GraphBuilder& graph) {
+  const Value gate = graph.flat("gate");
+  graph.expect("y", graph.stored(gate * sigmoid(gate)) * graph.flat("up"));
+}
+
+void gated_gradients(GraphBuilder& graph) {
+  const Value gate = graph.flat("gate");
+  const Value dy = graph.flat("dy");
+  const Value open = sigmoid(gate);
+  const Value silu = gate * open;
+  graph.expect("dgate", graph.stored(dy * graph.flat("up")) * (open + silu * sigmoid(-gate)));
+  graph.expect("dup", dy * graph.stored(silu));
+}
+
 void make_swiglu_inputs(InputMaker& make) {
   const std::string_view chosen = make.has("data_in_up") ? "up" : "gate";
   for (const InputSpec& input : make.case_inputs().schema().inputs) {
@@ -29,13 +43,13 @@ void add_swiglu(Operators& operators) {
   operators.add({.schema = unowned(swiglu_schema()),
                  .dimensions = element_dimensions(),
                  .cost = per_element_graph_cost(swiglu_schema(), {.storage = 3}),
-                 .reference = reference::swiglu_reference(),
+                 .reference = staged_reference({{gated_values}}),
                  .cases = swiglu_cases(),
                  .add_selftests = add_swiglu_selftests});
   operators.add({.schema = unowned(swiglu_grad_schema()),
                  .dimensions = element_dimensions(),
                  .cost = per_element_graph_cost(swiglu_grad_schema(), {.storage = 5}),
-                 .reference = reference::swiglu_grad_reference(),
+                 .reference = staged_reference({{gated_gradients}}, {}, Edges::advisory),
                  .cases = swiglu_cases(),
                  .add_selftests = add_swiglu_grad_selftests});
 }

@@ -25,27 +25,31 @@ class CloseOutput final : public reference::Expected {
  public:
   CloseOutput(Tensor tensor, bool& all_close) : tensor_(std::move(tensor)), all_close_(all_close) {}
 
-  void add(double value, const Allowance<double>& /*allowance*/) override { compare(value); }
-  void add(Extended value, const Allowance<Extended>& /*allowance*/) override { compare(value); }
+  void add(std::int64_t index, const Expectation<double>& expected) override {
+    compare(index, expected.value);
+  }
+  void add(std::int64_t index, const Expectation<Extended>& expected) override {
+    compare(index, expected.value);
+  }
 
   void drawn_with_chance(double chance) override {
+    is_drawn_ = true;
     double kept = 0;
-    for (; next_ < tensor_.elements(); ++next_) {
-      kept += reference::read<double>(tensor_, next_);
+    for (std::int64_t index = 0; index < tensor_.elements(); ++index) {
+      kept += reference::read<double>(tensor_, index);
     }
-    all_close_ = all_close_ && std::abs(kept / static_cast<double>(next_) - chance) <= 0.05;
+    all_close_ = all_close_ && std::abs(kept / tensor_.elements() - chance) <= 0.05;
   }
 
  private:
-  void compare(Extended expected) {
-    if (next_ == tensor_.elements()) return;
-    all_close_ =
-        is_close(reference::read(tensor_, next_++), expected, tensor_.dtype()) && all_close_;
+  void compare(std::int64_t index, Extended expected) {
+    if (is_drawn_) return;
+    all_close_ = all_close_ && is_close(reference::read(tensor_, index), expected, tensor_.dtype());
   }
 
   Tensor tensor_;
   bool& all_close_;
-  std::int64_t next_ = 0;
+  bool is_drawn_ = false;
 };
 
 class CloseOutputs final : public reference::Expectations {

@@ -1,9 +1,12 @@
-// The cases of one built-in operator and type, as a sweep adds them. Where it picks among
+// The cases of one operator and type, as the rows of the sweep add them. Where it picks among
 // alternatives, it does so by a hash of what is already fixed, so adding a shape or a pattern
 // changes no other case's id.
 #pragma once
 
-#include "verify/sweep/case.h"
+#include <set>
+
+#include "verify/sweep/named_shapes.h"
+#include "verify/sweep/sweep.h"
 
 namespace kernelgate::verify {
 
@@ -12,55 +15,103 @@ const auto& pick(const Items& items, std::uint64_t hash) {
   return items[hash % items.size()];
 }
 
+/// The sweeps that a row is part of, as bits.
+enum Scope : std::uint8_t {
+  /// An operator whose case has the shape of its main input, and the same at a user's shape.
+  kMain = 1,
+  kMainAtShape = 2,
+  /// An operator with named dimensions. At a user's shape, each dimension has just that size.
+  kNamed = 4,
+  /// Either kind on a user's tensors, where there is no data pattern to vary.
+  kSupplied = 8,
+};
+
 class CaseList {
  public:
-  CaseList(const Operator& op, DType dtype);
+  CaseList(const Operator& of, DType type, const SweepOptions& how);
 
-  const Operator& op() const { return op_; }
-  DType dtype() const { return dtype_; }
-  const std::vector<OptionChoices>& axes() const { return axes_; }
-  std::span<const Pattern> patterns() const { return patterns_for(dtype_); }
-  const Pattern& normal() const { return patterns().front(); }
-  Shape nearest(const Shape& shape) const { return op_.dimensions->nearest(shape); }
+  const Operator& op;
+  const DType dtype;
+  const SweepOptions& options;
+  const Scope scope;
+  const std::vector<OptionChoices> axes;
+  /// The first is for kMain, and the second for kNamed.
+  const ShapeSet shapes;
+  const std::optional<NamedShapes> named;
+
+  bool is_full() const { return options.profile == Profile::full; }
+  const Pattern& normal() const { return patterns_for(dtype).front(); }
+  Shape nearest(const Shape& shape) const { return op.dimensions->nearest(shape); }
   bool may_be_in_place() const;
+  /// Every alternative of `of` but each axis's ordinary one.
+  static OptionChoices alternatives(const std::vector<OptionChoices>& of);
 
-  /// The cases that follow came with this edition of the sweep.
-  void start_edition(int edition) { edition_ = edition; }
+  /// The cases that follow came with this edition of the sweep, and share one allowance of time.
+  void start_row(int edition, Profile least);
+  /// The row's further cases have shapes that the seed chose.
+  void mark_seeded() { is_seeded_ = true; }
+  /// The row's further cases are added whatever they cost.
+  void ignore_costs() { is_cost_ignored_ = true; }
 
-  /// The ordinary variant, with `options` over its own.
-  Case& add_ordinary(const Shape& shape, const Pattern& data, std::string_view options = {});
-  Case& add_ordinary(const Shape& shape, std::string_view options = {}) {
-    return add_ordinary(shape, normal(), options);
-  }
+  /// The ordinary variant, with `more` over its own options.
+  void add(const Shape& shape, const Pattern& data, std::string_view more = {});
+  void add(const Shape& shape, std::string_view more = {}) { add(shape, normal(), more); }
+  /// The same with a pattern of that name, if the type is a floating-point one.
+  void add_floats(const Shape& shape, std::string_view data, std::string_view more = {});
   /// Takes an id from its shape on.
   void add_corner(std::string_view corner);
   /// The ordinary variant, in some placement.
   void add_placed(const Shape& shape, const Pattern& data);
   /// Some variant, in some placement; another for each `draw`.
-  Case& add_varied(const Shape& shape, const Pattern& data, std::uint64_t draw = 0);
+  void add_varied(const Shape& shape, const Pattern& data, std::uint64_t draw = 0);
   /// The same, with some data.
-  Case& add_varied(const Shape& shape);
+  void add_varied(const Shape& shape);
 
   void add_each_placement(const Shape& shape);
-  /// Each alternative of each axis, with the other axes ordinary.
+  /// Each alternative of each axis in some placement, with the other axes ordinary.
   void add_each_alternative(const Shape& shape, const Pattern& data);
-  /// Every combination of alternatives.
+  /// Every combination of alternatives, in some placement.
   void add_each_variant(const Shape& shape, const Pattern& data);
   /// Repeats the cases so far with each choice of the inputs that may stay on the host.
   void add_host_scalar_cases();
 
-  std::vector<Case> finish();
+  /// Counts a case that there is no time for.
+  void leave_out() { ++left_out_; }
+  /// Leaves out all the cases so far but the first.
+  void keep_first(std::size_t count);
+
+  CaseGroup finish();
 
  private:
-  Case& add(Case one);
-  Case& place(Case one);
+  void add(Case description);
+  void place(Case description);
+  bool admits(const Case& description);
 
-  const Operator& op_;
-  DType dtype_;
-  std::vector<OptionChoices> axes_;
   OptionChoices placements_;
-  int edition_ = 1;
   std::vector<Case> cases_;
+  std::set<std::string> ids_;
+  int edition_ = 1;
+  bool is_seeded_ = false;
+  bool is_cost_ignored_ = false;
+  double spent_in_row_ = 0;
+  int cases_in_row_ = 0;
+  int left_out_ = 0;
+  int refused_ = 0;
+  std::string first_refusal_;
+  std::vector<std::string> notes_;
 };
+
+/// One row of the sweep's table.
+struct SweepRow {
+  /// The edition of the sweep that added it.
+  int edition;
+  /// The least profile that has it. `huge` has only its own rows.
+  Profile profile;
+  /// Some of Scope.
+  int scopes;
+  void (*add)(CaseList&);
+};
+
+std::span<const SweepRow> sweep_table();
 
 }  // namespace kernelgate::verify

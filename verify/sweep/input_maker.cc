@@ -169,10 +169,10 @@ void InputMaker::custom(std::string_view name, DType dtype,
     list.push_back(as_laid_out(name, make(stable_hash(case_.stem(), stable_hash(name, seed_)))));
     return;
   }
-  const auto own = supplied_.find(name);
-  if (own == supplied_.end()) throw Error(fmt::format("this case needs --input {}=FILE", name));
+  const auto given = supplied_.find(name);
+  if (given == supplied_.end()) throw Error(fmt::format("this case needs --input {}=FILE", name));
   try {
-    for (const Tensor& tensor : own->second) {
+    for (const Tensor& tensor : given->second) {
       list.push_back(convert(tensor, dtype));
     }
   } catch (const Error& error) {

@@ -15,8 +15,8 @@ using reference::Extended;
 struct AdmittedValues {
   AdmittedValues(const Argument& input, const ValueRange& range, const Sizes& sizes)
       : low(range.low.value(sizes)), high(range.high.value(sizes)) {
-    for (const Expression& one : input.also) {
-      also.push_back(one.value(sizes));
+    for (const Expression& value : input.also) {
+      also.push_back(value.value(sizes));
     }
   }
 
@@ -51,11 +51,11 @@ void fold_into(const AdmittedValues& admitted, const Tensor& tensor) {
   const Extended inward = std::isfinite(low) ? 1 : -1;
   const Extended plain = std::isfinite(high - low) ? (low + high) / 2 : end + inward;
   for (std::int64_t index = 0; index < tensor.elements(); ++index) {
-    const Extended own = reference::read(tensor, index);
-    const std::array candidates{own, -own, end + inward * std::fmod(std::abs(own), high - low),
-                                plain};
-    const auto* chosen = std::ranges::find_if(candidates, [&](Extended one) {
-      return std::isfinite(format.round(one)) && admitted.contains(format.round(one));
+    const Extended drawn = reference::read(tensor, index);
+    const std::array candidates{drawn, -drawn,
+                                end + inward * std::fmod(std::abs(drawn), high - low), plain};
+    const auto* chosen = std::ranges::find_if(candidates, [&](Extended candidate) {
+      return std::isfinite(format.round(candidate)) && admitted.contains(format.round(candidate));
     });
     reference::write(tensor, index, chosen != candidates.end() ? *chosen : plain);
   }

@@ -9,21 +9,23 @@
 
 namespace kernelgate::verify {
 
-NamedShapes::NamedShapes(const Operator& op, DType dtype, const std::optional<Shape>& only)
-    : op_(op), dtype_(dtype), dimensions_(op.signature->dimensions) {
-  if (!only) {
+NamedShapes::NamedShapes(const Operator& op, DType dtype, const std::optional<Shape>& only,
+                         bool is_full)
+    : op_(op), dtype_(dtype), is_full_(is_full), dimensions_(op.signature->dimensions) {
+  if (only) {
+    // This refuses a shape of the wrong rank.
+    op.dimensions->sizes_for(*only, Call(*op.schema));
+    for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
+      dimensions_[axis].sizes.assign(1, (*only)[axis]);
+    }
+  } else {
     // A window, such as a convolution's, needs room.
     constexpr auto kSmall = std::to_array<std::int64_t>({3, 8, 16, 32, 64});
     const auto* served = std::ranges::find_if(
         kSmall, [this](std::int64_t size) { return refusal_of(each(size)).empty(); });
     if (served != kSmall.end()) small_ = *served;
-    return;
   }
-  // This refuses a shape of the wrong rank.
-  op.dimensions->sizes_for(*only, Call(*op.schema));
-  for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
-    dimensions_[axis].sizes.assign(1, (*only)[axis]);
-  }
+  medium_ = fitted(each(std::max<std::int64_t>(small_, dimensions_.size() > 2 ? 7 : 18)));
 }
 
 Shape NamedShapes::each(std::int64_t first) const {
@@ -43,10 +45,6 @@ Shape NamedShapes::with(std::size_t axis, std::int64_t size, const Shape& others
   return Shape(extents);
 }
 
-Shape NamedShapes::medium() const {
-  return each(std::max<std::int64_t>(small_, dimensions_.size() > 2 ? 7 : 18));
-}
-
 double NamedShapes::work(const Shape& shape) const {
   return cost_of(ordinary_case(op_, dtype_, shape)).operations;
 }
@@ -60,25 +58,28 @@ std::string NamedShapes::refusal_of(const Shape& shape) const {
   }
 }
 
-Shape NamedShapes::grown_past(Shape shape, std::int64_t elements) const {
-  const auto elements_at = [this](const Shape& at) {
-    const Sizes sizes = op_.dimensions->sizes_for(at, Call(*op_.schema));
-    return op_.signature->inputs.front().type_for(sizes, dtype_).shape.elements();
-  };
-  for (std::int64_t before = 0; before < elements_at(shape);) {
-    before = elements_at(shape);
-    for (std::size_t axis = 0; axis < shape.rank() && elements_at(shape) <= elements; ++axis) {
-      const std::int64_t now = elements_at(shape);
+std::int64_t NamedShapes::first_input_at(const Shape& shape) const {
+  const Sizes sizes = op_.dimensions->sizes_for(shape, Call(*op_.schema));
+  return op_.signature->inputs.front().type_for(sizes, dtype_).shape.elements();
+}
+
+Shape NamedShapes::grown_past(std::int64_t elements,
+                              const std::function<std::int64_t(const Shape&)>& count) const {
+  Shape shape = medium_;
+  for (std::int64_t before = 0; before < count(shape);) {
+    before = count(shape);
+    for (std::size_t axis = 0; axis < shape.rank() && count(shape) <= elements; ++axis) {
+      const std::int64_t now = count(shape);
       const std::int64_t enough = elements / std::max<std::int64_t>(now / shape[axis], 1) + 1;
       const Shape larger = with(axis, std::min(2 * shape[axis] + 1, enough), shape);
-      if (elements_at(larger) > now) shape = larger;
+      if (count(larger) > now) shape = larger;
     }
   }
   return shape;
 }
 
-Shape NamedShapes::halved_to(Shape shape, double most) const {
-  while (work(shape) > most) {
+Shape NamedShapes::fitted(Shape shape, double most) const {
+  while (work(shape) > affordable(most)) {
     std::optional<Shape> smaller;
     std::int64_t longest = 0;
     for (std::size_t axis = 0; axis < shape.rank(); ++axis) {

@@ -219,15 +219,15 @@ std::vector<const Pattern*> hard_patterns(DType dtype) {
   for (const auto list :
        {std::span<const Pattern>(kFurtherPatterns), patterns_for(dtype).subspan(1)}) {
     std::ranges::transform(list, std::back_inserter(patterns),
-                           [](const Pattern& one) { return &one; });
+                           [](const Pattern& pattern) { return &pattern; });
   }
   return patterns;
 }
 
 std::vector<const Pattern*> hard_and_corner_patterns(DType dtype) {
   std::vector<const Pattern*> patterns = hard_patterns(dtype);
-  for (const Pattern& one : kCornerPatterns) {
-    if (is_float(dtype)) patterns.push_back(&one);
+  for (const Pattern& pattern : kCornerPatterns) {
+    if (is_float(dtype)) patterns.push_back(&pattern);
   }
   return patterns;
 }
@@ -246,7 +246,8 @@ const Pattern& pattern_named(DType dtype, std::string_view name) {
   std::vector<const Pattern*> all = hard_and_corner_patterns(dtype);
   all.insert(all.begin(), patterns_for(dtype).data());
   for (const auto list : {tie_patterns(dtype), structured_patterns(dtype)}) {
-    std::ranges::transform(list, std::back_inserter(all), [](const Pattern& one) { return &one; });
+    std::ranges::transform(list, std::back_inserter(all),
+                           [](const Pattern& pattern) { return &pattern; });
   }
   return *find_named(all, "data pattern", name, &Pattern::name);
 }

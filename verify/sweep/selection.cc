@@ -3,7 +3,6 @@
 #include "text/text.h"
 #include "verify/multi_call/multi_call_test.h"
 #include "verify/sweep/input_maker.h"
-#include "verify/sweep/named_sweep.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -19,48 +18,39 @@ void require_names(const Schema& schema, const Selection& selection) {
 }
 
 void impose(const Options& options, CaseGroup& group) {
-  for (Case& one : group.cases) {
+  for (Case& description : group.cases) {
     for (const auto& [name, value] : options) {
-      one.options.erase("no_" + name);
-      one.options[name] = value;
+      description.options.erase("no_" + name);
+      description.options[name] = value;
     }
   }
   remove_repeats(group.cases);
 }
 
-std::vector<CaseGroup> named_groups(const Operator& op, DType dtype, const Selection& selection) {
-  if (selection.shapes.empty()) return {named_sweep(op, dtype, selection.sweep, {})};
+std::vector<CaseGroup> groups_for(const Operator& op, DType dtype, const Selection& selection) {
+  SweepOptions options = selection.sweep;
+  options.has_supplied_tensors = !selection.supplied.empty();
+  if (!options.has_supplied_tensors && selection.shapes.empty()) {
+    CaseGroup group = sweep(op, dtype, options);
+    if (op.signature || selection.attributes.empty()) return {group};
+    group.may_be_refused = true;
+    // The other multi-call tests choose their own attributes.
+    std::erase_if(group.cases, [](const Case& description) {
+      const MultiCallTest* test = multi_call_test_of(description);
+      return test != nullptr && test != &same_buffers_test();
+    });
+    return {group};
+  }
   std::vector<CaseGroup> groups;
-  for (const Shape& shape : selection.shapes) {
+  for (const Shape& shape :
+       op.dimensions->shapes_with(*op.schema, selection.supplied, selection.shapes)) {
+    options.shape = shape;
     try {
-      groups.push_back(named_sweep(op, dtype, selection.sweep, shape));
+      groups.push_back(sweep(op, dtype, options));
     } catch (const ArgumentError&) {
       // The one case is refused in its turn, as another operator's would be.
       groups.push_back({{ordinary_case(op, dtype, shape)}, true});
     }
-  }
-  return groups;
-}
-
-std::vector<CaseGroup> groups_for(const Operator& op, DType dtype, const Selection& selection) {
-  if (op.signature && selection.supplied.empty()) return named_groups(op, dtype, selection);
-  if (selection.supplied.empty() && selection.shapes.empty()) {
-    CaseGroup group{sweep(op, dtype, selection.sweep), !selection.attributes.empty()};
-    const Profile profile = selection.sweep.profile;
-    if (profile != Profile::quick && profile != Profile::full) return {group};
-    // The other multi-call tests choose their own attributes.
-    std::ranges::copy_if(multi_call_cases(op, dtype, selection.sweep.layouts),
-                         std::back_inserter(group.cases), [&](const Case& one) {
-                           return selection.attributes.empty() ||
-                                  multi_call_test_of(one) == &same_buffers_test();
-                         });
-    return {group};
-  }
-  const auto on_shape = selection.supplied.empty() ? sweep_shape : sweep_supplied;
-  std::vector<CaseGroup> groups;
-  for (const Shape& shape :
-       op.dimensions->shapes_with(*op.schema, selection.supplied, selection.shapes)) {
-    groups.push_back(on_shape(op, dtype, shape, selection.sweep));
   }
   return groups;
 }

@@ -15,7 +15,7 @@ std::vector<std::int64_t> smaller_extents(std::int64_t extent) {
   for (std::int64_t power = 2; power < extent; power *= 2) {
     extents.insert(extents.end(), {power, power + 1});
   }
-  std::erase_if(extents, [extent](std::int64_t one) { return one >= extent; });
+  std::erase_if(extents, [extent](std::int64_t smaller) { return smaller >= extent; });
   return extents;
 }
 
@@ -48,7 +48,7 @@ void shrink(Case start, const std::function<bool(const Case&)>& still_fails) {
   for (int tries = 0;;) {
     const std::vector<Case> cases = simpler_cases(start);
     const auto found = std::ranges::find_if(
-        cases, [&](const Case& one) { return ++tries <= kMostTries && still_fails(one); });
+        cases, [&](const Case& simpler) { return ++tries <= kMostTries && still_fails(simpler); });
     if (found == cases.end()) return;
     start = *found;
   }

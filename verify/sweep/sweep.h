@@ -25,6 +25,10 @@ struct SweepOptions {
   Layouts layouts = Layouts::dense_only;
   /// Whether the kernels are a framework's functions, which can be called in several manners.
   bool is_for_functions = false;
+  /// The user's, if every case is to have it.
+  std::optional<Shape> shape = {};
+  /// Whether the user gives some of the tensors, which then have that shape.
+  bool has_supplied_tensors = false;
 };
 
 /// The cases on one operator, type and shape or sweep.
@@ -42,24 +46,9 @@ inline constexpr double kLargeCase = 1 << 17;
 /// Normal data and the first alternative on every axis.
 Case ordinary_case(const Operator& op, DType dtype, const Shape& shape);
 
-/// The generated sweep. Every case in it is valid, and no two are the same.
-std::vector<Case> sweep(const Operator& op, DType dtype, const SweepOptions& options);
-
-/// The cases of many calls that go with the quick and the full sweep.
-std::vector<Case> multi_call_cases(const Operator& op, DType dtype,
-                                   Layouts layouts = Layouts::dense_only);
-
-/// Cases on a user's shape, the ordinary one first.
-CaseGroup sweep_shape(const Operator& op, DType dtype, const Shape& shape,
-                      const SweepOptions& options);
-
-/// The same for a user's tensors, where there is no data pattern to vary.
-CaseGroup sweep_supplied(const Operator& op, DType dtype, const Shape& shape,
-                         const SweepOptions& options);
-
-/// The ordinary case on a shape, in each manner of calling a function, if the sweep is for those.
-std::vector<Case> manner_cases(const Operator& op, DType dtype, const Shape& shape,
-                               const SweepOptions& options);
+/// No two of its cases are the same, and the ordinary one comes first. Throws ArgumentError for a
+/// shape that does not give the size of each named dimension.
+CaseGroup sweep(const Operator& op, DType dtype, SweepOptions options);
 
 /// Keeps the first case with each id.
 void remove_repeats(std::vector<Case>& cases);

@@ -43,8 +43,8 @@ Tensor varied_example(const Tensor& example, const Variation& variation, std::ui
     if (is_sorted) std::ranges::sort(row);
   }
   for (std::int64_t index = 0; index < values.elements(); ++index) {
-    const auto own = static_cast<std::int64_t>(reference::read(example, index));
-    draws[index] = own >= low && own < high ? low + draws[index] : own;
+    const auto original = static_cast<std::int64_t>(reference::read(example, index));
+    draws[index] = original >= low && original < high ? low + draws[index] : original;
   }
   return values;
 }

@@ -16,9 +16,9 @@ struct GlobalNorm {
     const std::span<const Tensor> xs = call.inputs("xs");
     const Real squares = behavior.sum(std::min(xs.size(), most_members), [&](std::size_t member) {
       const std::vector<Real> x = behavior.load<Real>(xs[member]);
-      const Real own = behavior.sum(x.size(), [&](std::size_t at) { return x[at] * x[at]; });
-      if (!member_norms_in_storage) return own;
-      const Real norm = narrowed(call.dtype(), std::sqrt(own));
+      const Real of_member = behavior.sum(x.size(), [&](std::size_t at) { return x[at] * x[at]; });
+      if (!member_norms_in_storage) return of_member;
+      const Real norm = narrowed(call.dtype(), std::sqrt(of_member));
       return norm * norm;
     });
     const Real norm = narrowed(call.output("norm").dtype(), std::sqrt(squares));

@@ -40,17 +40,17 @@ struct RmsNorm {
     const Real epsilon = call.real("epsilon");
     std::vector<Real> factors(rows);
     for (std::int64_t row = 0; row < rows; ++row) {
-      Real* own = v.data() + row * width;
+      Real* elements = v.data() + row * width;
       const Real squares = behavior.sum(width, [&](std::size_t column) {
-        const Real square = own[column] * own[column];
+        const Real square = elements[column] * elements[column];
         return squares_in_storage ? narrowed(call.dtype(), square) : square;
       });
       const Real mean = squares / (divides_by_padded_width ? (width + 7) / 8 * 8 : width);
       factors[row] =
           1 / (epsilon_outside_root ? std::sqrt(mean) + epsilon : std::sqrt(mean + epsilon));
       for (std::int64_t column = 0; column < width; ++column) {
-        const Real h = own[column] * factors[row];
-        own[column] = (rounds_before_weight ? narrowed(call.dtype(), h) : h) * gains[column];
+        const Real h = elements[column] * factors[row];
+        elements[column] = (rounds_before_weight ? narrowed(call.dtype(), h) : h) * gains[column];
       }
     }
     behavior.store(call, "y", v);

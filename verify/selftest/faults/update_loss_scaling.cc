@@ -44,10 +44,10 @@ struct Update {
     std::int64_t good = *call.input("good_steps").data<std::int32_t>();
     std::int64_t bad = *call.input("bad_steps").data<std::int32_t>();
     if (!call.flag("stop_update") || ignores_stop) {
-      std::int64_t& own = found ? bad : good;
+      std::int64_t& steps = found ? bad : good;
       if (!keeps_other_counter) (found ? good : bad) = 0;
-      if (is_due(++own, call.integer(found ? "decr_every_n_nan_or_inf" : "incr_every_n_steps"))) {
-        own = 0;
+      if (is_due(++steps, call.integer(found ? "decr_every_n_nan_or_inf" : "incr_every_n_steps"))) {
+        steps = 0;
         const double next = narrowed(compute_type(call.dtype()),
                                      scale * call.real(found ? "decr_ratio" : "incr_ratio"));
         if (std::isfinite(next) || no_ceiling)

@@ -1,0 +1,137 @@
+// The table of primitives. docs/definition-files.md says what each computes.
+#include "reference/rules/node_rules.h"
+#include "text/text.h"
+
+namespace kernelgate::reference {
+namespace {
+
+using namespace shapes;
+// Precise's own are found by their argument.
+using std::acos, std::asin, std::atan, std::cos, std::erf, std::erfc, std::exp, std::expm1,
+    std::log, std::log1p, std::sin, std::tan, std::tanh;
+
+template <class Node>
+using RulesOf = typename std::remove_cvref_t<Node>::Rules;
+
+constexpr Traits kCopy{.copies = true};
+constexpr Traits kView{.work = Work::view, .copies = true};
+constexpr Traits kConversion{.copies = true, .converts = true};
+constexpr Traits kStep{.is_step = true};
+constexpr Traits kArithmetic{.work = Work::each_element};
+constexpr Traits kSelection{.work = Work::each_element, .copies = true};
+constexpr Traits kComparison{.work = Work::each_element, .is_step = true};
+constexpr Traits kFold{.work = Work::each_term};
+constexpr Traits kSum{.work = Work::each_term, .is_inexact = true};
+
+constexpr Primitive elementary(std::string_view name, const Function& function) {
+  constexpr Traits kTraits{.work = Work::each_element, .is_inexact = true};
+  return {name, 1, &kElementwise, [](auto& node) { return node.function(); }, kTraits, function};
+}
+
+constexpr double kPolynomialExp = 1e-4;
+constexpr double kTanhApprox = 0x1p-11;
+/// __logf is within 2^-21.41 near 1, and __sinf and __cosf are within 2^-21.19.
+constexpr FastMath kFastLog{
+    .roundings = 2, .absolute = 3.588787907149952e-07, .is_absolute_alone = true};
+constexpr FastMath kFastWave{.absolute = 4.1799818101693836e-07};
+/// Abramowitz and Stegun's 7.1.26 is within 1.5e-7, before it is rounded.
+constexpr double kErfRoundings = 16;
+
+// clang-format off
+constexpr auto kPrimitives = std::to_array<Primitive>({
+  {"input", 0, &kTensor, [](auto& node) { return node.tensor(); }},
+  {"table", 0, &kTensor, [](auto& node) { return node.tensor(); }},
+  {"constant", 0, &kTensor, [](auto& node) {
+     return node.fill([&node](std::int64_t) { return node.rules.constant(node.step.constant); }); }},
+  {"iota", 0, &kCount, [](auto& node) {
+     return node.fill([](std::int64_t index) { return typename RulesOf<decltype(node)>::Value(index); }); }},
+
+  {"negate", 1, &kElementwise, [](auto& node) { return node.unary(node.rules.negated); }, kCopy},
+  {"abs", 1, &kElementwise, [](auto& node) { return node.unary(node.rules.unsigned_value); }, kCopy},
+  {"floor", 1, &kElementwise, [](auto& node) {
+     return node.stepped([](auto x) { return std::floor(x); }); }, kStep},
+  {"nearest", 1, &kElementwise, [](auto& node) {
+     return node.stepped([](auto x) { return std::nearbyint(x); }); }, kStep},
+  {"cast", 1, &kElementwise, [](auto& node) { return node.converted(); }, kConversion},
+  {"store", 1, &kElementwise, [](auto& node) { return node.converted(); }, kConversion},
+  {"addend", 1, &kAddend, [](auto& node) { return node.addend(); }, kCopy},
+  {"pivot", 1, &kElementwise, [](auto& node) { return node.unary(node.rules.pivot); }},
+
+  elementary("exp", {.value = [](const auto& x) { return exp(x); }, .curve = Curve::exponential,
+                     .uses_exp = true, .fast_math = {kPolynomialExp}}),
+  elementary("expm1", {.value = [](const auto& x) { return expm1(x); }, .curve = Curve::exponential}),
+  // lg2.approx is within 2^-22 near 1.
+  elementary("log", {.value = [](const auto& x) { return log(x); }, .absolute_roundings = 4,
+                     .fast_math = kFastLog}),
+  elementary("log1p", {.value = [](const auto& x) { return log1p(x); }}),
+  elementary("sqrt", {.value = [](const auto& x) { return square_root(x); }, .curve = Curve::root}),
+  elementary("rsqrt", {.value = [](const auto& x) { return 1 / square_root(x); },
+                       .curve = Curve::inverse_root}),
+  // As 1 − 2 / (exp(2x) + 1).
+  elementary("tanh", {.value = [](const auto& x) { return tanh(x); }, .absolute_roundings = 8,
+                      .fast_math = {kTanhApprox}}),
+  // As (tanh(x/2) + 1) / 2.
+  elementary("sigmoid", {.value = [](const auto& x) { return 1 / (1 + exp(-x)); },
+                         .curve = Curve::sigmoid, .absolute_roundings = 4, .uses_exp = true,
+                         .fast_math = {.relative = kPolynomialExp, .absolute = kTanhApprox / 2}}),
+  elementary("erf", {.value = [](const auto& x) { return erf(x); }, .absolute_roundings = kErfRoundings}),
+  elementary("erfc", {.value = [](const auto& x) { return erfc(x); }, .ulps = 5,
+                      .absolute_roundings = kErfRoundings}),
+  elementary("sin", {.value = [](const auto& x) { return sin(x); }, .curve = Curve::wave, .fast_math = kFastWave}),
+  elementary("cos", {.value = [](const auto& x) { return cos(x); }, .curve = Curve::wave, .fast_math = kFastWave}),
+  elementary("tan", {.value = [](const auto& x) { return tan(x); }, .curve = Curve::poles, .ulps = 4}),
+  elementary("asin", {.value = [](const auto& x) { return asin(x); }}),
+  elementary("acos", {.value = [](const auto& x) { return acos(x); }}),
+  elementary("atan", {.value = [](const auto& x) { return atan(x); }}),
+
+  {"add", 2, &kElementwise, [](auto& node) {
+     return node.template arithmetic<&RulesOf<decltype(node)>::add>(false); }, kArithmetic},
+  {"subtract", 2, &kElementwise, [](auto& node) {
+     return node.template arithmetic<&RulesOf<decltype(node)>::subtract>(false); }, kArithmetic},
+  {"multiply", 2, &kElementwise, [](auto& node) {
+     return node.template arithmetic<&RulesOf<decltype(node)>::multiply>(true); }, kArithmetic},
+  {"divide", 2, &kElementwise, [](auto& node) {
+     return node.template arithmetic<&RulesOf<decltype(node)>::divide>(true, is_exact_quotient); }, kArithmetic},
+  {"power", 2, &kElementwise, [](auto& node) {
+     return node.template arithmetic<&RulesOf<decltype(node)>::power>(false, is_exact_power); }, kArithmetic,
+   {.ulps = 4, .uses_exp = true}},
+  {"maximum", 2, &kElementwise, [](auto& node) { return node.binary(node.rules.maximum); }, kSelection},
+  {"less", 2, &kElementwise, [](auto& node) { return node.comparison(true, false); }, kComparison},
+  {"less_equal", 2, &kElementwise, [](auto& node) { return node.comparison(true, true); }, kComparison},
+  {"equal", 2, &kElementwise, [](auto& node) { return node.comparison(false, true); }, kComparison},
+  {"bit_and", 2, &kElementwise, [](auto& node) { return node.binary(node.rules.common_bits); }, kArithmetic},
+  {"where", 3, &kElementwise, [](auto& node) { return node.where(); }, kSelection},
+
+  {"sum", 1, &kReduction, [](auto& node) { return node.sum(); }, kSum},
+  {"product", 1, &kReduction, [](auto& node) { return node.product(); }, kFold},
+  {"max", 1, &kExtreme, [](auto& node) { return node.max(); }, kFold},
+  {"argmax", 1, &kExtreme, [](auto& node) { return node.argmax(); }, {.work = Work::each_term, .is_step = true}},
+  {"running_sum", 1, &kScan, [](auto& node) { return node.sum(); }, kSum},
+  {"running_product", 1, &kScan, [](auto& node) { return node.product(); }, kFold},
+  {"running_max", 1, &kScan, [](auto& node) { return node.max(); }, kFold},
+  {"matmul", 2, &kMatrixProduct, [](auto& node) { return node.matrix_product(); },
+   {.work = Work::multiply_adds, .is_inexact = true}},
+
+  {"reshape", 1, &kReshape, [](auto& node) { return node.reshape(); }, kCopy},
+  {"permute", 1, &kPermute, [](auto& node) { return node.permute(); }, kView},
+  {"expand", 1, &kExpand, [](auto& node) { return node.expand(); }, kView},
+  {"slice", 1, &kSlice, [](auto& node) { return node.strided(); }, kView},
+  {"windows", 1, &kWindows, [](auto& node) { return node.strided(); }, kView},
+  {"concat", Primitive::kOneOrMore, &kConcat, [](auto& node) { return node.concat(); }, kCopy},
+  {"gather", 2, &kGather, [](auto& node) { return gathered(node.of[0], node.of[1]); }, kCopy},
+  {"scatter", 3, &kScatter, [](auto& node) { return scattered(node.of[0], node.of[1], node.of[2]); }, kCopy},
+  {"scatter_add", 3, &kScatter, [](auto& node) { return node.scatter_add(); }, kFold},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const Primitive> primitives() {
+  return kPrimitives;
+}
+
+const Primitive* primitive_named(std::string_view name) {
+  return &find_named(kPrimitives, "primitive", name, &Primitive::name);
+}
+
+}  // namespace kernelgate::reference

@@ -1,0 +1,51 @@
+// Which parts of a graph are evaluated together, so that memory follows the part and not the call.
+#pragma once
+
+#include <optional>
+
+#include "reference/graph/plan.h"
+
+namespace kernelgate::reference {
+
+struct OutputRegion {
+  /// Its position among the graph's outputs.
+  std::size_t output;
+  Region region;
+};
+
+/// What it takes to compute some regions of a graph's outputs.
+struct Schedule {
+  struct Step {
+    Region region;
+    /// By operand.
+    std::vector<Region> needs = {};
+  };
+
+  Schedule(const Plan& plan, std::vector<OutputRegion> regions);
+
+  std::vector<OutputRegion> outputs;
+  /// By node; absent for one that the regions do not depend on.
+  std::vector<std::optional<Step>> steps;
+  /// The elements of its largest array, and no fewer than it holds at once.
+  double largest = 0;
+  double held = 0;
+  /// Its time, in steps on one element.
+  double work = 0;
+};
+
+/// Some outputs, cut into tiles. Tile i of each is evaluated with tile i of the others.
+struct Tiling {
+  std::vector<std::size_t> outputs;
+  /// Those of the first output, and of its tiles. The others are cut along the same axes.
+  Extents whole;
+  Extents tile;
+
+  std::int64_t count() const;
+  Schedule schedule(const Plan& plan, std::int64_t index = 0) const;
+};
+
+/// Covers each output that has elements once. Tiles fit a core's cache, unless such small ones
+/// would repeat much work.
+std::vector<Tiling> tilings_of(const Plan& plan);
+
+}  // namespace kernelgate::reference

@@ -1,0 +1,81 @@
+// How far one step of a sound kernel may be off. docs/derived-limits.md has each figure's source.
+#pragma once
+
+#include <optional>
+
+#include "reference/graph/graph.h"
+
+namespace kernelgate::reference {
+
+/// What an author accepts on purpose.
+enum class Allow : std::uint8_t { tf32, fast_math, fp8_accumulate };
+
+inline constexpr std::array<std::string_view, 3> kAllowNames{"tf32", "fast_math", "fp8_accumulate"};
+
+constexpr const auto& names_of(Allow /*any*/) {
+  return kAllowNames;
+}
+
+/// `typical` is `standard` with √n roundings for a sum of n terms of either sign. Single elements
+/// may exceed it, but their root mean square may not.
+enum class Bound : std::uint8_t { strict, standard, typical };
+
+struct BoundOptions {
+  /// The kernel's compute type C.
+  DType compute = DType::f32;
+  std::vector<Allow> allow = {};
+  bool has_nan_input = false;
+  /// The type that a matrix product may be rounded to before its bias is added, if any. PyTorch
+  /// fuses the two only for dense tensors.
+  std::optional<DType> product_before_bias = {};
+  /// If given, just the nodes from this step of the reference commit errors.
+  std::optional<std::string> only_step = {};
+
+  bool allows(Allow wanted) const { return std::ranges::count(allow, wanted) != 0; }
+};
+
+/// The figures for one node. As it is constructed, it allows no error at all.
+struct ErrorModel {
+  /// One rounding: relative, and absolute where the result is subnormal.
+  Extended roundoff = 0;
+  Extended underflow = 0;
+  /// Of an input, where it enters arithmetic.
+  Extended input = 0;
+  /// A function's own error is (relative + growth·|x|)·|f(x)| + absolute.
+  Extended relative = 0;
+  Extended growth = 0;
+  Extended absolute = 0;
+  /// An input or a result below this may be flushed to zero.
+  Extended flushed = 0;
+  /// What an operand of a matrix product may lose, relatively, unless TF32 holds it.
+  Extended operand = 0;
+  /// The range outside which a value is at the edge of its type.
+  Extended lowest = 0;
+  Extended highest = std::numeric_limits<Extended>::infinity();
+  /// The same for a sum, a factor or a root's argument, which a kernel may scale before or after
+  /// that step. For an input that is a factor, it bounds the square.
+  Extended rescaling_limit = std::numeric_limits<Extended>::infinity();
+  Bound bound = Bound::strict;
+  bool may_leak_nan = false;
+  /// Whether it is the sum of a mean. Welford's running mean rounds at every term, even a zero.
+  bool may_be_running_mean = false;
+
+  bool allows_plain_sums() const { return bound != Bound::strict; }
+  /// The roundings that a sum may commit in so many additions, each of Σ|term|.
+  double roundings(std::int64_t additions, bool is_zero_mean) const;
+};
+
+ErrorModel error_model(const Node& node, Bound bound, const BoundOptions& options);
+
+/// A shorter sum is held to its worst case alone.
+inline constexpr std::int64_t kFewestRandomTerms = 256;
+
+/// Whether the terms of a sum cancel as random ones of mean zero do, to within 5 deviations or so.
+template <class Number>
+bool is_zero_mean(Number sum, Number magnitudes, std::int64_t terms) {
+  constexpr Number kMostScore = 8;
+  return terms >= kFewestRandomTerms &&
+         std::abs(sum) * std::sqrt(static_cast<Number>(terms)) < kMostScore * magnitudes;
+}
+
+}  // namespace kernelgate::reference

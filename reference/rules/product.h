@@ -1,0 +1,147 @@
+// The error rule of a matrix product: that of a sum of products, taken a matrix at a time.
+#pragma once
+
+#include "reference/rules/arithmetic.h"
+#include "reference/rules/array.h"
+#include "reference/rules/exactness.h"
+#include "reference/rules/matrix.h"
+
+namespace kernelgate::reference {
+
+/// One matrix of an operand, taken apart.
+template <class Real>
+struct Factor {
+  using Number = Magnitude<Real>;
+
+  Factor(const Array<Real>& array, bool is_input, std::int64_t offset,
+         const Arithmetic<Real>& rules)
+      : values(array.layout.outer(1).extents.back(), array.length()),
+        sizes(values.rows, values.columns),
+        errors(values.rows, values.columns),
+        edge_rows(values.rows),
+        edge_columns(values.columns),
+        loss(is_input ? rules.input : 0) {
+    const std::int64_t row_stride = array.layout.outer(1).strides.back();
+    for (std::int64_t row = 0, index = 0; row < values.rows; ++row) {
+      for (std::int64_t column = 0; column < values.columns; ++column, ++index) {
+        const Bounded<Real>& x = array[offset + row * row_stride + column * array.stride()];
+        values.elements[index] = x.value;
+        sizes.elements[index] = x.is_finite() ? x.size() : 0;
+        errors.elements[index] = x.error() + truncation_of(x, rules);
+        if (x.is_kept_nan()) {
+          if (!kept_nans) kept_nans.emplace(values.rows, values.columns);
+          kept_nans->elements[index] = 1;
+        }
+        has_errors = has_errors || errors.elements[index] > 0;
+        if (!(is_input ? rules.entering(x, true) : x).passes_edge()) continue;
+        edge_rows[row] = true;
+        edge_columns[column] = true;
+      }
+    }
+  }
+
+  /// What TF32 may take from an element. It holds every f16 and bf16 value as it is.
+  static Number truncation_of(const Bounded<Real>& x, const Arithmetic<Real>& rules) {
+    constexpr int kBitsOfTf32 = 11;
+    if (rules.operand == 0 || !x.is_finite()) return 0;
+    const bool is_held = x.error() == 0 && fits_bits<kBitsOfTf32>(x.near());
+    return is_held ? 0 : rules.operand * (x.size() + x.error());
+  }
+
+  /// 1 for each element that cannot be zero, and 0 for the others.
+  Matrix<Number> nonzeros() const {
+    Matrix<Number> flags(values.rows, values.columns);
+    for (std::size_t index = 0; index < flags.elements.size(); ++index) {
+      const Bounded<Real> x(values.elements[index], errors.elements[index]);
+      flags.elements[index] = x.may_be_zero() ? 0 : 1;
+    }
+    return flags;
+  }
+
+  Matrix<Real> values;
+  Matrix<Number> sizes;
+  Matrix<Number> errors;
+  /// 1 for each NaN that a kernel must keep, if there is any.
+  std::optional<Matrix<Number>> kept_nans;
+  bool has_errors = false;
+  std::vector<bool> edge_rows;
+  std::vector<bool> edge_columns;
+  /// A further error that is the same share of every element.
+  Number loss;
+};
+
+/// (|a| + its errors)·(|b| + its errors) − |a|·|b|, without the cancellation.
+template <class Real>
+std::vector<Magnitude<Real>> carried_errors(const Factor<Real>& a, const Factor<Real>& b) {
+  std::vector<Magnitude<Real>> carried(a.values.rows * b.values.columns);
+  if (b.has_errors) carried = (a.sizes * b.errors).elements;
+  if (!a.has_errors) return carried;
+  Matrix reach = b.sizes;
+  std::ranges::transform(reach.elements, b.errors.elements, reach.elements.begin(), std::plus());
+  std::ranges::transform(carried, (a.errors * reach).elements, carried.begin(), std::plus());
+  return carried;
+}
+
+/// A NaN is kept wherever it meets a factor that cannot be zero.
+template <class Real>
+void keep_nans(const Factor<Real>& a, const Factor<Real>& b, Bounded<Real>* out) {
+  const auto keep_where = [out](const Matrix<Magnitude<Real>>& meetings) {
+    for (std::size_t index = 0; index < meetings.elements.size(); ++index) {
+      out[index] = out[index].keeping_nan(meetings.elements[index] > 0);
+    }
+  };
+  if (a.kept_nans) keep_where(*a.kept_nans * b.nonzeros());
+  if (b.kept_nans) keep_where(a.nonzeros() * *b.kept_nans);
+}
+
+/// What one running sum loses of an element of the product.
+template <class Real>
+Magnitude<Real> running_loss(const Matrix<Real>& a, const Matrix<Real>& b, std::int64_t row,
+                             std::int64_t column, Magnitude<Real> roundoff) {
+  PlainSum<Magnitude<Real>> sum;
+  for (std::int64_t term = 0; term < a.columns; ++term) {
+    sum.add(approximate(a.elements[row * a.columns + term]) *
+            approximate(b.elements[term * b.columns + column]));
+  }
+  return sum.loss(roundoff);
+}
+
+/// Returns whether any of its sums has terms of mean zero. Unless `known` is null, it has the
+/// values.
+template <class Real>
+bool multiply_matrices(const Factor<Real>& a, const Factor<Real>& b, const Arithmetic<Real>& rules,
+                       const Bounded<Real>* known, Bounded<Real>* out) {
+  using Number = Magnitude<Real>;
+  const std::int64_t terms = a.values.columns;
+  const Matrix values = known != nullptr ? Matrix<Real>(0, 0) : a.values * b.values;
+  const Matrix magnitudes = a.sizes * b.sizes;
+  const std::vector<Number> carried = carried_errors(a, b);
+  const Number lost = a.loss + b.loss + a.loss * b.loss;
+  // √n roundings already leave room for a matrix unit that truncates, so they are not doubled.
+  const Number worst = rules.model.roundings(terms, false) * rules.roundoff;
+  const Number usual = rules.model.bound == Bound::typical
+                           ? rules.model.roundings(terms, true) * rules.roundoff / 2
+                           : worst;
+  // The doubled roundings of a matrix unit cover any order of a shorter sum.
+  const bool may_run_long = rules.model.allows_plain_sums() && terms > 2 * sum_roundings(terms);
+  bool has_zero_mean = false;
+  for (std::int64_t row = 0, index = 0; row < magnitudes.rows; ++row) {
+    for (std::int64_t column = 0; column < magnitudes.columns; ++column, ++index) {
+      const Real& value = known != nullptr ? known[index].value : values.elements[index];
+      const bool cancels = is_zero_mean(approximate(value), magnitudes.elements[index], terms);
+      const Number reach = magnitudes.elements[index] + carried[index];
+      Number rounded = (lost + (cancels ? usual : worst) * (1 + lost)) * reach;
+      if (may_run_long && !cancels)
+        rounded += running_loss(a.values, b.values, row, column, rules.roundoff);
+      const Number least = reach == 0 ? 0 : terms * std::max(rules.underflow, rules.flushed);
+      out[index] =
+          rules.result(value, carried[index] + rounded, 0, least,
+                       a.edge_rows[row] || b.edge_columns[column] || reach > rules.rescaling_limit);
+      has_zero_mean = has_zero_mean || cancels;
+    }
+  }
+  keep_nans(a, b, out);
+  return has_zero_mean;
+}
+
+}  // namespace kernelgate::reference
