@@ -37,9 +37,7 @@ Tensors nudged(const Tensors& right, double roundings) {
 }
 
 std::string verdicts_on(const CaseInputs& inputs) {
-  Tensors right = inputs.make_outputs();
-  const Call call = inputs.call(right);
-  reference::write_outputs(call, inputs.op->reference.fast(call.dtype()));
+  const Tensors right = inputs.reference_outputs();
   std::vector<KernelOutputs> results;
   for (const double roundings : {2, 24, 400}) {
     results.push_back({nudged(right, roundings), Level::strict});

@@ -97,7 +97,7 @@ class GraphBuilder {
   void expect(std::string_view output, Value value);
 
   /// The graph of all that has been expected. The builder must outlive it.
-  BoundGraph finish(Edges edges);
+  BoundGraph finish();
 
  private:
   friend class Value;
@@ -121,6 +121,8 @@ struct Stage {
   void (*formula)(GraphBuilder&);
   /// Whether it runs for each member of the main input, which is a list.
   bool is_for_each_member = false;
+  /// As in BoundGraph.
+  bool are_tiles_independent = true;
 };
 
 /// The stages run in order, and each output is expected by one of them.

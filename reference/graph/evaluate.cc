@@ -43,6 +43,8 @@ class Evaluator {
   }
 
  private:
+  using Number = Magnitude<Real>;
+
   Array<Real> part_of(std::size_t node, Region region, Bound bound) const {
     if (region.elements() == 0) return Array<Real>::make(region.extents);
     std::ranges::transform(region.first, schedule_.steps[node]->region.first, region.first.begin(),
@@ -81,11 +83,10 @@ class Evaluator {
       // The result can then overwrite them. Those at `standard` may yet stand in for `typical`.
       if (bound != Bound::standard || bounds_.back() == bound) release_operands(index, bound);
       if (errs) round_before_bias(node, bound, operands);
-      ErrorModel model = errs ? error_model(node, bound, options_) : ErrorModel();
+      auto model = errs ? error_model<Number>(node, bound, options_) : ErrorModel<Number>();
       model.may_be_running_mean = step.is_sum_of_mean && model.allows_plain_sums();
-      NodeRules<Real> rules{
-          plan_, node, step, part, leaves_, Functions<Real>(model), std::move(operands),
-          known, seen_};
+      NodeRules<Real> rules{plan_, node, step, part, leaves_, {{model}}, std::move(operands),
+                            known, seen_};
       known = &(values_[index][bound] = node.primitive->rule.template in<Real>()(rules));
     }
   }
@@ -94,10 +95,10 @@ class Evaluator {
   void round_before_bias(const Node& node, Bound bound, std::vector<Array<Real>>& operands) const {
     if (!options_.product_before_bias || !node.is("add")) return;
     const DType storage = *options_.product_before_bias;
-    const Arithmetic<Real> rules(
-        error_model({.primitive = primitive_named("store"), .dtype = storage}, bound, options_));
+    const Arithmetic<Real> rules{error_model<Number>(
+        {.primitive = primitive_named("store"), .dtype = storage}, bound, options_)};
     const auto rounded = [&](const Bounded<Real>& x) {
-      return rules.may_round(x, format_of<Magnitude<Real>>(storage));
+      return rules.may_round(x, format_of<Number>(storage));
     };
     for (std::size_t side = 0; side < 2; ++side) {
       if (plan_.graph->nodes[node.operands[1 - side]].is("addend"))

@@ -8,7 +8,7 @@ namespace {
 /// The live values of so many elements fit a core's own cache.
 constexpr double kTileElements = 1 << 13;
 /// The most work for each element that one halving of a tile may leave, and that all of them may.
-constexpr double kMostGrowth = 1.1;
+constexpr double kMostGrowth = 1.15;
 constexpr double kMostRepetition = 1.5;
 /// Past so many elements at once, memory matters more than time.
 constexpr double kManyElements = 1 << 26;

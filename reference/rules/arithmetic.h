@@ -4,15 +4,13 @@
 #pragma once
 
 #include "reference/rules/bounded.h"
-#include "reference/rules/plain_sum.h"
 
 namespace kernelgate::reference {
 
 template <class Real>
-struct Arithmetic : ErrorConstants<Magnitude<Real>> {
+struct Arithmetic : ErrorModel<Magnitude<Real>> {
   using Value = Bounded<Real>;
   using Number = Magnitude<Real>;
-  using ErrorConstants<Number>::ErrorConstants;
 
   /// An input as it enters arithmetic. Near either end of the range, the order of a product's
   /// factors matters.
@@ -92,8 +90,8 @@ struct Arithmetic : ErrorConstants<Magnitude<Real>> {
 
   /// A kernel may start the accumulator of a product from `x`, which then shares in its roundings.
   Value addend(const Value& x, std::int64_t terms) const {
-    if (!x.is_finite() || this->model.bound == Bound::strict) return x;
-    const Number roundings = this->model.roundings(terms, terms >= kFewestRandomTerms);
+    if (!x.is_finite() || this->bound == Bound::strict) return x;
+    const Number roundings = this->roundings(terms, terms >= kFewestRandomTerms);
     return {x.value, x.error() + roundings * this->roundoff * x.size(), x.is_at_edge()};
   }
 
@@ -138,8 +136,8 @@ struct Arithmetic : ErrorConstants<Magnitude<Real>> {
               bool drops_an_input) const {
     const Value result = select(condition, yes, no);
     const Value& dropped = condition.near() != 0 ? no : yes;
-    const bool may_leak = this->model.may_leak_nan && result.is_finite() &&
-                          std::isnan(dropped.near()) && (dropped.is_at_edge() || !drops_an_input);
+    const bool may_leak = this->may_leak_nan && result.is_finite() && std::isnan(dropped.near()) &&
+                          (dropped.is_at_edge() || !drops_an_input);
     return {result.value, result.error(), result.is_at_edge() || may_leak};
   }
 

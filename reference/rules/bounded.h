@@ -48,26 +48,4 @@ class Bounded {
   Magnitude<Real> signed_error_;
 };
 
-/// An ErrorModel in the type that the errors have.
-template <class Number>
-struct ErrorConstants {
-  explicit ErrorConstants(const ErrorModel& from)
-      : model(from),
-        roundoff(from.roundoff),
-        underflow(from.underflow),
-        input(from.input),
-        relative(from.relative),
-        growth(from.growth),
-        absolute(from.absolute),
-        flushed(from.flushed),
-        operand(from.operand),
-        lowest(from.lowest),
-        highest(from.highest),
-        rescaling_limit(from.rescaling_limit) {}
-
-  ErrorModel model;
-  Number roundoff, underflow, input, relative, growth, absolute, flushed, operand, lowest, highest,
-      rescaling_limit;
-};
-
 }  // namespace kernelgate::reference

@@ -1,13 +1,12 @@
 #include "reference/rules/error_model.h"
 
-#include "reference/rules/plain_sum.h"
-
 namespace kernelgate::reference {
 namespace {
 
-void add_standard(const Node& node, const BoundOptions& options, ErrorModel& model) {
+template <class Number>
+void add_standard(const Node& node, const BoundOptions& options, ErrorModel<Number>& model) {
   const Function& function = node.primitive->function;
-  const Format<Extended>& compute = format_of(options.compute);
+  const auto& compute = format_of<Number>(options.compute);
   model.input = 2 * compute.unit_roundoff;
   model.absolute = function.absolute_roundings * model.roundoff;
   if (options.compute == DType::f32) model.flushed = compute.smallest_normal;
@@ -37,28 +36,26 @@ DType arithmetic_type(const Node& node, Bound bound, const BoundOptions& options
 
 }  // namespace
 
-double ErrorModel::roundings(std::int64_t additions, bool is_zero_mean) const {
-  constexpr double kStrictRoundings = 8;
-  const double any_order = sum_roundings(std::max<std::int64_t>(additions, 0));
-  if (bound == Bound::strict) return std::min(any_order, kStrictRoundings);
-  return bound == Bound::typical && is_zero_mean ? std::sqrt(any_order) : any_order;
-}
-
-ErrorModel error_model(const Node& node, Bound bound, const BoundOptions& options) {
+template <class Number>
+ErrorModel<Number> error_model(const Node& node, Bound bound, const BoundOptions& options) {
   if (!is_float(node.dtype)) return {};
   if (node.is("store") && bound == Bound::strict) return {};
-  const Format<Extended>& format = format_of(arithmetic_type(node, bound, options));
-  const Format<Extended>& compute = format_of(options.compute);
-  ErrorModel model{.roundoff = format.unit_roundoff,
-                   .underflow = format.smallest_subnormal(),
-                   .relative = (2 * node.primitive->function.ulps + 1) * format.unit_roundoff,
-                   .lowest = compute.smallest_normal / compute.unit_roundoff,
-                   .highest = format.largest / 4,
-                   .rescaling_limit = compute.largest * compute.unit_roundoff,
-                   .bound = bound,
-                   .may_leak_nan = options.has_nan_input};
+  const auto& format = format_of<Number>(arithmetic_type(node, bound, options));
+  const auto& compute = format_of<Number>(options.compute);
+  ErrorModel<Number> model{
+      .roundoff = format.unit_roundoff,
+      .underflow = format.smallest_subnormal(),
+      .relative = (2 * node.primitive->function.ulps + 1) * format.unit_roundoff,
+      .lowest = compute.smallest_normal / compute.unit_roundoff,
+      .highest = format.largest / 4,
+      .rescaling_limit = compute.largest * compute.unit_roundoff,
+      .bound = bound,
+      .may_leak_nan = options.has_nan_input};
   if (bound != Bound::strict) add_standard(node, options, model);
   return model;
 }
+
+template ErrorModel<Extended> error_model(const Node&, Bound, const BoundOptions&);
+template ErrorModel<double> error_model(const Node&, Bound, const BoundOptions&);
 
 }  // namespace kernelgate::reference

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "reference/graph/graph.h"
+#include "reference/rules/plain_sum.h"
 
 namespace kernelgate::reference {
 
@@ -35,26 +36,27 @@ struct BoundOptions {
 };
 
 /// The figures for one node. As it is constructed, it allows no error at all.
+template <class Number>
 struct ErrorModel {
   /// One rounding: relative, and absolute where the result is subnormal.
-  Extended roundoff = 0;
-  Extended underflow = 0;
+  Number roundoff = 0;
+  Number underflow = 0;
   /// Of an input, where it enters arithmetic.
-  Extended input = 0;
+  Number input = 0;
   /// A function's own error is (relative + growth·|x|)·|f(x)| + absolute.
-  Extended relative = 0;
-  Extended growth = 0;
-  Extended absolute = 0;
+  Number relative = 0;
+  Number growth = 0;
+  Number absolute = 0;
   /// An input or a result below this may be flushed to zero.
-  Extended flushed = 0;
+  Number flushed = 0;
   /// What an operand of a matrix product may lose, relatively, unless TF32 holds it.
-  Extended operand = 0;
+  Number operand = 0;
   /// The range outside which a value is at the edge of its type.
-  Extended lowest = 0;
-  Extended highest = std::numeric_limits<Extended>::infinity();
+  Number lowest = 0;
+  Number highest = std::numeric_limits<Number>::infinity();
   /// The same for a sum, a factor or a root's argument, which a kernel may scale before or after
   /// that step. For an input that is a factor, it bounds the square.
-  Extended rescaling_limit = std::numeric_limits<Extended>::infinity();
+  Number rescaling_limit = std::numeric_limits<Number>::infinity();
   Bound bound = Bound::strict;
   bool may_leak_nan = false;
   /// Whether it is the sum of a mean. Welford's running mean rounds at every term, even a zero.
@@ -62,10 +64,17 @@ struct ErrorModel {
 
   bool allows_plain_sums() const { return bound != Bound::strict; }
   /// The roundings that a sum may commit in so many additions, each of Σ|term|.
-  double roundings(std::int64_t additions, bool is_zero_mean) const;
+  double roundings(std::int64_t additions, bool is_zero_mean) const {
+    constexpr double kStrictRoundings = 8;
+    const double any_order = sum_roundings(std::max<std::int64_t>(additions, 0));
+    if (bound == Bound::strict) return std::min(any_order, kStrictRoundings);
+    return bound == Bound::typical && is_zero_mean ? std::sqrt(any_order) : any_order;
+  }
 };
 
-ErrorModel error_model(const Node& node, Bound bound, const BoundOptions& options);
+/// `Number` is Extended or double.
+template <class Number>
+ErrorModel<Number> error_model(const Node& node, Bound bound, const BoundOptions& options);
 
 /// A shorter sum is held to its worst case alone.
 inline constexpr std::int64_t kFewestRandomTerms = 256;

@@ -10,7 +10,6 @@ template <class Real>
 struct Functions : Arithmetic<Real> {
   using Value = Bounded<Real>;
   using Number = Magnitude<Real>;
-  using Arithmetic<Real>::Arithmetic;
 
   /// `value` is the function's at `x`.
   Value function(const Function& function, const Value& x, const Real& value) const {

@@ -118,12 +118,11 @@ bool multiply_matrices(const Factor<Real>& a, const Factor<Real>& b, const Arith
   const std::vector<Number> carried = carried_errors(a, b);
   const Number lost = a.loss + b.loss + a.loss * b.loss;
   // √n roundings already leave room for a matrix unit that truncates, so they are not doubled.
-  const Number worst = rules.model.roundings(terms, false) * rules.roundoff;
-  const Number usual = rules.model.bound == Bound::typical
-                           ? rules.model.roundings(terms, true) * rules.roundoff / 2
-                           : worst;
+  const Number worst = rules.roundings(terms, false) * rules.roundoff;
+  const Number usual =
+      rules.bound == Bound::typical ? rules.roundings(terms, true) * rules.roundoff / 2 : worst;
   // The doubled roundings of a matrix unit cover any order of a shorter sum.
-  const bool may_run_long = rules.model.allows_plain_sums() && terms > 2 * sum_roundings(terms);
+  const bool may_run_long = rules.allows_plain_sums() && terms > 2 * sum_roundings(terms);
   bool has_zero_mean = false;
   for (std::int64_t row = 0, index = 0; row < magnitudes.rows; ++row) {
     for (std::int64_t column = 0; column < magnitudes.columns; ++column, ++index) {

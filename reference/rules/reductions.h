@@ -27,11 +27,11 @@ class Summation {
   }
 
   Value total(const Arithmetic<Real>& rules) const {
-    const std::int64_t additions = terms_ + (rules.model.may_be_running_mean ? zeros_ : 0) - 1;
+    const std::int64_t additions = terms_ + (rules.may_be_running_mean ? zeros_ : 0) - 1;
     const Magnitude<Real> reach = magnitudes_ + errors_;
     const Magnitude<Real> rounded =
-        rules.model.roundings(additions, is_zero_mean()) * rules.roundoff * reach;
-    const Magnitude<Real> lost = rules.model.allows_plain_sums() ? plain_.loss(rules.roundoff) : 0;
+        rules.roundings(additions, is_zero_mean()) * rules.roundoff * reach;
+    const Magnitude<Real> lost = rules.allows_plain_sums() ? plain_.loss(rules.roundoff) : 0;
     return rules
         .result(sum_.value(), errors_ + rounded + lost, 0, 0,
                 is_at_edge_ || reach > rules.rescaling_limit)

@@ -186,4 +186,11 @@ Tensors CaseInputs::make_outputs() const {
                          const TensorType& type) { return Tensor(type.dtype, type.shape); });
 }
 
+Tensors CaseInputs::reference_outputs() const {
+  Tensors outputs = make_outputs();
+  const Call whole = call(outputs);
+  reference::write_outputs(whole, op->reference.fast(whole.dtype()));
+  return outputs;
+}
+
 }  // namespace kernelgate::verify

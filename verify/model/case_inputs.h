@@ -92,6 +92,8 @@ struct CaseInputs {
       const std::function<Tensor(const OutputSpec&, std::size_t, const TensorType&)>& make) const;
   /// The same, in uninitialised host memory.
   Tensors make_outputs() const;
+  /// The same, with the fast reference's values, each rounded once.
+  Tensors reference_outputs() const;
 };
 
 }  // namespace kernelgate::verify

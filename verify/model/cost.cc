@@ -24,30 +24,22 @@ std::int64_t full_size_input_bytes(const Schema& schema, DType dtype) {
 
 }  // namespace
 
-CostFunction per_element_cost(const Schema& schema, const Traffic& traffic) {
-  return [&schema, traffic](const Sizes& sizes, DType dtype) {
+CostFunction per_element_cost(const Schema& schema, const Traffic& traffic, bool is_graph) {
+  // About so many nodes of a graph see each element. A tile holds a few values of each in a row.
+  const double steps = is_graph ? 12 : 1;
+  const double column_bytes = kRunningSumBytesPerColumn + (is_graph ? 256 : 0);
+  return [&schema, traffic, steps, column_bytes](const Sizes& sizes, DType dtype) {
     const double elements = product_of(sizes);
     const bool is_matrix = sizes.contains("rows");
     const double statistics = is_matrix ? kStatisticsBytesPerRow * sizes.at("rows") : 0;
-    const double sums = is_matrix ? kRunningSumBytesPerColumn * sizes.at("columns") : 0;
     const double inputs = elements * full_size_input_bytes(schema, dtype);
-    return Cost{.traffic_bytes = elements * bytes_moved(traffic, dtype),
-                .operations = elements,
-                .input_bytes = inputs,
-                // Each full-size input may have an output to match, and there may be a mask.
-                .output_bytes = inputs + elements + statistics,
-                .reference_bytes = statistics + sums};
-  };
-}
-
-CostFunction per_element_graph_cost(const Schema& schema, const Traffic& traffic) {
-  // About so many nodes see each element. A tile holds a few values of each element of a row.
-  constexpr double kSteps = 12;
-  constexpr double kBytesPerColumn = 256;
-  return [plain = per_element_cost(schema, traffic)](const Sizes& sizes, DType dtype) {
-    Cost cost = plain(sizes, dtype);
-    cost.operations *= kSteps;
-    if (sizes.contains("rows")) cost.reference_bytes += kBytesPerColumn * sizes.at("columns");
+    Cost cost{.traffic_bytes = elements * bytes_moved(traffic, dtype),
+              .operations = elements * steps,
+              .input_bytes = inputs,
+              // Each full-size input may have an output to match, and there may be a mask.
+              .output_bytes = inputs + elements + statistics,
+              .reference_bytes = statistics + (is_matrix ? column_bytes * sizes.at("columns") : 0)};
+    if (traffic.amend != nullptr) traffic.amend(cost, sizes, dtype);
     return cost;
   };
 }

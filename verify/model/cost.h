@@ -30,12 +30,11 @@ struct Traffic {
   int bytes = 0;
   /// One more of the storage type if that is narrower than the compute type.
   bool narrow_copy = false;
+  /// Adds what the operator takes beyond that.
+  void (*amend)(Cost&, const Sizes&, DType) = nullptr;
 };
 
 /// For an operator that does a fixed amount of work on each element of its main input.
-CostFunction per_element_cost(const Schema& schema, const Traffic& traffic);
-
-/// The same, where its reference is a graph.
-CostFunction per_element_graph_cost(const Schema& schema, const Traffic& traffic);
+CostFunction per_element_cost(const Schema& schema, const Traffic& traffic, bool is_graph);
 
 }  // namespace kernelgate::verify

@@ -74,11 +74,6 @@ struct Operator {
   std::string_view name() const { return schema->name; }
 };
 
-/// A pointer to a schema that lasts as long as the program, as the library's do.
-inline std::shared_ptr<const Schema> unowned(const Schema& schema) {
-  return {std::shared_ptr<void>(), &schema};
-}
-
 /// Operators by name, in any letter case. Copies share them, so each keeps its address.
 class Operators {
  public:

@@ -43,16 +43,16 @@ CaseInputs varied(Case description, std::uint64_t seed) {
   std::vector extents(description.shape.extents().begin(), description.shape.extents().end());
   if (!extents.empty())
     extents.back() += static_cast<std::int64_t>(stable_hash("width", seed) >> 59);
-  const Shape fitting =
+  const Shape usual =
       std::exchange(description.shape, description.op->dimensions->nearest(Shape(extents)));
   // A saved definition may have no graph for that width.
-  if (cost_of(description).operations == 0) description.shape = fitting;
+  if (cost_of(description).operations == 0) description.shape = usual;
   CaseInputs case_inputs = make_case_inputs(description, seed);
   vary_factors(case_inputs, seed);
   return case_inputs;
 }
 
-void run_multi_call_test(const Case& description, std::uint64_t seed, MultiCallRun& calls) {
+void test_for_bias(const Case& description, std::uint64_t seed, MultiCallRun& calls) {
   std::map<std::string, std::pair<MeanErrors, MeanErrors>> tendencies;
   for (int call = 1; call <= kCalls; ++call) {
     const std::string step = fmt::format("in call {}", call);
@@ -81,7 +81,7 @@ void run_multi_call_test(const Case& description, std::uint64_t seed, MultiCallR
 
 const MultiCallTest& rounding_bias_test() {
   // Short rows keep the errors of sums below that of the last rounding.
-  static const MultiCallTest test{"rounding_bias", {7, 41}, run_multi_call_test, kCalls};
+  static const MultiCallTest test{"rounding_bias", {7, 41}, test_for_bias, kCalls};
   return test;
 }
 

@@ -86,11 +86,7 @@ class Loop {
       outputs_ = std::move(result->outputs);
       lacks_outputs = !calls_.judgement().unchecked.empty();
     }
-    if (lacks_outputs) {
-      Tensors exact = case_inputs.make_outputs();
-      write_outputs(case_inputs.call(exact), case_inputs.op->reference.fast(case_.dtype));
-      outputs_.merge(exact);
-    }
+    if (lacks_outputs) outputs_.merge(case_inputs.reference_outputs());
     for (const auto& [name, list] : outputs_) {
       const std::string_view input =
           case_inputs.schema().outputs[case_inputs.schema().output_index(name)].replaces;

@@ -103,11 +103,9 @@ std::vector<std::string> adamw_switches() {
 }  // namespace
 
 void add_adamw(Operators& operators) {
-  operators.add(
-      {.schema = unowned(adamw_schema()),
-       .dimensions = element_dimensions(),
-       .cost = per_element_graph_cost(adamw_schema(),
-                                      {.storage = 1, .compute = 6, .narrow_copy = true}),
+  operators.add(library_operator(
+      adamw_schema(), {.storage = 1, .compute = 6, .narrow_copy = true},
+      {.dimensions = element_dimensions(),
        .reference = staged_reference({{adamw_moments, true}, {adamw_weights, true}, {adamw_powers}},
                                      {"moment1_out", "moment2_out"}),
        .cases = {.switches = adamw_switches(),
@@ -126,8 +124,7 @@ void add_adamw(Operators& operators) {
                  .factors = {"learning_rate", "beta1_pow", "beta2_pow"},
                  .edition = 2},
        // A small rate keeps the weights ordinary over many timed steps.
-       .benchmark = {.probe = Probe::update, .options = "in_place/learning_rate=0.0001"},
-       .add_selftests = add_adamw_selftests});
+       .benchmark = {.probe = Probe::update, .options = "in_place/learning_rate=0.0001"}}));
 }
 
 }  // namespace kernelgate::verify

@@ -33,29 +33,23 @@ OptionChoices later_unscale_corners() {
   return corners;
 }
 
-Operator check_finite_and_unscale_operator() {
-  const Schema& schema = check_finite_and_unscale_schema();
-  return {.schema = unowned(schema),
-          .dimensions = element_dimensions(),
-          .cost = per_element_cost(schema, {.storage = 2}),
-          .reference = reference::check_finite_and_unscale_reference(),
-          .cases = {.switches = kListSwitches,
-                    .axes = unscale_axes,
-                    .rare = {"long_list"},
-                    // In the last, only the rounding to bf16 overflows.
-                    .corners = {"3x40/nan_last/scale=1", "3x40/nan_last/scale=1/in_place",
-                                "3x40/nan_first/long_list", "3x40/near_overflow/scale=0.9975"},
-                    .later_corners = later_unscale_corners(),
-                    .make_inputs = make_unscale_inputs,
-                    .multi_call_tests = {&rounding_bias_test(), &training_steps_test()},
-                    .factors = {"scale"}},
-          .add_selftests = add_check_finite_and_unscale_selftests};
-}
-
 }  // namespace
 
 void add_check_finite_and_unscale(Operators& operators) {
-  operators.add(check_finite_and_unscale_operator());
+  operators.add(library_operator(
+      check_finite_and_unscale_schema(), {.storage = 2},
+      {.dimensions = element_dimensions(),
+       .reference = reference::check_finite_and_unscale_reference(),
+       .cases = {.switches = kListSwitches,
+                 .axes = unscale_axes,
+                 .rare = {"long_list"},
+                 // In the last, only the rounding to bf16 overflows.
+                 .corners = {"3x40/nan_last/scale=1", "3x40/nan_last/scale=1/in_place",
+                             "3x40/nan_first/long_list", "3x40/near_overflow/scale=0.9975"},
+                 .later_corners = later_unscale_corners(),
+                 .make_inputs = make_unscale_inputs,
+                 .multi_call_tests = {&rounding_bias_test(), &training_steps_test()},
+                 .factors = {"scale"}}}));
 }
 
 }  // namespace kernelgate::verify

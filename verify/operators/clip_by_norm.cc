@@ -3,34 +3,27 @@
 namespace kernelgate::verify {
 namespace {
 
-std::vector<OptionChoices> clip_axes(DType /*dtype*/) {
-  return {{"max_norm=0.75", "max_norm=10", "max_norm=1e6", "max_norm=0.001f", "max_norm=1e-40f",
-           "max_norm=1e30f", "max_norm=inf"}};
-}
-
-Operator clip_by_norm_operator() {
-  const Schema& schema = clip_by_norm_schema();
-  return {.schema = unowned(schema),
-          .dimensions = element_dimensions(),
-          .cost = per_element_cost(schema, {.storage = 3}),
-          .reference = reference::clip_by_norm_reference(),
-          .cases = {.axes = clip_axes,
-                    // The norm of the first two is 7.
-                    .corners = {"100/constant/max_norm=6.999f", "100/constant/max_norm=7.001f",
-                                "2x131071/large_square_first"},
-                    .later_corners = {"131x263/nan_middle", "131x263/inf_middle",
-                                      "131x263/unit_norm/max_norm=1", "3x40/tiny/max_norm=1e-7f"},
-                    .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
-                    .multi_call_tests = {&rounding_bias_test(), &training_steps_test()},
-                    .factors = {"max_norm"},
-                    .huge = "max_norm=10000"},
-          .add_selftests = add_clip_by_norm_selftests};
-}
+const auto kClipAxes =
+    in_every_type({{"max_norm=0.75", "max_norm=10", "max_norm=1e6", "max_norm=0.001f",
+                    "max_norm=1e-40f", "max_norm=1e30f", "max_norm=inf"}});
 
 }  // namespace
 
 void add_clip_by_norm(Operators& operators) {
-  operators.add(clip_by_norm_operator());
+  operators.add(library_operator(
+      clip_by_norm_schema(), {.storage = 3},
+      {.dimensions = element_dimensions(),
+       .reference = reference::clip_by_norm_reference(),
+       .cases = {.axes = kClipAxes,
+                 // The norm of the first two is 7.
+                 .corners = {"100/constant/max_norm=6.999f", "100/constant/max_norm=7.001f",
+                             "2x131071/large_square_first"},
+                 .later_corners = {"131x263/nan_middle", "131x263/inf_middle",
+                                   "131x263/unit_norm/max_norm=1", "3x40/tiny/max_norm=1e-7f"},
+                 .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
+                 .multi_call_tests = {&rounding_bias_test(), &training_steps_test()},
+                 .factors = {"max_norm"},
+                 .huge = "max_norm=10000"}}));
 }
 
 }  // namespace kernelgate::verify

@@ -1,4 +1,3 @@
-#include "verify/operators/forward.h"
 #include "verify/operators/layer_norm.h"
 #include "verify/operators/parts.h"
 
@@ -66,10 +65,9 @@ const Shape kLargeLogits{2048, 50257};
 
 const std::vector<std::string> kLabelSwitches{"some_ignored", "bad_labels", "other_statistics"};
 
-std::vector<OptionChoices> loss_axes(DType /*dtype*/) {
-  return {{"", "label_smoothing=0.1f"},
-          {"", "some_ignored", "some_ignored/ignore_index=1", "bad_labels"}};
-}
+const auto kLossAxes =
+    in_every_type({{"", "label_smoothing=0.1f"},
+                   {"", "some_ignored", "some_ignored/ignore_index=1", "bad_labels"}});
 
 /// Uniform, but with both ends of a row often. Every other one is special if a switch says so.
 Tensor make_labels(const InputMaker& make, std::uint64_t key) {
@@ -111,34 +109,31 @@ void make_loss_grad_inputs(InputMaker& make) {
 }  // namespace
 
 void add_cross_entropy(Operators& operators) {
-  operators.add({.schema = unowned(cross_entropy_schema()),
-                 .dimensions = row_dimensions("", {}),
-                 .cost = per_element_graph_cost(cross_entropy_schema(), {.storage = 1}),
-                 .reference = staged_reference({{row_losses}}),
-                 .cases = {.switches = kLabelSwitches,
-                           .axes = loss_axes,
-                           .corners = {"41/normal", "11x37/normal/bad_labels",
-                                       "3x40/normal/label_smoothing=1", "3x1/inf_last",
-                                       "4x50257/leading_inf", "2x50257/ramp/label_smoothing=0.1f",
-                                       "2x50257/far_below/label_smoothing=0.1f"},
-                           .make_inputs = make_loss_inputs,
-                           .edition = 2},
-                 .benchmark = {.probe = Probe::read, .large = kLargeLogits},
-                 .add_selftests = add_cross_entropy_selftests});
-  operators.add(
-      {.schema = unowned(cross_entropy_grad_schema()),
-       .dimensions = row_dimensions("", {}),
-       .cost = per_element_graph_cost(cross_entropy_grad_schema(), {.storage = 2}),
+  operators.add(library_operator(
+      cross_entropy_schema(), {.storage = 1},
+      {.dimensions = row_dimensions("", {}),
+       .reference = staged_reference({{row_losses}}),
+       .cases = {.switches = kLabelSwitches,
+                 .axes = kLossAxes,
+                 .corners = {"41/normal", "11x37/normal/bad_labels",
+                             "3x40/normal/label_smoothing=1", "3x1/inf_last", "4x50257/leading_inf",
+                             "2x50257/ramp/label_smoothing=0.1f",
+                             "2x50257/far_below/label_smoothing=0.1f"},
+                 .make_inputs = make_loss_inputs,
+                 .edition = 2},
+       .benchmark = {.probe = Probe::read, .large = kLargeLogits}}));
+  operators.add(library_operator(
+      cross_entropy_grad_schema(), {.storage = 2},
+      {.dimensions = row_dimensions("", {}),
        .reference = staged_reference({{logit_gradients}}, {}, Edges::advisory),
        .cases = {.switches = kLabelSwitches,
-                 .axes = loss_axes,
+                 .axes = kLossAxes,
                  .corners = {"41/normal", "11x37/normal/bad_labels", "3x40/normal/other_statistics",
                              "3x40/scale_30/other_statistics", "4x50257/normal/in_place"},
                  .make_inputs = make_loss_grad_inputs,
                  .multi_call_tests = {&rounding_bias_test()},
                  .edition = 2},
-       .benchmark = {.large = kLargeLogits},
-       .add_selftests = add_cross_entropy_grad_selftests});
+       .benchmark = {.large = kLargeLogits}}));
 }
 
 }  // namespace kernelgate::verify

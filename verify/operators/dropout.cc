@@ -5,14 +5,12 @@
 namespace kernelgate::verify {
 namespace {
 
-std::vector<OptionChoices> dropout_grad_axes(DType /*dtype*/) {
-  return {{"p=0.1f", "", "p=0", "p=1", "p=0.999f"},
-          {"", "mode=downgrade_in_infer"},
-          {"", "is_test=true"}};
-}
+const auto kDropoutGradAxes = in_every_type({{"p=0.1f", "", "p=0", "p=1", "p=0.999f"},
+                                             {"", "mode=downgrade_in_infer"},
+                                             {"", "is_test=true"}});
 
 std::vector<OptionChoices> dropout_axes(DType dtype) {
-  std::vector<OptionChoices> axes = dropout_grad_axes(dtype);
+  std::vector<OptionChoices> axes = kDropoutGradAxes(dtype);
   axes.push_back({"seed=7", "seed=18446744073709551557/offset=12345678901234567"});
   return axes;
 }
@@ -23,38 +21,6 @@ void make_dropout_grad_inputs(InputMaker& make) {
 }
 
 constexpr Traffic kDropoutTraffic{.storage = 2, .bytes = 1};
-
-Operator dropout_operator() {
-  const Schema& schema = dropout_schema();
-  return {
-      .schema = unowned(schema),
-      .dimensions = element_dimensions(),
-      .cost = per_element_cost(schema, kDropoutTraffic),
-      .reference = reference::dropout_reference(),
-      .cases = {.axes = dropout_axes,
-                // A p that is held in 16 bits, or compared with few random bits, is 0 or 1 here.
-                .later_corners = {"512x768/normal/p=0.9998f", "512x768/normal/p=0.0002f",
-                                  "131x263/normal/p=0.5/seed=0"},
-                .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
-                .multi_call_tests = {&rounding_bias_test(), &mask_statistics_test()},
-                .factors = {"p"},
-                .huge = ""},
-      .add_selftests = add_dropout_selftests};
-}
-
-Operator dropout_grad_operator() {
-  const Schema& schema = dropout_grad_schema();
-  return {.schema = unowned(schema),
-          .dimensions = element_dimensions(),
-          .cost = per_element_cost(schema, kDropoutTraffic),
-          .reference = reference::dropout_grad_reference(),
-          .cases = {.axes = dropout_grad_axes,
-                    .later_corners = {"131x263/normal/p=0.9998f", "3x40/normal/p=0.0002f"},
-                    .make_inputs = make_dropout_grad_inputs,
-                    .multi_call_tests = {&rounding_bias_test()},
-                    .factors = {"p"}},
-          .add_selftests = add_dropout_grad_selftests};
-}
 
 }  // namespace
 
@@ -67,8 +33,27 @@ void make_mask(InputMaker& make) {
 }
 
 void add_dropout(Operators& operators) {
-  operators.add(dropout_operator());
-  operators.add(dropout_grad_operator());
+  operators.add(library_operator(
+      dropout_schema(), kDropoutTraffic,
+      {.dimensions = element_dimensions(),
+       .reference = reference::dropout_reference(),
+       .cases = {.axes = dropout_axes,
+                 // A p that is held in 16 bits, or compared with few random bits, is 0 or 1 here.
+                 .later_corners = {"512x768/normal/p=0.9998f", "512x768/normal/p=0.0002f",
+                                   "131x263/normal/p=0.5/seed=0"},
+                 .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
+                 .multi_call_tests = {&rounding_bias_test(), &mask_statistics_test()},
+                 .factors = {"p"},
+                 .huge = ""}}));
+  operators.add(library_operator(
+      dropout_grad_schema(), kDropoutTraffic,
+      {.dimensions = element_dimensions(),
+       .reference = reference::dropout_grad_reference(),
+       .cases = {.axes = kDropoutGradAxes,
+                 .later_corners = {"131x263/normal/p=0.9998f", "3x40/normal/p=0.0002f"},
+                 .make_inputs = make_dropout_grad_inputs,
+                 .multi_call_tests = {&rounding_bias_test()},
+                 .factors = {"p"}}}));
 }
 
 }  // namespace kernelgate::verify

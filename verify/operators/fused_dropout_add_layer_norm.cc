@@ -70,54 +70,41 @@ void make_fused_grad_inputs(InputMaker& make) {
 
 constexpr Traffic kFusedTraffic{.storage = 4, .bytes = 1};
 
-Operator fused_dropout_add_layer_norm_operator() {
-  const Schema& schema = fused_dropout_add_layer_norm_schema();
-  return {
-      .schema = unowned(schema),
-      .dimensions = row_dimensions("begin_norm_axis", {"x_bias", "scale", "bias"}),
-      .cost = per_element_cost(schema, kFusedTraffic),
-      .reference = reference::fused_dropout_add_layer_norm_reference(),
-      .cases =
-          {.switches = {"affine_in_compute", "huge_affine", "zeros_in_scale", "data_in_all"},
-           .axes = fused_axes,
-           .corners = {"3x4x5/normal/begin_norm_axis=-2", "5x293/near_overflow/data_in_all/p=0",
-                       "3x40/near_overflow/data_in_all/is_test=true/mode=downgrade_in_infer/p=1",
-                       "3x40/huge_mean/data_in_all/p=1", "3x40/constant/data_in_all/p=0"},
-           .later_corners = kManyRowCorners,
-           .fast_path_axes = fused_fast_paths,
-           .make_inputs = make_fused_inputs,
-           .multi_call_tests = {&rounding_bias_test(), &mask_statistics_test()},
-           .factors = {"p"}},
-      .benchmark = {.options = "no_x_bias"},
-      .add_selftests = add_fused_dropout_add_layer_norm_selftests};
-}
-
-Operator fused_dropout_add_layer_norm_grad_operator() {
-  const Schema& schema = fused_dropout_add_layer_norm_grad_schema();
-  return {.schema = unowned(schema),
-          .dimensions = row_dimensions("begin_norm_axis", {"scale"}),
-          .cost = per_element_cost(schema, kFusedTraffic),
-          .reference = reference::fused_dropout_add_layer_norm_grad_reference(),
-          .cases = {.switches = kNormGradientSwitches,
-                    .axes = fused_grad_axes,
-                    .corners = {"3x4x5/normal/begin_norm_axis=-2", "3x40/normal/other_statistics",
-                                "3x40/normal/no_dresidual/no_dx/no_dscale/no_dbias",
-                                "3x40/normal/no_dresidual/no_dx_bias", "527x521/normal",
-                                "65x40/subnormal/data_along_dy/p=0.999f",
-                                "65x40/subnormal/data_down_dy", "65537x3/large_first/data_down_dy"},
-                    .later_corners = kManyRowCorners,
-                    .fast_path_axes = fused_grad_fast_paths,
-                    .make_inputs = make_fused_grad_inputs,
-                    .multi_call_tests = {&rounding_bias_test()},
-                    .factors = {"p"}},
-          .add_selftests = add_fused_dropout_add_layer_norm_grad_selftests};
-}
-
 }  // namespace
 
 void add_fused_dropout_add_layer_norm(Operators& operators) {
-  operators.add(fused_dropout_add_layer_norm_operator());
-  operators.add(fused_dropout_add_layer_norm_grad_operator());
+  operators.add(library_operator(
+      fused_dropout_add_layer_norm_schema(), kFusedTraffic,
+      {.dimensions = row_dimensions("begin_norm_axis", {"x_bias", "scale", "bias"}),
+       .reference = reference::fused_dropout_add_layer_norm_reference(),
+       .cases =
+           {.switches = {"affine_in_compute", "huge_affine", "zeros_in_scale", "data_in_all"},
+            .axes = fused_axes,
+            .corners = {"3x4x5/normal/begin_norm_axis=-2", "5x293/near_overflow/data_in_all/p=0",
+                        "3x40/near_overflow/data_in_all/is_test=true/mode=downgrade_in_infer/p=1",
+                        "3x40/huge_mean/data_in_all/p=1", "3x40/constant/data_in_all/p=0"},
+            .later_corners = kManyRowCorners,
+            .fast_path_axes = fused_fast_paths,
+            .make_inputs = make_fused_inputs,
+            .multi_call_tests = {&rounding_bias_test(), &mask_statistics_test()},
+            .factors = {"p"}},
+       .benchmark = {.options = "no_x_bias"}}));
+  operators.add(library_operator(
+      fused_dropout_add_layer_norm_grad_schema(), kFusedTraffic,
+      {.dimensions = row_dimensions("begin_norm_axis", {"scale"}),
+       .reference = reference::fused_dropout_add_layer_norm_grad_reference(),
+       .cases = {.switches = kNormGradientSwitches,
+                 .axes = fused_grad_axes,
+                 .corners = {"3x4x5/normal/begin_norm_axis=-2", "3x40/normal/other_statistics",
+                             "3x40/normal/no_dresidual/no_dx/no_dscale/no_dbias",
+                             "3x40/normal/no_dresidual/no_dx_bias", "527x521/normal",
+                             "65x40/subnormal/data_along_dy/p=0.999f",
+                             "65x40/subnormal/data_down_dy", "65537x3/large_first/data_down_dy"},
+                 .later_corners = kManyRowCorners,
+                 .fast_path_axes = fused_grad_fast_paths,
+                 .make_inputs = make_fused_grad_inputs,
+                 .multi_call_tests = {&rounding_bias_test()},
+                 .factors = {"p"}}}));
 }
 
 }  // namespace kernelgate::verify

@@ -46,9 +46,7 @@ void gelu_gradient(GraphBuilder& graph) {
                (is_approximate(graph) ? approximate_slope(x) : exact_slope(x)) * graph.flat("dy"));
 }
 
-std::vector<OptionChoices> gelu_axes(DType /*dtype*/) {
-  return {{"", "approximate=tanh"}};
-}
+const auto kGeluAxes = in_every_type({{"", "approximate=tanh"}});
 
 /// The tails, down to where the result is subnormal.
 const OptionChoices kGeluTails{"4099/scale_30", "4099/scale_30/approximate=tanh"};
@@ -65,26 +63,22 @@ void make_gelu_grad_inputs(InputMaker& make) {
 }  // namespace
 
 void add_gelu(Operators& operators) {
-  operators.add({.schema = unowned(gelu_schema()),
-                 .dimensions = element_dimensions(),
-                 .cost = per_element_graph_cost(gelu_schema(), {.storage = 2}),
-                 .reference = staged_reference({{gelu_values}}),
-                 .cases = {.axes = gelu_axes,
-                           .corners = kGeluTails,
-                           .make_inputs = make_gelu_inputs,
-                           .multi_call_tests = {&rounding_bias_test()},
-                           .edition = 2},
-                 .add_selftests = add_gelu_selftests});
-  operators.add({.schema = unowned(gelu_grad_schema()),
-                 .dimensions = element_dimensions(),
-                 .cost = per_element_graph_cost(gelu_grad_schema(), {.storage = 3}),
-                 .reference = staged_reference({{gelu_gradient}}),
-                 .cases = {.axes = gelu_axes,
-                           .corners = kGeluTails,
-                           .make_inputs = make_gelu_grad_inputs,
-                           .multi_call_tests = {&rounding_bias_test()},
-                           .edition = 2},
-                 .add_selftests = add_gelu_grad_selftests});
+  operators.add(library_operator(gelu_schema(), {.storage = 2},
+                                 {.dimensions = element_dimensions(),
+                                  .reference = staged_reference({{gelu_values}}),
+                                  .cases = {.axes = kGeluAxes,
+                                            .corners = kGeluTails,
+                                            .make_inputs = make_gelu_inputs,
+                                            .multi_call_tests = {&rounding_bias_test()},
+                                            .edition = 2}}));
+  operators.add(library_operator(gelu_grad_schema(), {.storage = 3},
+                                 {.dimensions = element_dimensions(),
+                                  .reference = staged_reference({{gelu_gradient}}),
+                                  .cases = {.axes = kGeluAxes,
+                                            .corners = kGeluTails,
+                                            .make_inputs = make_gelu_grad_inputs,
+                                            .multi_call_tests = {&rounding_bias_test()},
+                                            .edition = 2}}));
 }
 
 }  // namespace kernelgate::verify

@@ -56,39 +56,31 @@ void make_lamb_inputs(InputMaker& make) {
   if (make.has("skip_update")) make.scalar("skip_update", DType::boolean, 0);
 }
 
-Operator lamb_operator() {
-  const Schema& schema = lamb_schema();
-  return {
-      .schema = unowned(schema),
-      .dimensions = element_dimensions(),
-      .cost = per_element_cost(schema, {.storage = 1, .compute = 9, .narrow_copy = true}),
-      .reference = reference::lamb_reference(),
-      .cases = {.switches = {"first_step", "data_in_weights", "other_master"},
-                .axes = lamb_axes,
-                .corners = {"3x40/normal/learning_rate=0",
-                            "3x40/normal/beta1_pow=1e-44/beta2_pow=0.004/weight_decay=0",
-                            "3x40/normal/other_master", "3x40/normal/other_master/skip_update=1",
-                            "2x131071/large_square_first/data_in_weights"},
-                .later_corners = {"3x40/normal/beta1=0", "3x40/normal/beta1_pow=0/beta2_pow=0",
-                                  "3x40/normal/always_adapt=true",
-                                  "3x40/normal/weight_decay=0.5/learning_rate=1",
-                                  "3x40/small/first_step/epsilon=0.001f",
-                                  "3x40/zeros/first_step/weight_decay=0/always_adapt=true",
-                                  "3x40/normal/learning_rate=0.00001", "131x263/nan_middle"},
-                .make_inputs = make_lamb_inputs,
-                .multi_call_tests = {&rounding_bias_test(), &training_steps_test()},
-                .factors = {"learning_rate", "beta1_pow", "beta2_pow"}},
-      // A small rate keeps the weights ordinary over many timed steps.
-      .benchmark = {.probe = Probe::update,
-                    .options = "in_place/learning_rate=0.0001",
-                    .headline = true},
-      .add_selftests = add_lamb_selftests};
-}
-
 }  // namespace
 
 void add_lamb(Operators& operators) {
-  operators.add(lamb_operator());
+  operators.add(library_operator(
+      lamb_schema(), {.storage = 1, .compute = 9, .narrow_copy = true},
+      {.dimensions = element_dimensions(),
+       .reference = reference::lamb_reference(),
+       .cases = {.switches = {"first_step", "data_in_weights", "other_master"},
+                 .axes = lamb_axes,
+                 .corners = {"3x40/normal/learning_rate=0",
+                             "3x40/normal/beta1_pow=1e-44/beta2_pow=0.004/weight_decay=0",
+                             "3x40/normal/other_master", "3x40/normal/other_master/skip_update=1",
+                             "2x131071/large_square_first/data_in_weights"},
+                 .later_corners = {"3x40/normal/beta1=0", "3x40/normal/beta1_pow=0/beta2_pow=0",
+                                   "3x40/normal/always_adapt=true",
+                                   "3x40/normal/weight_decay=0.5/learning_rate=1",
+                                   "3x40/small/first_step/epsilon=0.001f",
+                                   "3x40/zeros/first_step/weight_decay=0/always_adapt=true",
+                                   "3x40/normal/learning_rate=0.00001", "131x263/nan_middle"},
+                 .make_inputs = make_lamb_inputs,
+                 .multi_call_tests = {&rounding_bias_test(), &training_steps_test()},
+                 .factors = {"learning_rate", "beta1_pow", "beta2_pow"}},
+       // A small rate keeps the weights ordinary over many timed steps.
+       .benchmark = {
+           .probe = Probe::update, .options = "in_place/learning_rate=0.0001", .headline = true}}));
 }
 
 }  // namespace kernelgate::verify

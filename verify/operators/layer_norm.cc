@@ -1,6 +1,5 @@
 #include "verify/operators/layer_norm.h"
 
-#include "verify/operators/forward.h"
 #include "verify/operators/parts.h"
 
 namespace kernelgate::verify {
@@ -50,46 +49,6 @@ Tensors statistics_of(const CaseInputs& gradient) {
                          {.tensors = {{"x", {call.input(call.schema().inputs.front().name)}}},
                           .attributes = {{"begin_norm_axis", call.integer("begin_norm_axis")}},
                           .left_out = {"y"}});
-}
-
-Operator layer_norm_operator() {
-  const Schema& schema = layer_norm_schema();
-  return {
-      .schema = unowned(schema),
-      .dimensions = row_dimensions("begin_norm_axis", {"scale", "bias"}),
-      .cost = per_element_cost(schema, {.storage = 2}),
-      .reference = reference::layer_norm_reference(),
-      .cases = {.switches = {"affine_in_compute", "huge_affine", "zeros_in_scale"},
-                .axes = norm_axes,
-                .corners = {"3x4x5/normal/begin_norm_axis=-2", "3x4x5x6/normal/begin_norm_axis=2",
-                            "3x40/normal/zeros_in_scale", "2x131071/large_square_first"},
-                .later_corners = kManyRowCorners,
-                .fast_path_axes = norm_fast_paths,
-                .make_inputs = make_norm_inputs,
-                .multi_call_tests = {&rounding_bias_test()},
-                .huge = ""},
-      .benchmark = {.headline = true},
-      .add_selftests = add_layer_norm_selftests};
-}
-
-Operator layer_norm_grad_operator() {
-  const Schema& schema = layer_norm_grad_schema();
-  return {
-      .schema = unowned(schema),
-      .dimensions = row_dimensions("begin_norm_axis", {"scale"}),
-      .cost = per_element_cost(schema, {.storage = 3}),
-      .reference = reference::layer_norm_grad_reference(),
-      .cases = {.switches = kNormGradientSwitches,
-                .axes = norm_grad_axes,
-                .corners = {"3x4x5/normal/begin_norm_axis=-2", "3x4x5x6/normal/begin_norm_axis=2",
-                            "3x40/normal/zeros_in_scale", "3x40/normal/other_statistics",
-                            "527x521/normal", "2051x37/normal/no_scale",
-                            "65537x3/large_first/data_down_dy", "16384x8/normal/no_dx/no_dscale"},
-                .later_corners = kManyRowCorners,
-                .fast_path_axes = norm_grad_fast_paths,
-                .make_inputs = make_norm_gradient_inputs,
-                .multi_call_tests = {&rounding_bias_test()}},
-      .add_selftests = add_layer_norm_grad_selftests};
 }
 
 }  // namespace
@@ -156,8 +115,34 @@ void make_norm_gradient_inputs(InputMaker& make) {
 }
 
 void add_layer_norm(Operators& operators) {
-  operators.add(layer_norm_operator());
-  operators.add(layer_norm_grad_operator());
+  operators.add(library_operator(
+      layer_norm_schema(), {.storage = 2},
+      {.dimensions = row_dimensions("begin_norm_axis", {"scale", "bias"}),
+       .reference = reference::layer_norm_reference(),
+       .cases = {.switches = {"affine_in_compute", "huge_affine", "zeros_in_scale"},
+                 .axes = norm_axes,
+                 .corners = {"3x4x5/normal/begin_norm_axis=-2", "3x4x5x6/normal/begin_norm_axis=2",
+                             "3x40/normal/zeros_in_scale", "2x131071/large_square_first"},
+                 .later_corners = kManyRowCorners,
+                 .fast_path_axes = norm_fast_paths,
+                 .make_inputs = make_norm_inputs,
+                 .multi_call_tests = {&rounding_bias_test()},
+                 .huge = ""},
+       .benchmark = {.headline = true}}));
+  operators.add(library_operator(
+      layer_norm_grad_schema(), {.storage = 3},
+      {.dimensions = row_dimensions("begin_norm_axis", {"scale"}),
+       .reference = reference::layer_norm_grad_reference(),
+       .cases = {.switches = kNormGradientSwitches,
+                 .axes = norm_grad_axes,
+                 .corners = {"3x4x5/normal/begin_norm_axis=-2", "3x4x5x6/normal/begin_norm_axis=2",
+                             "3x40/normal/zeros_in_scale", "3x40/normal/other_statistics",
+                             "527x521/normal", "2051x37/normal/no_scale",
+                             "65537x3/large_first/data_down_dy", "16384x8/normal/no_dx/no_dscale"},
+                 .later_corners = kManyRowCorners,
+                 .fast_path_axes = norm_grad_fast_paths,
+                 .make_inputs = make_norm_gradient_inputs,
+                 .multi_call_tests = {&rounding_bias_test()}}}));
 }
 
 }  // namespace kernelgate::verify

@@ -36,15 +36,17 @@ struct ProductWork {
   double steps;
 };
 
-Operator product_operator(Signature signature, reference::Reference reference,
+Operator product_operator(Signature signature, void (*formula)(GraphBuilder&),
                           ProductWork (*work_of)(const Sizes&)) {
   // The reference does about so many multiply-adds in the time of one other step.
   constexpr double kProductSpeed = 16;
   Operator op =
-      define_operator(std::move(signature), std::move(reference), [=](const Sizes& sizes) {
-        const ProductWork work = work_of(sizes);
-        return work.multiply_adds / kProductSpeed + work.elements * work.steps;
-      });
+      define_operator(std::move(signature),
+                      staged_reference({{.formula = formula, .are_tiles_independent = false}}),
+                      [=](const Sizes& sizes) {
+                        const ProductWork work = work_of(sizes);
+                        return work.multiply_adds / kProductSpeed + work.elements * work.steps;
+                      });
   op.cost = [plain = op.cost, work_of](const Sizes& sizes, DType storage) {
     Cost cost = plain(sizes, storage);
     cost.flops = 2 * work_of(sizes).multiply_adds;
@@ -73,7 +75,7 @@ void add_products(Operators& operators) {
                                   .dimensions = {{"M"}, {"K"}, {"N"}},
                                   .inputs = {{"a", {"M", "K"}}, {"b", {"K", "N"}}},
                                   .outputs = {{"y", {"M", "N"}}}},
-                                 staged_reference({{matrix_product_of}}), matmul_work));
+                                 matrix_product_of, matmul_work));
   operators.add(
       product_operator({.name = "attention",
                         .dimensions = {{"B"}, {"H"}, {"S"}, {"L"}, {"D"}},
@@ -83,7 +85,7 @@ void add_products(Operators& operators) {
                         .outputs = {{"y", {"B", "H", "S", "D"}}},
                         .attributes = {{"scale", {"0.125", "1"}},
                                        {"causal", {"false", "true"}, AttributeKind::boolean}}},
-                       staged_reference({{attended_values}}), attention_work));
+                       attended_values, attention_work));
 }
 
 }  // namespace kernelgate::verify

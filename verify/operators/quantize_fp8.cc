@@ -36,9 +36,7 @@ void scaled_codes(GraphBuilder& graph) {
   graph.expect("y", reshape(y, {graph.rows(), blocks * size}).slice(0, graph.width()));
 }
 
-std::vector<OptionChoices> quantize_axes(DType /*dtype*/) {
-  return {{"", "format=e5m2"}, {"", "block=128", "block=12"}};
-}
+const auto kQuantizeAxes = in_every_type({{"", "format=e5m2"}, {"", "block=128", "block=12"}});
 
 void make_quantize_inputs(InputMaker& make) {
   make.data("x", make.storage(), Runs{rows_of(make).width});
@@ -47,17 +45,15 @@ void make_quantize_inputs(InputMaker& make) {
 }  // namespace
 
 void add_quantize_fp8(Operators& operators) {
-  operators.add(
-      {.schema = unowned(quantize_fp8_schema()),
-       .dimensions = row_dimensions("", {}),
-       .cost = per_element_graph_cost(quantize_fp8_schema(), {.storage = 1, .bytes = 1}),
+  operators.add(library_operator(
+      quantize_fp8_schema(), {.storage = 1, .bytes = 1},
+      {.dimensions = row_dimensions("", {}),
        .reference = staged_reference({{block_scales}, {scaled_codes}}, {"scales"}),
-       .cases = {.axes = quantize_axes,
+       .cases = {.axes = kQuantizeAxes,
                  .corners = {"41/normal", "3x40/normal/block=1", "3x40/normal/block=1000",
                              "2x50257/spike_last/block=20000", "5x293/any_exponent/format=e5m2"},
                  .make_inputs = make_quantize_inputs,
-                 .edition = 2},
-       .add_selftests = add_quantize_fp8_selftests});
+                 .edition = 2}}));
 }
 
 }  // namespace kernelgate::verify

@@ -1,4 +1,3 @@
-#include "verify/operators/forward.h"
 #include "verify/operators/layer_norm.h"
 #include "verify/operators/parts.h"
 
@@ -76,10 +75,9 @@ void make_rms_grad_inputs(InputMaker& make) {
 }  // namespace
 
 void add_rms_norm(Operators& operators) {
-  operators.add(
-      {.schema = unowned(rms_norm_schema()),
-       .dimensions = row_dimensions("", {"weight"}),
-       .cost = per_element_graph_cost(rms_norm_schema(), {.storage = 2}),
+  operators.add(library_operator(
+      rms_norm_schema(), {.storage = 2},
+      {.dimensions = row_dimensions("", {"weight"}),
        .reference = staged_reference({{residual_sum}, {rms_normalized}}, {"sum"}),
        .cases = {.switches = {"affine_in_compute", "huge_affine", "with_residual"},
                  .axes = rms_axes,
@@ -88,22 +86,20 @@ void add_rms_norm(Operators& operators) {
                              "4x1031x64/normal/with_residual"},
                  .make_inputs = make_rms_inputs,
                  .multi_call_tests = {&rounding_bias_test()},
-                 .edition = 2},
-       .add_selftests = add_rms_norm_selftests});
-  operators.add({.schema = unowned(rms_norm_grad_schema()),
-                 .dimensions = row_dimensions("", {"weight"}),
-                 .cost = per_element_graph_cost(rms_norm_grad_schema(), {.storage = 3}),
-                 .reference = staged_reference({{rms_input_gradient}, {rms_weight_gradient}}, {},
-                                               Edges::advisory),
-                 .cases = {.switches = {"affine_in_compute", "other_statistics", "data_along_dy",
-                                        "data_down_dy"},
-                           .axes = rms_grad_axes,
-                           .corners = {"41/normal", "3x40/normal/other_statistics",
-                                       "65537x3/large_first/data_down_dy"},
-                           .make_inputs = make_rms_grad_inputs,
-                           .multi_call_tests = {&rounding_bias_test()},
-                           .edition = 2},
-                 .add_selftests = add_rms_norm_grad_selftests});
+                 .edition = 2}}));
+  operators.add(library_operator(
+      rms_norm_grad_schema(), {.storage = 3},
+      {.dimensions = row_dimensions("", {"weight"}),
+       .reference =
+           staged_reference({{rms_input_gradient}, {rms_weight_gradient}}, {}, Edges::advisory),
+       .cases = {
+           .switches = {"affine_in_compute", "other_statistics", "data_along_dy", "data_down_dy"},
+           .axes = rms_grad_axes,
+           .corners = {"41/normal", "3x40/normal/other_statistics",
+                       "65537x3/large_first/data_down_dy"},
+           .make_inputs = make_rms_grad_inputs,
+           .multi_call_tests = {&rounding_bias_test()},
+           .edition = 2}}));
 }
 
 }  // namespace kernelgate::verify

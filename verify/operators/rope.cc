@@ -42,21 +42,18 @@ void make_rope_inputs(InputMaker& make) {
   make.random("sin", table, [](double z) { return 2 * z / (1 + z * z); });
 }
 
-Cost rope_cost(const Sizes& sizes, DType dtype) {
-  Cost cost = per_element_graph_cost(rope_schema(), {.storage = 2})(sizes, dtype);
+void add_tables_to_cost(Cost& cost, const Sizes& sizes, DType dtype) {
   const auto tables = static_cast<double>(sizes.at("S") * sizes.at("D") * size_of(dtype));
   cost.traffic_bytes += tables;
   cost.input_bytes += 2 * tables;
-  return cost;
 }
 
 }  // namespace
 
 void add_rope(Operators& operators) {
-  operators.add(
-      {.schema = unowned(rope_schema()),
-       .dimensions = head_dimensions(),
-       .cost = rope_cost,
+  operators.add(library_operator(
+      rope_schema(), {.storage = 2, .amend = add_tables_to_cost},
+      {.dimensions = head_dimensions(),
        .reference = staged_reference({{turned_pairs}}, {}, Edges::advisory),
        .cases = {.switches = {"tables_in_compute"},
                  .axes = rope_axes,
@@ -64,8 +61,7 @@ void add_rope(Operators& operators) {
                              "2x67x5x64/normal/streamed", "1x2x3x1544/normal/interleaved=true"},
                  .make_inputs = make_rope_inputs,
                  .multi_call_tests = {&rounding_bias_test()},
-                 .edition = 2},
-       .add_selftests = add_rope_selftests});
+                 .edition = 2}}));
 }
 
 }  // namespace kernelgate::verify

@@ -22,28 +22,22 @@ std::vector<OptionChoices> scale_fast_paths(DType dtype) {
           {"", "bias_after_scale=false"}};
 }
 
-Operator scale_operator() {
-  const Schema& schema = scale_schema();
-  return {.schema = unowned(schema),
-          .dimensions = element_dimensions(),
-          .cost = per_element_cost(schema, {.storage = 2}),
-          .reference = reference::scale_reference(),
-          .cases = {.axes = scale_axes,
-                    .later_corners = {"3x40/nan_last/scale=0/bias=0",
-                                      "3x40/normal/scale=1.0000002f/bias=0"},
-                    .fast_path_axes = scale_fast_paths,
-                    .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
-                    .multi_call_tests = {&rounding_bias_test()},
-                    .factors = {"scale", "bias"},
-                    .huge = ""},
-          .benchmark = {.headline = true},
-          .add_selftests = add_scale_selftests};
-}
-
 }  // namespace
 
 void add_scale(Operators& operators) {
-  operators.add(scale_operator());
+  operators.add(library_operator(
+      scale_schema(), {.storage = 2},
+      {.dimensions = element_dimensions(),
+       .reference = reference::scale_reference(),
+       .cases = {.axes = scale_axes,
+                 .later_corners = {"3x40/nan_last/scale=0/bias=0",
+                                   "3x40/normal/scale=1.0000002f/bias=0"},
+                 .fast_path_axes = scale_fast_paths,
+                 .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
+                 .multi_call_tests = {&rounding_bias_test()},
+                 .factors = {"scale", "bias"},
+                 .huge = ""},
+       .benchmark = {.headline = true}}));
 }
 
 }  // namespace kernelgate::verify

@@ -1,4 +1,3 @@
-#include "verify/operators/forward.h"
 #include "verify/operators/layer_norm.h"
 #include "verify/operators/parts.h"
 
@@ -43,36 +42,29 @@ void make_softmax_grad_inputs(InputMaker& make) {
 }  // namespace
 
 void add_softmax(Operators& operators) {
-  operators.add(
-      {.schema = unowned(softmax_schema()),
-       .dimensions = row_dimensions("", {}),
-       .cost = per_element_graph_cost(softmax_schema(), {.storage = 2}),
+  operators.add(library_operator(
+      softmax_schema(), {.storage = 2},
+      {.dimensions = row_dimensions("", {}),
        .reference = staged_reference({{probabilities}}),
-       .cases = {.axes = [](DType) { return std::vector<OptionChoices>{{"", "log=true"}}; },
+       .cases = {.axes = in_every_type({{"", "log=true"}}),
                  .corners = {"41/normal", "2x50257/leading_inf", "2x50257/ramp",
                              "2x50257/far_below/log=true", "3x1/inf_last",
                              "5x293/leading_inf/log=true", "5x293/scale_30/log=true"},
                  .make_inputs = make_softmax_inputs,
                  .multi_call_tests = {&rounding_bias_test()},
-                 .edition = 2},
-       .add_selftests = add_softmax_selftests});
-  operators.add({.schema = unowned(softmax_grad_schema()),
-                 .dimensions = row_dimensions("", {}),
-                 .cost = per_element_graph_cost(softmax_grad_schema(), {.storage = 3}),
-                 .reference = staged_reference({{softmax_gradient}}, {}, Edges::advisory),
-                 .cases = {.switches = {"data_in_logits"},
-                           .axes =
-                               [](DType) {
-                                 return std::vector<OptionChoices>{{"", "log=true"},
-                                                                   {"", "data_in_logits"}};
-                               },
-                           .corners = {"41/normal", "5x293/leading_inf/data_in_logits",
-                                       "5x293/leading_inf/data_in_logits/log=true",
-                                       "2x50257/offset/log=true"},
-                           .make_inputs = make_softmax_grad_inputs,
-                           .multi_call_tests = {&rounding_bias_test()},
-                           .edition = 2},
-                 .add_selftests = add_softmax_grad_selftests});
+                 .edition = 2}}));
+  operators.add(library_operator(
+      softmax_grad_schema(), {.storage = 3},
+      {.dimensions = row_dimensions("", {}),
+       .reference = staged_reference({{softmax_gradient}}, {}, Edges::advisory),
+       .cases = {
+           .switches = {"data_in_logits"},
+           .axes = in_every_type({{"", "log=true"}, {"", "data_in_logits"}}),
+           .corners = {"41/normal", "5x293/leading_inf/data_in_logits",
+                       "5x293/leading_inf/data_in_logits/log=true", "2x50257/offset/log=true"},
+           .make_inputs = make_softmax_grad_inputs,
+           .multi_call_tests = {&rounding_bias_test()},
+           .edition = 2}}));
 }
 
 }  // namespace kernelgate::verify

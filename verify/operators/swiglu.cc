@@ -30,7 +30,7 @@ void make_swiglu_inputs(InputMaker& make) {
 
 CaseSpec swiglu_cases() {
   return {.switches = {"data_in_up"},
-          .axes = [](DType /*dtype*/) { return std::vector<OptionChoices>{{"", "data_in_up"}}; },
+          .axes = in_every_type({{"", "data_in_up"}}),
           .corners = {"4099/scale_30"},
           .make_inputs = make_swiglu_inputs,
           .multi_call_tests = {&rounding_bias_test()},
@@ -40,18 +40,15 @@ CaseSpec swiglu_cases() {
 }  // namespace
 
 void add_swiglu(Operators& operators) {
-  operators.add({.schema = unowned(swiglu_schema()),
-                 .dimensions = element_dimensions(),
-                 .cost = per_element_graph_cost(swiglu_schema(), {.storage = 3}),
-                 .reference = staged_reference({{gated_values}}),
-                 .cases = swiglu_cases(),
-                 .add_selftests = add_swiglu_selftests});
-  operators.add({.schema = unowned(swiglu_grad_schema()),
-                 .dimensions = element_dimensions(),
-                 .cost = per_element_graph_cost(swiglu_grad_schema(), {.storage = 5}),
-                 .reference = staged_reference({{gated_gradients}}, {}, Edges::advisory),
-                 .cases = swiglu_cases(),
-                 .add_selftests = add_swiglu_grad_selftests});
+  operators.add(library_operator(swiglu_schema(), {.storage = 3},
+                                 {.dimensions = element_dimensions(),
+                                  .reference = staged_reference({{gated_values}}),
+                                  .cases = swiglu_cases()}));
+  operators.add(
+      library_operator(swiglu_grad_schema(), {.storage = 5},
+                       {.dimensions = element_dimensions(),
+                        .reference = staged_reference({{gated_gradients}}, {}, Edges::advisory),
+                        .cases = swiglu_cases()}));
 }
 
 }  // namespace kernelgate::verify

@@ -38,26 +38,20 @@ OptionChoices later_update_corners() {
   return corners;
 }
 
-Operator update_loss_scaling_operator() {
-  const Schema& schema = update_loss_scaling_schema();
-  return {.schema = unowned(schema),
-          .dimensions = element_dimensions(),
-          .cost = per_element_cost(schema, {.storage = 1}),
-          .reference = reference::update_loss_scaling_reference(),
-          .cases = {.switches = kListSwitches,
-                    .axes = update_axes,
-                    .rare = {"long_list", "long_list/found_infinite=1"},
-                    .later_corners = later_update_corners(),
-                    .make_inputs = make_update_inputs,
-                    .multi_call_tests = {&training_steps_test()}},
-          .benchmark = {.probe = Probe::fill, .options = "found_infinite=1"},
-          .add_selftests = add_update_loss_scaling_selftests};
-}
-
 }  // namespace
 
 void add_update_loss_scaling(Operators& operators) {
-  operators.add(update_loss_scaling_operator());
+  operators.add(
+      library_operator(update_loss_scaling_schema(), {.storage = 1},
+                       {.dimensions = element_dimensions(),
+                        .reference = reference::update_loss_scaling_reference(),
+                        .cases = {.switches = kListSwitches,
+                                  .axes = update_axes,
+                                  .rare = {"long_list", "long_list/found_infinite=1"},
+                                  .later_corners = later_update_corners(),
+                                  .make_inputs = make_update_inputs,
+                                  .multi_call_tests = {&training_steps_test()}},
+                        .benchmark = {.probe = Probe::fill, .options = "found_infinite=1"}}));
 }
 
 }  // namespace kernelgate::verify

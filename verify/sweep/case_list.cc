@@ -99,25 +99,41 @@ void CaseList::add(const Shape& shape, const Pattern& data, std::string_view mor
   add(std::move(description));
 }
 
-void CaseList::add_floats(const Shape& shape, std::string_view data, std::string_view more) {
-  if (is_float(dtype)) add(shape, pattern_named(dtype, data), more);
+void CaseList::cross(const std::vector<Shape>& all, const Pattern& data,
+                     const OptionChoices& more) {
+  for (const Shape& shape : all) {
+    for (const std::string& variant : more) {
+      add(shape, data, variant);
+    }
+  }
 }
 
-void CaseList::add_corner(std::string_view corner) {
-  const std::vector<std::string_view> fields = split(corner, "/");
-  add(parse_shape(fields[0]), pattern_named(dtype, fields[1]),
-      corner.substr(fields[0].size() + 1 + fields[1].size()));
+void CaseList::add_floats(const Shape& shape, const std::vector<std::string_view>& patterns,
+                          const OptionChoices& more) {
+  for (const std::string_view name : patterns) {
+    if (is_float(dtype)) cross({shape}, pattern_named(dtype, name), more);
+  }
 }
 
-void CaseList::add_placed(const Shape& shape, const Pattern& data) {
-  Case description = ordinary_case(op, dtype, shape);
-  description.data = &data;
-  place(std::move(description));
+void CaseList::add_corners(const OptionChoices& corners) {
+  for (const std::string_view corner : corners) {
+    const std::vector<std::string_view> fields = split(corner, "/");
+    add(parse_shape(fields[0]), pattern_named(dtype, fields[1]),
+        corner.substr(fields[0].size() + 1 + fields[1].size()));
+  }
+}
+
+void CaseList::add_placed(const std::vector<Shape>& all, const Pattern& data) {
+  for (const Shape& shape : all) {
+    Case description = ordinary_case(op, dtype, shape);
+    description.data = &data;
+    place(std::move(description));
+  }
 }
 
 void CaseList::add_varied(const Shape& shape, const Pattern& data, std::uint64_t draw) {
   // A tensor with no rows has no other way to be cut into rows.
-  if (shape.elements() == 0) return add_placed(shape, data);
+  if (shape.elements() == 0) return add_placed({shape}, data);
   Case description{&op, dtype, shape, &data};
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     add_options(description.options,
@@ -129,12 +145,6 @@ void CaseList::add_varied(const Shape& shape, const Pattern& data, std::uint64_t
 void CaseList::add_varied(const Shape& shape) {
   const Case plain{&op, dtype, shape, &normal()};
   add_varied(shape, pick(patterns_for(dtype), stable_hash(plain.stem())));
-}
-
-void CaseList::add_each_placement(const Shape& shape) {
-  for (const std::string& placement : placements_) {
-    add(shape, placement);
-  }
 }
 
 void CaseList::add_each_alternative(const Shape& shape, const Pattern& data) {

@@ -56,18 +56,24 @@ class CaseList {
   /// The ordinary variant, with `more` over its own options.
   void add(const Shape& shape, const Pattern& data, std::string_view more = {});
   void add(const Shape& shape, std::string_view more = {}) { add(shape, normal(), more); }
-  /// The same with a pattern of that name, if the type is a floating-point one.
-  void add_floats(const Shape& shape, std::string_view data, std::string_view more = {});
-  /// Takes an id from its shape on.
-  void add_corner(std::string_view corner);
+  /// The same for each shape, with each of `more` in turn.
+  void cross(const std::vector<Shape>& all, const OptionChoices& more = {""}) {
+    cross(all, normal(), more);
+  }
+  void cross(const std::vector<Shape>& all, const Pattern& data, const OptionChoices& more = {""});
+  /// With each of the named patterns, if the type is a floating-point one.
+  void add_floats(const Shape& shape, const std::vector<std::string_view>& patterns,
+                  const OptionChoices& more = {""});
+  /// Takes ids from their shapes on.
+  void add_corners(const OptionChoices& corners);
   /// The ordinary variant, in some placement.
-  void add_placed(const Shape& shape, const Pattern& data);
+  void add_placed(const std::vector<Shape>& all, const Pattern& data);
   /// Some variant, in some placement; another for each `draw`.
   void add_varied(const Shape& shape, const Pattern& data, std::uint64_t draw = 0);
   /// The same, with some data.
   void add_varied(const Shape& shape);
 
-  void add_each_placement(const Shape& shape);
+  void add_each_placement(const Shape& shape) { cross({shape}, placements_); }
   /// Each alternative of each axis in some placement, with the other axes ordinary.
   void add_each_alternative(const Shape& shape, const Pattern& data);
   /// Every combination of alternatives, in some placement.

@@ -13,10 +13,7 @@ namespace kernelgate::verify {
 namespace {
 
 void add_layouts(CaseList& cases, const Shape& shape) {
-  for (const std::string& layout :
-       layout_switches(cases.op, cases.dtype, shape, cases.options.layouts)) {
-    cases.add(shape, layout);
-  }
+  cases.cross({shape}, layout_switches(cases.op, cases.dtype, shape, cases.options.layouts));
 }
 
 // Rows for an operator whose case has the shape of its main input.
@@ -26,39 +23,28 @@ void every_launch(CaseList& cases) {
   cases.add(small);
   cases.add_each_alternative(small, cases.normal());
   cases.add_host_scalar_cases();
-  for (const std::string& options : cases.op.cases.rare) {
-    cases.add(small, options);
-  }
-  for (const Shape& shape : cases.shapes.whole) {
-    cases.add(shape);
-    cases.add(shape, "in_place/misaligned");
-  }
+  cases.cross({small}, cases.op.cases.rare);
+  cases.cross(cases.shapes.whole, {"", "in_place/misaligned"});
 }
 
 void edges_and_patterns(CaseList& cases) {
   const ShapeSet& shapes = cases.shapes;
-  for (const std::string& corner : cases.op.cases.corners) {
-    cases.add_corner(corner);
-  }
+  cases.add_corners(cases.op.cases.corners);
   for (const Shape& shape : shapes.edges) {
     cases.add(shape);
     cases.add_varied(shape);
   }
   for (const Pattern& data : patterns_for(cases.dtype)) {
     const std::uint64_t hash = stable_hash(data.name);
-    cases.add_placed(shapes.threaded, data);
-    cases.add_placed(pick(shapes.ragged, hash), data);
+    cases.add_placed({shapes.threaded}, data);
+    cases.add_placed({pick(shapes.ragged, hash)}, data);
     cases.add_varied(pick(shapes.ragged, hash + 1), data);
     cases.add_each_alternative(cases.nearest({2, 19}), data);
-    for (const Shape& shape : shapes.whole) {
-      cases.add(shape, data);
-    }
+    cases.cross(shapes.whole, data);
   }
   cases.add_each_variant(cases.nearest({3, 37}), cases.normal());
   cases.add_each_placement(shapes.threaded);
-  for (const Shape& shape : shapes.large) {
-    cases.add_placed(shape, cases.normal());
-  }
+  cases.add_placed(shapes.large, cases.normal());
 }
 
 void edges_by_patterns(CaseList& cases) {
@@ -68,32 +54,25 @@ void edges_by_patterns(CaseList& cases) {
     }
     cases.add_each_variant(cases.nearest({3, 19}), data);
     cases.add_varied(cases.shapes.threaded, data, 1);
-    cases.add_placed(pick(cases.shapes.large, stable_hash(data.name)), data);
+    cases.add_placed({pick(cases.shapes.large, stable_hash(data.name))}, data);
   }
-  for (const Shape& shape : cases.shapes.larger) {
-    cases.add_placed(shape, cases.normal());
-  }
+  cases.add_placed(cases.shapes.larger, cases.normal());
 }
 
 void hard_data(CaseList& cases) {
   for (const Pattern* data : hard_patterns(cases.dtype)) {
-    cases.add_placed(pick(cases.shapes.ragged, stable_hash(data->name)), *data);
+    cases.add_placed({pick(cases.shapes.ragged, stable_hash(data->name))}, *data);
     cases.add(pick(cases.shapes.fast_paths, stable_hash(data->name)), *data);
   }
-  cases.add_floats({11, 37}, "inf_then_nan");
-  cases.add_floats({11, 37}, "both_infs");
-  for (const std::string& corner : cases.op.cases.later_corners) {
-    if (is_float(cases.dtype)) cases.add_corner(corner);
-  }
+  cases.add_floats({11, 37}, {"inf_then_nan", "both_infs"});
+  if (is_float(cases.dtype)) cases.add_corners(cases.op.cases.later_corners);
 }
 
 /// With the width, any three choices come together.
 void fast_paths(CaseList& cases) {
   const auto& special = cases.op.cases.fast_path_axes;
   std::vector<OptionChoices> axes = special ? special(cases.dtype) : cases.axes;
-  for (const std::string& variant : every_combination(axes)) {
-    cases.add(cases.shapes.fast_paths.front(), variant);
-  }
+  cases.cross({cases.shapes.fast_paths.front()}, every_combination(axes));
   // A path of its own has its own loops over tails, over many rows and over long ones.
   for (const std::string& alternative : CaseList::alternatives(axes)) {
     cases.add({1031, 7}, alternative);
@@ -103,13 +82,9 @@ void fast_paths(CaseList& cases) {
   if (cases.may_be_in_place()) axes.back().emplace_back("in_place");
   const std::vector<std::string> variants = every_pair(axes);
   for (const Shape& shape : cases.shapes.fast_paths) {
-    for (const std::string& variant : variants) {
-      cases.add(shape, variant);
-    }
+    cases.cross({shape}, variants);
     // A fast path may have a formula of its own.
-    for (const char* data : {"huge_mean", "small", "outliers", "nan_last"}) {
-      cases.add_floats(shape, data);
-    }
+    cases.add_floats(shape, {"huge_mean", "small", "outliers", "nan_last"});
   }
 }
 
@@ -155,12 +130,8 @@ void views(CaseList& cases) {
 
 void launch_limits(CaseList& cases) {
   if (!is_float(cases.dtype)) return;
-  for (const Shape& shape : cases.shapes.millions) {
-    cases.add_placed(shape, cases.normal());
-  }
-  for (const Shape& shape : cases.shapes.launch_limits) {
-    cases.add(shape);
-  }
+  cases.add_placed({cases.shapes.millions.begin(), cases.shapes.millions.end()}, cases.normal());
+  cases.cross(cases.shapes.launch_limits);
 }
 
 void seeded_shapes(CaseList& cases) {
@@ -210,7 +181,7 @@ void each_choice_at_shape(CaseList& cases) {
 void choices_and_patterns_at_shape(CaseList& cases) {
   each_choice_at_shape(cases);
   for (const Pattern& data : patterns_for(cases.dtype)) {
-    cases.add_placed(*cases.options.shape, data);
+    cases.add_placed({*cases.options.shape}, data);
   }
 }
 
@@ -225,17 +196,14 @@ void most_telling_at_shape(CaseList& cases) {
   constexpr double kFewestCases = 6;
   const Shape& shape = *cases.options.shape;
   // On small values, an epsilon or a threshold decides the result.
-  cases.add_floats(shape, "small");
+  cases.add_floats(shape, {"small"});
   for (const OptionChoices& axis : cases.axes) {
-    if (axis.size() > 1) cases.add_floats(shape, "small", axis[1]);
+    if (axis.size() > 1) cases.add_floats(shape, {"small"}, {axis[1]});
   }
-  for (const char* data : {"huge_mean", "nan_last", "outliers"}) {
-    cases.add_floats(shape, data);
-  }
+  cases.add_floats(shape, {"huge_mean", "nan_last", "outliers"});
   cases.add(shape, same_buffers_test().name);
-  for (const char* layout : {"all_transposed", "all_sliced"}) {
-    if (cases.options.layouts != Layouts::dense_only) cases.add(shape, layout);
-  }
+  if (cases.options.layouts != Layouts::dense_only)
+    cases.cross({shape}, {"all_transposed", "all_sliced"});
   choices_and_patterns_at_shape(cases);
   add_layouts(cases, shape);
   const double affordable = kMostOperations / std::max(operations_at_shape(cases), 1.0);
@@ -300,9 +268,7 @@ void named_ordinary(CaseList& cases) {
   const Shape& shape = cases.named->medium();
   if (has_switch(cases, kOwnValues)) cases.add(shape, kOwnValues);
   cases.add(shape);
-  for (const std::string& alternative : CaseList::alternatives(cases.axes)) {
-    cases.add(shape, alternative);
-  }
+  cases.cross({shape}, CaseList::alternatives(cases.axes));
   if (cases.options.profile == Profile::smoke) return;
   cases.add(shape, "misaligned");
   if (cases.may_be_in_place()) cases.add(shape, "in_place");
@@ -355,9 +321,7 @@ void hard_data_in_other_inputs(CaseList& cases) {
         add_along_each_axis(cases, input, *data, data_switch(input));
     }
     if (inputs.size() > 1) cases.add(cases.named->medium(), *data, kDataInAll);
-    for (const std::string& alternative : CaseList::alternatives(cases.axes)) {
-      cases.add(cases.named->medium(), *data, alternative);
-    }
+    cases.cross({cases.named->medium()}, *data, CaseList::alternatives(cases.axes));
   }
 }
 
@@ -372,8 +336,7 @@ void named_large(CaseList& cases) {
     const auto along = laid_along(cases.op.signature->inputs.front(), shapes.dimensions()[axis]);
     if (!along) continue;
     // These show one running sum over the whole axis.
-    cases.add_floats(shape, "large_first", *along);
-    cases.add_floats(shape, "large_square_first", *along);
+    cases.add_floats(shape, {"large_first", "large_square_first"}, {*along});
   }
 }
 
@@ -404,9 +367,7 @@ void named_real_sizes(CaseList& cases) {
       if (shapes.work(shape) <= shapes.affordable(NamedShapes::kOrdinaryCase)) cases.add(shape);
     }
     for (const std::int64_t width : {64, 128, 191, 1024}) {
-      for (const std::string& variant : variants) {
-        cases.add(shapes.fitted(shapes.with(axis, width)), variant);
-      }
+      cases.cross({shapes.fitted(shapes.with(axis, width))}, variants);
     }
     if (cases.is_full()) cases.add(shapes.fitted(shapes.with(axis, kPastALaunch), kLargestCase));
   }
@@ -462,21 +423,19 @@ void masked_pairs(CaseList& cases) {
     for (const Argument& second : std::span(&first + 1, inputs.data() + inputs.size())) {
       if (!may_mask(first) || !may_mask(second) || first.axes.size() != second.axes.size())
         continue;
-      cases.add_floats(cases.named->medium(), "leading_inf",
-                       data_switch(first) + "/" + data_switch(second));
+      cases.add_floats(cases.named->medium(), {"leading_inf"},
+                       {data_switch(first) + "/" + data_switch(second)});
     }
   }
 }
 
 void other_indices(CaseList& cases) {
   if (!has_switch(cases, kOtherIndices)) return;
-  const Shape& shape = cases.named->medium();
-  cases.add(shape, kOtherIndices);
+  const std::string other(kOtherIndices);
+  cases.add(cases.named->medium(), other);
   // The indices are drawn anew for each pattern.
-  for (const char* data : {"offset", "outliers", "far_below"}) {
-    cases.add_floats(shape, data, kOtherIndices);
-    cases.add_floats(shape, data, std::string(kOtherIndices) + "/" + std::string(kDataInAll));
-  }
+  cases.add_floats(cases.named->medium(), {"offset", "outliers", "far_below"},
+                   {other, other + "/" + std::string(kDataInAll)});
 }
 
 // Rows for both kinds.
@@ -512,9 +471,7 @@ void manners(CaseList& cases) {
   cases.ignore_costs();
   const Shape shape =
       cases.named ? cases.named->medium() : cases.options.shape.value_or(Shape{7, 128});
-  for (const std::string& manner : manner_switches(cases.op)) {
-    cases.add(shape, manner);
-  }
+  cases.cross({shape}, manner_switches(cases.op));
 }
 
 constexpr auto kSweepTable = std::to_array<SweepRow>({
