@@ -7,7 +7,7 @@ namespace {
 
 class TensorWriter final : public Expected {
  public:
-  explicit TensorWriter(const Tensor* tensor) : tensor_(tensor) {}
+  TensorWriter(const Tensor* tensor, double& chance) : tensor_(tensor), chance_(chance) {}
 
   void add(std::int64_t index, const Expectation<double>& expectation) override {
     if (tensor_ != nullptr) write(*tensor_, index, expectation.value);
@@ -15,9 +15,11 @@ class TensorWriter final : public Expected {
   void add(std::int64_t index, const Expectation<Extended>& expectation) override {
     if (tensor_ != nullptr) write(*tensor_, index, expectation.value);
   }
+  void drawn_with_chance(double chance) override { chance_ = chance; }
 
  private:
   const Tensor* tensor_;
+  double& chance_;
 };
 
 class CallWriter final : public Expectations {
@@ -25,9 +27,12 @@ class CallWriter final : public Expectations {
   explicit CallWriter(const Call& call) : call_(call) {}
 
   Expected& output(std::string_view name, std::size_t member) override {
-    return writers_.emplace_back(call_.has_output(name) ? &call_.outputs(name)[member] : nullptr);
+    return writers_.emplace_back(call_.has_output(name) ? &call_.outputs(name)[member] : nullptr,
+                                 chance);
   }
   bool needs_standard() const override { return false; }
+
+  double chance = 0;
 
  private:
   const Call& call_;
@@ -36,6 +41,12 @@ class CallWriter final : public Expectations {
 
 }  // namespace
 
+double write_outputs(const Call& call, const Formula& formula, const Call& into) {
+  CallWriter writer(into);
+  formula(call, writer);
+  return writer.chance;
+}
+
 void write_outputs(const Call& call, const Formula& formula) {
   // A formula may look at a given output early, to choose a rule that does not matter here.
   for (const OutputSpec& spec : call.schema().outputs) {
@@ -43,8 +54,7 @@ void write_outputs(const Call& call, const Formula& formula) {
       std::fill_n(tensor.data<char>(), tensor.bytes(), 0);
     }
   }
-  CallWriter writer(call);
-  formula(call, writer);
+  write_outputs(call, formula, call);
 }
 
 }  // namespace kernelgate::reference

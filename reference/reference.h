@@ -34,8 +34,11 @@ struct Reference {
   const Formula& fast(DType dtype) const { return instances[dtype == DType::f64 ? 1 : 2]; }
 };
 
-/// Fills the call's outputs, which are allocated on the host, with the values that `formula`
-/// gives, each rounded once.
+/// Fills the outputs of `into`, which are allocated on the host, with the values that `formula`
+/// gives for `call`, each rounded once. Returns the chance of a 1 in the output that it draws, if
+/// any.
+double write_outputs(const Call& call, const Formula& formula, const Call& into);
+/// The same, into the call's own outputs.
 void write_outputs(const Call& call, const Formula& formula);
 
 }  // namespace kernelgate::reference

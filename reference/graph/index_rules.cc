@@ -30,9 +30,8 @@ Extents without_last(Extents extents, std::size_t axes = 1) {
   return extents;
 }
 
-/// The first of `count` parameters is the axis.
-std::int64_t& extent_along(Extents& extents, const Extents& parameters, std::size_t count) {
-  require(parameters.size() == count, "it has the wrong number of parameters");
+/// The first parameter is the axis.
+std::int64_t& extent_along(Extents& extents, const Extents& parameters) {
   require(parameters[0] >= 0 && parameters[0] < std::ssize(extents), "it has no such axis");
   return extents[parameters[0]];
 }
@@ -97,65 +96,68 @@ Regions reshape_needs(const NodeShapes& node, const Extents& whole, Region& regi
   return {need};
 }
 
-void require_matching_index(const NodeShapes& node) {
+Extents given_extents(const NodeShapes& node) {
+  return node.parameters;
+}
+
+Extents broadcast_extents(const NodeShapes& node) {
+  return std::accumulate(node.operands.begin(), node.operands.end(), Extents(), broadcast);
+}
+
+Extents reduced_extents(const NodeShapes& node) {
+  return without_last(node.operands[0]);
+}
+
+Extents scanned_extents(const NodeShapes& node) {
+  require(!node.operands[0].empty(), "an operand has too few axes");
+  return node.operands[0];
+}
+
+Extents extreme_extents(const NodeShapes& node) {
+  require(scanned_extents(node).back() > 0, "its rows are empty");
+  return reduced_extents(node);
+}
+
+Extents scattered_extents(const NodeShapes& node) {
   const std::vector<Extents>& of = node.operands;
   require(without_last(of[0]) == without_last(of[1]) && of[1] == of.back(),
           "its index does not match");
+  return of[0];
+}
+
+Extents reshaped_extents(const NodeShapes& node) {
+  require(elements_in(node.parameters) == elements_in(node.operands[0]),
+          "it changes the number of elements");
+  return node.parameters;
+}
+
+Extents expanded_extents(const NodeShapes& node) {
+  require(broadcast(node.operands[0], node.parameters) == node.parameters,
+          "its shapes do not broadcast");
+  return node.parameters;
 }
 
 }  // namespace
 
-constexpr IndexRule kTensor{[](const NodeShapes& node) { return node.parameters; },
-                            broadcast_needs};
-
-constexpr IndexRule kCount{[](const NodeShapes& node) {
-                             require(node.parameters.size() == 1, "it needs one count");
-                             return node.parameters;
-                           },
-                           broadcast_needs};
-
-constexpr IndexRule kElementwise{
-    [](const NodeShapes& node) {
-      return std::accumulate(node.operands.begin(), node.operands.end(), Extents(), broadcast);
-    },
-    broadcast_needs};
-
-constexpr IndexRule kAddend{[](const NodeShapes& node) {
-                              require(node.parameters.size() == 1, "it needs one count");
-                              return node.operands[0];
-                            },
-                            broadcast_needs};
-
-constexpr IndexRule kReduction{
-    [](const NodeShapes& node) { return without_last(node.operands[0]); }, row_needs};
-
-constexpr IndexRule kExtreme{[](const NodeShapes& node) {
-                               Extents outer = without_last(node.operands[0]);
-                               require(node.operands[0].back() > 0, "its rows are empty");
-                               return outer;
-                             },
-                             row_needs};
-
-constexpr IndexRule kScan{[](const NodeShapes& node) {
-                            require(!node.operands[0].empty(), "an operand has too few axes");
-                            return node.operands[0];
-                          },
-                          widened_row_needs};
+constexpr IndexRule kTensor{given_extents, broadcast_needs};
+constexpr IndexRule kCount{given_extents, broadcast_needs, 1};
+constexpr IndexRule kElementwise{broadcast_extents, broadcast_needs};
+constexpr IndexRule kAddend{broadcast_extents, broadcast_needs, 1};
+constexpr IndexRule kReduction{reduced_extents, row_needs};
+constexpr IndexRule kExtreme{extreme_extents, row_needs};
+constexpr IndexRule kScan{scanned_extents, widened_row_needs};
+constexpr IndexRule kScatter{scattered_extents, widened_row_needs};
+constexpr IndexRule kReshape{reshaped_extents, reshape_needs};
+constexpr IndexRule kExpand{expanded_extents, broadcast_needs};
 
 constexpr IndexRule kGather{
     [](const NodeShapes& node) {
-      require_matching_index(node);
+      scattered_extents(node);
       return node.operands[1];
     },
     [](const NodeShapes& node, const Extents& whole, Region& region) -> Regions {
       return {whole_from(whole.size() - 1, node.operands[0], region), region};
     }};
-
-constexpr IndexRule kScatter{[](const NodeShapes& node) {
-                               require_matching_index(node);
-                               return node.operands[0];
-                             },
-                             widened_row_needs};
 
 constexpr IndexRule kMatrixProduct{
     [](const NodeShapes& node) {
@@ -173,14 +175,6 @@ constexpr IndexRule kMatrixProduct{
       columns.extents.back() = region.extents.back();
       return {whole_from(whole.size() - 1, node.operands[0], region), columns};
     }};
-
-constexpr IndexRule kReshape{[](const NodeShapes& node) {
-                               require(
-                                   elements_in(node.parameters) == elements_in(node.operands[0]),
-                                   "it changes the number of elements");
-                               return node.parameters;
-                             },
-                             reshape_needs};
 
 constexpr IndexRule kPermute{
     [](const NodeShapes& node) {
@@ -200,20 +194,12 @@ constexpr IndexRule kPermute{
       return {need};
     }};
 
-constexpr IndexRule kExpand{[](const NodeShapes& node) {
-                              require(
-                                  broadcast(node.operands[0], node.parameters) == node.parameters,
-                                  "its shapes do not broadcast");
-                              return node.parameters;
-                            },
-                            broadcast_needs};
-
 /// The parameters are the axis, the start, the count and the step.
 constexpr IndexRule kSlice{
     [](const NodeShapes& node) {
       Extents extents = node.operands[0];
       const Extents& given = node.parameters;
-      std::int64_t& extent = extent_along(extents, given, 4);
+      std::int64_t& extent = extent_along(extents, given);
       const long double last = given[1] + static_cast<long double>(given[2] - 1) * given[3];
       require(given[2] == 0 || (given[1] >= 0 && given[1] < extent && last >= 0 && last < extent),
               "it goes past its operand");
@@ -228,14 +214,15 @@ constexpr IndexRule kSlice{
                          std::min<std::int64_t>(reach, 0);
       need.extents[axis] = std::abs(reach) + 1;
       return {need};
-    }};
+    },
+    4};
 
 /// The parameters are the axis, the size of a window, and the step between windows.
 constexpr IndexRule kWindows{
     [](const NodeShapes& node) {
       Extents extents = node.operands[0];
       const Extents& given = node.parameters;
-      std::int64_t& extent = extent_along(extents, given, 3);
+      std::int64_t& extent = extent_along(extents, given);
       require(given[1] >= 0 && given[1] <= extent && given[2] > 0, "its window does not fit");
       extent = (extent - given[1]) / given[2] + 1;
       extents.push_back(given[1]);
@@ -247,18 +234,19 @@ constexpr IndexRule kWindows{
       need.first[axis] = region.first[axis] * node.parameters[2] + region.first.back();
       need.extents[axis] = (region.extents[axis] - 1) * node.parameters[2] + region.extents.back();
       return {need};
-    }};
+    },
+    3};
 
 constexpr IndexRule kConcat{[](const NodeShapes& node) {
                               Extents extents = node.operands.front();
                               std::int64_t total = 0;
                               for (Extents part : node.operands) {
-                                std::int64_t& extent = extent_along(part, node.parameters, 1);
+                                std::int64_t& extent = extent_along(part, node.parameters);
                                 total = elements_in(std::array{total + extent});
-                                extent = extent_along(extents, node.parameters, 1);
+                                extent = extent_along(extents, node.parameters);
                                 require(part == extents, "its operands differ along another axis");
                               }
-                              extent_along(extents, node.parameters, 1) = total;
+                              extent_along(extents, node.parameters) = total;
                               return extents;
                             },
                             [](const NodeShapes& node, const Extents& /*whole*/, Region& region) {
@@ -276,6 +264,7 @@ constexpr IndexRule kConcat{[](const NodeShapes& node) {
                                 first -= part[axis];
                               }
                               return needs;
-                            }};
+                            },
+                            1};
 
 }  // namespace kernelgate::reference::shapes

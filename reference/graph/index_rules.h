@@ -1,6 +1,8 @@
 // How the elements of a node depend on those of its operands.
 #pragma once
 
+#include <optional>
+
 #include "reference/graph/region.h"
 
 namespace kernelgate::reference {
@@ -17,6 +19,8 @@ struct IndexRule {
   /// The region of each operand that a region of the result needs. A rule that cannot compute so
   /// little widens `region`, which is not empty.
   std::vector<Region> (*needs)(const NodeShapes&, const Extents& whole, Region& region);
+  /// How many a node must have, if that is fixed.
+  std::optional<std::size_t> parameters = {};
 };
 
 namespace shapes {

@@ -31,6 +31,8 @@ Plan::Step step_of(const Node& node, const Sizes& sizes, std::span<const Plan::S
     step.constant = node.parameters[0].value(sizes);
     return step;
   }
+  if (primitive.shape->parameters.value_or(node.parameters.size()) != node.parameters.size())
+    throw Error("it has the wrong number of parameters");
   for (const Expression& parameter : node.parameters) {
     step.from.parameters.push_back(parameter.whole(sizes));
   }

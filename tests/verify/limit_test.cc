@@ -182,6 +182,20 @@ TEST(Judge, UnderflowExcusesNothingInATensorThatIsNotClipped) {
             kWrong);
 }
 
+TEST(Judge, ANanExcusesNothingInAnotherLongRow) {
+  const auto spread = [](verify::Tensors& outputs) {
+    reference::write(outputs.at("y").front(), 0, kNan);
+  };
+  for (const std::string op : {"rms_norm", "softmax"}) {
+    verify::CaseInputs inputs = inputs_of(op + "/f32/2x16392/normal");
+    reference::write(inputs.tensors.at("x").front(), 2 * 16392 - 1, kNan);
+    verify::Tensors outputs = inputs.reference_outputs();
+    EXPECT_EQ(judge_stored(inputs, {outputs}).verdict, Verdict::pass) << op;
+    spread(outputs);
+    EXPECT_EQ(judge_stored(inputs, {outputs}).verdict, Verdict::fail) << op;
+  }
+}
+
 TEST(Judge, AShortMaskThatDropsEverythingFails) {
   const auto drop_all = [](verify::Tensors& outputs) {
     filling("y", 0)(outputs);

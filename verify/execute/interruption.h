@@ -16,7 +16,8 @@ class Interrupted : public std::runtime_error {
 enum class OnInterrupt : std::uint8_t {
   /// For work that has results to keep. A signal that comes 2 s later ends the process.
   ask_for_a_stop,
-  /// With status 130, for work that has none, and whose files are written whole or not at all.
+  /// Exits with 130. For commands without partial results, whose files are written whole or not
+  /// at all.
   exit
 };
 

@@ -118,6 +118,16 @@ Tensor SafetensorsReader::read(const std::string& name) {
   return file_.read(entry.offset, type, what);
 }
 
+std::map<std::string, std::string> read_checkpoint_index(BinaryFile& file) {
+  if (file.size() > kMaxHeaderBytes) throw Error("an index of over 100 MB is not read");
+  try {
+    return Json::parse(file.read(0, file.size(), "the index")).at("weight_map");
+  } catch (const Json::exception& error) {
+    throw Error(std::string("this is not a checkpoint's index, which has a weight_map: ") +
+                error.what());
+  }
+}
+
 void write_safetensors(const std::filesystem::path& path, const Metadata& metadata,
                        const std::map<std::string, Tensor>& tensors) {
   // The widest elements go first, so that every tensor is aligned for a reader that maps the file.

@@ -37,6 +37,10 @@ class SafetensorsReader {
 /// Throws Error for a name that is empty or not among `names`, listing the nearest.
 [[noreturn]] void refuse_tensor_name(const std::string& name, std::vector<std::string> names);
 
+/// Reads a checkpoint's `model.safetensors.index.json`: the file that holds each tensor, relative
+/// to the index's folder.
+std::map<std::string, std::string> read_checkpoint_index(BinaryFile& file);
+
 /// Writes host tensors, atomically.
 void write_safetensors(const std::filesystem::path& path, const Metadata& metadata,
                        const std::map<std::string, Tensor>& tensors);

@@ -3,7 +3,6 @@
 #include <ranges>
 
 #include "text/text.h"
-#include "verify/files/checkpoint_index.h"
 #include "verify/files/npy.h"
 #include "verify/files/safetensors.h"
 

@@ -7,7 +7,7 @@ namespace kernelgate::verify {
 
 using SelftestKernels = std::vector<SelftestKernel>;
 
-/// `on_device` gives it memory that is not the host's, by its label alone.
+/// `on_device` labels its host memory as device memory.
 void add_selftest_kernel(SelftestKernels& all, SelftestKernel entry, const Kernel& kernel,
                          bool on_device);
 
