@@ -130,7 +130,7 @@ std::vector<Tiling> tilings_of(const Plan& plan) {
   for (std::size_t output = 0; output < plan.graph->outputs.size(); ++output) {
     if (elements(output) > 0) uncut.outputs.push_back(output);
   }
-  if (plan.live_elements <= kTileElements) return {uncut};
+  if (plan.live_elements <= kTileElements || uncut.outputs.empty()) return {uncut};
   std::ranges::stable_sort(uncut.outputs, std::greater(), elements);
   const Schedule all = uncut.schedule(plan);
   const double most = all.work * kMostRepetition * std::max(1.0, all.held / kManyElements);

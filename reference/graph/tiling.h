@@ -44,8 +44,8 @@ struct Tiling {
   Schedule schedule(const Plan& plan, std::int64_t index = 0) const;
 };
 
-/// Covers each output that has elements once. Tiles fit a core's cache, unless such small ones
-/// would repeat much work.
+/// One or more, which cover each output that has elements once. Tiles fit a core's cache, unless
+/// such small ones would repeat much work.
 std::vector<Tiling> tilings_of(const Plan& plan);
 
 }  // namespace kernelgate::reference

@@ -169,6 +169,12 @@ TEST_F(Regions, TilesCoverAnOutputOnce) {
   EXPECT_THAT(visits, ::testing::Each(1));
 }
 
+TEST_F(Regions, AnEmptyOutputOfALargeInputHasOneEmptyTile) {
+  const reference::Plan plan =
+      graph.plan(graph.add("slice", {placeholder({1 << 20})}, {0, 0, 0, 1}));
+  EXPECT_THAT(tilings_of(plan).at(0).schedule(plan).outputs, ::testing::IsEmpty());
+}
+
 TEST_F(Regions, AnOutputIsNotCutWhereEachPartWouldRepeatTheWork) {
   const std::size_t rows = normalized(placeholder({4096, 4096}));
   const reference::Plan plan = graph.plan(graph.add("sum", {graph.add("permute", {rows}, {1, 0})}));
