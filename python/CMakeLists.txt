@@ -13,7 +13,7 @@ target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 set(stub ${CMAKE_CURRENT_BINARY_DIR}/ops.pyi)
 add_custom_command(OUTPUT ${stub} VERBATIM
   COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/write_ops_stub.py $<TARGET_FILE:_core> ${stub}
-  DEPENDS _core write_ops_stub.py kernelgate/_signatures.py)
+  DEPENDS _core write_ops_stub.py kernelgate/_call/signatures.py)
 add_custom_target(kernelgate_python ALL DEPENDS ${stub} kernelgate)
 
 install(TARGETS _core DESTINATION kernelgate COMPONENT python)

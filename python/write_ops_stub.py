@@ -11,7 +11,7 @@ def main(extension: str, stub: str) -> None:
     assert spec.loader is not None
     core = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(core)
-    from kernelgate._signatures import signature_of
+    from kernelgate._call.signatures import signature_of
 
     lines = ["import collections.abc", "import typing", "from typing import Any", ""]
     lines += [f"def {op}{signature_of(core.operator(op))}: ..." for op in core.library_operators()]

@@ -6,8 +6,8 @@ from typing import Any
 import formulas
 import jax
 from jax import numpy as jnp
-from kernelgate._frameworks import named
-from kernelgate._kernel import Kernel
+from kernelgate._call.frameworks import named
+from kernelgate._call.kernel import Kernel
 
 _ARRAYS = formulas.Arrays(
     jnp,

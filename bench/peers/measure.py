@@ -34,7 +34,7 @@ def main() -> int:
     print(", ".join(f"{one.__name__} {one.__version__}" for one in packages), flush=True)
 
     core, engine, flags = (
-        importlib.import_module(f"kernelgate.{name}") for name in ("_core", "_engine", "_flags")
+        importlib.import_module(f"kernelgate.{name}") for name in ("_core", "_run.engine", "_run.flags")
     )
     parser = argparse.ArgumentParser()
     flags.add_shared_flags(parser)

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from kernelgate._frameworks import named
-from kernelgate._kernel import Kernel
+from kernelgate._call.frameworks import named
+from kernelgate._call.kernel import Kernel
 from onnx import helper
 from onnx.helper import make_node
 

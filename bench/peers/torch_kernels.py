@@ -7,8 +7,8 @@ audit's.
 from typing import Any
 
 import torch
-from kernelgate._frameworks import named
-from kernelgate._kernel import Kernel
+from kernelgate._call.frameworks import named
+from kernelgate._call.kernel import Kernel
 from kernelgate.audit import _torch as audited
 from kernelgate.audit._adapting import single_seed
 from torch import Tensor

@@ -10,8 +10,8 @@ from typing import Any
 
 import formulas
 import torch
-from kernelgate._frameworks import named
-from kernelgate._kernel import Kernel
+from kernelgate._call.frameworks import named
+from kernelgate._call.kernel import Kernel
 from torch import Tensor
 from torch.nn import functional
 

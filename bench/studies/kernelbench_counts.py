@@ -12,7 +12,7 @@ from pathlib import Path
 
 import torch
 from kernelgate import _core
-from kernelgate._engine import Options, run
+from kernelgate._run.engine import Options, run
 from kernelgate.kernelbench.__main__ import ELEMENTS
 from kernelgate.kernelbench._problem import Task
 from kernelgate.kernelbench._shrinking import shrunk_sizes

@@ -90,7 +90,7 @@ nb::object CallableBackend::bind(const Call& call, const verify::Views& views,
   kernel(call.schema(), call.dtype());
   const nb::object& callable = callables_.at({&call.schema(), call.dtype()});
   const nb::object staged =
-      nb::module_::import_("kernelgate._staging")
+      nb::module_::import_("kernelgate._call.staging")
           .attr("Staged")(callable.attr("framework"), tensors_of(call), views_of(views), kept);
   return callable.attr("bind")(staged, attributes_of(call));
 }
@@ -129,7 +129,7 @@ void CallableBackend::throw_verdict(const nb::python_error& error) const {
     interruption_ = std::current_exception();
     throw verify::Interrupted();
   }
-  const nb::module_ verdicts = nb::module_::import_("kernelgate._verdicts");
+  const nb::module_ verdicts = nb::module_::import_("kernelgate._call.verdicts");
   const auto text = nb::cast<std::string>(verdicts.attr("describe")(error.value()));
   if (error.matches(verdicts.attr("OutOfBoundsError"))) throw verify::OutOfBounds(text);
   if (error.matches(verdicts.attr("OutOfTimeError"))) {

@@ -95,7 +95,7 @@ void add_definitions(const nb::dict& kernels, engine::Options& options,
 
 using Backends = std::vector<std::shared_ptr<CallableBackend>>;
 
-/// `functions` is a kernelgate._engine.Functions. Its backends go first among the options' own.
+/// `functions` is a kernelgate._run.engine.Functions. Its backends go first among the options' own.
 Backends adopt(nb::handle functions, const std::fenv_t& users, engine::Options& options,
                engine::RunEnvironment& environment) {
   const auto kernels = nb::cast<nb::dict>(functions.attr("backends"));

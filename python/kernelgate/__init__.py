@@ -1,13 +1,13 @@
 """Kernels for mixed-precision training, and the gate that checks them."""
 
 from . import ops
-from ._case_files import save_case
+from ._run.case_files import save_case
 from ._core import Error
 from ._core import version as __version__
-from ._definition import Definition, define
-from ._gate import assert_correct, bench, compare, verify
-from ._inputs import Input
-from ._results import Case, Comparison, Results, Timing
+from ._define.definition import Definition, define
+from ._run.gate import assert_correct, bench, compare, verify
+from ._define.inputs import Input
+from ._run.results import Case, Comparison, Results, Timing
 
 __all__ = [
     "Case",

@@ -2,7 +2,7 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from typing import Any
 
-from ._engine import Functions
+from ._run.engine import Functions
 
 version: str
 

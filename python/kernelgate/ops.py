@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._frameworks import framework_of
-from ._running import input_tensors, run
-from ._signatures import signature_of
+from ._call.frameworks import framework_of
+from ._call.library import input_tensors, run
+from ._call.signatures import signature_of
 
 
 def _function_for(op: _core.Operator) -> Callable[..., Any]:

@@ -39,7 +39,7 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     if "baseline" in given and not os.path.isfile(given["baseline"]):
         raise pytest.UsageError(f"--kernelgate-baseline: no file {given['baseline']}")
-    from kernelgate._gate import observers
+    from kernelgate._run.gate import observers
 
     from ._session import Session
 

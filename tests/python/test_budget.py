@@ -6,8 +6,9 @@ import time
 import kernelgate
 import numpy as np
 import pytest
-from kernelgate import Error, _engine
-from kernelgate._verdicts import OutOfTimeError
+from kernelgate import Error
+from kernelgate._run import engine as _engine
+from kernelgate._call.verdicts import OutOfTimeError
 
 
 def column_sum(x):

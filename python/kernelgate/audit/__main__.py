@@ -4,12 +4,12 @@ import os
 import sys
 
 from .._core import Error, Task
-from .._definition import kernel_for
-from .._engine import Functions, Options, run
-from .._flags import add_verify_flags, exit_status_of, options_of, verify_flags
-from .._frameworks import named
-from .._kernel import AnyKernel
-from .._results import Results
+from .._define.definition import kernel_for
+from .._run.engine import Functions, Options, run
+from .._run.flags import add_verify_flags, exit_status_of, options_of, verify_flags
+from .._call.frameworks import named
+from .._call.kernel import AnyKernel
+from .._run.results import Results
 
 
 def _layer_kernels(subject: str, options: Options) -> list[AnyKernel]:

@@ -10,8 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch.optim.adamw import adamw as _optimizer_step
 
-from .._definition import Definition, define
-from .._inputs import Input
+from .._define.definition import Definition, define
+from .._define.inputs import Input
 
 Tensor = Any
 GROUPS = 2

@@ -8,8 +8,8 @@ from typing import Any
 import paddle
 from paddle import Tensor, _C_ops
 
-from .._frameworks import named
-from .._kernel import Kernel
+from .._call.frameworks import named
+from .._call.kernel import Kernel
 from ._adapting import single_seed
 
 

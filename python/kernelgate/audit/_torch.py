@@ -6,8 +6,8 @@ A case that PyTorch has no call for is declined. docs/findings.md explains each 
 import torch
 from torch import Tensor
 
-from .._frameworks import named
-from .._kernel import Kernel
+from .._call.frameworks import named
+from .._call.kernel import Kernel
 from ._adapting import single_seed
 
 

@@ -15,9 +15,9 @@ from typing import Any
 import torch
 
 from .._core import Error, long_name
-from .._definition import Allow, Definition, define, kernel_for
-from .._engine import Functions
-from .._torch.module_state import module_function
+from .._define.definition import Allow, Definition, define, kernel_for
+from .._run.engine import Functions
+from .._call.torch.module_state import module_function
 from . import _weights
 from ._source import Sizes, Source
 

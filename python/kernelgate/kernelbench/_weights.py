@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from .._torch.module_state import statistics_of
+from .._call.torch.module_state import statistics_of
 
 _SPREAD = 0.25
 

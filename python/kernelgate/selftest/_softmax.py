@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch.nn import functional
 
-from .._inputs import Input
+from .._define.inputs import Input
 from ._suite import Suite, Tensor, blocks, keeping_bits, sum_in, without_tail
 
 IGNORED = -100

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .._definition import DefineOptions
+from .._define.definition import DefineOptions
 
 Tensor = Any
 Kernels = Mapping[str, Callable[..., object]]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
-from .._inputs import Input
+from .._define.inputs import Input
 from ._suite import Suite, Tensor, keeping_bits
 
 RATE, DECAY, EPS, BETA_1, BETA_2 = 0.1, 0.1, 1e-8, 0.9, 0.999

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 import torch
 
 from .._core import long_name
-from .._inputs import Extent, InputSpec
-from .._interface import Interface
-from .._torch.autograd import gradients_of
+from .._define.inputs import Extent, InputSpec
+from .._define.interface import Interface
+from .._call.torch.autograd import gradients_of
 from ._suite import Tensor
 
 # The first of several dimensions, and the others.

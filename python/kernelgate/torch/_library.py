@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from .. import _core
-from .._frameworks import named
-from .._running import input_tensors, run
+from .._call.frameworks import named
+from .._call.library import input_tensors, run
 from ._gradients import GRADIENTS, STATISTICS, Saved
 from ._guards import UNSAFE_TO_CAPTURE, refuse_capture, refuse_forward_mode
 from ._shapes import fake_outputs

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from .. import _core
-from .._running import run
+from .._call.library import run
 from ._guards import UNSAFE_TO_CAPTURE, refuse_capture, refuse_forward_mode
 from ._library import dense, ops
 from ._shapes import compute_type

@@ -1,0 +1,1 @@
+"""How a kernel is called on the tensors of NumPy, PyTorch, PaddlePaddle or JAX."""

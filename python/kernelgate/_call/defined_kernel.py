@@ -1,0 +1,118 @@
+"""A Python function as the kernel of a defined operator. It is called as the reference is."""
+
+import inspect
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+from .. import _core
+from .conventions import our_name
+from .._core import Error
+from .frameworks import Finish, Framework
+from .._define.interface import Interface, parameters_of
+from .kernel import BoundCall
+from .staging import Staged
+from .verdicts import ResultError
+
+
+def _attributes_taken(function: Callable[..., object], interface: Interface) -> dict[str, str]:
+    """The function's name for each. It need not take one that stays at the reference's default."""
+    parameters = parameters_of(function)
+    names = [one.name for one in parameters]
+    synonyms = {our_name(name): name for name in names[len(interface.inputs) :]}
+    takes_any = any(one.kind == one.VAR_KEYWORD for one in parameters)
+    taken = {}
+    for one in interface.attributes:
+        name = one.name if one.name in names else synonyms.get(our_name(one.name), one.name)
+        if takes_any or name in names or not one.is_default:
+            taken[one.name] = name
+    try:
+        interface.call(inspect.Signature(parameters).bind, {}, dict.fromkeys(taken.values()))
+    except TypeError as error:
+        passed = [one.name for one in interface.inputs] + [
+            f"{one.name}=" for one in interface.attributes
+        ]
+        raise Error(
+            f"the function is called as the reference is, with ({', '.join(passed)}): {error}"
+        ) from None
+    return taken
+
+
+class DefinedKernel:
+    def __init__(
+        self,
+        function: Callable[..., object],
+        op: _core.Operator,
+        interface: Interface,
+        differentiable: Sequence[str],
+        framework: Framework,
+        on_gpu: bool,
+        unchecked: Collection[str] = (),
+    ) -> None:
+        if interface.backward and not framework.has_gradients:
+            raise Error(
+                f"backward takes gradients with PyTorch or JAX, and not with {framework.name}"
+            )
+        if framework.name == "jax" and any(spec.replaces for spec in op.outputs):
+            raise Error("the reference changes an input, which JAX cannot; return the new value")
+        self.function = function
+        self.unchecked = unchecked
+        self.op = op
+        self.dtypes: Sequence[str] = op.dtypes
+        self.framework = framework
+        self.on_gpu = on_gpu
+        self._interface = interface
+        self._differentiable = differentiable
+        self._taken = _attributes_taken(function, interface)
+
+    def bind(self, staged: Staged, attributes: Mapping[str, Any]) -> BoundCall:
+        interface = self._interface
+        passed = {name: own[0] for name, own in staged.tensors.items() if own}
+        in_place = [spec for spec in self.op.outputs if spec.replaces and spec.name in passed]
+        for spec in in_place:
+            staged.let_overwrite(spec.replaces, spec.name)
+        inputs = {
+            one.name: staged.wrap(one.name)[0] for one in interface.inputs if one.name in passed
+        }
+        differentiable = [name for name in interface.backward if name in inputs]
+        differentiated = [name for name in differentiable if f"d{name}" in passed]
+        self.framework.watch([inputs[name] for name in differentiated])
+        upstream = {name: staged.wrap(f"d{name}")[0] for name in self._differentiable}
+        values = interface.decode(attributes, passed[interface.main.name].dtype)
+        for one in interface.attributes:
+            if one.name not in self._taken and values[one.name] != one.decode(one.usual, "f32"):
+                raise NotImplementedError(f"the function does not take {one.name}")
+        keywords = {theirs: values[name] for name, theirs in self._taken.items()}
+        written = {spec.name for spec in in_place}
+        gradients = {f"d{name}" for name in interface.backward}
+        wanted = [
+            one.name
+            for one in self.op.outputs
+            if one.name in passed and one.name not in {*written, *gradients, *self.unchecked}
+        ]
+
+        def forward(tensors: Mapping[str, Any]) -> dict[str, Any]:
+            results = interface.name_results(interface.call(self.function, tensors, keywords))
+            if wanted and results.keys() - self.unchecked != set(wanted):
+                returned, expected = ", ".join(results) or "nothing", ", ".join(wanted)
+                raise ResultError(f"the function returned {returned}, and the reference {expected}")
+            return results
+
+        def checked(results: dict[str, Any]) -> dict[str, Any]:
+            for name in wanted:
+                # A built-in operator forgives axes of one element, which a caller here would not.
+                got, shape = tuple(results[name].shape), tuple(passed[name].shape)
+                if got != shape:
+                    raise ResultError(f"the function returned {name} of shape {got}, not {shape}")
+            return results if wanted else {}
+
+        def start() -> Finish:
+            if not differentiated:
+                results = checked(forward(inputs))
+                return lambda is_last=True: results
+            finish = self.framework.with_gradients(
+                forward, inputs, differentiated, upstream, differentiated == differentiable
+            )
+            return lambda is_last=True: checked(finish(is_last))
+
+        invoke = self.framework.blocking(lambda: start()())
+        return BoundCall(self, invoke, staged, written, start)

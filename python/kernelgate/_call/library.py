@@ -1,0 +1,41 @@
+"""One call of our kernels, on the memory of a framework's tensors."""
+
+from typing import Any
+
+from .. import _core
+from .arguments import members, inputs_of, view_of, views, writable_view_of
+from .frameworks import framework_of
+
+
+def input_tensors(op: _core.Operator, arguments: dict[str, Any]) -> list[Any]:
+    return [tensor for spec in op.inputs for tensor in members(op, spec, arguments.get(spec.name))]
+
+
+def run(op: _core.Operator, arguments: dict[str, Any]) -> tuple[Any, ...]:
+    """Returns each output, and None for one that the call does not make.
+
+    Those that are not among the arguments are allocated.
+    """
+    case_inputs = inputs_of(op, arguments, view_of)
+    tensors = input_tensors(op, arguments)
+    if not tensors:
+        raise _core.Error(f"{op.name}: {op.inputs[0].name} is empty")
+    framework = framework_of(tensors[0])
+    gpu = framework.gpu_of(tensors[0])
+    for spec in op.outputs:
+        made = case_inputs.infer(spec)
+        if arguments.get(spec.name) is not None and (made or spec.is_list):
+            continue
+        new = [framework.empty(one.dtype, one.shape, None if one.on_host else gpu) for one in made]
+        arguments[spec.name] = new if spec.is_list else next(iter(new), None)
+    outputs = views(op, op.outputs, arguments, writable_view_of)
+
+    if gpu is None:
+        case_inputs.run(outputs, framework.threads(), None)
+    else:
+        for spec in op.outputs:
+            tensors += members(op, spec, arguments[spec.name])
+        if not {framework_of(tensor).gpu_of(tensor) for tensor in tensors} <= {gpu, None}:
+            raise _core.Error(f"{op.name}: the tensors are on different GPUs")
+        case_inputs.run(outputs, 0, (gpu, framework.stream_of(gpu)))
+    return tuple(arguments[spec.name] for spec in op.outputs)

@@ -1,0 +1,127 @@
+"""Guards for the tensors that a kernel's wrapper allocates, such as with torch.empty_like."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch._C import DispatchKey, DispatchKeySet
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from ..verdicts import OutOfBoundsError
+
+# As much as one program of a kernel is likely to store at once.
+_BAND_BYTES = 32 << 10
+_MARK = 0x5A
+# Every bit set, which is a NaN in each floating-point type.
+_POISON = 0xFF
+# Guarded tensors live until the call ends, and a loop may allocate without end.
+_MOST_GUARDED = 64
+_UNINITIALISED = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
+_FILLED = {
+    form.format(kind) for kind in ("zeros", "ones", "full") for form in ("{}", "{}_like", "new_{}")
+} | {"clone"}
+_KEYS = {"cpu": DispatchKey.CPU, "cuda": DispatchKey.CUDA}
+_LIBRARY_FOLDERS = (str(Path(torch.__file__).parent), __file__)
+
+
+@dataclass
+class _Guarded:
+    tensor: Any
+    elements: int
+    band: Any
+    label: str
+
+
+def _callers_line() -> str:
+    frame: Any = sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(_LIBRARY_FOLDERS):
+        frame = frame.f_back
+    return f"{Path(frame.f_code.co_filename).name}:{frame.f_lineno}"
+
+
+def _is_plain(value: Any) -> bool:
+    return (
+        type(value) is torch.Tensor
+        and value.device.type in _KEYS
+        and value.layout == torch.strided
+        and not value.is_quantized
+        and not value.is_nested
+    )
+
+
+class GuardedAllocations(TorchDispatchMode):  # type: ignore[misc]
+    """A band of known bytes follows each tensor. None comes before it, as code may rely on a new
+    tensor's storage offset of 0."""
+
+    supports_higher_order_operators = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._guarded: list[_Guarded] = []
+
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        """Under any other mode, torch.compile runs its function eagerly."""
+        return True
+
+    def __torch_dispatch__(
+        self, operator: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if not isinstance(operator, torch._ops.OpOverload) or types:
+            return operator(*args, **kwargs)
+        if operator.namespace != "aten":
+            return self._run_custom(operator, args, kwargs)
+        result = operator(*args, **kwargs)
+        name = operator._opname
+        if (name in _UNINITIALISED or name in _FILLED) and "out" not in kwargs:
+            self._guard(result, name)
+        return result
+
+    def _run_custom(self, operator: Any, args: Any, kwargs: Any) -> Any:
+        """Its own kernel, so that what it allocates comes here too."""
+        tensors = [one for one in args if isinstance(one, torch.Tensor)]
+        if not tensors or not all(
+            _is_plain(one) and one.device == tensors[0].device for one in tensors
+        ):
+            return operator(*args, **kwargs)
+        with self:
+            return operator.redispatch(
+                DispatchKeySet(_KEYS[tensors[0].device.type]), *args, **kwargs
+            )
+
+    def _guard(self, tensor: Any, factory: str) -> None:
+        if not _is_plain(tensor) or tensor.numel() == 0 or len(self._guarded) == _MOST_GUARDED:
+            return
+        if not tensor.is_cuda and torch.cuda.is_initialized() and tensor.is_pinned():
+            return
+        own = tensor.untyped_storage()
+        size = own.nbytes()
+        memory = torch.empty(size + _BAND_BYTES, dtype=torch.uint8, device=tensor.device)
+        if factory in _UNINITIALISED:
+            # The allocator may hand back the right result of an earlier call.
+            memory[:size].fill_(_POISON)
+        else:
+            memory[:size].copy_(memory.new_empty(0).set_(own))
+        tensor.set_(memory.untyped_storage(), 0, tensor.shape, tensor.stride())
+        label = f"the tensor from {factory} at {_callers_line()}"
+        self._guarded.append(_Guarded(tensor, tensor.numel(), memory[size:].fill_(_MARK), label))
+
+    def require_whole_bands(self) -> None:
+        for one in self._guarded:
+            # A tensor that was resized has rightly grown into its band.
+            if one.tensor.numel() == one.elements and any(
+                end != _MARK for end in map(int, one.band.aminmax())
+            ):
+                raise OutOfBoundsError(f"out of bounds: a write past the end of {one.label}")
+
+    def covers(self, returned: object) -> bool:
+        own = {one.band.untyped_storage().data_ptr() for one in self._guarded}
+        return all(
+            _is_plain(one) and (one.numel() == 0 or one.untyped_storage().data_ptr() in own)
+            for one in tree_leaves(returned)
+            if one is not None
+        )

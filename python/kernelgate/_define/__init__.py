@@ -1,0 +1,1 @@
+"""How a reference function becomes an operator: its interface, and the tracing of its graph."""

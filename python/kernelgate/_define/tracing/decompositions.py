@@ -1,0 +1,263 @@
+"""Operators in terms of others, where PyTorch has no such form or one that a graph cannot use."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from ..._core import Error
+
+Sizes = Any
+
+
+def _each(sizes: Sizes, count: int) -> list[Any]:
+    listed = list(sizes) if isinstance(sizes, Sequence) else [sizes]
+    return listed * count if len(listed) == 1 else listed
+
+
+def _padded(x: Any, before: Sequence[Any], after: Sequence[Any], value: float = 0) -> Any:
+    widths = [width for pair in reversed(list(zip(before, after, strict=True))) for width in pair]
+    return functional.pad(x, widths, value=value) if any(widths) else x
+
+
+def _windows(x: Any, kernel: Sequence[Any], stride: Sizes, dilation: Sizes) -> Any:
+    """[..., *spatial] becomes [..., *positions, *kernel]."""
+    count = len(kernel)
+    each = zip(kernel, _each(stride, count), _each(dilation, count), strict=True)
+    for size, step, gap in each:
+        x = x.unfold(x.dim() - count, (size - 1) * gap + 1, step)[..., ::gap]
+    return x
+
+
+def _convolution(
+    input: Any,
+    weight: Any,
+    bias: Any = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+) -> Any:
+    if input.dim() < weight.dim():
+        return _convolution(input[None], weight, bias, stride, padding, dilation, groups)[0]
+    filters, depth, *kernel = weight.shape
+    count = len(kernel)
+    before = after = _each(0 if isinstance(padding, str) else padding, count)
+    if padding == "same":
+        spans = [(size - 1) * gap for size, gap in zip(kernel, _each(dilation, count), strict=True)]
+        before, after = [span // 2 for span in spans], [span - span // 2 for span in spans]
+    windows = _windows(_padded(input, before, after), kernel, stride, dilation)
+    batch, _, *positions = windows.shape[: 2 + count]
+    terms = depth * math.prod(kernel)
+    order = [0, 1, *range(2 + count, 2 + 2 * count), *range(2, 2 + count)]
+    columns = windows.permute(order).reshape(batch, groups, terms, math.prod(positions))
+    y = (weight.reshape(groups, filters // groups, terms) @ columns).reshape(
+        batch, filters, *positions
+    )
+    return y if bias is None else y + bias.reshape(filters, *[1] * count)
+
+
+def _transposed_convolution(
+    input: Any,
+    weight: Any,
+    bias: Any = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+) -> Any:
+    """A convolution with the flipped weights, of the input with zeros between its elements."""
+    depth, filters, *kernel = weight.shape
+    count = len(kernel)
+    before, after = [], []
+    each = (_each(one, count) for one in (stride, padding, output_padding, dilation))
+    for axis, size, step, pad, extra, gap in zip(range(-count, 0), kernel, *each, strict=True):
+        spaced = functional.pad(input.movedim(axis, -1)[..., None], [0, step - 1])
+        input = spaced.flatten(-2).movedim(-1, axis)
+        before.append((size - 1) * gap - pad)
+        after.append(before[-1] + extra - (step - 1))
+    turned = weight.reshape(groups, depth // groups, filters, *kernel).transpose(1, 2)
+    flipped = turned.flatten(0, 1).flip(list(range(-count, 0)))
+    return _convolution(_padded(input, before, after), flipped, bias, 1, 0, dilation, groups)
+
+
+def _overhang(x: Any, kernel: list[Any], stride: Sizes, pads: list[Any], gaps: Sizes) -> list[Any]:
+    """What ceil_mode adds after the padding, where that lets a window start within the input."""
+    count = len(kernel)
+    extras = []
+    each = zip(
+        x.shape[-count:], kernel, _each(stride, count), pads, _each(gaps, count), strict=True
+    )
+    for length, size, step, pad, gap in each:
+        room = length + 2 * pad - (size - 1) * gap - 1
+        extra = -room % step
+        extras.append(extra if room + extra < length + pad else 0)
+    return extras
+
+
+def _max_pool(count: int) -> Callable[..., Any]:
+    def pool(
+        input: Any,
+        kernel_size: Sizes,
+        stride: Sizes = None,
+        padding: Sizes = 0,
+        dilation: Sizes = 1,
+        ceil_mode: bool = False,
+        return_indices: bool = False,
+    ) -> Any:
+        if return_indices:
+            raise Error("no primitive gives the indices of a pooling")
+        kernel, pads, stride = (
+            _each(kernel_size, count),
+            _each(padding, count),
+            stride or kernel_size,
+        )
+        extras = _overhang(input, kernel, stride, pads, dilation) if ceil_mode else [0] * count
+        after = [pad + extra for pad, extra in zip(pads, extras, strict=True)]
+
+        def windows(x: Any, padding: float) -> Any:
+            return _windows(_padded(x, pads, after, padding), kernel, stride, dilation).flatten(
+                -count
+            )
+
+        values = windows(input, -math.inf)
+        largest = values.max(-1).values
+        if not any(after):
+            return largest
+        # Padding wins no tie, so the gradient of a window of -inf goes to its first true element.
+        first = windows(torch.ones_like(input, dtype=torch.int64), 0).argmax(-1, keepdim=True)
+        return torch.where(largest == -math.inf, values.gather(-1, first)[..., 0], largest)
+
+    return pool
+
+
+def _average_pool(count: int) -> Callable[..., Any]:
+    def pool(
+        input: Any,
+        kernel_size: Sizes,
+        stride: Sizes = None,
+        padding: Sizes = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        divisor_override: int | None = None,
+    ) -> Any:
+        kernel, pads, stride = (
+            _each(kernel_size, count),
+            _each(padding, count),
+            stride or kernel_size,
+        )
+        extras = _overhang(input, kernel, stride, pads, 1) if ceil_mode else [0] * count
+
+        def totals(x: Any, pad: int, dtype: Any) -> Any:
+            padded = _padded(_padded(x, pads, pads, pad), [0] * count, extras)
+            return _windows(padded, kernel, stride, 1).flatten(-count).sum(-1, dtype=dtype)
+
+        ones = input.new_ones(input.shape[-count:], dtype=torch.int64)
+        divisor = divisor_override or totals(ones, int(count_include_pad), torch.int64)
+        wide = torch.promote_types(input.dtype, torch.float32)
+        return (totals(input, 0, wide) / divisor).to(input.dtype)
+
+    return pool
+
+
+def _split_with_sizes(x: Any, sizes: Sequence[Any], dim: int = 0) -> list[Any]:
+    starts = itertools.accumulate(sizes, initial=0)
+    return [x.narrow(dim, start, size) for start, size in zip(starts, sizes, strict=False)]
+
+
+def _as_strided(x: Any, sizes: Sequence[Any], strides: Sequence[Any], offset: Any = None) -> Any:
+    if not x.is_contiguous() or offset not in (None, x.storage_offset()):
+        raise Error("as_strided takes a contiguous tensor, from its start")
+    index = x.new_zeros((), dtype=torch.int64)
+    for size, stride in zip(sizes, strides, strict=True):
+        index = index[..., None] + torch.arange(size, device=x.device) * stride
+    return x.reshape(-1)[index]
+
+
+def _scatter_into(view: Callable[..., Any]) -> Callable[..., Any]:
+    def scatter(x: Any, source: Any, *arguments: Any) -> Any:
+        result = x.clone()
+        view(result, *arguments).copy_(source)
+        return result
+
+    return scatter
+
+
+def _scaled_product(
+    a: Any,
+    b: Any,
+    scale_a: Any,
+    scale_b: Any,
+    bias: Any = None,
+    scale_result: Any = None,
+    out_dtype: Any = None,
+    use_fast_accum: bool = False,
+) -> Any:
+    product = a.float() @ b.float() * scale_a * scale_b
+    result, dtype = product if bias is None else product + bias, out_dtype or a.dtype
+    if scale_result is not None and dtype.itemsize == 1:
+        # PyTorch divides by it on a CPU, and cuBLAS multiplies.
+        result = result / scale_result if a.device.type == "cpu" else result * scale_result
+    return result.to(dtype)
+
+
+def _attention(
+    query: Any,
+    key: Any,
+    value: Any,
+    attn_mask: Any = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    scale: Any = None,
+    enable_gqa: bool = False,
+) -> Any:
+    """PyTorch's own form scales both operands first, which would allow a rounding of each to T."""
+    if dropout_p > 0:
+        raise Error("it draws random numbers; make them an input")
+    if enable_gqa:
+        key, value = (
+            one.repeat_interleave(query.shape[-3] // one.shape[-3], -3) for one in (key, value)
+        )
+    wide = torch.promote_types(query.dtype, torch.float32)
+    scores = (
+        query.to(wide) @ key.to(wide).mT * (query.shape[-1] ** -0.5 if scale is None else scale)
+    )
+    if is_causal:
+        attn_mask = scores.new_ones(scores.shape[-2:], dtype=torch.bool).tril()
+    if attn_mask is not None:
+        is_bool = attn_mask.dtype == torch.bool
+        scores = torch.where(attn_mask, scores, -math.inf) if is_bool else scores + attn_mask
+    return (torch.ops.aten._safe_softmax(scores, -1) @ value.to(wide)).to(query.dtype)
+
+
+def _over_windows(count: int) -> dict[str, Callable[..., Any]]:
+    return {
+        f"conv{count}d": _convolution,
+        f"conv_transpose{count}d": _transposed_convolution,
+        f"max_pool{count}d": _max_pool(count),
+        f"_max_pool{count}d": _max_pool(count),
+        f"avg_pool{count}d": _average_pool(count),
+    }
+
+
+# These replace Python's functions, above autograd, which then derives their gradients.
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "scaled_dot_product_attention": _attention,
+    **_over_windows(1),
+    **_over_windows(2),
+    **_over_windows(3),
+}
+
+OPERATORS: dict[str, Callable[..., Any]] = {
+    "as_strided": _as_strided,
+    "split_with_sizes": _split_with_sizes,
+    "unbind": lambda x, dim=0: [x.select(dim, index) for index in range(x.shape[dim])],
+    "slice_scatter": _scatter_into(torch.ops.aten.slice),
+    "select_scatter": _scatter_into(torch.select),
+    "diagonal_scatter": _scatter_into(torch.diagonal),
+    "_scaled_mm": _scaled_product,
+}

@@ -1,0 +1,93 @@
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from .. import _core
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """One case's accuracy. The fields are those of a result file."""
+
+    id: str
+    op: str
+    dtype: str
+    shape: tuple[int, ...]
+    level: str
+    verdict: Literal["pass", "fail", "crash", "timeout", "advisory", "unsupported", "unavailable"]
+    limit_used: float
+    max_ulp: float
+    unchecked: tuple[str, ...]
+    message: str
+    replay: str
+    backend: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    """One case's speed. `peers` has each peer's time over this one's.
+
+    If it is `disturbed`, other work kept its threads waiting, and the figures are not the kernel's.
+    """
+
+    id: str
+    op: str
+    dtype: str
+    shape: tuple[int, ...]
+    seconds: float
+    roofline_fraction: float
+    peers: Mapping[str, float]
+    disturbed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """HEAD's time over BASE's in one case, with its confidence interval, if the case was timed."""
+
+    id: str
+    op: str
+    dtype: str
+    shape: tuple[int, ...]
+    verdict: Literal["slower", "faster", "same", "inconclusive"]
+    reason: str
+    ratio: float | None = None
+    interval: tuple[float, float] | None = None
+
+
+class Results:
+    """What a run found. It prints as the program does, and is true if it passed."""
+
+    def __init__(self, outcome: _core.Outcome) -> None:
+        self._passed = outcome.passed
+        self._verdict = outcome.title.lower()
+        self._text = outcome.text.rstrip()
+        self._file_text = outcome.file_text()
+        self.cases = tuple(Case(**fields) for fields in outcome.cases())
+        self.timings = tuple(Timing(**fields) for fields in outcome.timings())
+        self.comparisons = tuple(Comparison(**fields) for fields in outcome.comparisons())
+
+    @property
+    def passed(self) -> bool:
+        """Whether something passed, and nothing failed that a baseline does not excuse."""
+        return self._passed
+
+    @property
+    def verdict(self) -> str:
+        """`passed`, `failed`, or `passed in part` if some cases were left out for time."""
+        return self._verdict
+
+    @property
+    def failures(self) -> tuple[Case, ...]:
+        """The cases that failed, raised or hung, whether or not a baseline excuses them."""
+        return tuple(case for case in self.cases if case.verdict in ("fail", "crash", "timeout"))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a result file, for `kernelgate report`, `compare` or `history`, or a baseline."""
+        _core.save_results(self._file_text, os.fsencode(path))
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return self._text
