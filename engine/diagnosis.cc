@@ -70,8 +70,7 @@ void add_line(AccuracyResult& example, std::string_view line) {
 void hint_at_earlier_calls(AccuracyResult& example, const reports::Results& results) {
   const auto later = std::ranges::find_if(results.accuracy, [&example](const AccuracyResult& one) {
     return one.is_new_failure() && one.subject.op == example.subject.op &&
-           one.subject.backend == example.subject.backend &&
-           one.judgement.message.starts_with(verify::kInALaterCall);
+           one.subject.backend == example.subject.backend && one.judgement.in_later_call;
   });
   if (later == results.accuracy.end()) return;
   add_line(example, "if the replay passes in a fresh process, earlier calls matter; then try " +

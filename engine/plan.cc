@@ -14,8 +14,7 @@ namespace {
 using verify::BackendUnderTest;
 
 void pass_over_the_rest(Plan& plan, std::size_t tested_backends, std::string_view reason) {
-  const reports::Judgement left_out{.verdict = reports::Verdict::unavailable,
-                                    .message = std::string(reports::kPassedOver).append(reason)};
+  const auto left_out = reports::Judgement().skip(reports::Verdict::unavailable, reason);
   for (Plan::Item& item : plan.items) {
     if (!item.reply) item.reply = {std::vector(tested_backends, left_out)};
   }

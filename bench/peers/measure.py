@@ -34,7 +34,8 @@ def main() -> int:
     print(", ".join(f"{one.__name__} {one.__version__}" for one in packages), flush=True)
 
     core, engine, flags = (
-        importlib.import_module(f"kernelgate.{name}") for name in ("_core", "_run.engine", "_run.flags")
+        importlib.import_module(f"kernelgate.{name}")
+        for name in ("_core", "_run.engine", "_run.flags")
     )
     parser = argparse.ArgumentParser()
     flags.add_shared_flags(parser)

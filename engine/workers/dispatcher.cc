@@ -30,10 +30,6 @@ std::string account_of(const WorkerResponse& response) {
   return response.ending + (last.empty() ? "" : "\n") + std::string(last);
 }
 
-bool met_failed_gpu(const Judgement& judgement) {
-  return judgement.message.starts_with(verify::kGpuHadFailed);
-}
-
 int default_workers() {
   // The parent's one thread for each, and each worker's own threads, would swamp a large machine.
   constexpr int kMost = 8;
@@ -156,10 +152,9 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
   };
   for (std::size_t index = 0; index < job.tested_backends.size(); ++index) {
     if (!has_timed_out_too_often(job, job.tested_backends[index])) continue;
-    return without(index,
-                   {.verdict = Verdict::unavailable,
-                    .message = std::string(reports::kPassedOver) + "the kernel had timed out " +
-                               std::to_string(kMostTimeouts) + " times"});
+    const std::string reason =
+        "the kernel had timed out " + std::to_string(kMostTimeouts) + " times";
+    return without(index, Judgement().skip(Verdict::unavailable, reason));
   }
 
   const WorkerResponse response = ask(worker, job);
@@ -171,7 +166,7 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
       if (registry_.backend(job.tested_backends[index].backend)->hardware().empty()) continue;
       // After a fault, a GPU serves only a new process.
       worker.reset();
-      if (!met_failed_gpu(own) && std::ranges::any_of(reply.judgements, met_failed_gpu))
+      if (!own.gpu_had_failed && std::ranges::any_of(reply.judgements, &Judgement::gpu_had_failed))
         return without(index, own);
     }
     return reply;

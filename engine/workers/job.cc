@@ -134,9 +134,10 @@ JobCase job_case(const verify::Case& description) {
 }
 
 JobCase job_case(const std::string& path, const verify::CaseInputs& case_inputs) {
-  return {subject_of(std::string(reports::kFilePrefix) + path, case_inputs,
-                     case_inputs.call().dtype(), case_inputs.shape()),
-          case_inputs.cost().operations};
+  reports::Subject subject = subject_of(std::string(reports::kFilePrefix) + path, case_inputs,
+                                        case_inputs.call().dtype(), case_inputs.shape());
+  subject.file = path;
+  return {std::move(subject), case_inputs.cost().operations};
 }
 
 std::vector<BackendName> names_of(std::span<const verify::BackendUnderTest> tested_backends) {

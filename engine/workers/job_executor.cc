@@ -70,12 +70,10 @@ JobExecutor::JobExecutor(KernelOptions options, const verify::Operators& operato
 }
 
 verify::CaseInputs JobExecutor::inputs_of(const Job& job, Reply& reply) const {
-  const std::string& id = job.on.subject.id;
-  if (id.starts_with(reports::kFilePrefix)) {
-    return verify::read_case_file(operators_, id.substr(reports::kFilePrefix.size())).case_inputs;
-  }
+  const reports::Subject& subject = job.on.subject;
+  if (!subject.file.empty()) return verify::read_case_file(operators_, subject.file).case_inputs;
   verify::CaseInputs case_inputs =
-      make_case_inputs(verify::parse_case(operators_, id), kernels_.seed, supplied_);
+      make_case_inputs(verify::parse_case(operators_, subject.id), kernels_.seed, supplied_);
   reply.notes = overflow_notes(supplied_, case_inputs);
   return case_inputs;
 }
@@ -91,7 +89,7 @@ std::vector<verify::BackendUnderTest> JobExecutor::backends_of(const Job& job) c
 
 void JobExecutor::check(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const {
   const std::vector<verify::BackendUnderTest> tested_backends = backends_of(job);
-  if (!job.on.subject.id.starts_with(reports::kFilePrefix)) {
+  if (job.on.subject.file.empty()) {
     const verify::Case description = verify::parse_case(operators_, job.on.subject.id);
     if (const verify::MultiCallTest* test = multi_call_test_of(description)) {
       if (!supplied_.empty()) throw Error("a case of many calls cannot take --input");
@@ -136,10 +134,9 @@ void JobExecutor::explain(const Job& job, const verify::CaseInputs& case_inputs,
 void JobExecutor::time(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const {
   // A user's kernel would have to be checked on the twin first.
   std::optional<verify::CaseInputs> twin;
-  const std::string& id = job.on.subject.id;
-  if (job.tested_backends.front().backend == "cpu" && supplied_.empty() &&
-      !id.starts_with(reports::kFilePrefix)) {
-    if (const auto smaller = bench::cached_twin(verify::parse_case(operators_, id)))
+  const reports::Subject& subject = job.on.subject;
+  if (job.tested_backends.front().backend == "cpu" && supplied_.empty() && subject.file.empty()) {
+    if (const auto smaller = bench::cached_twin(verify::parse_case(operators_, subject.id)))
       twin = make_case_inputs(*smaller, kernels_.seed);
   }
   bench::Measurement measured =

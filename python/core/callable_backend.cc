@@ -132,12 +132,9 @@ void CallableBackend::throw_verdict(const nb::python_error& error) const {
   const nb::module_ verdicts = nb::module_::import_("kernelgate._call.verdicts");
   const auto text = nb::cast<std::string>(verdicts.attr("describe")(error.value()));
   if (error.matches(verdicts.attr("OutOfBoundsError"))) throw verify::OutOfBounds(text);
-  if (error.matches(verdicts.attr("OutOfTimeError"))) {
-    throw verify::OutOfTime(std::string(reports::kPassedOver) + text);
-  }
-  if (nb::cast<bool>(verdicts.attr("declines")(error.value()))) {
-    throw UnsupportedError(std::string(reports::kPassedOver) + text);
-  }
+  if (error.matches(verdicts.attr("OutOfTimeError")))
+    throw verify::Skipped(text, reports::Verdict::unavailable);
+  if (nb::cast<bool>(verdicts.attr("declines")(error.value()))) throw verify::Skipped(text);
   throw Error(text);
 }
 

@@ -1,12 +1,12 @@
 """Kernels for mixed-precision training, and the gate that checks them."""
 
 from . import ops
-from ._run.case_files import save_case
 from ._core import Error
 from ._core import version as __version__
 from ._define.definition import Definition, define
-from ._run.gate import assert_correct, bench, compare, verify
 from ._define.inputs import Input
+from ._run.case_files import save_case
+from ._run.gate import assert_correct, bench, compare, verify
 from ._run.results import Case, Comparison, Results, Timing
 
 __all__ = [

@@ -74,8 +74,8 @@ void require_known_origins(const Results& results) {
 }  // namespace
 
 void describe(Archive& archive, Subject& subject) {
-  auto& [id, op, backend, dtype, shape, origin, definition, allow, edition, is_seeded,
-         is_evidence] = subject;
+  auto& [id, op, backend, dtype, shape, origin, definition, allow, edition, is_seeded, is_evidence,
+         file] = subject;
   archive.required("id", id);
   archive.required("op", op);
   archive.required("backend", backend);
@@ -87,6 +87,7 @@ void describe(Archive& archive, Subject& subject) {
   archive.optional("edition", edition, edition > 1);
   archive.optional("seeded", is_seeded, is_seeded);
   archive.optional("evidence", is_evidence, is_evidence);
+  archive.optional("file", file, !file.empty());
 }
 
 void describe(Archive& archive, WorstElement& worst) {
@@ -109,8 +110,8 @@ void describe(Archive& archive, WrongElements& wrong) {
 
 void describe(Archive& archive, Judgement& judgement) {
   auto& [verdict, check, reaches, repeatable, limit_used, max_ulp, margin_used, k_needed,
-         wrong_elements, worst, wrong_outputs, unchecked, zero_outputs, vacuous_outputs, message] =
-      judgement;
+         wrong_elements, worst, wrong_outputs, unchecked, zero_outputs, vacuous_outputs, message,
+         skipped, gpu_had_failed, in_later_call] = judgement;
   archive.required("verdict", verdict);
   archive.required("limit_used", limit_used);
   archive.required("max_ulp", max_ulp);
@@ -126,6 +127,9 @@ void describe(Archive& archive, Judgement& judgement) {
   archive.optional("zero_outputs", zero_outputs, !zero_outputs.empty());
   archive.optional("vacuous_outputs", vacuous_outputs, !vacuous_outputs.empty());
   archive.optional("message", message, !message.empty());
+  archive.optional("skipped", skipped, judgement.is_skipped());
+  archive.optional("gpu_had_failed", gpu_had_failed, gpu_had_failed);
+  archive.optional("in_later_call", in_later_call, in_later_call);
 }
 
 void describe(Archive& archive, AccuracyResult& result) {

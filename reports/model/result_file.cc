@@ -11,6 +11,13 @@ namespace {
 /// Reading takes about seven times a file's size in memory.
 constexpr std::uintmax_t kMostFileBytes = std::uintmax_t{1} << 30;
 
+/// Older files have neither `skipped` nor `file`, and say both only by a prefix.
+void read_prefixes(AccuracyResult& result) {
+  result.judgement.skipped |= result.judgement.message.starts_with(kPassedOver);
+  const std::string& id = result.subject.id;
+  if (id.starts_with(kFilePrefix)) result.subject.file = id.substr(kFilePrefix.size());
+}
+
 Results read_results(const std::filesystem::path& path) {
   if (std::filesystem::is_directory(path)) throw std::runtime_error("it is a folder");
   std::ifstream stream(path, std::ios::binary);
@@ -21,6 +28,7 @@ Results read_results(const std::filesystem::path& path) {
   if (stream.peek() == EOF) throw std::runtime_error("the file is empty");
   Results results;
   read_json(stream, "a result file", [&results](Archive& archive) { describe(archive, results); });
+  std::ranges::for_each(results.accuracy, read_prefixes);
   return results;
 }
 

@@ -39,7 +39,7 @@ constexpr bool has_run(Verdict verdict) {
   return verdict != Verdict::unsupported && verdict != Verdict::unavailable;
 }
 
-/// Starts the message of a case that did not run although its backend has the kernel.
+/// Starts the message of a skipped case. Programs go by Judgement::skipped.
 inline constexpr std::string_view kPassedOver = "passed over: ";
 
 /// Counts the times that the sweep has grown, from 1. A baseline knows no case of a later edition.
@@ -74,7 +74,7 @@ constexpr const auto& names_of(LevelReached /*any*/) {
   return kLevelReachedNames;
 }
 
-/// Starts the id of a case file, whose path follows.
+/// Starts the id of a case file, whose path follows. Programs go by Subject::file.
 inline constexpr std::string_view kFilePrefix = "file:";
 
 /// One case on one backend.
@@ -96,6 +96,8 @@ struct Subject {
   /// Whether it has dense inputs of ordinary size, with random data or the user's own. A pass
   /// needs such a case.
   bool is_evidence = false;
+  /// The path of the case file that holds its inputs. It is empty for a generated case.
+  std::string file = {};
 };
 
 /// The element that is furthest outside its limit. The values are text, which holds any exactly.
@@ -144,9 +146,21 @@ struct Judgement {
   /// The outputs whose limits exceed most of their values, and so say nothing.
   std::vector<std::string> vacuous_outputs = {};
   std::string message = {};
+  bool skipped = false;
+  /// Whether it crashed before its kernel was called. After one kernel's fault, a GPU refuses every
+  /// call of the process.
+  bool gpu_had_failed = false;
+  /// Whether a case of many calls failed in a call after its first.
+  bool in_later_call = false;
 
-  /// Whether it did not run although its backend has the kernel.
-  bool is_skipped() const { return !has_run(verdict) && message.starts_with(kPassedOver); }
+  /// Records that the case is not judged, although its backend has the kernel.
+  Judgement& skip(Verdict new_verdict, std::string_view reason) {
+    verdict = new_verdict;
+    skipped = true;
+    message = std::string(kPassedOver).append(reason);
+    return *this;
+  }
+  bool is_skipped() const { return skipped && !has_run(verdict); }
   /// Whether a time budget, too many timeouts or an interpreter's smaller set left it out.
   bool is_skipped_for_time() const { return verdict == Verdict::unavailable && is_skipped(); }
 };

@@ -26,10 +26,10 @@ struct Traits {
   std::string data;
   Names options;
 
-  explicit Traits(const std::string& id) {
-    if (id.starts_with(kFilePrefix)) return;
+  explicit Traits(const Subject& subject) {
+    if (!subject.file.empty()) return;
     constexpr int kDataField = 3;
-    std::istringstream fields(id);
+    std::istringstream fields(subject.id);
     std::string field;
     for (int index = 0; std::getline(fields, field, '/'); ++index) {
       if (index == kDataField) data = field;
@@ -44,9 +44,9 @@ struct Spread {
   Names data;
   Names options;
 
-  explicit Spread(const Members& members) : options(Traits(members.front()->subject.id).options) {
+  explicit Spread(const Members& members) : options(Traits(members.front()->subject).options) {
     for (const AccuracyResult* member : members) {
-      const Traits traits(member->subject.id);
+      const Traits traits(member->subject);
       dtypes.insert(member->subject.dtype);
       data.insert(traits.data);
       std::erase_if(options, [&](const std::string& one) { return !traits.options.contains(one); });
@@ -88,7 +88,7 @@ std::string commonest_patterns(const Members& failed) {
 
 /// Least for a case that is easy to reason about: ordinary numbers, and few of them.
 auto awkwardness(const AccuracyResult* result) {
-  const Traits traits(result->subject.id);
+  const Traits traits(result->subject);
   return std::tuple(traits.data != "normal", elements_of(result->subject), traits.options.size());
 }
 
@@ -107,7 +107,7 @@ auto starkness(const AccuracyResult* result) {
   const WorstElement worst = result->judgement.worst.value_or(WorstElement());
   const double error = std::abs(std::strtod(worst.got.c_str(), nullptr) -
                                 std::strtod(worst.expected.c_str(), nullptr));
-  return std::pair(Traits(result->subject.id).data == "normal", std::isnan(error) ? 0 : error);
+  return std::pair(Traits(result->subject).data == "normal", std::isnan(error) ? 0 : error);
 }
 
 }  // namespace

@@ -86,26 +86,14 @@ void add_unchecked_by_backend(std::vector<std::string>& lines, const Results& re
   }
 }
 
-/// What each defined operator allows, and its outputs that were zero in every case.
-void add_definitions(std::vector<std::string>& lines, const Results& results) {
+void add_allowances(std::vector<std::string>& lines, const Results& results) {
   std::map<std::string, std::set<std::string>> allowed;
-  std::map<std::string, std::vector<std::string>> zeros;
   for (const auto& [subject, level, judgement, replay, known] : results.accuracy) {
     if (!subject.allow.empty())
       allowed[subject.op].insert(subject.allow.begin(), subject.allow.end());
-    if (judgement.verdict != Verdict::pass || subject.definition.empty()) continue;
-    std::erase_if(zeros.try_emplace(subject.op, judgement.zero_outputs).first->second,
-                  [&own = judgement.zero_outputs](const std::string& output) {
-                    return std::ranges::count(own, output) == 0;
-                  });
   }
   for (const auto& [op, names] : allowed) {
     lines.push_back(fmt::format("Allowed for {}: {}", op, fmt::join(names, ", ")));
-  }
-  for (const auto& [op, outputs] : zeros) {
-    if (outputs.empty()) continue;
-    lines.push_back(fmt::format("Zero in every case of {}, so that zeros would pass: {}", op,
-                                fmt::join(outputs, ", ")));
   }
 }
 
@@ -128,6 +116,24 @@ std::string error_of(const WorstElement& worst) {
                      share(worst.limit_used), error / worst.limit_used);
 }
 
+std::vector<std::string> zero_output_warnings(const Results& results) {
+  std::map<std::string, std::vector<std::string>> zeros;
+  for (const auto& [subject, level, judgement, replay, known] : results.accuracy) {
+    if (judgement.verdict != Verdict::pass || subject.definition.empty()) continue;
+    std::erase_if(zeros.try_emplace(subject.op, judgement.zero_outputs).first->second,
+                  [&zero_here = judgement.zero_outputs](const std::string& output) {
+                    return std::ranges::count(zero_here, output) == 0;
+                  });
+  }
+  std::vector<std::string> lines;
+  for (const auto& [op, outputs] : zeros) {
+    if (outputs.empty()) continue;
+    lines.push_back(fmt::format("Zero in every case of {}, so that zeros would pass: {}", op,
+                                fmt::join(outputs, ", ")));
+  }
+  return lines;
+}
+
 std::vector<std::string> tallies(const Results& results) {
   std::vector<std::string> lines;
   add_tally(lines, "Accuracy", results.accuracy,
@@ -139,7 +145,8 @@ std::vector<std::string> tallies(const Results& results) {
     part.front() = static_cast<char>(std::toupper(part.front()));
     lines.push_back(std::move(part));
   }
-  add_definitions(lines, results);
+  add_allowances(lines, results);
+  std::ranges::move(zero_output_warnings(results), std::back_inserter(lines));
   add_tally(lines, "Changes", results.changes, &Change::kind);
   add_tally(lines, "Speed", results.comparisons, &Comparison::verdict);
   if (const auto disturbed = std::ranges::count_if(results.timing, &TimingResult::disturbed)) {

@@ -8,6 +8,9 @@ namespace kernelgate::reports {
 /// The counts, as lines such as `Accuracy: 90 pass, 2 fail`, and what was not checked.
 std::vector<std::string> tallies(const Results& results);
 
+/// A line for each defined operator that has outputs whose exact values were zero in every case.
+std::vector<std::string> zero_output_warnings(const Results& results);
+
 /// Something for a person to look at.
 struct Finding {
   /// Whether it fails the run.

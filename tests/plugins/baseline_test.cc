@@ -151,7 +151,7 @@ TEST(Vanishing, IsNotSaidOfASeededCaseOrOfOneThatWasSkippedForTime) {
   base.accuracy[1].subject.is_seeded = true;
   reports::Results head = a_run();
   head.accuracy = {a_result(1), a_result(3, reports::Verdict::unavailable)};
-  head.accuracy[1].judgement.message = std::string(reports::kPassedOver) + "it had timed out";
+  head.accuracy[1].judgement.skip(reports::Verdict::unavailable, "it had timed out");
   const ScratchFolder folder;
   const auto status = [&] {
     return kernelgate_with({"compare", save(folder, "base", base), save(folder, "head", head)})

@@ -7,8 +7,8 @@ import kernelgate
 import numpy as np
 import pytest
 from kernelgate import Error
-from kernelgate._run import engine as _engine
 from kernelgate._call.verdicts import OutOfTimeError
+from kernelgate._run import engine as _engine
 
 
 def column_sum(x):

@@ -1,9 +1,22 @@
 #pragma once
 
 #include "kernelgate/context.h"
+#include "kernelgate/error.h"
 #include "plugin/sim/thread_order.h"
+#include "reports/model/results.h"
 
 namespace kernelgate::verify {
+
+/// The case does not run, although its backend has the kernel. The verdict is `unavailable` if
+/// there is no time for it.
+class Skipped : public Error {
+ public:
+  explicit Skipped(const std::string& reason,
+                   reports::Verdict given = reports::Verdict::unsupported)
+      : Error(std::string(reports::kPassedOver) + reason), verdict(given) {}
+
+  reports::Verdict verdict;
+};
 
 /// A user's kernels, in the memory of one of our backends.
 class ExternalBackend : public Backend {

@@ -16,12 +16,6 @@ class OutOfBounds : public Error {
   using Error::Error;
 };
 
-/// The time budget has no room for what the call would need.
-class OutOfTime : public Error {
- public:
-  using Error::Error;
-};
-
 /// One call of a framework's function.
 struct FrameworkCall {
   const Call& call;

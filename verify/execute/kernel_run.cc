@@ -96,13 +96,15 @@ KernelRun run_kernel(const CaseInputs& case_inputs, const BackendUnderTest& test
                 "). Each worker is one more process on it, so try --jobs 1");
   } catch (const OutOfBounds& error) {
     result.fault(Check::bounds, error.what());
-  } catch (const OutOfTime& error) {
-    result.judgement = without_outputs(backend, Verdict::unavailable, error.what());
+  } catch (const Skipped& error) {
+    result.judgement = {.verdict = error.verdict, .message = error.what(), .skipped = true};
   } catch (const UnsupportedError& error) {
     result.judgement = without_outputs(backend, Verdict::unsupported, error.what());
   } catch (const std::exception& error) {
-    const std::string start(!staged && !backend.hardware().empty() ? kGpuHadFailed : "");
+    const bool gpu_had_failed = !staged && !backend.hardware().empty();
+    const std::string start = gpu_had_failed ? "the GPU had already failed: " : "";
     result.judgement = without_outputs(backend, Verdict::crash, start + error.what());
+    result.judgement.gpu_had_failed = gpu_had_failed;
   }
   if (is_judged_at_both_levels(backend)) reset_floating_point();
   options.watch(nullptr);
@@ -116,7 +118,7 @@ void drop_unchecked(KernelRun& run, const RunOptions& options) {
     run.judgement.unchecked.push_back(name);
     if (!run.outputs->empty() || is_failure(run.judgement.verdict)) continue;
     run.outputs.reset();
-    throw UnsupportedError(std::string(reports::kPassedOver) + "its only output is unchecked");
+    throw Skipped("its only output is unchecked");
   }
 }
 

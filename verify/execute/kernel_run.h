@@ -47,10 +47,6 @@ struct KernelRun {
   void fault(reports::Check check, std::string message, Level lowest_to_fail = Level::standard);
 };
 
-/// Starts the message of a crash that came before the kernel was called. After one kernel's fault,
-/// a GPU refuses every call of the process.
-inline constexpr std::string_view kGpuHadFailed = "the GPU had already failed: ";
-
 /// Runs the kernel, and checks all but the values. An exception from it becomes the verdict.
 KernelRun run_kernel(const CaseInputs& case_inputs, const BackendUnderTest& tested, Guard guard,
                      const RunOptions& options);
@@ -61,8 +57,8 @@ KernelRun run_kernel(const CaseInputs& case_inputs, const BackendUnderTest& test
                      std::optional<StagedCall>& staged, const RunOptions& options,
                      Guard guard = Guard::start);
 
-/// Takes the outputs that are not to be judged from a user's kernel. Throws UnsupportedError if
-/// none is left.
+/// Takes the outputs that are not to be judged from a user's kernel. Throws Skipped if none is
+/// left.
 void drop_unchecked(KernelRun& run, const RunOptions& options);
 
 /// Judges the values of those that have outputs. One that has failed another check keeps that

@@ -7,7 +7,7 @@
 #include "kernelgate/context.h"
 #include "kernels/cuda/backend.h"
 #include "plugin/dlpack_types.h"
-#include "reports/model/results.h"
+#include "verify/execute/external_backend.h"
 #include "verify/execute/scoped_environment.h"
 
 namespace kernelgate::verify {
@@ -92,10 +92,7 @@ Kernel plugin_kernel(const Schema& schema, const PluginFunction& function) {
     const auto status = static_cast<int>(function.run(&given));
     if (status == KG_OK) return;
     const std::string reason = message.front() != 0 ? message.data() : "it gave no reason";
-    if (status == KG_UNSUPPORTED) {
-      throw UnsupportedError(
-          fmt::format("{}the kernel declined: {}", reports::kPassedOver, reason));
-    }
+    if (status == KG_UNSUPPORTED) throw Skipped("the kernel declined: " + reason);
     throw Error(fmt::format("the kernel returned status {}: {}", status, reason));
   };
 }

@@ -87,11 +87,10 @@ Tensor StagedCall::allocate(std::string label, const TensorType& type, bool on_h
 Tensors StagedCall::upload_inputs(const CaseInputs& case_inputs) {
   const auto& layouts = case_inputs.placement.layouts;
   if (!layouts.empty() && as_framework(context_.backend()) == nullptr) {
-    throw UnsupportedError(std::string(reports::kPassedOver) + "only a Python function gets views");
+    throw Skipped("only a Python function gets views");
   }
   if (case_inputs.manner != Manner() && as_framework(context_.backend()) == nullptr) {
-    throw UnsupportedError(std::string(reports::kPassedOver) +
-                           "only a Python function is called in that manner");
+    throw Skipped("only a Python function is called in that manner");
   }
   Tensors staged;
   for (const auto& [name, list] : case_inputs.tensors) {

@@ -14,7 +14,7 @@ class FrameworkBackend;
 /// element that the kernel skips is seen.
 class StagedCall {
  public:
-  /// Throws UnsupportedError for views or a manner of calling, unless the backend is a framework's.
+  /// Throws Skipped for views or a manner of calling, unless the backend is a framework's.
   StagedCall(const CaseInputs& case_inputs, const std::shared_ptr<const Backend>& backend,
              int threads, Guard guard = Guard::none);
 

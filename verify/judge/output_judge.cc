@@ -144,10 +144,8 @@ void OutputJudge::discount_if_vacuous(reports::Judgement& judgement) const {
   if (!derived_ || !derived_->is_vacuous() || is_failure(judgement.verdict)) return;
   judgement.vacuous_outputs.push_back(label_);
   if (judgement.verdict != Verdict::pass) return;
-  judgement.verdict = Verdict::unsupported;
-  judgement.message =
-      fmt::format("{}the limit of {} exceeds most of its values, or they are not finite",
-                  reports::kPassedOver, label_);
+  judgement.skip(Verdict::unsupported,
+                 "the limit of " + label_ + " exceeds most of its values, or they are not finite");
 }
 
 void OutputJudge::conclude(reports::Judgement& judgement) const {

@@ -1,7 +1,5 @@
 // A training loop calls a kernel on the same buffers in every step, and on batches of several
 // sizes. One that caches anything under too short a key is right the first time, and then stale.
-#include <fmt/format.h>
-
 #include "kernelgate/error.h"
 #include "text/hash.h"
 #include "verify/multi_call/multi_call_test.h"
@@ -47,7 +45,7 @@ class Calls {
 };
 
 void call_with_new_contents(const Case& description, std::uint64_t seed, MultiCallRun& run) {
-  const std::string again = fmt::format("{} on the same buffers, with new contents", kInALaterCall);
+  const std::string again = "in a later call on the same buffers, with new contents";
   Calls calls(seed, run);
   calls.add(description, "in the first call");
   calls.add(description, again);
@@ -57,7 +55,7 @@ void call_with_new_contents(const Case& description, std::uint64_t seed, MultiCa
     for (const std::string& alternative : std::span(axis).subspan(1)) {
       Case other = description;
       add_options(other.options, alternative);
-      calls.add(other, fmt::format("{}, with {}", kInALaterCall, alternative));
+      calls.add(other, "in a later call, with " + alternative);
     }
   }
 }
@@ -68,7 +66,7 @@ void call_with_other_shapes(const Case& description, std::uint64_t seed, MultiCa
   const auto add = [&](const std::vector<std::int64_t>& extents) {
     Case other = description;
     other.shape = description.op->dimensions->nearest(Shape(extents));
-    calls.add(other, fmt::format("{}, at {}", kInALaterCall, to_string(other.shape)));
+    calls.add(other, "in a later call, at " + to_string(other.shape));
   };
   const std::vector first(description.shape.extents().begin(), description.shape.extents().end());
   // The same number of elements, and then each axis longer, shorter and empty.

@@ -27,6 +27,7 @@ bool MultiCallRun::call_in_a_row(const CaseInputs& case_inputs, std::string_view
   judge_values(case_inputs, {&run, 1});
   const reports::Verdict verdict = run.judgement.verdict;
   if (!is_first && verdict != reports::Verdict::pass && !is_failure(verdict)) return true;
+  run.judgement.in_later_call = !is_first && is_failure(verdict);
   return record(std::move(run), step).has_value();
 }
 

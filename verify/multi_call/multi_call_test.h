@@ -50,8 +50,7 @@ struct MultiCallTest {
 };
 
 const MultiCallTest& rounding_bias_test();
-// Every operator has these two. Past their first call, the message of a failure starts with this.
-inline constexpr std::string_view kInALaterCall = "in a later call";
+// Every operator has these two.
 const MultiCallTest& same_buffers_test();
 const MultiCallTest& changing_shapes_test();
 

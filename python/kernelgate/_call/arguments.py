@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .._core import Error, Input, Operator, Output, CaseInputs, Tensor
+from .._core import CaseInputs, Error, Input, Operator, Output, Tensor
 from .frameworks import framework_of
 
 Tensors = dict[str, list[Tensor]]

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from .. import _core
-from .conventions import our_name
 from .._core import Error
-from .frameworks import Finish, Framework
 from .._define.interface import Interface, parameters_of
+from .conventions import our_name
+from .frameworks import Finish, Framework
 from .kernel import BoundCall
 from .staging import Staged
 from .verdicts import ResultError

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from .. import _core
+from .._core import Error, Tensor
 from .arguments import dense_view_of, dtype_text, views
 from .conventions import under_our_names
-from .._core import Error, Tensor
 from .frameworks import Finish, Framework, named
 from .staging import Staged
 from .verdicts import OutOfBoundsError, OutOfTimeError, ResultError, refuses_a_view

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import _core
-from .arguments import members, inputs_of, view_of, views, writable_view_of
+from .arguments import inputs_of, members, view_of, views, writable_view_of
 from .frameworks import framework_of
 
 

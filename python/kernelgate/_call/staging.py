@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from .arguments import Tensors
 from .._core import StridedView
+from .arguments import Tensors
 from .frameworks import Framework
 
 

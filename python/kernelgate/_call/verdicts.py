@@ -67,7 +67,9 @@ def exits_as_exceptions() -> Iterator[None]:
 def _where(error: BaseException) -> str:
     """The last line of the user's own that led to it, or else of a library other than this."""
     frames = traceback.extract_tb(error.__traceback__)
-    frames[:] = [one for one in frames if Path(__file__).parents[1] not in Path(one.filename).parents]
+    frames[:] = [
+        one for one in frames if Path(__file__).parents[1] not in Path(one.filename).parents
+    ]
     own = [one for one in frames if not one.filename.startswith(INSTALLED)] or frames
     return f"\nat {Path(own[-1].filename).name}:{own[-1].lineno}" if own else ""
 

@@ -12,12 +12,12 @@ from typing import Any
 import torch
 from torch.nn import functional
 
+from .._call.kernel import Kernel
+from .._call.torch.autograd import gradients_of
+from .._call.verdicts import ResultError
 from .._core import Error
 from .definition import Definition, define
 from .inputs import Input
-from .._call.kernel import Kernel
-from .._call.verdicts import ResultError
-from .._call.torch.autograd import gradients_of
 
 Tensor = Any
 

@@ -10,10 +10,10 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from .. import _core
 from .._call.arguments import dense_view_of, dtype_text
-from .._core import Error
 from .._call.defined_kernel import DefinedKernel
-from .._run.engine import Functions, Options, Path, run
 from .._call.frameworks import named
+from .._core import Error
+from .._run.engine import Functions, Options, Path, run
 from .inputs import Input
 from .interface import Interface
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._call.arguments import dtype_text
-from .._core import Error, short_name
 from .._call.frameworks import named
+from .._core import Error, short_name
 from .inputs import Extent, Input, InputSpec, dimension
 
 FLOATS = ("f32", "f16", "bf16", "f64", "e4m3", "e5m2")

@@ -7,10 +7,6 @@ from typing import Any
 import torch
 
 from .._call.conventions import our_name
-from .._core import Error, Operator
-from .definition import Definition, define
-from .inputs import Input
-from .interface import name_inputs, parameters_of
 from .._call.torch.module_state import (
     State,
     forward_parameters,
@@ -20,6 +16,10 @@ from .._call.torch.module_state import (
     uncompiled,
     weights_of,
 )
+from .._core import Error, Operator
+from .definition import Definition, define
+from .inputs import Input
+from .interface import name_inputs, parameters_of
 
 # One, a ragged few, and more than a block of them.
 _ROWS = (1, 7, 131)

@@ -3,8 +3,8 @@ from typing import Any
 
 from .. import _core
 from .._call.arguments import dense_view_of, inputs_of, views
-from .._define.definition import Definition
 from .._call.frameworks import framework_of
+from .._define.definition import Definition
 
 
 def _host_view_of(tensor: Any) -> _core.Tensor:

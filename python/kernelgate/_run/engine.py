@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from .. import _core
 from .._call.frameworks import named
 from .._call.kernel import AnyKernel
-from .results import Results
 from .._call.verdicts import exits_as_exceptions
+from .results import Results
 
 Path = str | os.PathLike[str]
 

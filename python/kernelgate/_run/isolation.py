@@ -15,8 +15,8 @@ from typing import Any
 import cloudpickle
 
 from .. import _core
-from .engine import Functions
 from .._call.verdicts import INSTALLED, describe
+from .engine import Functions
 
 _START = (
     "import json, sys; sys.path[:] = json.loads(sys.argv[1]);"

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .. import _core
-from .._define.definition import Definition, define, kernel_for
-from .engine import Functions
 from .._call.frameworks import named
 from .._call.inference import infer_framework
 from .._call.kernel import AnyKernel, Kernel
+from .._define.definition import Definition, define, kernel_for
+from .engine import Functions
 from .options import each
 
 Function = Callable[..., object]

@@ -3,12 +3,12 @@ import importlib
 import os
 import sys
 
+from .._call.frameworks import named
+from .._call.kernel import AnyKernel
 from .._core import Error, Task
 from .._define.definition import kernel_for
 from .._run.engine import Functions, Options, run
 from .._run.flags import add_verify_flags, exit_status_of, options_of, verify_flags
-from .._call.frameworks import named
-from .._call.kernel import AnyKernel
 from .._run.results import Results
 
 

@@ -4,13 +4,13 @@ import sys
 from typing import get_args
 
 from .. import _core
+from .._call.frameworks import named
+from .._call.verdicts import describe
 from .._define.definition import Allow
 from .._run.engine import run
 from .._run.flags import exit_status_of, options_of, seconds
-from .._call.frameworks import named
 from .._run.isolation import worker_for
 from .._run.results import Results
-from .._call.verdicts import describe
 
 ELEMENTS = 2**19
 

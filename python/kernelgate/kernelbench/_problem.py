@@ -14,10 +14,10 @@ from typing import Any
 
 import torch
 
+from .._call.torch.module_state import module_function
 from .._core import Error, long_name
 from .._define.definition import Allow, Definition, define, kernel_for
 from .._run.engine import Functions
-from .._call.torch.module_state import module_function
 from . import _weights
 from ._source import Sizes, Source
 

@@ -3,10 +3,10 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .._call.kernel import AnyKernel
 from .._core import Task
 from .._define.definition import define, kernel_for
 from .._run.engine import Functions, Options, run
-from .._call.kernel import AnyKernel
 from . import _elementwise, _norms, _products, _softmax, _training
 from ._suite import Suite
 from ._usual_test import fails_usual_test

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 
 import torch
 
+from .._call.torch.autograd import gradients_of
 from .._core import long_name
 from .._define.inputs import Extent, InputSpec
 from .._define.interface import Interface
-from .._call.torch.autograd import gradients_of
 from ._suite import Tensor
 
 # The first of several dimensions, and the others.

@@ -18,9 +18,9 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from ..._call.torch.autograd import gradients_of
 from ..._core import Error, long_name
 from ..interface import Interface
-from ..._call.torch.autograd import gradients_of
 from .expressions import postfix
 from .graph import Builder, Node, in_order
 from .recorder import FunctionDecomposer, Recorder, is_users
