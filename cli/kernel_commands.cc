@@ -39,9 +39,8 @@ ExitStatus compare_command(const Invocation& call) {
   reports::Results results;
   if (files.empty()) {
     engine::KernelComparison compared = engine::compare_kernels(options, call.environment);
-    call.console.out << "BASE is " << compared.base << ", from " << options.kernels.plugins[0]
-                     << "\nHEAD is " << compared.head << ", from " << options.kernels.plugins[1]
-                     << "\n\n";
+    call.console.out << "BASE is " << compared.base << ", from " << options.plugins[0]
+                     << "\nHEAD is " << compared.head << ", from " << options.plugins[1] << "\n\n";
     results = std::move(compared.results);
   } else {
     results = engine::compare_result_files(files[0], files[1], options, call.environment);

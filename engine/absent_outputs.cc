@@ -41,7 +41,7 @@ void fail_among(std::span<reports::AccuracyResult* const> alike, const Session& 
                          .reaches = reports::LevelReached::none,
                          .message = fmt::format("the function did not return {}, as it did for {}",
                                                 *absent, fullest.subject.id)};
-    result->replay = session.replay_of({fullest.subject.id, result->subject.id}, tested);
+    result->replay = session.replay_of(std::array{fullest.subject, result->subject}, tested);
   }
 }
 

@@ -7,8 +7,6 @@
 #include "engine/session.h"
 #include "engine/sharding.h"
 #include "kernelgate/error.h"
-#include "text/text.h"
-
 #include "reports/render/progress.h"
 
 #include "verify/execute/external_backend.h"
@@ -30,7 +28,7 @@ std::vector<verify::BackendUnderTest> with_peers(const Session& session,
 
   std::vector<verify::BackendUnderTest> tested_backends{subject};
   for (const std::string_view name : names) {
-    const auto& peer = session.registry().backend(trimmed(name));
+    const auto& peer = session.registry().backend(name);
     if (std::ranges::count(tested_backends, peer, &verify::BackendUnderTest::backend) != 0)
       continue;
     if (peer->traits().device != own.device || peer->traits().fidelity != Fidelity::hardware) {

@@ -27,7 +27,7 @@ reports::Results run_check(const Options& options, const RunEnvironment& environ
     reports::Subject subject = job_case(path, case_inputs).subject;
     subject.backend = "stored";
     std::vector<std::string> replay{path, "--level", level_name};
-    for (const std::string& definition : options.kernels.definitions) {
+    for (const std::string& definition : options.definitions) {
       replay.insert(replay.end(), {"--operator", definition});
     }
     session.results().accuracy.push_back(

@@ -10,8 +10,8 @@
 #include "reports/render/progress.h"
 #include "text/text.h"
 
+#include "engine/option_table.h"
 #include "engine/output_files.h"
-#include "engine/replay.h"
 #include "verify/execute/memory_limit.h"
 #include "verify/sweep/input_maker.h"
 
@@ -125,16 +125,20 @@ class KernelPair {
     }
     comparison.subject = subject;
     comparison.time = reply.ratio;
-    comparison.replay = replay_of(subject.id);
+    comparison.replay = replay_of(subject);
     results.comparisons.push_back(std::move(comparison));
   }
 
-  std::string replay_of(const std::string& id) const {
-    const auto& spell = session_.environment().spell_replay;
-    if (!spell) return session_.command_line("compare", compare_arguments(session_.options(), id));
-    Options repeating = options_to_repeat(session_.options(), {id}, pair_[1], false);
-    repeating.backends = {name(0), name(1)};
-    return spell(repeating);
+  std::string replay_of(const reports::Subject& subject) const {
+    Options repeating = session_.options_to_repeat({&subject, 1});
+    if (const auto& spell = session_.environment().spell_replay) {
+      repeating.backends = {name(0), name(1)};
+      repeating.level = pair_[1].level;
+      return spell(repeating);
+    }
+    std::vector<std::string> arguments = repeating.plugins;
+    std::ranges::move(replay_arguments(repeating, kCompare), std::back_inserter(arguments));
+    return session_.command_line("compare", arguments);
   }
 
   Session& session_;

@@ -6,8 +6,8 @@
 
 namespace kernelgate::engine {
 
-std::vector<std::string> load_definitions(const KernelOptions& options,
-                                          verify::Operators& operators) {
+void adopt_definitions(Options& options, RunEnvironment& environment) {
+  verify::Operators& operators = environment.operators;
   std::vector<std::string> names;
   for (const std::string& path : options.definitions) {
     verify::Operator op = verify::read_definition_file(path);
@@ -18,17 +18,10 @@ std::vector<std::string> load_definitions(const KernelOptions& options,
     for (const auto& known : operators) {
       if (is_same(std::string(known->name()))) verify::borrow_selftest_kernels(*known, op);
     }
+    respell_arguments(options, *op.schema);
     operators.put(std::move(op));
   }
-  return names;
-}
-
-void adopt_definitions(Options& options, RunEnvironment& environment) {
-  const std::vector<std::string> names = load_definitions(options.kernels, environment.operators);
   if (options.operators.empty()) options.operators = names;
-  for (const std::string& name : names) {
-    respell_arguments(options, *environment.operators.named(name).schema);
-  }
 }
 
 void respell_arguments(Options& options, const Schema& schema) {
@@ -40,7 +33,7 @@ void respell_arguments(Options& options, const Schema& schema) {
     }
   }
   for (const InputSpec& spec : schema.inputs) {
-    for (InputFile& input : options.kernels.inputs) {
+    for (InputFile& input : options.inputs) {
       if (same_name(input.name, spec.name)) input.name = spec.name;
     }
   }

@@ -5,15 +5,10 @@
 namespace kernelgate::engine {
 
 /// Adds the operators of the options' definition files, each in place of any of the same name.
-/// Returns their names.
-std::vector<std::string> load_definitions(const KernelOptions& options,
-                                          verify::Operators& operators);
-
-/// The same, for a run. Those operators are then the default, and the options spell their
-/// arguments as they do.
+/// They become the default operators, and the options' arguments are respelled as theirs.
 void adopt_definitions(Options& options, RunEnvironment& environment);
 
-/// Attributes and inputs are asked for in lower case, which a defined operator's need not be.
+/// The options hold attribute and input names in lower case. This restores the schema's spelling.
 void respell_arguments(Options& options, const Schema& schema);
 
 }  // namespace kernelgate::engine

@@ -113,7 +113,7 @@ std::string save_example(const Session& session, const verify::BackendUnderTest&
   const reports::Subject& subject = example.subject;
   const std::filesystem::path folder = session.options().failures_folder;
   std::filesystem::create_directories(folder);
-  const std::uint64_t hash = stable_hash(subject.id, session.options().kernels.seed);
+  const std::uint64_t hash = stable_hash(subject.id, session.options().seed);
   Job job{.task = Task::save,
           .on = job_case(verify::parse_case(session.operators(), subject.id)),
           .path = folder /
@@ -135,8 +135,7 @@ void diagnose(Session& session, std::span<const verify::BackendUnderTest> tested
   results.failures = group_failures(results.accuracy);
   if (!results.complete) return;
   // A replay shows the very case that it names, and a user's tensors have their own shape.
-  const bool may_shrink =
-      session.options().case_ids.empty() && session.options().kernels.inputs.empty();
+  const bool may_shrink = session.options().case_ids.empty() && session.options().inputs.empty();
   const Stopwatch stopwatch;
   const auto has_time = [&stopwatch, budget = session.options().budget] {
     return budget == 0 || stopwatch.seconds() < kShareForShrinking * budget;

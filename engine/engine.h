@@ -54,6 +54,7 @@ bool has_passed(const reports::Results& results);
 
 /// The worker's side: does the jobs of the program that has started this one, until that has gone.
 /// `load` adds a user's functions, under the watch of that program.
-void serve_jobs(RunEnvironment environment, const std::function<void(RunEnvironment&)>& load = {});
+void serve_jobs(RunEnvironment environment,
+                const std::function<void(Options&, RunEnvironment&)>& load = {});
 
 }  // namespace kernelgate::engine

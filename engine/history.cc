@@ -6,9 +6,8 @@ namespace kernelgate::engine {
 namespace {
 
 bool admits(const std::vector<std::string>& filter, std::string_view name) {
-  return filter.empty() || std::ranges::any_of(filter, [name](std::string_view one) {
-           return same_name(trimmed(one), name);
-         });
+  return filter.empty() ||
+         std::ranges::any_of(filter, [name](std::string_view one) { return same_name(one, name); });
 }
 
 }  // namespace
@@ -47,7 +46,7 @@ std::vector<reports::Trend> find_trends(const std::string& history, int commits,
     const auto has_it = [&name](const reports::Trend& one) {
       return admits({name}, one.series.op);
     };
-    if (std::ranges::none_of(trends, has_it)) environment.operators.named(trimmed(name));
+    if (std::ranges::none_of(trends, has_it)) environment.operators.named(name);
   }
   find_steps(trends, options.effect);
   return trends;

@@ -1,5 +1,5 @@
-// What a run is asked to do. Operators and backends go by name, since which there are depends on
-// the run.
+// What a run is asked to do. option_table.cc says how users set each member. Operators and backends
+// are given by name, because plug-ins and definitions add more.
 #pragma once
 
 #include "kernelgate/xpu.h"
@@ -9,8 +9,6 @@
 
 namespace kernelgate::engine {
 
-inline constexpr int kMostThreads = 1024;
-
 /// A user's tensor.
 struct InputFile {
   /// The members of a list come in the order given, as `xs` or as `xs.0`, `xs.1`.
@@ -19,7 +17,7 @@ struct InputFile {
   std::string source;
 };
 
-/// What it takes to run kernels. Each worker gets a copy.
+/// The options that running a kernel depends on. Each worker gets a copy.
 struct KernelOptions {
   std::vector<std::string> plugins = {};
   /// The files of defined operators.
@@ -27,7 +25,7 @@ struct KernelOptions {
   std::vector<InputFile> inputs = {};
   /// Empty for the best that this CPU has.
   std::string simd = {};
-  /// Of the generated inputs, and of the order of work on cuda-sim and xpu.
+  /// The seed of the generated inputs, and of the order of work on cuda-sim and xpu.
   std::uint64_t seed = 0;
   XpuOptions xpu = {};
   /// 0 for all cores.
@@ -40,8 +38,7 @@ struct KernelOptions {
 };
 
 /// An empty list, text or 0 leaves the choice to the engine.
-struct Options {
-  KernelOptions kernels = {};
+struct Options : KernelOptions {
   std::vector<std::string> backends = {};
   std::vector<std::string> peers = {};
   std::optional<verify::Level> level = {};
@@ -51,12 +48,12 @@ struct Options {
   std::vector<std::string> case_ids = {};
   std::vector<std::string> operators = {};
   std::vector<DType> dtypes = {};
-  /// False if they are a client's default, so that a kernel may decline some of them whole.
+  /// False if the types are only Python's default. A kernel may then decline a whole type.
   bool dtypes_are_named = true;
   std::vector<Shape> shapes = {};
   verify::Options attributes = {};
   verify::Profile profile = verify::Profile::quick;
-  /// Those that the sweep gives to inputs. Only a framework's backend takes any but dense ones.
+  /// The layouts that the sweep may give to inputs. Only Python functions take strided ones.
   verify::Layouts layouts = verify::Layouts::dense_only;
   reports::Shard shard = {};
   /// The seconds after which verify starts no further case, which may be infinite. With 0 there is
@@ -65,8 +62,8 @@ struct Options {
 
   /// Whether a backend leaves the run at its first failure, which is then not shrunk.
   bool stops_at_a_failure = false;
-  /// Worker processes, and the seconds that a kernel gets for one case.
   int jobs = 0;
+  /// The seconds that a kernel gets for one case.
   double timeout = 0;
   bool in_process = false;
 
@@ -80,26 +77,5 @@ struct Options {
   std::string result_file = {};
   std::string google_benchmark_file = {};
 };
-
-/// Throws Error if the options ask for cases in two ways that exclude each other.
-void require_one_source_of_cases(const Options& options);
-
-// Options as people write them. Each throws Error.
-
-verify::Profile parse_profile(std::string_view text);
-verify::Level parse_level(std::string_view text);
-std::uint64_t parse_seed(std::string_view text);
-/// From 1 to kMostThreads.
-int parse_threads(std::string_view text);
-/// A percentage, which it returns as a fraction.
-double parse_effect(std::string_view text);
-/// `2/4`.
-reports::Shard parse_shard(std::string_view text);
-/// `NAME=FILE[:TENSOR]`.
-InputFile parse_input(const std::string& text);
-/// `NAME=VALUE`.
-void set_attribute(Options& options, const std::string& text);
-/// `NAME=VALUE`, where the value may have a unit, as in `64KiB`.
-void set_xpu_option(XpuOptions& options, std::string_view text);
 
 }  // namespace kernelgate::engine

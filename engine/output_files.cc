@@ -20,9 +20,8 @@ void require_harmless_outputs(const Options& options, std::vector<std::string> a
   namespace fs = std::filesystem;
   std::vector<std::string> others = std::move(also_read);
   others.insert(others.end(), options.case_files.begin(), options.case_files.end());
-  others.insert(others.end(), options.kernels.plugins.begin(), options.kernels.plugins.end());
-  others.insert(others.end(), options.kernels.definitions.begin(),
-                options.kernels.definitions.end());
+  others.insert(others.end(), options.plugins.begin(), options.plugins.end());
+  others.insert(others.end(), options.definitions.begin(), options.definitions.end());
   others.push_back(options.baseline);
   for (const auto& [flag, path] : {std::pair("--json", options.result_file),
                                    {"--benchmark-out", options.google_benchmark_file}}) {

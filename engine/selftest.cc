@@ -54,7 +54,7 @@ std::vector<Job> selftest_jobs(const Session& session) {
 std::vector<SelftestResult> run_selftest(
     Options options, const RunEnvironment& environment,
     const std::function<bool(const verify::SelftestKernel&)>& takes) {
-  options.kernels.with_selftests = true;
+  options.with_selftests = true;
   Session session(options, environment);
   const auto operators = select_operators(session.operators(), session.selection());
   std::vector<SelftestResult> results;

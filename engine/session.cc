@@ -4,8 +4,8 @@
 
 #include "bench/throughput.h"
 #include "engine/libraries.h"
+#include "engine/option_table.h"
 #include "engine/output_files.h"
-#include "engine/replay.h"
 #include "kernelgate/context.h"
 #include "kernels/xpu/emulator/options.h"
 #include "reports/model/provenance.h"
@@ -19,17 +19,29 @@
 namespace kernelgate::engine {
 namespace {
 
+void require_no_conflict(const Options& options) {
+  const bool shapes_the_sweep = !options.shapes.empty() || !options.attributes.empty();
+  if (!options.case_ids.empty() && shapes_the_sweep) {
+    throw Error("--case excludes --shape and --attr, since an id has its own");
+  }
+  if (!options.case_files.empty() &&
+      (shapes_the_sweep || !options.case_ids.empty() || !options.inputs.empty())) {
+    throw Error("a case file excludes --shape, --case, --input and --attr");
+  }
+  if (options.in_process && options.timeout > 0) throw Error("--timeout excludes --in-process");
+}
+
 verify::Selection make_selection(const Options& options, const verify::Operators& operators) {
   verify::Selection selection{.dtypes = options.dtypes,
-                              .sweep = {options.profile, options.kernels.seed, options.layouts},
+                              .sweep = {options.profile, options.seed, options.layouts},
                               .attributes = options.attributes};
   for (const std::string& name : options.operators) {
-    selection.operators.push_back(&operators.named(trimmed(name)));
+    selection.operators.push_back(&operators.named(name));
   }
   for (const Shape& shape : options.shapes) {
     if (std::ranges::count(selection.shapes, shape) == 0) selection.shapes.push_back(shape);
   }
-  selection.supplied = read_inputs(options.kernels.inputs);
+  selection.supplied = read_inputs(options.inputs);
   return selection;
 }
 
@@ -51,14 +63,13 @@ void require_dispensable(const std::string& output, const verify::Operators& ope
 }
 
 reports::Origin origin_of(const Options& options) {
-  const KernelOptions& kernels = options.kernels;
   const std::vector<std::string> targets = simd_targets();
-  return {.seed = kernels.seed,
+  return {.seed = options.seed,
           .profile = std::string(name_of(options.profile)),
           .machine = {reports::cpu_name(),
-                      kernels.simd.empty() ? targets.front()
-                                           : find_named(targets, "SIMD target", kernels.simd),
-                      kernels.threads > 0 ? kernels.threads : default_context().options().threads},
+                      options.simd.empty() ? targets.front()
+                                           : find_named(targets, "SIMD target", options.simd),
+                      options.threads > 0 ? options.threads : default_context().options().threads},
           .build = reports::this_build(),
           .edition = reports::kSweepEdition};
 }
@@ -79,15 +90,18 @@ reports::Scope scope_of(const Options& options, const verify::Selection& selecti
 Session::Session(const Options& options, const RunEnvironment& environment,
                  IdleThreads idle_threads)
     : options_(options),
+      replayed_(options),
       environment_(environment),
-      registry_(make_registry(options.kernels, environment)),
+      registry_(make_registry(options, environment)),
       dispatcher_(options, environment, idle_threads, registry_),
       results_{.origins = {origin_of(options)}, .shard = options.shard} {
-  require_one_source_of_cases(options);
+  replayed_.case_ids.clear();
+  replayed_.case_files.clear();
+  require_no_conflict(options);
   require_harmless_outputs(options);
-  require_compatible(options.kernels.plugins);
+  require_compatible(options.plugins);
   selection_ = make_selection(options, environment.operators);
-  for (const std::string& output : options.kernels.unchecked) {
+  for (const std::string& output : options.unchecked) {
     require_dispensable(output, environment.operators, selection_);
   }
   results_.origin().scope = scope_of(options, selection_);
@@ -98,18 +112,18 @@ std::vector<verify::BackendUnderTest> Session::tested_backends(
   std::vector<std::shared_ptr<const Backend>> backends;
   std::vector<std::string> names = options_.backends;
   const auto names_plugin = [this](const std::string& name) {
-    return is_plugin(*registry_.backend(trimmed(name)));
+    return is_plugin(*registry_.backend(name));
   };
   if (std::ranges::none_of(names, names_plugin)) {
     const auto is_subject = [this](const std::string& plugin) {
       return std::ranges::none_of(options_.peers, [&](const std::string& peer) {
-        return registry_.backend(trimmed(peer))->name() == plugin;
+        return registry_.backend(peer)->name() == plugin;
       });
     };
     std::ranges::copy_if(dispatcher_.plugins(), std::back_inserter(names), is_subject);
   }
   for (const std::string& name : names) {
-    const auto& backend = registry_.backend(trimmed(name));
+    const auto& backend = registry_.backend(name);
     if (const std::string reason = backend->unavailable_reason(); !reason.empty()) {
       throw Error("backend " + backend->name() + " is unavailable: " + reason);
     }
@@ -122,7 +136,7 @@ std::vector<verify::BackendUnderTest> Session::tested_backends(
       results_.origin().scope.external.try_emplace(backend->name());
     if (!backend->hardware().empty()) results_.origin().machine.gpu = backend->hardware();
     if (backend->traits().device == Device::xpu)
-      results_.origin().machine.xpu = xpu::to_string(options_.kernels.xpu);
+      results_.origin().machine.xpu = xpu::to_string(options_.xpu);
   }
   return result;
 }
@@ -180,18 +194,35 @@ std::string Session::command_line(std::string command, std::vector<std::string> 
   return shell_command(arguments);
 }
 
-std::string Session::replay_of(const std::vector<std::string>& ids,
+Options Session::options_to_repeat(std::span<const reports::Subject> cases) const {
+  Options repeating = replayed_;
+  for (const reports::Subject& subject : cases) {
+    if (subject.file.empty()) {
+      repeating.case_ids.push_back(subject.id);
+    } else {
+      repeating.case_files.push_back(subject.file);
+    }
+  }
+  return repeating;
+}
+
+std::string Session::replay_of(std::span<const reports::Subject> cases,
                                const verify::BackendUnderTest& tested) const {
-  const Options repeating = options_to_repeat(options_, ids, tested, is_plugin(*tested.backend));
+  Options repeating = options_to_repeat(cases);
+  repeating.backends = {tested.backend->name()};
+  repeating.level = tested.level;
+  // A plug-in's name can depend on those before it, so all are loaded or none.
+  if (!is_plugin(*tested.backend)) repeating.plugins.clear();
+  if (tested.backend->traits().device != Device::xpu) repeating.xpu = {};
   return environment_.spell_replay ? environment_.spell_replay(repeating)
-                                   : command_line("verify", verify_arguments(repeating));
+                                   : command_line("verify", replay_arguments(repeating, kVerify));
 }
 
 reports::AccuracyResult Session::result_of(reports::Subject subject,
                                            const verify::BackendUnderTest& tested,
                                            reports::Judgement judgement) const {
   subject.backend = tested.backend->name();
-  std::string command = replay_of({subject.id}, tested);
+  std::string command = replay_of({&subject, 1}, tested);
   return {std::move(subject), std::string(name_of(tested.level)), std::move(judgement),
           std::move(command)};
 }

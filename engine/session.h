@@ -42,8 +42,10 @@ class Session {
   /// Says that an operator has refused a case to time. Throws Error if the user named it.
   void pass_over(const std::string& refusal) const;
 
+  /// The run's options, with just these cases.
+  Options options_to_repeat(std::span<const reports::Subject> cases) const;
   /// What the user types to verify these cases again.
-  std::string replay_of(const std::vector<std::string>& ids,
+  std::string replay_of(std::span<const reports::Subject> cases,
                         const verify::BackendUnderTest& tested) const;
   /// The result of a case, with the command that repeats it.
   reports::AccuracyResult result_of(reports::Subject subject,
@@ -58,6 +60,8 @@ class Session {
   bool is_plugin(const Backend& backend) const;
 
   const Options& options_;
+  /// The options without their cases, which may be too many to copy for each replay.
+  Options replayed_;
   const RunEnvironment& environment_;
   Registry registry_;
   Dispatcher dispatcher_;

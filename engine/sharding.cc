@@ -25,7 +25,7 @@ std::string digest_of(Session& session, std::string_view command, std::span<cons
   for (const auto& [backend, level] : tested_backends) {
     text += fmt::format("{} {}\n", backend->name(), name_of(level));
   }
-  for (const std::string& path : session.options().kernels.plugins) {
+  for (const std::string& path : session.options().plugins) {
     text += fmt::format("{}\n", digest_of_library(path));
   }
   for (const Planned& one : cases) {

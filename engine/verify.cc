@@ -198,7 +198,7 @@ reports::Results read_baseline(const Session& session,
                                baseline.accuracy[0].subject.backend + " at " +
                                baseline.accuracy[0].level);
   }
-  if (const std::uint64_t seed = baseline.origin().seed; seed != session.options().kernels.seed) {
+  if (const std::uint64_t seed = baseline.origin().seed; seed != session.options().seed) {
     session.environment().note(fmt::format(
         "note: the baseline is of seed {}. With another, a known fault may show as a new failure",
         seed));

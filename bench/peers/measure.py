@@ -33,19 +33,15 @@ def main() -> int:
     packages = (torch.torch, paddle.paddle, jax.jax, onnx.onnxruntime)
     print(", ".join(f"{one.__name__} {one.__version__}" for one in packages), flush=True)
 
-    core, engine, flags = (
-        importlib.import_module(f"kernelgate.{name}")
-        for name in ("_core", "_run.engine", "_run.flags")
-    )
+    from kernelgate._core import Command, Task
+    from kernelgate._run.engine import Functions, run
+    from kernelgate._run.flags import add_flags, options_from
+    from kernelgate._run.options import replay_flags
+
     parser = argparse.ArgumentParser()
-    flags.add_shared_flags(parser)
-    parser.add_argument("--peer", dest="peers", action="append", metavar="LIST")
+    add_flags(parser, Command.peers)
     parser.set_defaults(
-        profile="full",
-        threads=THREADS,
-        result_file=result_file,
-        plugins=list(plugins.values()),
-        peers=list(plugins),
+        threads=THREADS, json=result_file, plugin=list(plugins.values()), peer=list(plugins)
     )
     peers = {
         "torch": torch.EAGER + layers.EAGER,
@@ -54,11 +50,11 @@ def main() -> int:
         "jax": jax.KERNELS,
         "onnx": onnx.KERNELS,
     }
-    results = engine.run(
-        core.Task.bench,
-        flags.options_of(parser.parse_args(words)),
-        engine.Functions({}, peers),
-        lambda repeating: f"kernelgate verify {flags.verify_flags(repeating)}",
+    results = run(
+        Task.bench,
+        options_from(parser.parse_args(words), Command.peers),
+        Functions({}, peers),
+        lambda repeating: f"kernelgate verify {replay_flags(repeating, Command.peers)}",
     )
     print(results)
     return 0 if results else 1

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import torch
 from kernelgate import _core
-from kernelgate._run.engine import Options, run
+from kernelgate._run.engine import run
+from kernelgate._run.options import make_options
 from kernelgate.kernelbench.__main__ import ELEMENTS
 from kernelgate.kernelbench._problem import Task
 from kernelgate.kernelbench._shrinking import shrunk_sizes
@@ -48,10 +49,11 @@ def passes_the_benchmark(task: Task) -> bool:
 
 def passes_the_first_cases(task: Task) -> bool:
     op = task.define()
-    options = Options(
-        operators=[op.name], dtypes=["f32"], layouts=False, budget=SECONDS_FOR_A_FAULT
+    options = make_options(
+        _core.Command.verify, op=op.name, dtype="f32", budget=SECONDS_FOR_A_FAULT
     )
-    return run(_core.Task.verify, options, task.functions(op, task.load_solution()), str).passed
+    functions = task.functions(op, task.load_solution())
+    return run(_core.Task.verify, options, functions, str, layouts=False).passed
 
 
 def status_of_the_command(task: Task, folder: str) -> int:

@@ -4,6 +4,7 @@
 #include <ostream>
 #include <thread>
 
+#include "engine/option_table.h"
 #include "kernelgate/context.h"
 #include "text/text.h"
 
@@ -51,10 +52,10 @@ Dispatcher::Dispatcher(const Options& options, const RunEnvironment& environment
       command_{environment.worker, environment.worker_words, settings_for(idle_threads)} {
   if (command_.words.empty()) command_.words = {environment.program, std::string(kWorkerFlag)};
   if (options.in_process || environment.worker.empty()) {
-    in_process_.emplace(options.kernels, environment.operators, registry,
+    in_process_.emplace(options, environment.operators, registry,
                         [](std::string_view /*stage*/) {});
   }
-  if (options.kernels.plugins.empty()) return;
+  if (options.plugins.empty()) return;
   for (const verify::PluginInfo& plugin : submit({.task = Task::list_plugins}).plugins) {
     add_plugin_proxy(plugin, registry);
     plugins_.push_back(plugin.name);
@@ -92,7 +93,7 @@ double Dispatcher::seconds_for(const Job& job, const std::string& stage) {
 WorkerResponse Dispatcher::ask(std::optional<Worker>& worker, Job job) {
   if (!worker) {
     worker.emplace(command_);
-    job.setup = options_.kernels;
+    job.setup = words_for_workers(options_);
   }
   WorkerResponse response =
       worker->ask(encode(job), [&](const std::string& stage) { return seconds_for(job, stage); });

@@ -9,17 +9,6 @@ namespace kernelgate {
 
 using reports::Archive;
 
-void describe(Archive& archive, XpuOptions& options) {
-  auto& [clusters, cores, local_bytes, shared_bytes, l3_bytes, global_bytes, seed] = options;
-  archive.required("clusters", clusters);
-  archive.required("cores", cores);
-  archive.required("local_bytes", local_bytes);
-  archive.required("shared_bytes", shared_bytes);
-  archive.required("l3_bytes", l3_bytes);
-  archive.required("global_bytes", global_bytes);
-  archive.required("seed", seed);
-}
-
 namespace bench {
 
 void describe(Archive& archive, StoppingRule& rule) {
@@ -44,27 +33,6 @@ void describe(Archive& archive, PluginInfo& info) {
 
 namespace engine {
 
-void describe(Archive& archive, InputFile& input) {
-  auto& [name, source] = input;
-  archive.required("name", name);
-  archive.required("source", source);
-}
-
-void describe(Archive& archive, KernelOptions& options) {
-  auto& [plugins, definitions, inputs, simd, seed, xpu, threads, warm_cache, unchecked,
-         with_selftests] = options;
-  archive.required("plugins", plugins);
-  archive.required("definitions", definitions);
-  archive.required("inputs", inputs);
-  archive.required("simd", simd);
-  archive.required("seed", seed);
-  archive.required("xpu", xpu);
-  archive.required("threads", threads);
-  archive.required("warm_cache", warm_cache);
-  archive.required("unchecked", unchecked);
-  archive.required("with_selftests", with_selftests);
-}
-
 void describe(Archive& archive, BackendName& tested) {
   auto& [backend, level] = tested;
   archive.required("backend", backend);
@@ -80,7 +48,7 @@ void describe(Archive& archive, Job& job) {
   archive.required("backends", tested_backends);
   archive.required("path", path);
   archive.required("rule", rule);
-  archive.optional("setup", setup);
+  archive.required("setup", setup);
 }
 
 void describe(Archive& archive, Reply& reply) {

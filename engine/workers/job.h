@@ -48,8 +48,8 @@ struct Job {
   /// Where to save.
   std::string path = {};
   bench::StoppingRule rule = {};
-  /// Present in a worker's first job.
-  std::optional<KernelOptions> setup = {};
+  /// A worker's first job brings its options, as words_for_workers() gives them.
+  std::map<std::string, std::vector<std::string>> setup = {};
 };
 
 struct Reply {

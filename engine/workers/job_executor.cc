@@ -3,6 +3,7 @@
 #include "bench/throughput.h"
 #include "engine/definitions.h"
 #include "engine/engine.h"
+#include "engine/option_table.h"
 #include "kernelgate/error.h"
 #include "verify/execute/framework_backend.h"
 #include "verify/files/case_file.h"
@@ -188,17 +189,23 @@ Reply JobExecutor::perform(const Job& job) const {
   return reply;
 }
 
-void serve_jobs(RunEnvironment environment, const std::function<void(RunEnvironment&)>& load) {
+void serve_jobs(RunEnvironment environment,
+                const std::function<void(Options&, RunEnvironment&)>& load) {
   std::optional<JobExecutor> executor;
   serve([&](const std::string& request, const Announce& announce) {
     const Job job = decode_job(request);
     // Within the first job, so that an error or a death in here reaches the parent.
     if (!executor) {
-      const KernelOptions options = job.setup.value_or(KernelOptions());
-      load_definitions(options, environment.operators);
+      Options options;
+      for (const auto& [name, words] : job.setup) {
+        for (const std::string& word : words) {
+          option_named(name).set(options, word);
+        }
+      }
+      adopt_definitions(options, environment);
       if (load) {
         announce("the function");
-        load(environment);
+        load(options, environment);
         announce("");
       }
       executor.emplace(options, environment.operators, make_registry(options, environment),

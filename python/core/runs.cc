@@ -126,7 +126,7 @@ Outcome run_engine(Task task, engine::Options options, nb::handle functions,
   const verify::ScopedEnvironment ours(FE_DFL_ENV);
   verify::reset_floating_point();
   const verify::ExplainedGuardFaults explained;
-  options.stops_at_a_failure = task == Task::probe;
+  options.stops_at_a_failure |= task == Task::probe;
   std::ostringstream text;
   engine::RunEnvironment environment{
       .notes = &text, .terminal = is_watched ? &std::cerr : nullptr, .log = &std::cerr};
@@ -166,10 +166,9 @@ void serve(Task task, const nb::callable& load) {
   const verify::ScopedEnvironment ours(FE_DFL_ENV);
   std::optional<KeptPages> kept;
   if (task == Task::bench || task == Task::compare) kept.emplace();
-  engine::serve_jobs({}, [&](engine::RunEnvironment& environment) {
-    engine::Options unused;
+  engine::serve_jobs({}, [&](engine::Options& options, engine::RunEnvironment& environment) {
     try {
-      adopt(load(), ours.before(), unused, environment);
+      adopt(load(), ours.before(), options, environment);
     } catch (const nb::python_error& error) {
       throw Error(nb::str(error.value()).c_str());
     }

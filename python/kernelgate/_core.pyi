@@ -1,6 +1,5 @@
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
-from typing import Any
 
 from ._run.engine import Functions
 
@@ -87,52 +86,42 @@ class Layouts(Enum):
     forward_strides = 1
     any_strides = 2
 
+class Command(Enum):
+    verify = 0x200
+    bench = 0x400
+    compare = 0x800
+    audit = 0x1000
+    kernelbench = 0x2000
+    peers = 0x4000
+    pytest = 0x8000
+    replay = 0x10000
+
+class OptionSpec:
+    name: str
+    flag: str
+    help: str
+    value_name: str
+    python_type: str
+    is_positional: bool
+    may_repeat: bool
+
 class Options:
     dtypes_are_named: bool
     layouts: Layouts
     budget: float
-    timeout: float
-    backends: list[str]
-    case_ids: list[str]
-    case_files: list[bytes]
-    level: str
-    seed: int
-    def select_cases(
-        self,
-        operators: Sequence[str],
-        dtypes: Sequence[str],
-        shapes: Sequence[str],
-        case_ids: Sequence[str],
-        case_files: Sequence[bytes],
-        attributes: Sequence[str],
-        inputs: Sequence[bytes],
-        profile: str,
-        shard: str,
-    ) -> None: ...
-    def select_kernels(
-        self,
-        backends: Sequence[str],
-        peers: Sequence[str],
-        plugins: Sequence[bytes],
-        level: str | None,
-        seed: str,
-        simd: str,
-        xpu: Sequence[str],
-        threads: str | None,
-        warm_cache: bool,
-    ) -> None: ...
-    def set_effect(self, percent: str, /) -> None: ...
-    def leave_unchecked(self, outputs: Sequence[str], /) -> None: ...
-    def name_files(self, baseline: bytes, failures_folder: bytes, result_file: bytes) -> None: ...
-    def verify_arguments(self) -> list[bytes]: ...
+    def set(self, option: OptionSpec, word: bytes, /) -> None: ...
+    def words(self, option: OptionSpec, /) -> list[bytes]: ...
+    def replay_arguments(self, command: Command, /) -> list[bytes]: ...
+
+def options_of(command: Command, /) -> list[OptionSpec]: ...
+def option_named(name: str, /) -> OptionSpec: ...
+def default_options(command: Command, /) -> Options: ...
 
 class Outcome:
     passed: bool
     text: str
     title: str
-    def cases(self) -> list[dict[str, Any]]: ...
-    def timings(self) -> list[dict[str, Any]]: ...
-    def comparisons(self) -> list[dict[str, Any]]: ...
+    def zero_output_warnings(self) -> list[str]: ...
     def file_text(self) -> str: ...
 
 def save_results(file_text: str, path: bytes, /) -> None: ...

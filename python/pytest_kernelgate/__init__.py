@@ -5,22 +5,25 @@ pytest loads this in every run, so it imports kernelgate, and OpenMP with it, on
 
 from __future__ import annotations
 
+import json
 import os
+from pathlib import Path
+from typing import Any
 
 import pytest
 
 
+def _engine_flags() -> list[dict[str, Any]]:
+    """The build writes this file from the engine's option table."""
+    flags: list[dict[str, Any]] = json.loads(Path(__file__).with_name("flags.json").read_text())
+    return flags
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("kernelgate", "kernelgate: defaults for tests that give none").addoption
-    add("--kernelgate-profile", choices=["smoke", "quick", "full"], help="The sweep's size")
-    add("--kernelgate-seed", type=int, metavar="N", help="The seed of the generated inputs")
-    add("--kernelgate-budget", type=float, metavar="SECONDS", help="The time for each sweep")
-    add(
-        "--kernelgate-baseline",
-        type=os.path.abspath,
-        metavar="FILE",
-        help="An earlier report.json, whose failures are known",
-    )
+    for settings in _engine_flags():
+        name = f"kernelgate_{settings['dest']}"
+        add("--" + name.replace("_", "-"), **settings | {"dest": name})
     add(
         "--kernelgate-report",
         type=os.path.abspath,
@@ -32,14 +35,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     given = {
         name: value
-        for name in ("profile", "seed", "budget", "baseline", "report")
+        for name in [*(settings["dest"] for settings in _engine_flags()), "report"]
         if (value := config.getoption(f"kernelgate_{name}")) is not None
     }
     if not given:
         return
-    if "baseline" in given and not os.path.isfile(given["baseline"]):
-        raise pytest.UsageError(f"--kernelgate-baseline: no file {given['baseline']}")
-    from kernelgate._run.gate import observers
+    from kernelgate._run.perform import observers
 
     from ._session import Session
 

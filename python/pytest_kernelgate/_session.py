@@ -13,15 +13,31 @@ from typing import Any
 
 import pytest
 from kernelgate import Results, _core
+from kernelgate._run.options import make_options
 
 # What a test's report carries, and xdist with it.
 _RESULTS = "kernelgate_results"
 _LONGEST_NAME = 64
 
 
+def _keyword_value(name: str, word: Any) -> object:
+    """Turns a flag's word into the value that `verify` takes. A test may change its folder."""
+    try:
+        make_options(_core.Command.pytest, **{name: word})
+    except _core.Error as error:
+        raise pytest.UsageError(f"--kernelgate-{name}: {error}") from None
+    if name == "baseline" and not os.path.isfile(word):
+        raise pytest.UsageError(f"--kernelgate-baseline: no file {os.path.abspath(word)}")
+    spec = _core.option_named(name)
+    conversions: dict[str, Any] = {"float": float, "Path": os.path.abspath}
+    return word if spec.may_repeat else conversions.get(spec.python_type, str)(word)
+
+
 class Session:
     def __init__(self, given: dict[str, Any], is_worker: bool) -> None:
         self._given = given
+        for name in given.keys() - {"report"}:
+            given[name] = _keyword_value(name, given[name])
         self._is_worker = is_worker
         self._test = ""
         self._uses: Counter[str] = Counter()
@@ -31,10 +47,10 @@ class Session:
         # Whether a test or a worker has failed without giving results.
         self._has_gaps = False
 
-    def add_defaults(self, task: _core.Task, options: dict[str, Any]) -> None:
-        names = ["profile", "seed", "budget", "baseline"] if task == _core.Task.verify else ["seed"]
-        for name in self._given.keys() & names:
-            options.setdefault(name, self._given[name])
+    def add_defaults(self, command: _core.Command, options: dict[str, Any]) -> None:
+        for name, value in self._given.items():
+            if name == "seed" or (command == _core.Command.verify and name != "report"):
+                options.setdefault(name, value)
 
     def backend_name(self, usual: str) -> str:
         """In one report or baseline, the functions of two tests must not share a name."""

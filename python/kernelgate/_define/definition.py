@@ -13,7 +13,8 @@ from .._call.arguments import dense_view_of, dtype_text
 from .._call.defined_kernel import DefinedKernel
 from .._call.frameworks import named
 from .._core import Error
-from .._run.engine import Functions, Options, Path, run
+from .._run.engine import Functions, run
+from .._run.options import Path, make_options
 from .inputs import Input
 from .interface import Interface
 
@@ -121,7 +122,7 @@ def _disagreement(definition: Definition, dtype: str) -> str:
     """What the reference gets wrong by its own graph, on ordinary data; empty if nothing."""
     interface = definition._interface
     kernel = kernel_for(definition, interface.reference, on_gpu=str(interface.device) != "cpu")
-    options = Options(operators=[definition.name], dtypes=[dtype], profile="smoke")
+    options = make_options(_core.Command.verify, op=definition.name, dtype=dtype, profile="smoke")
     results = run(_core.Task.probe, options, Functions({"pytorch": [kernel]}), lambda _: "")
     return next((f"in {case.id}: {case.message}" for case in results.failures), "")
 

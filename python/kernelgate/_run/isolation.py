@@ -88,7 +88,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 @contextlib.contextmanager
 def worker_for(
-    task: _core.Task, make: Callable[[], Functions], budget: float | None
+    task: _core.Task, make: Callable[[], Functions], budget: float
 ) -> Iterator[list[str]]:
     """The command of a worker that gets its functions from a copy of `make`."""
     modules = _users_modules()
@@ -103,7 +103,7 @@ def worker_for(
             ) from error
         file.flush()
         paths = json.dumps(list(map(str, sys.path)))
-        yield [sys.executable, "-c", _START, paths, task.name, file.name, str(budget or 0)]
+        yield [sys.executable, "-c", _START, paths, task.name, file.name, str(budget)]
 
 
 def serve(task: str, path: str, budget: str) -> None:

@@ -1,7 +1,8 @@
+import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from .. import _core
 
@@ -55,6 +56,47 @@ class Comparison:
     interval: tuple[float, float] | None = None
 
 
+def _subject_of(record: Mapping[str, Any]) -> dict[str, Any]:
+    names = {key: record[key] for key in ("id", "op", "dtype")}
+    return names | {"shape": tuple(record["shape"])}
+
+
+def _case_of(record: Mapping[str, Any]) -> Case:
+    lines = [record.get("message", "")]
+    if worst := record.get("worst"):
+        lines.append("{output}{index} is {got}, expected {expected}".format_map(worst))
+    return Case(
+        **_subject_of(record),
+        **{key: record[key] for key in ("backend", "level", "verdict", "replay")},
+        # JSON has no infinity, so the file spells it as text.
+        limit_used=float(record["limit_used"]),
+        max_ulp=float(record["max_ulp"]),
+        unchecked=tuple(record.get("unchecked", ())),
+        message="\n".join(filter(None, lines)),
+    )
+
+
+def _timing_of(record: Mapping[str, Any]) -> Timing:
+    return Timing(
+        **_subject_of(record),
+        seconds=record["seconds"],
+        roofline_fraction=record["roofline_fraction"] or 0.0,
+        peers=record.get("peers", {}),
+        disturbed=record.get("disturbed", False),
+    )
+
+
+def _comparison_of(record: Mapping[str, Any]) -> Comparison:
+    is_timed = "ratio" in record
+    return Comparison(
+        **_subject_of(record),
+        verdict=record["verdict"],
+        reason=record.get("reason", ""),
+        ratio=float(record["ratio"]) if is_timed else None,
+        interval=(float(record["low"]), float(record["high"])) if is_timed else None,
+    )
+
+
 class Results:
     """What a run found. It prints as the program does, and is true if it passed."""
 
@@ -63,9 +105,11 @@ class Results:
         self._verdict = outcome.title.lower()
         self._text = outcome.text.rstrip()
         self._file_text = outcome.file_text()
-        self.cases = tuple(Case(**fields) for fields in outcome.cases())
-        self.timings = tuple(Timing(**fields) for fields in outcome.timings())
-        self.comparisons = tuple(Comparison(**fields) for fields in outcome.comparisons())
+        self._zero_output_warnings = outcome.zero_output_warnings()
+        records = json.loads(self._file_text)
+        self.cases = tuple(map(_case_of, records["accuracy"]))
+        self.timings = tuple(map(_timing_of, records["timing"]))
+        self.comparisons = tuple(map(_comparison_of, records["comparisons"]))
 
     @property
     def passed(self) -> bool:

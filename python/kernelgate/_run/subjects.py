@@ -44,13 +44,6 @@ def name_of(function: Any, otherwise: str) -> str:
     return name if name.isidentifier() else otherwise
 
 
-def spelling_of(function: Any, otherwise: str) -> str:
-    """In a replay. A compiled function has the name of its source."""
-    name = name_of(function, otherwise)
-    is_compiled = hasattr(function, "_torchdynamo_orig_callable") and not is_module(function)
-    return f"torch.compile({name})" if is_compiled and name != otherwise else name
-
-
 def operator_of(
     op: object, function: Function, options: dict[str, Any]
 ) -> tuple[str | Definition, dict[str, str]]:
@@ -119,7 +112,7 @@ def _kernel_of(
         from .._define.modules import function_for
 
         function = function_for(function, op)
-    unchecked = each(options, "unchecked")
+    unchecked = list(map(str, each("unchecked", options.get("unchecked"))))
     if isinstance(op, str):
         in_place = options.get("in_place", False)
         return Kernel(

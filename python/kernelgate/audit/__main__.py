@@ -5,10 +5,11 @@ import sys
 
 from .._call.frameworks import named
 from .._call.kernel import AnyKernel
-from .._core import Error, Task
+from .._core import Command, Error, Options, Task
 from .._define.definition import kernel_for
-from .._run.engine import Functions, Options, run
-from .._run.flags import add_verify_flags, exit_status_of, options_of, verify_flags
+from .._run.engine import Functions, run
+from .._run.flags import add_flags, exit_status_of, options_from
+from .._run.options import replay_flags, set_options, words_of
 from .._run.results import Results
 
 
@@ -23,8 +24,8 @@ def _layer_kernels(subject: str, options: Options) -> list[AnyKernel]:
             raise Error(f"{error}; install liger-kernel and triton") from None
     if subject == "torch-compile":
         functions = _layers.compiled_functions()
-    asked_for = [name.strip().lower() for names in options.operators for name in names.split(",")]
-    asked_for = asked_for or [one.partition("/")[0].lower() for one in options.case_ids]
+    asked_for = words_of(options, "op") or words_of(options, "case")
+    asked_for = [name.partition("/")[0].lower() for name in asked_for]
     return [
         kernel_for(_layers.definition_of(name), function)
         for name, function in functions.items()
@@ -43,13 +44,13 @@ def _audit(subject: str, options: Options, program: str) -> Results:
         kernels = _layer_kernels(subject, options)
         if not kernels:
             raise Error(f"{subject} has none of the operators that were asked for")
-        if not options.dtypes and not options.case_ids and not options.case_files:
-            options.dtypes = ["f32", "f16", "bf16"]
+        if not any(words_of(options, name) for name in ("dtype", "case", "files")):
+            set_options(options, dtype="f32,f16,bf16")
     return run(
         Task.verify,
         options,
         Functions({subject: kernels}),
-        lambda repeating: f"{program} {subject} {verify_flags(repeating)}",
+        lambda repeating: f"{program} {subject} {replay_flags(repeating, Command.audit)}",
     )
 
 
@@ -63,9 +64,11 @@ def main() -> int:
         allow_abbrev=False,
     )
     parser.add_argument("library", choices=subjects, type=str.lower)
-    add_verify_flags(parser)
+    add_flags(parser, Command.audit)
     given = parser.parse_intermixed_args()
-    return exit_status_of(lambda: _audit(given.library, options_of(given), parser.prog))
+    return exit_status_of(
+        lambda: _audit(given.library, options_from(given, Command.audit), parser.prog)
+    )
 
 
 if __name__ == "__main__":

@@ -8,8 +8,9 @@ from .._call.frameworks import named
 from .._call.verdicts import describe
 from .._define.definition import Allow
 from .._run.engine import run
-from .._run.flags import exit_status_of, options_of, seconds
+from .._run.flags import add_flags, exit_status_of, options_from
 from .._run.isolation import worker_for
+from .._run.options import replay_flags, set_options
 from .._run.results import Results
 
 ELEMENTS = 2**19
@@ -35,18 +36,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--device", choices=["cpu", "cuda"], help="by default cuda, if PyTorch has a GPU")
     add("--dtype", default="f32", metavar="TYPE")
     add("--allow", action="append", default=[], choices=get_args(Allow))
-    add("--budget", type=seconds, metavar="SECONDS")
-    add("--timeout", type=seconds, metavar="SECONDS")
-    add("--case", dest="case_ids", action="append", metavar="ID")
-    for flag in ("--profile", "--level", "--seed", "--shard"):
-        add(flag)
-    add("--baseline", metavar="FILE")
-    add("--failures", dest="failures_folder", default="kernelgate-failures", metavar="FOLDER")
-    add("--json", dest="result_file", metavar="FILE")
+    add_flags(parser, _core.Command.kernelbench)
     return parser
 
 
 def _judge(given: argparse.Namespace, program: str) -> Results:
+    options = options_from(given, _core.Command.kernelbench)
     torch = named("torch").module
     from ._problem import Task, load_problem
     from ._shrinking import shrunk_sizes
@@ -76,17 +71,14 @@ def _judge(given: argparse.Namespace, program: str) -> Results:
     flags += ["--elements", str(given.elements), *(f"--allow={one}" for one in given.allow)]
 
     def spell_replay(repeating: _core.Options) -> str:
-        cases = [word for one in repeating.case_ids for word in ("--case", one)]
-        words = [*flags, *cases, "--seed", str(repeating.seed), "--level", repeating.level]
-        return f"{program} {shlex.join(words)}"
+        return f"{program} {shlex.join(flags)} {replay_flags(repeating, _core.Command.kernelbench)}"
 
-    options = options_of(given)
-    # The benchmark gives a solution only dense tensors.
-    options.operators, options.dtypes, options.layouts = [op.name], [dtype], False
+    set_options(options, op=op.name, dtype=dtype)
     with worker_for(_core.Task.verify, task.in_worker, options.budget) as worker:
         # The solution is loaded only in the worker, so the reference stands in for it here.
         functions = task.functions(op, op._interface.reference)
-        return run(_core.Task.verify, options, functions, spell_replay, worker)
+        # The benchmark gives a solution only dense tensors.
+        return run(_core.Task.verify, options, functions, spell_replay, worker, layouts=False)
 
 
 def main() -> int:
