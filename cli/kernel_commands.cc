@@ -1,5 +1,6 @@
 // The commands that judge kernels, and print their results.
 #include "cli/commands.h"
+#include "engine/selftest.h"
 #include "reports/render/terminal.h"
 #include "verify/execute/interruption.h"
 
@@ -47,6 +48,11 @@ ExitStatus compare_command(const Invocation& call) {
   }
   print_comparisons(call.console.out, results);
   return conclude(call, results);
+}
+
+ExitStatus selftest_command(const Invocation& call) {
+  const auto results = engine::run_selftest(call.request.options, call.environment);
+  return print_selftests(call.console.out, results) ? kPassed : kFailed;
 }
 
 ExitStatus run_command(const Invocation& call) {

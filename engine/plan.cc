@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
 #include <mutex>
 
+#include "engine/entrants.h"
 #include "engine/time_budget.h"
 #include "reports/render/progress.h"
 
@@ -28,41 +28,6 @@ bool is_interpreted(const Reply& reply) {
   return std::ranges::any_of(reply.seen,
                              [](const auto& seen) { return seen.second.is_interpreted; });
 }
-
-/// The backends that still enter cases.
-class Entrants {
- public:
-  Entrants(std::span<const BackendUnderTest> tested_backends, bool leave_at_a_failure)
-      : names_(names_of(tested_backends)),
-        has_left_(names_.size()),
-        leave_at_a_failure_(leave_at_a_failure) {}
-
-  /// The reply has a judgement for those that have left too.
-  Reply check(const JobCase& on, const Dispatcher::Submit& submit) {
-    Job job{Task::check, on};
-    std::vector<std::size_t> entered;
-    for (std::size_t index = 0; index < names_.size(); ++index) {
-      if (has_left_[index]) continue;
-      entered.push_back(index);
-      job.tested_backends.push_back(names_[index]);
-    }
-    Reply reply = entered.empty() ? Reply() : submit(job);
-    if (!reply.refusal.empty()) return reply;
-    std::vector<reports::Judgement> all(names_.size(), {.verdict = reports::Verdict::unavailable});
-    for (std::size_t place = 0; place < entered.size(); ++place) {
-      if (leave_at_a_failure_ && is_failure(reply.judgements[place].verdict))
-        has_left_[entered[place]] = true;
-      all[entered[place]] = std::move(reply.judgements[place]);
-    }
-    reply.judgements = std::move(all);
-    return reply;
-  }
-
- private:
-  std::vector<BackendName> names_;
-  std::vector<std::atomic<bool>> has_left_;
-  bool leave_at_a_failure_;
-};
 
 /// Runs the case at a position in the plan.
 using CheckCase = std::function<const Reply&(std::size_t, const Dispatcher::Submit&)>;
@@ -109,11 +74,12 @@ bool check_within_budget(Session& session, Plan& plan, const CheckCase& check) {
 void carry_out(Session& session, Plan& plan, std::span<const BackendUnderTest> tested_backends) {
   const RunEnvironment& environment = session.environment();
   reports::Progress progress(environment.terminal, plan.items.size(), environment.log);
-  Entrants entrants(tested_backends, session.options().stops_at_a_failure);
+  using enum Entrants::OnFailure;
+  Entrants entrants(tested_backends, session.options().stops_at_a_failure ? leave : stay);
   const auto check = [&](std::size_t index, const Dispatcher::Submit& submit) -> const Reply& {
     Plan::Item& item = plan.items[index];
     progress.step(item.planned.on.subject.id);
-    const Reply& reply = item.reply.emplace(entrants.check(item.planned.on, submit));
+    const Reply& reply = item.reply.emplace(entrants.enter({Task::check, item.planned.on}, submit));
     if (!reply.refusal.empty() && !item.planned.group) throw Error(reply.refusal);
     return reply;
   };

@@ -1,8 +1,13 @@
 #include "engine/selftest.h"
 
+#include <fmt/format.h>
+
+#include <deque>
+
+#include "engine/entrants.h"
 #include "engine/session.h"
-#include "kernelgate/error.h"
 #include "reports/render/progress.h"
+#include "reports/render/table.h"
 #include "verify/execute/interruption.h"
 #include "verify/selftest/usual_test.h"
 
@@ -11,17 +16,60 @@ namespace {
 
 using reports::LevelReached;
 
-/// Whether nothing more of this task could change the result.
-bool is_settled(const SelftestResult& result, Task task) {
-  return task == Task::check ? result.reaches == LevelReached::none : result.fails_usual_test;
+/// One operator's kernels. They start at `strict`, where a judgement says what caught a fault and
+/// still gives the level that it reaches.
+struct OperatorKernels {
+  OperatorKernels(std::vector<SelftestResult*> scored,
+                  std::span<const verify::BackendUnderTest> backends)
+      : results(std::move(scored)),
+        in_the_gate(backends, Entrants::OnFailure::step_down),
+        in_the_usual_test(backends, Entrants::OnFailure::leave) {}
+
+  std::vector<SelftestResult*> results;
+  Entrants in_the_gate;
+  Entrants in_the_usual_test;
+};
+
+struct Trial {
+  Job job;
+  OperatorKernels* kernels;
+};
+
+void add_trials(const Session& session, const verify::Operator& op,
+                std::span<SelftestResult> results, std::deque<OperatorKernels>& operators,
+                std::vector<Trial>& trials) {
+  std::vector<SelftestResult*> scored;
+  std::vector<verify::BackendUnderTest> backends;
+  for (SelftestResult& result : results) {
+    if (result.kernel.schema->name != op.name()) continue;
+    scored.push_back(&result);
+    backends.push_back({result.kernel.backend, verify::Level::strict});
+  }
+  if (scored.empty()) return;
+  OperatorKernels& kernels = operators.emplace_back(scored, backends);
+  verify::Selection selection = session.selection_for(backends);
+  selection.operators = {&op};
+  selection.dtypes = select_dtypes(*op.schema, selection);
+  std::erase_if(selection.dtypes,
+                [&](DType dtype) { return !any_supports(backends, *op.schema, dtype); });
+  for (const verify::CaseGroup& group : select_cases(session.operators(), selection)) {
+    for (const verify::Case& description : group.cases) {
+      trials.push_back({{Task::check, job_case(description)}, &kernels});
+    }
+  }
+  // A Python function has already had the usual test, from its framework's own assert_close.
+  if (selection.sweep.is_for_functions) return;
+  for (const verify::Case& description : verify::usual_cases(op)) {
+    trials.push_back({{Task::usual_test, job_case(description)}, &kernels});
+  }
 }
 
 void add_judgement(SelftestResult& result, const Job& job, const reports::Judgement& judgement) {
+  if (!is_failure(judgement.verdict)) return;
   if (job.task == Task::usual_test) {
-    result.fails_usual_test = result.fails_usual_test || is_failure(judgement.verdict);
+    result.fails_usual_test = true;
     return;
   }
-  if (judgement.verdict == reports::Verdict::unsupported) return;
   const LevelReached here = judgement.reaches.value_or(LevelReached::none);
   if (here >= result.reaches) return;
   result.reaches = here;
@@ -30,68 +78,99 @@ void add_judgement(SelftestResult& result, const Job& job, const reports::Judgem
   result.check = ran ? name_of(judgement.check) : name_of(judgement.verdict);
 }
 
-std::vector<Job> selftest_jobs(const Session& session) {
-  std::vector<Job> jobs;
-  std::vector<Job> costly;
-  for (const verify::CaseGroup& group : select_cases(session.operators(), session.selection())) {
-    for (const verify::Case& description : group.cases) {
-      Job job{Task::check, job_case(description)};
-      (job.on.operations > verify::kLargeCase ? costly : jobs).push_back(std::move(job));
+/// Prints the table of the faults or of the sound variants, and returns its line of totals.
+std::string print_kind(std::ostream& out, std::span<const SelftestResult> results, bool faults) {
+  reports::Table table{
+      {"operator", faults ? "planted fault" : "sound variant", "strict", "standard", "usual test"}};
+  if (faults) table[0].emplace_back("by");
+  std::array<int, 3> failed{};
+  for (const SelftestResult& result : results) {
+    const verify::SelftestKernel& kernel = result.kernel;
+    if (kernel.is_fault != faults) continue;
+    auto& row =
+        table.emplace_back(std::vector{std::string(kernel.schema->name), kernel.description});
+    const std::array fails{result.reaches < LevelReached::strict,
+                           result.reaches < LevelReached::standard, result.fails_usual_test};
+    for (std::size_t test = 0; test < fails.size(); ++test) {
+      failed[test] += fails[test] ? 1 : 0;
+      row.emplace_back(fails[test] ? (faults ? "caught" : "fails")
+                                   : (faults ? "missed" : "passes"));
+    }
+    if (!faults) continue;
+    row.push_back(result.check);
+    if (result.reaches == LevelReached::standard && !kernel.allowance.empty()) {
+      row.back() += "; standard allows it: " + kernel.allowance;
     }
   }
-  // A fault leaves at its first catch, and most are caught before the costly cases come.
-  std::ranges::move(costly, std::back_inserter(jobs));
-  for (const verify::Operator* op : select_operators(session.operators(), session.selection())) {
-    for (const verify::Case& description : verify::usual_cases(*op)) {
-      jobs.push_back({Task::usual_test, job_case(description)});
-    }
-  }
-  return jobs;
+  if (table.size() == 1) return {};
+  reports::print_table(out, table, table[0].size());
+  out << '\n';
+  return fmt::format("{} {}: {} {} at strict, {} at standard, {} by the usual test\n",
+                     table.size() - 1, faults ? "planted faults" : "sound variants", failed[0],
+                     faults ? "caught" : "failed", failed[1], failed[2]);
 }
 
 }  // namespace
+
+std::vector<SelftestResult> score_selftests(std::vector<SelftestResult> results,
+                                            const Options& options,
+                                            const RunEnvironment& environment) {
+  Session session(options, environment);
+  const auto selected = select_operators(session.operators(), session.selection());
+  std::erase_if(results, [&](const SelftestResult& result) {
+    return std::ranges::count(selected, result.kernel.schema->name, &verify::Operator::name) == 0;
+  });
+  if (results.empty()) throw Error("only the built-in operators have planted faults");
+  std::deque<OperatorKernels> operators;
+  std::vector<Trial> trials;
+  for (const verify::Operator* op : selected) {
+    add_trials(session, *op, results, operators, trials);
+  }
+  // A fault leaves at its first catch, and most are caught before the costly cases come.
+  std::ranges::stable_partition(
+      trials, [](const Trial& trial) { return trial.job.on.operations <= verify::kLargeCase; });
+
+  reports::Progress progress(environment.terminal, trials.size(), environment.log);
+  std::mutex mutex;
+  const auto work = [&](std::size_t index, const Dispatcher::Submit& submit) {
+    const auto& [job, kernels] = trials[index];
+    progress.step(job.on.subject.id);
+    Entrants& entrants =
+        job.task == Task::check ? kernels->in_the_gate : kernels->in_the_usual_test;
+    const Reply reply = entrants.enter(job, submit);
+    if (!reply.refusal.empty()) throw Error(reply.refusal);
+    const std::lock_guard lock(mutex);
+    for (std::size_t place = 0; place < kernels->results.size(); ++place) {
+      add_judgement(*kernels->results[place], job, reply.judgements[place]);
+    }
+  };
+  const double any_number = std::numeric_limits<double>::infinity();
+  if (!session.dispatcher().share(trials.size(), any_number, work)) throw verify::Interrupted();
+  return results;
+}
 
 std::vector<SelftestResult> run_selftest(
     Options options, const RunEnvironment& environment,
     const std::function<bool(const verify::SelftestKernel&)>& takes) {
   options.with_selftests = true;
-  Session session(options, environment);
-  const auto operators = select_operators(session.operators(), session.selection());
   std::vector<SelftestResult> results;
-  for (verify::SelftestKernel& kernel : selftest_kernels(session.operators())) {
-    if (std::ranges::count(operators, kernel.schema->name, &verify::Operator::name) == 0) continue;
+  for (verify::SelftestKernel& kernel : selftest_kernels(environment.operators)) {
     if (!takes || takes(kernel)) results.push_back({std::move(kernel)});
   }
-  if (results.empty()) throw Error("only the built-in operators have planted faults");
-  const std::vector<Job> jobs = selftest_jobs(session);
-  reports::Progress progress(environment.terminal, jobs.size());
-  std::mutex mutex;
-  // An operator's kernels enter each case together, and so share its reference.
-  const auto work = [&](std::size_t index, const Dispatcher::Submit& submit) {
-    Job job = jobs[index];
-    progress.step(job.on.subject.id);
-    std::vector<SelftestResult*> entered;
-    std::unique_lock lock(mutex);
-    for (SelftestResult& result : results) {
-      if (result.kernel.schema->name != job.on.subject.op || is_settled(result, job.task)) continue;
-      entered.push_back(&result);
-      // At `strict` the judgement says what caught it, and still gives the level that it reaches.
-      const bool is_strict = result.reaches == LevelReached::strict;
-      job.tested_backends.push_back({result.kernel.backend->name(),
-                                     is_strict ? verify::Level::strict : verify::Level::standard});
-    }
-    lock.unlock();
-    if (entered.empty()) return;
-    const Reply reply = submit(job);
-    if (!reply.refusal.empty()) throw Error(reply.refusal);
-    lock.lock();
-    for (std::size_t place = 0; place < entered.size(); ++place) {
-      add_judgement(*entered[place], job, reply.judgements.at(place));
-    }
-  };
-  const double any_number = std::numeric_limits<double>::infinity();
-  if (!session.dispatcher().share(jobs.size(), any_number, work)) throw verify::Interrupted();
-  return results;
+  return score_selftests(std::move(results), options, environment);
+}
+
+bool print_selftests(std::ostream& out, std::span<const SelftestResult> results) {
+  const std::string faults = print_kind(out, results, true);
+  const std::string sound = print_kind(out, results, false);
+  out << faults << sound;
+  for (const SelftestResult& result : results) {
+    if (result.is_as_it_should_be()) continue;
+    out << fmt::format("wrong: {}, {}, reaches {}{}\n", result.kernel.schema->name,
+                       result.kernel.description, name_of(result.reaches),
+                       result.id.empty() ? "" : ", on " + result.id);
+  }
+  return std::ranges::all_of(results, &SelftestResult::is_as_it_should_be);
 }
 
 }  // namespace kernelgate::engine

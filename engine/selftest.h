@@ -19,10 +19,18 @@ struct SelftestResult {
   }
 };
 
-/// Throws verify::Interrupted, since a part of it has no score. `takes` may choose among the
-/// kernels.
+/// Runs the sweep on each result's kernel, and fills in the rest. The kernels of operators that the
+/// options leave out are dropped. Throws verify::Interrupted, because half a run has no score.
+std::vector<SelftestResult> score_selftests(std::vector<SelftestResult> results,
+                                            const Options& options,
+                                            const RunEnvironment& environment);
+
+/// Scores the built-in operators' kernels, or those of them that `takes` chooses.
 std::vector<SelftestResult> run_selftest(
     Options options, const RunEnvironment& environment,
     const std::function<bool(const verify::SelftestKernel&)>& takes = {});
+
+/// Prints the tables and the totals, and returns whether every result is as it should be.
+bool print_selftests(std::ostream& out, std::span<const SelftestResult> results);
 
 }  // namespace kernelgate::engine

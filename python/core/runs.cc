@@ -6,6 +6,7 @@
 
 #include "engine/definitions.h"
 #include "engine/engine.h"
+#include "engine/selftest.h"
 #include "kernelgate/error.h"
 #include "python/core/callable_backend.h"
 #include "python/core/results.h"
@@ -39,7 +40,7 @@ class KeptPages {
 
 /// `probe` is `verify` that asks only whether each backend fails. It is no error if nothing is
 /// checked.
-enum class Task : std::uint8_t { verify, probe, bench, compare };
+enum class Task : std::uint8_t { verify, probe, bench, compare, selftest };
 
 std::shared_ptr<CallableBackend> make_backend(const std::string& name, const nb::list& kernels,
                                               Device device, const Registry& registry,
@@ -79,6 +80,26 @@ Outcome run_and_print(Task task, const engine::Options& options,
   outcome.passed = task != Task::probe && engine::has_passed(outcome.results);
   outcome.text = text.str();
   return outcome;
+}
+
+/// `entries` are the kernelgate._run.engine.SelftestEntry of each of the environment's backends.
+Outcome score_and_print(nb::handle entries, const engine::Options& options,
+                        const engine::RunEnvironment& environment, std::ostringstream& text) {
+  using reports::LevelReached;
+  std::vector<engine::SelftestResult> results;
+  for (const nb::handle entry : entries) {
+    const bool is_fault = nb::cast<bool>(entry.attr("is_fault"));
+    const verify::SelftestKernel kernel{
+        .schema = nb::cast<const verify::Operator&>(entry.attr("op")).schema.get(),
+        .description = nb::cast<std::string>(entry.attr("description")),
+        .is_fault = is_fault,
+        .reaches = is_fault ? LevelReached::none : LevelReached::standard,
+        .backend = environment.backends.at(results.size())};
+    results.push_back(
+        {.kernel = kernel, .fails_usual_test = nb::cast<bool>(entry.attr("fails_usual_test"))});
+  }
+  const bool passed = print_selftests(text, score_selftests(results, options, environment));
+  return {.passed = passed, .text = text.str()};
 }
 
 void add_definitions(const nb::dict& kernels, engine::Options& options,
@@ -151,7 +172,9 @@ Outcome run_engine(Task task, engine::Options options, nb::handle functions,
   };
 
   try {
-    Outcome outcome = run_and_print(task, options, environment, text);
+    Outcome outcome = task == Task::selftest
+                          ? score_and_print(functions.attr("selftests"), options, environment, text)
+                          : run_and_print(task, options, environment, text);
     rethrow_interruption();
     return outcome;
   } catch (const std::runtime_error& error) {
@@ -182,7 +205,8 @@ void bind_runs(nb::module_& module) {
       .value("verify", Task::verify)
       .value("probe", Task::probe)
       .value("bench", Task::bench)
-      .value("compare", Task::compare);
+      .value("compare", Task::compare)
+      .value("selftest", Task::selftest);
   module.def("run", run_engine);
   module.def("serve", serve);
 }

@@ -132,6 +132,7 @@ class Task(Enum):
     probe = 1
     bench = 2
     compare = 3
+    selftest = 4
 
 def run(
     task: Task,

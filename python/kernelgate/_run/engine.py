@@ -15,6 +15,16 @@ from .results import Results
 
 
 @dataclass
+class SelftestEntry:
+    """A planted fault or a sound variant, which the engine is to score."""
+
+    op: _core.Operator
+    description: str
+    is_fault: bool
+    fails_usual_test: bool
+
+
+@dataclass
 class Functions:
     """The kernels of each backend that is written in Python, by its name."""
 
@@ -22,6 +32,8 @@ class Functions:
     peers: dict[str, list[AnyKernel]] = field(default_factory=dict)
     # None is the current one.
     gpu: int | None = None
+    # In a selftest, what each backend is.
+    selftests: list[SelftestEntry] = field(default_factory=list)
 
     @property
     def kernels(self) -> list[AnyKernel]:

@@ -1,12 +1,14 @@
 import argparse
+import functools
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 
-from .._call.kernel import AnyKernel
-from .._core import Task
+from .._core import Command, Task
 from .._define.definition import define, kernel_for
-from .._run.engine import Functions, Options, run
+from .._run.engine import Functions, SelftestEntry, run
+from .._run.flags import exit_status_of
+from .._run.options import make_options
+from .._run.results import Results
 from . import _elementwise, _norms, _products, _softmax, _training
 from ._suite import Suite
 from ._usual_test import fails_usual_test
@@ -18,38 +20,21 @@ SUITES = {
 }
 
 
-@dataclass
-class Score:
-    operator: str
-    description: str
-    is_fault: bool
-    fails_usual_test: bool
-    # The first case that it failed at `standard`, if any.
-    failed: str = ""
-
-    def __str__(self) -> str:
-        words = ("missed", "caught") if self.is_fault else ("passes", "fails")
-        gate, usual = words[bool(self.failed)], words[self.fails_usual_test]
-        return f"{self.operator:17}{self.description:48}{gate:10}{usual:14}{self.failed}".rstrip()
-
-
-def score(suite: Suite, seeds: Sequence[int]) -> list[Score]:
-    """The faults run with the first seed, and the sound variants with each."""
-    op = define(suite.reference, **suite.options)
-    scores: dict[str, Score] = {}
-    kernels: dict[str, list[AnyKernel]] = {}
-    for description, function in {**suite.faults, **suite.sound}.items():
-        backend = f"kernel_{len(scores)}"
-        usual = fails_usual_test(function, op._interface, seeds[0])
-        scores[backend] = Score(op.name, description, description in suite.faults, usual)
-        kernels[backend] = [kernel_for(op, function)]
-    for seed in seeds:
-        # They enter each case together, and so share its reference.
-        options = Options(operators=[op.name], dtypes=op._interface.usual_dtypes, seed=seed)
-        for case in run(Task.probe, options, Functions(kernels), lambda _: "").failures:
-            scores[case.backend].failed = scores[case.backend].failed or f"{case.id}, seed {seed}"
-        kernels = {name: own for name, own in kernels.items() if not scores[name].is_fault}
-    return list(scores.values())
+def score(suites: Iterable[Suite], seed: int, with_faults: bool) -> Results:
+    functions = Functions({})
+    for suite in suites:
+        op = define(suite.reference, **suite.options)
+        for description, function in {
+            **(suite.faults if with_faults else {}),
+            **suite.sound,
+        }.items():
+            kernel = kernel_for(op, function)
+            kernel.dtypes = op._interface.usual_dtypes
+            functions.backends[f"kernel_{len(functions.backends)}"] = [kernel]
+            usual = fails_usual_test(function, op._interface, seed)
+            entry = SelftestEntry(kernel.op, description, description in suite.faults, usual)
+            functions.selftests.append(entry)
+    return run(Task.selftest, make_options(Command.verify, seed=seed), functions, str)
 
 
 def main() -> int:
@@ -60,21 +45,15 @@ def main() -> int:
     parser.add_argument("--op", action="append", choices=SUITES, help="by default all")
     parser.add_argument("--seed", type=int, nargs="+", default=[0], help="faults get the first")
     given = parser.parse_args()
-    print(f"{'operator':17}{'kernel':48}{'standard':10}{'assert_close':14}first failure")
-    scores = []
-    for name in given.op or SUITES:
-        own = score(SUITES[name], given.seed)
-        print(*own, sep="\n", flush=True)
-        scores += own
-    print()
-    for is_fault, kind, verb in (
-        (True, "planted faults", "caught"),
-        (False, "sound variants", "failed"),
-    ):
-        own = [one for one in scores if one.is_fault == is_fault]
-        gate, usual = sum(bool(one.failed) for one in own), sum(one.fails_usual_test for one in own)
-        print(f"{len(own)} {kind}: {gate} {verb} at standard, {usual} by assert_close")
-    return 0 if all(one.is_fault == bool(one.failed) for one in scores) else 1
+    suites = [SUITES[name] for name in dict.fromkeys(given.op or SUITES)]
+    status = 0
+    for seed in given.seed:
+        print(f"Seed {seed}", flush=True)
+        scoring = functools.partial(score, suites, seed, seed == given.seed[0])
+        status = max(status, exit_status_of(scoring))
+        if status > 1:
+            break
+    return status
 
 
 if __name__ == "__main__":
