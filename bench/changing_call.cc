@@ -30,17 +30,17 @@ ChangingCall::ChangingCall(verify::CaseInputs case_inputs, verify::StagedCall& c
       backend_(backend),
       main_input_(case_inputs_.schema().inputs.front().name) {
   // From here on the case has its own copy to change.
-  std::vector<Tensor>& own = case_inputs_.tensors[main_input_];
-  const std::vector<Tensor> given = own;
-  for (Tensor& tensor : own) {
+  std::vector<Tensor>& changing = case_inputs_.tensors[main_input_];
+  const std::vector<Tensor> given = changing;
+  for (Tensor& tensor : changing) {
     const Tensor original = std::exchange(tensor, Tensor(tensor.dtype(), tensor.shape()));
     write_halves(original, tensor);
   }
   call_.refill(case_inputs_);
   call_.run();
   call_.outputs();
-  for (std::size_t member = 0; member < own.size(); ++member) {
-    backend_.copy(given[member], own[member]);
+  for (std::size_t member = 0; member < changing.size(); ++member) {
+    backend_.copy(given[member], changing[member]);
   }
   call_.refill(case_inputs_);
 }

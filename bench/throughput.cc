@@ -38,7 +38,7 @@ reports::TimingResult time_on_hardware(const verify::CaseInputs& case_inputs,
                                        std::span<const verify::BackendUnderTest> tested_backends,
                                        std::span<reports::Judgement> judgements,
                                        const TimingOptions& options,
-                                       const std::optional<verify::CaseInputs>& twin) {
+                                       const std::optional<verify::CaseInputs>& in_cache) {
   const int threads = options.run.threads;
   reports::TimingResult timing;
   std::deque<verify::StagedCall> calls;
@@ -49,11 +49,13 @@ reports::TimingResult time_on_hardware(const verify::CaseInputs& case_inputs,
     verify::StagedCall& call =
         calls.emplace_back(case_inputs, tested_backends[index].backend, threads);
     timers.emplace_back([&call] { return call.time(); });
-    const Backend& own = *tested_backends[index].backend;
-    owners.push_back(verify::is_external(own) && own.traits().device == Device::host ? &own
-                                                                                     : nullptr);
+    const Backend& timed_backend = *tested_backends[index].backend;
+    owners.push_back(verify::is_external(timed_backend) &&
+                             timed_backend.traits().device == Device::host
+                         ? &timed_backend
+                         : nullptr);
     if (index == 0) continue;
-    timing.peers.push_back({own.name(), 0, judgements[index].verdict,
+    timing.peers.push_back({timed_backend.name(), 0, judgements[index].verdict,
                             level_reached(tested_backends[index], judgements[index])});
   }
   const verify::BenchmarkSpec& timed = case_inputs.op->benchmark;
@@ -76,8 +78,8 @@ reports::TimingResult time_on_hardware(const verify::CaseInputs& case_inputs,
     timers.push_back(roofline.arithmetic_timer(compute_type(case_inputs.call().dtype())));
   const std::size_t twin_timer = timers.size();
   std::optional<verify::StagedCall> cached;
-  if (twin) {
-    cached.emplace(*twin, backend, threads);
+  if (in_cache) {
+    cached.emplace(*in_cache, backend, threads);
     timers.emplace_back(
         [&cached] { return std::min({cached->time(), cached->time(), cached->time()}); });
   }
@@ -104,9 +106,9 @@ reports::TimingResult time_on_hardware(const verify::CaseInputs& case_inputs,
       std::span(samples).subspan(calls.size(), memory_probes), {}, median);
   timing.roofline_fraction = median_ratio(probe, timing.samples) * cost.traffic_bytes /
                              static_cast<double>(roofline.bytes_moved());
-  if (twin) {
+  if (in_cache) {
     timing.in_cache_share = median_ratio(samples[twin_timer], timing.samples) * cost.traffic_bytes /
-                            twin->cost().traffic_bytes;
+                            in_cache->cost().traffic_bytes;
   }
   if (timing.flops == 0) return timing;
   const double of_compute = median_ratio(samples[arithmetic_timer], timing.samples) * timing.flops /
@@ -159,7 +161,7 @@ std::vector<verify::Case> select_timed_cases(const verify::Operators& operators,
   return cases;
 }
 
-std::optional<verify::Case> cached_twin(verify::Case description) {
+std::optional<verify::Case> smaller_case_in_cache(verify::Case description) {
   constexpr double kBeyondCaches = 32 << 20;
   constexpr double kWithinCaches = 1 << 20;
   if (description.shape.rank() < 2 || cost_of(description).traffic_bytes < kBeyondCaches)
@@ -178,7 +180,7 @@ std::optional<verify::Case> cached_twin(verify::Case description) {
 Measurement check_and_time(const verify::CaseInputs& case_inputs,
                            std::span<const verify::BackendUnderTest> tested_backends,
                            const TimingOptions& options,
-                           const std::optional<verify::CaseInputs>& twin) {
+                           const std::optional<verify::CaseInputs>& in_cache) {
   std::vector<reports::Judgement> judgements =
       run_and_judge(case_inputs, tested_backends, options.run);
   if (judgements.front().verdict != Verdict::pass) return {judgements, std::nullopt};
@@ -186,7 +188,7 @@ Measurement check_and_time(const verify::CaseInputs& case_inputs,
   options.run.watch(backend.get());
   reports::TimingResult timing =
       backend->traits().fidelity == Fidelity::hardware
-          ? time_on_hardware(case_inputs, tested_backends, judgements, options, twin)
+          ? time_on_hardware(case_inputs, tested_backends, judgements, options, in_cache)
           : time_on_emulator(case_inputs, backend);
   options.run.watch(nullptr);
   if (judgements.front().verdict != Verdict::pass) return {judgements, std::nullopt};

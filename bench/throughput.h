@@ -24,7 +24,7 @@ struct Measurement {
 
 /// The same case with so few rows that a core's own cache holds it, if this one is beyond every
 /// cache.
-std::optional<verify::Case> cached_twin(verify::Case description);
+std::optional<verify::Case> smaller_case_in_cache(verify::Case description);
 
 /// Checks the first backend and, if it passes, times it beside the roofline and the others. An
 /// emulator is timed alone, and its costs are counted. The first backend is also timed on `twin`,
@@ -32,6 +32,6 @@ std::optional<verify::Case> cached_twin(verify::Case description);
 Measurement check_and_time(const verify::CaseInputs& case_inputs,
                            std::span<const verify::BackendUnderTest> tested_backends,
                            const TimingOptions& options,
-                           const std::optional<verify::CaseInputs>& twin = {});
+                           const std::optional<verify::CaseInputs>& in_cache = {});
 
 }  // namespace kernelgate::bench

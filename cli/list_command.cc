@@ -18,13 +18,13 @@ std::string marked(const Spec& spec) {
 void print_tensors(std::ostream& out, const verify::Operator& op) {
   const verify::Case example =
       sweep(op, op.schema->dtypes.front(), {verify::Profile::smoke}).cases.back();
-  const verify::CaseInputs outline =
+  const verify::CaseInputs inputs =
       placeholder_inputs(ordinary_case(op, example.dtype, example.shape));
-  const verify::Sizes sizes = op.dimensions->sizes_for(example.shape, outline.call());
+  const verify::Sizes sizes = op.dimensions->sizes_for(example.shape, inputs.call());
   out << "  in " << example.stem() << ":\n";
   for (const auto* arguments : {&op.signature->inputs, &op.signature->outputs}) {
     for (const verify::Argument& argument : *arguments) {
-      const auto type = op.signature->type_of(argument, outline.call(), sizes);
+      const auto type = op.signature->type_of(argument, inputs.call(), sizes);
       if (!type) continue;
       out << "    " << argument.name << ": " << name_of(type->dtype) << ' '
           << to_string(type->shape) << '\n';

@@ -12,14 +12,14 @@ namespace {
 /// What may rightly decide which outputs a function returns: the tensors that the call has, their
 /// types, which a switch may change, and flags such as is_test.
 std::string form_of_call(const verify::Case& description) {
-  const verify::CaseInputs outline = placeholder_inputs(description);
+  const verify::CaseInputs inputs = placeholder_inputs(description);
   std::string form = fmt::format("{} {}", description.op->name(), name_of(description.dtype));
   for (const auto& [name, value] : description.options) {
     if (name.starts_with("no_") || std::ranges::count(description.op->cases.switches, name) != 0)
       form += " " + name;
   }
   for (const AttributeSpec& spec : description.schema().attributes) {
-    if (spec.kind == AttributeKind::boolean) form += outline.call().flag(spec.name) ? " 1" : " 0";
+    if (spec.kind == AttributeKind::boolean) form += inputs.call().flag(spec.name) ? " 1" : " 0";
   }
   return form;
 }
@@ -27,8 +27,8 @@ std::string form_of_call(const verify::Case& description) {
 void fail_among(std::span<reports::AccuracyResult* const> alike, const Session& session,
                 const verify::BackendUnderTest& tested) {
   const reports::AccuracyResult fullest =
-      *std::ranges::min(alike, {}, [](const reports::AccuracyResult* one) {
-        return std::pair(one->judgement.unchecked.size(), elements_of(one->subject));
+      *std::ranges::min(alike, {}, [](const reports::AccuracyResult* result) {
+        return std::pair(result->judgement.unchecked.size(), elements_of(result->subject));
       });
   for (reports::AccuracyResult* result : alike) {
     const std::vector<std::string>& unchecked = result->judgement.unchecked;
@@ -50,8 +50,8 @@ void fail_among(std::span<reports::AccuracyResult* const> alike, const Session& 
 void fail_absent_outputs(Session& session,
                          std::span<const verify::BackendUnderTest> tested_backends) {
   std::vector<reports::AccuracyResult>& results = session.results().accuracy;
-  const auto is_whole = [](const reports::AccuracyResult& one) {
-    return one.judgement.unchecked.empty();
+  const auto is_whole = [](const reports::AccuracyResult& result) {
+    return result.judgement.unchecked.empty();
   };
   if (!session.options().case_files.empty() || std::ranges::all_of(results, is_whole)) return;
   for (const verify::BackendUnderTest& tested : tested_backends) {

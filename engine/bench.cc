@@ -20,10 +20,11 @@ namespace {
 /// baseline, and those that --peer names.
 std::vector<verify::BackendUnderTest> with_peers(const Session& session,
                                                  const verify::BackendUnderTest& subject) {
-  const Backend::Traits& own = subject.backend->traits();
+  const Backend::Traits& traits = subject.backend->traits();
   std::vector<std::string_view> names;
-  if (verify::is_external(*subject.backend)) names.push_back(verify::own_backend_for(own.device));
-  if (own.device == Device::host) names.emplace_back("eigen");
+  if (verify::is_external(*subject.backend))
+    names.push_back(verify::own_backend_for(traits.device));
+  if (traits.device == Device::host) names.emplace_back("eigen");
   names.insert(names.end(), session.options().peers.begin(), session.options().peers.end());
 
   std::vector<verify::BackendUnderTest> tested_backends{subject};
@@ -31,8 +32,8 @@ std::vector<verify::BackendUnderTest> with_peers(const Session& session,
     const auto& peer = session.registry().backend(name);
     if (std::ranges::count(tested_backends, peer, &verify::BackendUnderTest::backend) != 0)
       continue;
-    if (peer->traits().device != own.device || peer->traits().fidelity != Fidelity::hardware) {
-      throw Error(peer->name() + " cannot be a peer of " + own.name +
+    if (peer->traits().device != traits.device || peer->traits().fidelity != Fidelity::hardware) {
+      throw Error(peer->name() + " cannot be a peer of " + traits.name +
                   ": both must run on the same hardware");
     }
     tested_backends.push_back(verify::under_test(peer));

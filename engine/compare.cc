@@ -41,8 +41,8 @@ class KernelPair {
 
   void compare_all() {
     std::vector<verify::Case> cases = session_.timed_cases(pair_, Fidelity::hardware);
-    std::erase_if(cases, [this](const verify::Case& one) {
-      return !any_supports(pair_, one.schema(), one.dtype);
+    std::erase_if(cases, [this](const verify::Case& description) {
+      return !any_supports(pair_, description.schema(), description.dtype);
     });
     // All the shards together keep to the risk.
     risk_ = reports::kRisk / static_cast<double>(cases.size());
@@ -95,9 +95,10 @@ class KernelPair {
             {.verdict = verdict, .reason = is_open ? "the interval holds the minimum effect" : ""});
       }
       if (run + 1 == kMostRuns) {
-        return record(on.subject, reply,
-                      {.reason = "three processes disagree: " +
-                                 listed(verdicts, [](SpeedVerdict one) { return name_of(one); })});
+        return record(
+            on.subject, reply,
+            {.reason = "three processes disagree: " +
+                       listed(verdicts, [](SpeedVerdict each) { return name_of(each); })});
       }
     }
   }

@@ -43,13 +43,15 @@ void shrink_example(const Session& session, const verify::BackendUnderTest& test
 /// A smaller case may show only the known fault, and nothing would tell that from the new one.
 bool resembles_known(const AccuracyResult& example, const reports::Results& baseline,
                      const reports::Results& results) {
-  const auto is_like = [&example](const AccuracyResult& one) {
-    return one.subject.op == example.subject.op && one.subject.backend == example.subject.backend &&
-           fail_in_one_way(one.judgement, example.judgement);
+  const auto is_like = [&example](const AccuracyResult& result) {
+    return result.subject.op == example.subject.op &&
+           result.subject.backend == example.subject.backend &&
+           fail_in_one_way(result.judgement, example.judgement);
   };
   return std::ranges::any_of(baseline.accuracy, is_like) ||
-         std::ranges::any_of(results.accuracy,
-                             [&](const AccuracyResult& one) { return one.known && is_like(one); });
+         std::ranges::any_of(results.accuracy, [&](const AccuracyResult& result) {
+           return result.known && is_like(result);
+         });
 }
 
 /// Whether its replay shows the failure. Without workers there is no telling.
@@ -68,27 +70,28 @@ void add_line(AccuracyResult& example, std::string_view line) {
 
 /// Without workers, a case that passed its first call and failed a later one is the only sign.
 void hint_at_earlier_calls(AccuracyResult& example, const reports::Results& results) {
-  const auto later = std::ranges::find_if(results.accuracy, [&example](const AccuracyResult& one) {
-    return one.is_new_failure() && one.subject.op == example.subject.op &&
-           one.subject.backend == example.subject.backend && one.judgement.in_later_call;
-  });
+  const auto later =
+      std::ranges::find_if(results.accuracy, [&example](const AccuracyResult& result) {
+        return result.is_new_failure() && result.subject.op == example.subject.op &&
+               result.subject.backend == example.subject.backend && result.judgement.in_later_call;
+      });
   if (later == results.accuracy.end()) return;
   add_line(example, "if the replay passes in a fresh process, earlier calls matter; then try " +
                         later->subject.id);
 }
 
-void hint_at_manner(AccuracyResult& example, const verify::CaseInputs& outline) {
-  if (!outline.placement.layouts.empty()) {
+void hint_at_manner(AccuracyResult& example, const verify::CaseInputs& inputs) {
+  if (!inputs.placement.layouts.empty()) {
     add_line(example,
              "an input is a view: handle it, decline it with a raise or an assert of your own, or "
              "give layouts=False");
   }
-  if (outline.manner.overlapping_calls) {
+  if (inputs.manner.overlapping_calls) {
     add_line(example,
              "other calls came before this one's backward pass and results: calls must share no "
              "output and no saved tensor");
   }
-  if (outline.manner.backward_twice) {
+  if (inputs.manner.backward_twice) {
     add_line(example,
              "this was the second backward pass, as with retain_graph=True: the first must not "
              "change what was saved");
@@ -142,9 +145,9 @@ void diagnose(Session& session, std::span<const verify::BackendUnderTest> tested
   };
   const auto work = [&](std::size_t index, const Dispatcher::Submit& submit) {
     reports::FailureGroup& group = results.failures[index];
-    const verify::BackendUnderTest& tested =
-        *std::ranges::find(tested_backends, group.example.subject.backend,
-                           [](const verify::BackendUnderTest& one) { return one.backend->name(); });
+    const verify::BackendUnderTest& tested = *std::ranges::find(
+        tested_backends, group.example.subject.backend,
+        [](const verify::BackendUnderTest& backend) { return backend.backend->name(); });
     if (!session.options().case_files.empty()) {
       explain_example(tested, group.example, submit);
       return;

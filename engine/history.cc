@@ -6,8 +6,9 @@ namespace kernelgate::engine {
 namespace {
 
 bool admits(const std::vector<std::string>& filter, std::string_view name) {
-  return filter.empty() ||
-         std::ranges::any_of(filter, [name](std::string_view one) { return same_name(one, name); });
+  return filter.empty() || std::ranges::any_of(filter, [name](std::string_view wanted) {
+           return same_name(wanted, name);
+         });
 }
 
 }  // namespace
@@ -33,7 +34,8 @@ std::vector<reports::Trend> find_trends(const std::string& history, int commits,
                                         const std::string& machine, const Options& options,
                                         const RunEnvironment& environment) {
   std::vector<std::string> dtypes(options.dtypes.size());
-  std::ranges::transform(options.dtypes, dtypes.begin(), [](DType one) { return name_of(one); });
+  std::ranges::transform(options.dtypes, dtypes.begin(),
+                         [](DType dtype) { return name_of(dtype); });
   const auto is_wanted = [&](const reports::Series& series) {
     return admits(options.operators, series.op) && admits(dtypes, series.dtype) &&
            admits(options.backends, series.backend) &&
@@ -43,8 +45,8 @@ std::vector<reports::Trend> find_trends(const std::string& history, int commits,
   std::vector<reports::Trend> trends = reports::read_history(history, commits, is_wanted);
   for (const std::string& name : options.operators) {
     // A defined operator is known from the history alone.
-    const auto has_it = [&name](const reports::Trend& one) {
-      return admits({name}, one.series.op);
+    const auto has_it = [&name](const reports::Trend& trend) {
+      return admits({name}, trend.series.op);
     };
     if (std::ranges::none_of(trends, has_it)) environment.operators.named(name);
   }

@@ -58,12 +58,12 @@ bool check_within_budget(Session& session, Plan& plan, const CheckCase& check) {
     if (!index) return;
     const bool is_warm = whole.has_value();
     lock.unlock();
-    const Stopwatch own;
+    const Stopwatch this_case;
     const Reply& reply = check(*index, submit);
     lock.lock();
     if (!whole) whole.emplace();
     if (is_warm && std::ranges::any_of(reply.judgements, was_computed)) {
-      budget.record(*index, own.seconds());
+      budget.record(*index, this_case.seconds());
     }
   };
   return session.dispatcher().share(plan.items.size(), plan.most_at_once, work);

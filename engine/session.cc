@@ -149,8 +149,8 @@ verify::Selection Session::selection_for(
     std::span<const verify::BackendUnderTest> tested_backends) const {
   verify::Selection narrowed = selection_;
   narrowed.sweep.is_for_functions =
-      std::ranges::any_of(tested_backends, [](const verify::BackendUnderTest& one) {
-        return verify::as_framework(*one.backend) != nullptr;
+      std::ranges::any_of(tested_backends, [](const verify::BackendUnderTest& tested) {
+        return verify::as_framework(*tested.backend) != nullptr;
       });
   if (!narrowed.operators.empty()) return narrowed;
   narrowed.offered = [offering = std::vector(tested_backends.begin(), tested_backends.end())](
@@ -173,8 +173,8 @@ bool Session::wants(const verify::Operator& op, DType dtype, std::string_view so
 std::vector<verify::Case> Session::named_cases() const {
   std::vector<verify::Case> cases;
   for (const std::string& id : options_.case_ids) {
-    verify::Case one = verify::parse_case(operators(), id);
-    if (wants(*one.op, one.dtype, id)) cases.push_back(std::move(one));
+    verify::Case description = verify::parse_case(operators(), id);
+    if (wants(*description.op, description.dtype, id)) cases.push_back(std::move(description));
   }
   return cases;
 }
@@ -255,8 +255,8 @@ bool has_passed(const reports::Results& results) {
     throw Error("nothing failed, but an interrupted run is no pass");
   }
   if (status == reports::RunStatus::nothing_checked) {
-    const auto has_pass = [](const reports::AccuracyResult& one) {
-      return one.judgement.verdict == reports::Verdict::pass;
+    const auto has_pass = [](const reports::AccuracyResult& result) {
+      return result.judgement.verdict == reports::Verdict::pass;
     };
     const bool is_merged = results.origins.size() > 1;
     throw Error(fmt::format(

@@ -12,10 +12,10 @@ namespace kernelgate::engine {
 namespace {
 
 /// In the time that one operation takes.
-double weight_of(const Planned& one) {
+double weight_of(const Planned& item) {
   constexpr double kOfAnyCase = 5e3;
   constexpr double kOfAMultiCallTest = 1e6;
-  return one.on.operations + (one.calls > 1 ? kOfAMultiCallTest : kOfAnyCase);
+  return item.on.operations + (item.calls > 1 ? kOfAMultiCallTest : kOfAnyCase);
 }
 
 std::string digest_of(Session& session, std::string_view command, std::span<const Planned> cases,
@@ -28,8 +28,8 @@ std::string digest_of(Session& session, std::string_view command, std::span<cons
   for (const std::string& path : session.options().plugins) {
     text += fmt::format("{}\n", digest_of_library(path));
   }
-  for (const Planned& one : cases) {
-    text += one.on.subject.id + one.on.subject.definition + '\n';
+  for (const Planned& item : cases) {
+    text += item.on.subject.id + item.on.subject.definition + '\n';
   }
   return fmt::format("{:016x}", stable_hash(text));
 }
@@ -50,22 +50,22 @@ std::vector<bool> own_shard(Session& session, std::string_view command,
   std::vector<double> costs;
   std::vector<std::size_t> units;
   for (std::size_t index = 0; index < cases.size(); ++index) {
-    const Planned& one = cases[index];
-    if (index == 0 || !one.group || one.group != cases[index - 1].group) costs.push_back(0);
-    costs.back() += weight_of(one);
+    const Planned& item = cases[index];
+    if (index == 0 || !item.group || item.group != cases[index - 1].group) costs.push_back(0);
+    costs.back() += weight_of(item);
     units.push_back(costs.size() - 1);
   }
   const std::vector<bool> members = members_of(session.options().shard, costs);
-  std::vector<bool> own(cases.size());
-  std::transform(units.begin(), units.end(), own.begin(),
+  std::vector<bool> is_kept(cases.size());
+  std::transform(units.begin(), units.end(), is_kept.begin(),
                  [&](std::size_t unit) { return members[unit]; });
-  return own;
+  return is_kept;
 }
 
 void keep_own_shard(Session& session, std::string_view command, std::vector<verify::Case>& cases,
                     std::span<const verify::BackendUnderTest> tested_backends) {
   keep_own_shard(session, command, cases, tested_backends,
-                 [](const verify::Case& one) { return planned(one); });
+                 [](const verify::Case& description) { return planned(description); });
 }
 
 }  // namespace kernelgate::engine

@@ -30,10 +30,10 @@ void keep_own_shard(Session& session, std::string_view command, std::vector<Item
                     const ToPlanned& to_planned) {
   std::vector<Planned> cases(items.size());
   std::ranges::transform(items, cases.begin(), to_planned);
-  const std::vector<bool> own = own_shard(session, command, cases, tested_backends);
+  const std::vector<bool> is_kept = own_shard(session, command, cases, tested_backends);
   std::vector<Item> kept;
   for (std::size_t index = 0; index < items.size(); ++index) {
-    if (own[index]) kept.push_back(std::move(items[index]));
+    if (is_kept[index]) kept.push_back(std::move(items[index]));
   }
   items = std::move(kept);
 }

@@ -72,13 +72,13 @@ TimeBudget::TimeBudget(const std::vector<const Planned*>& cases, double seconds)
     : seconds_(seconds) {
   std::map<std::string, std::size_t> positions;
   std::set<std::pair<std::string_view, std::string_view>> with_evidence;
-  for (const Planned* one : cases) {
-    const reports::Subject& subject = one->on.subject;
+  for (const Planned* planned : cases) {
+    const reports::Subject& subject = planned->on.subject;
     const bool is_needed =
         subject.is_evidence && with_evidence.emplace(subject.op, subject.dtype).second;
     // A sweep's first case is its most ordinary one.
     if (is_needed || candidates_.empty()) required_.push_back(candidates_.size());
-    Candidate candidate{one};
+    Candidate candidate{planned};
     for (const auto& [name, weight] : features_of(subject)) {
       const auto entry = positions.try_emplace(subject.op + name, positions.size()).first;
       candidate.features.emplace_back(entry->second, weight);
@@ -146,9 +146,9 @@ std::optional<std::size_t> TimeBudget::best_that_fits(double left) {
 std::optional<std::size_t> TimeBudget::least_doubtful() const {
   std::optional<std::size_t> best;
   for (std::size_t position = 0; position < candidates_.size(); ++position) {
-    const Candidate& one = candidates_[position];
-    if (one.is_taken || one.seconds_of_sample >= kTellingSeconds) continue;
-    if (!best || one.expected_seconds < candidates_[*best].expected_seconds) best = position;
+    const Candidate& other = candidates_[position];
+    if (other.is_taken || other.seconds_of_sample >= kTellingSeconds) continue;
+    if (!best || other.expected_seconds < candidates_[*best].expected_seconds) best = position;
   }
   return best;
 }
@@ -190,16 +190,16 @@ std::vector<bool> cases_for_an_interpreter(const std::vector<const Planned*>& ca
   constexpr double kSecondsForAnOperator = 40;
   // Cases of a few rows are this quick, and between them have each width in each type.
   constexpr double kSecondsOfAFewRows = 0.08;
-  const auto seconds_of = [](const Planned* one) {
-    const auto rows = static_cast<double>(as_rows(one->on.subject.shape).front());
-    return one->calls * (0.02 + 0.008 * rows + 1e-7 * one->on.operations);
+  const auto seconds_of = [](const Planned* planned) {
+    const auto rows = static_cast<double>(as_rows(planned->on.subject.shape).front());
+    return planned->calls * (0.02 + 0.008 * rows + 1e-7 * planned->on.operations);
   };
   std::set<std::string_view> operators;
   std::vector<bool> is_chosen;
-  for (const Planned* one : cases) {
-    operators.insert(one->on.subject.op);
-    is_chosen.push_back(one->on.subject.id.ends_with("/normal") &&
-                        seconds_of(one) < kSecondsOfAFewRows);
+  for (const Planned* planned : cases) {
+    operators.insert(planned->on.subject.op);
+    is_chosen.push_back(planned->on.subject.id.ends_with("/normal") &&
+                        seconds_of(planned) < kSecondsOfAFewRows);
   }
   TimeBudget budget(cases, kSecondsForAnOperator * static_cast<double>(operators.size()));
   double spent = 0;

@@ -24,8 +24,8 @@ using verify::CaseGroup;
 
 /// A device's outputs are also fetched to the host.
 std::size_t copies_for(std::span<const BackendUnderTest> tested_backends) {
-  const auto on_device = [](const BackendUnderTest& one) {
-    return one.backend->traits().device != Device::host;
+  const auto on_device = [](const BackendUnderTest& tested) {
+    return tested.backend->traits().device != Device::host;
   };
   return tested_backends.size() + (std::ranges::any_of(tested_backends, on_device) ? 1 : 0);
 }
@@ -57,8 +57,8 @@ verify::Selection selection_beside(const reports::Results& baseline, const Sessi
                                    std::span<const BackendUnderTest> tested_backends) {
   std::set<std::string, std::less<>> earlier;
   for (const auto& [subject, level, judgement, replay, known] : baseline.accuracy) {
-    const auto is_its = [&own = subject](const BackendUnderTest& one) {
-      return one.backend->name() == own.backend;
+    const auto is_its = [&earlier_case = subject](const BackendUnderTest& tested) {
+      return tested.backend->name() == earlier_case.backend;
     };
     if (has_run(judgement.verdict) && std::ranges::any_of(tested_backends, is_its))
       earlier.insert(subject.op);
@@ -87,11 +87,11 @@ void note_types_left_out(const Session& session) {
   for (const verify::Operator* op : selection.operators) {
     std::vector<DType> others = op->schema->dtypes;
     std::erase_if(others,
-                  [&](DType one) { return std::ranges::count(selection.dtypes, one) != 0; });
+                  [&](DType dtype) { return std::ranges::count(selection.dtypes, dtype) != 0; });
     if (others.empty()) continue;
     session.environment().note(
         fmt::format("note: {} is checked in {} only where dtype= asks for that", op->name(),
-                    listed(others, [](DType one) { return name_of(one); })));
+                    listed(others, [](DType dtype) { return name_of(dtype); })));
   }
 }
 
@@ -100,16 +100,18 @@ void note_types_left_out(const Session& session) {
 void mark_evidence(Plan& plan, std::span<const Case* const> cases, double ordinary_elements) {
   std::vector<std::optional<double>> elements;
   std::map<std::pair<const verify::Operator*, DType>, double> largest;
-  for (const Case* one : cases) {
+  for (const Case* description : cases) {
     elements.emplace_back();
-    if (one->data != verify::patterns_for(one->dtype).data() || multi_call_test_of(*one) != nullptr)
+    if (description->data != verify::patterns_for(description->dtype).data() ||
+        multi_call_test_of(*description) != nullptr)
       continue;
-    const verify::CaseInputs outline = placeholder_inputs(*one);
-    if (!outline.placement.layouts.empty() || outline.manner != verify::Manner()) continue;
-    const double own = cost_of(*one).input_bytes / static_cast<double>(size_of(one->dtype));
-    elements.back() = own;
-    double& most = largest[{one->op, one->dtype}];
-    most = std::max(most, own);
+    const verify::CaseInputs inputs = placeholder_inputs(*description);
+    if (!inputs.placement.layouts.empty() || inputs.manner != verify::Manner()) continue;
+    const double count =
+        cost_of(*description).input_bytes / static_cast<double>(size_of(description->dtype));
+    elements.back() = count;
+    double& most = largest[{description->op, description->dtype}];
+    most = std::max(most, count);
   }
   for (std::size_t index = 0; index < cases.size(); ++index) {
     const double least =
@@ -190,8 +192,8 @@ reports::Results read_baseline(const Session& session,
   const std::string& path = session.options().baseline;
   if (path.empty()) return {};
   reports::Results baseline = reports::read_result_file(path);
-  const auto is_in_it = [&](const BackendUnderTest& one) {
-    return is_baseline_for(baseline, one.backend->name(), name_of(one.level));
+  const auto is_in_it = [&](const BackendUnderTest& tested) {
+    return is_baseline_for(baseline, tested.backend->name(), name_of(tested.level));
   };
   if (std::ranges::none_of(tested_backends, is_in_it)) {
     session.environment().note("note: the baseline excuses nothing here. It is of " +

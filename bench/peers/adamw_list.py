@@ -26,7 +26,7 @@ SHAPES = [(50257, WIDTH), (1024, WIDTH), *BLOCK * 6, *NORM]
 def arguments(dtype: torch.dtype) -> dict[str, Any]:
     weights = [torch.randn(shape) for shape in SHAPES]
     return {
-        "params": [one.to(dtype) for one in weights],
+        "params": [weight.to(dtype) for weight in weights],
         "master_params": [] if dtype == torch.float32 else weights,
         "grads": [torch.randn(shape, dtype=dtype) for shape in SHAPES],
         "moment1": [torch.randn(shape) for shape in SHAPES],
@@ -46,14 +46,14 @@ def steps(given: dict[str, Any]) -> dict[str, Callable[[], Any]]:
         f"{name}_out": given[name] for name in ("params", "master_params", "moment1", "moment2")
     }
     arrays = jax.tree.map(
-        lambda one: jax.dlpack.from_dlpack(one) if torch.is_tensor(one) else one, given
+        lambda value: jax.dlpack.from_dlpack(value) if torch.is_tensor(value) else value, given
     )
     jax_step = jax_layers.Adamw()
     return {
         "ours": functools.partial(kernelgate.ops.adamw, **given, **in_place),
         "torch": functools.partial(torch_layers.fused_adamw, given),
         "compiled": functools.partial(torch_layers.compiled_adamw, given),
-        "jax": lambda: [one.block_until_ready() for one in jax.tree.leaves(jax_step(**arrays))],
+        "jax": lambda: [array.block_until_ready() for array in jax.tree.leaves(jax_step(**arrays))],
     }
 
 
@@ -68,9 +68,9 @@ def seconds(step: Callable[[], Any]) -> float:
 def print_row(name: str, dtype: torch.dtype) -> None:
     contenders = steps(arguments(dtype)).values()
     _compiling, *rounds = ([seconds(step) for step in contenders] for _ in range(1 + ROUNDS))
-    cells = [name, f"{statistics.median(one[0] for one in rounds) * 1e6:,.0f}"]
+    cells = [name, f"{statistics.median(times[0] for times in rounds) * 1e6:,.0f}"]
     for peer in range(1, len(contenders)):
-        ratio = statistics.median(one[peer] / one[0] for one in rounds)
+        ratio = statistics.median(times[peer] / times[0] for times in rounds)
         cells.append(f"{ratio:.2f}\N{MULTIPLICATION SIGN}")
     print(f"| {' | '.join(cells)} |", flush=True)
 

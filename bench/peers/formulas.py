@@ -27,7 +27,7 @@ class Arrays:
     take: Callable[[Array, Array], Array]
 
     def wide(self, *arrays: Array) -> list[Array]:
-        return [self.cast(one, self.module.float32) for one in arrays]
+        return [self.cast(array, self.module.float32) for array in arrays]
 
 
 def rms_norm(xp: Arrays, x: Array, weight: Array) -> Any:

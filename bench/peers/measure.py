@@ -31,7 +31,9 @@ def main() -> int:
     paddle.paddle.base.core.set_num_threads(THREADS)
     torch.torch.set_num_threads(THREADS)
     packages = (torch.torch, paddle.paddle, jax.jax, onnx.onnxruntime)
-    print(", ".join(f"{one.__name__} {one.__version__}" for one in packages), flush=True)
+    print(
+        ", ".join(f"{package.__name__} {package.__version__}" for package in packages), flush=True
+    )
 
     from kernelgate._core import Command, Task
     from kernelgate._run.engine import Functions, run

@@ -22,9 +22,9 @@ def _session(nodes: list[Any], inputs: Arrays, outputs: Arrays) -> Any:
     def described(arrays: Arrays) -> list[Any]:
         return [
             helper.make_tensor_value_info(
-                name, helper.np_dtype_to_tensor_dtype(one.dtype), one.shape
+                name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape
             )
-            for name, one in arrays.items()
+            for name, array in arrays.items()
         ]
 
     graph = helper.make_graph(nodes, "peer", described(inputs), described(outputs))
@@ -43,14 +43,14 @@ def _bound(graph: Callable[..., tuple[list[Any], Arrays, Arrays]]) -> Callable[.
 
     @functools.wraps(graph)
     def run(**arrays: Any) -> None:
-        key = [(one.ctypes.data, one.shape) for one in arrays.values()]
+        key = [(array.ctypes.data, array.shape) for array in arrays.values()]
         if last.get("key") != key:
             nodes, inputs, outputs = graph(**arrays)
             session = _session(nodes, inputs, outputs)
             binding = session.io_binding()
             for bind, some in ((binding.bind_input, inputs), (binding.bind_output, outputs)):
-                for name, one in some.items():
-                    bind(name, "cpu", 0, one.dtype, one.shape, one.ctypes.data)
+                for name, array in some.items():
+                    bind(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
             last.update(key=key, session=session, binding=binding, inputs=inputs)
         last["session"].run_with_iobinding(last["binding"])
 

@@ -58,7 +58,9 @@ def print_table(title: str, timings: list[Timing], peers: list[str]) -> None:
         cells += [f"{timing['seconds'] * 1e6:,.0f}", share]
         print(f"| {' | '.join(cells + [peer_cell(timing, peer) for peer in peers])} |")
     ratios = [
-        over_fastest(one) for one in timings if one["op"] not in RANDOM and not one.get("disturbed")
+        over_fastest(timing)
+        for timing in timings
+        if timing["op"] not in RANDOM and not timing.get("disturbed")
     ]
     if ratios:
         print(
@@ -77,13 +79,13 @@ def main() -> None:
     }
     for family, (has, peers) in FAMILIES.items():
         for size, is_large in (("small", False), ("large", True)):
-            own = [
-                one
-                for one in by_id.values()
-                if has(one["op"]) and (one["bytes"] > 2**25) == is_large
+            chosen = [
+                timing
+                for timing in by_id.values()
+                if has(timing["op"]) and (timing["bytes"] > 2**25) == is_large
             ]
-            if own:
-                print_table(f"{family}, {size}", own, peers)
+            if chosen:
+                print_table(f"{family}, {size}", chosen, peers)
 
 
 if __name__ == "__main__":

@@ -119,8 +119,8 @@ def _formula_adamw(given: dict[str, Any]) -> None:
     for index, grad in enumerate(given["grads"]):
         state = (weights[index], given["moment1"][index], given["moment2"][index])
         moved = formulas.adamw_member(_ARRAYS, state, grad, scalars, attributes)
-        for own, value in zip(state, moved, strict=True):
-            own.copy_(value)
+        for tensor, value in zip(state, moved, strict=True):
+            tensor.copy_(value)
         if given["master_params"]:
             given["params"][index].copy_(moved[0])
 
@@ -167,12 +167,12 @@ _OWN: list[Callable[..., Any]] = [
 EAGER = [
     *(Kernel(function, function.__name__, named("torch")) for function in _OWN),
     *(
-        _formula_kernel(one, lambda plain: plain)
-        for one in (formulas.rms_norm_grad, formulas.quantize_fp8)
+        _formula_kernel(formula, lambda plain: plain)
+        for formula in (formulas.rms_norm_grad, formulas.quantize_fp8)
     ),
     _adamw(fused_adamw),
 ]
 COMPILED = [
-    *(_formula_kernel(one, _compiled) for one in formulas.FORMULAS),
+    *(_formula_kernel(formula, _compiled) for formula in formulas.FORMULAS),
     _adamw(compiled_adamw),
 ]

@@ -44,7 +44,9 @@ def stretched(kernel: Kernel, factor: float) -> Kernel:
 
 def main() -> None:
     runs = int(sys.argv[1]) if sys.argv[1:] else 100
-    cases = [(one, kernelgate.define(one, inputs=inputs)) for one, inputs in INPUTS.items()]
+    cases = [
+        (formula, kernelgate.define(formula, inputs=inputs)) for formula, inputs in INPUTS.items()
+    ]
     for label, factor in [("identical", 1.0), ("head 10% slower", 1.1)]:
         verdicts: Counter[str] = Counter()
         start = time.monotonic()
@@ -52,7 +54,7 @@ def main() -> None:
             kernel, op = cases[run % len(cases)]
             base, head = stretched(kernel, 1), stretched(kernel, factor)
             results = kernelgate.compare(base, head, op, dtype="f32", shape=(512, 1024))
-            verdicts.update(one.verdict for one in results.comparisons)
+            verdicts.update(comparison.verdict for comparison in results.comparisons)
         print(f"{label}: {dict(verdicts)}, {(time.monotonic() - start) / runs:.1f} s a run")
 
 

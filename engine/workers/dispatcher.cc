@@ -124,8 +124,8 @@ Judgement Dispatcher::death_of(const Job& job, const BackendName& tested,
 
 bool Dispatcher::has_timed_out_too_often(const Job& job, const BackendName& tested) {
   const std::lock_guard lock(mutex_);
-  const auto own = timeouts_.find(tested.backend);
-  return own != timeouts_.end() && own->second[kernel_of(job)] >= kMostTimeouts;
+  const auto counts = timeouts_.find(tested.backend);
+  return counts != timeouts_.end() && counts->second[kernel_of(job)] >= kMostTimeouts;
 }
 
 Reply Dispatcher::noted(Reply reply) {
@@ -162,13 +162,14 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
   if (response.reply) {
     Reply reply = noted(decode_reply(*response.reply));
     for (std::size_t index = 0; index < reply.judgements.size(); ++index) {
-      const Judgement& own = reply.judgements[index];
-      if (own.verdict != Verdict::crash) continue;
+      const Judgement& judgement = reply.judgements[index];
+      if (judgement.verdict != Verdict::crash) continue;
       if (registry_.backend(job.tested_backends[index].backend)->hardware().empty()) continue;
       // After a fault, a GPU serves only a new process.
       worker.reset();
-      if (!own.gpu_had_failed && std::ranges::any_of(reply.judgements, &Judgement::gpu_had_failed))
-        return without(index, own);
+      if (!judgement.gpu_had_failed &&
+          std::ranges::any_of(reply.judgements, &Judgement::gpu_had_failed))
+        return without(index, judgement);
     }
     return reply;
   }

@@ -64,9 +64,9 @@ void describe(Archive& archive, Reply& reply) {
 
 namespace {
 
-reports::Subject subject_of(std::string id, const verify::CaseInputs& outline, DType dtype,
+reports::Subject subject_of(std::string id, const verify::CaseInputs& inputs, DType dtype,
                             const Shape& shape) {
-  const verify::Operator& op = *outline.op;
+  const verify::Operator& op = *inputs.op;
   reports::Subject subject{.id = std::move(id),
                            .op = std::string(op.name()),
                            .dtype = std::string(name_of(dtype)),
@@ -77,7 +77,7 @@ reports::Subject subject_of(std::string id, const verify::CaseInputs& outline, D
   }
   try {
     subject.definition =
-        op.definition->digest(outline.call(), op.dimensions->sizes_for(shape, outline.call()));
+        op.definition->digest(inputs.call(), op.dimensions->sizes_for(shape, inputs.call()));
   } catch (const ArgumentError&) {
     return subject;  // The case is refused in its turn.
   }

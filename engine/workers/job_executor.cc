@@ -134,14 +134,15 @@ void JobExecutor::explain(const Job& job, const verify::CaseInputs& case_inputs,
 
 void JobExecutor::time(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const {
   // A user's kernel would have to be checked on the twin first.
-  std::optional<verify::CaseInputs> twin;
+  std::optional<verify::CaseInputs> in_cache;
   const reports::Subject& subject = job.on.subject;
   if (job.tested_backends.front().backend == "cpu" && supplied_.empty() && subject.file.empty()) {
-    if (const auto smaller = bench::cached_twin(verify::parse_case(operators_, subject.id)))
-      twin = make_case_inputs(*smaller, kernels_.seed);
+    if (const auto smaller =
+            bench::smaller_case_in_cache(verify::parse_case(operators_, subject.id)))
+      in_cache = make_case_inputs(*smaller, kernels_.seed);
   }
-  bench::Measurement measured =
-      bench::check_and_time(case_inputs, backends_of(job), {options_, kernels_.warm_cache}, twin);
+  bench::Measurement measured = bench::check_and_time(case_inputs, backends_of(job),
+                                                      {options_, kernels_.warm_cache}, in_cache);
   reply.judgements = std::move(measured.judgements);
   reply.timing = std::move(measured.timing);
 }

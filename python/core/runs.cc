@@ -104,8 +104,8 @@ Outcome score_and_print(nb::handle entries, const engine::Options& options,
 
 void add_definitions(const nb::dict& kernels, engine::Options& options,
                      verify::Operators& operators) {
-  for (const auto& [name, own] : kernels) {
-    for (const nb::handle kernel : own) {
+  for (const auto& [name, list] : kernels) {
+    for (const nb::handle kernel : list) {
       const auto& op = nb::cast<const verify::Operator&>(kernel.attr("op"));
       if (!op.definition) continue;
       operators.put(op);
@@ -126,9 +126,9 @@ Backends adopt(nb::handle functions, const std::fenv_t& users, engine::Options& 
   Backends backends;
   const auto add_backends = [&](const nb::dict& lists, std::vector<std::string>& named) {
     std::vector<std::string> names;
-    for (const auto& [name, own] : lists) {
-      backends.push_back(
-          make_backend(nb::cast<std::string>(name), nb::cast<nb::list>(own), device, taken, users));
+    for (const auto& [name, list] : lists) {
+      backends.push_back(make_backend(nb::cast<std::string>(name), nb::cast<nb::list>(list), device,
+                                      taken, users));
       taken.add_backend(backends.back());
       names.push_back(backends.back()->name());
     }

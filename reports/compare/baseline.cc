@@ -108,8 +108,8 @@ std::set<std::string_view> redefined_operators(const Results& base, const Result
 
 bool is_baseline_for(const Results& base, std::string_view backend, std::string_view level) {
   return base.accuracy.empty() ||
-         std::ranges::any_of(base.accuracy, [&](const AccuracyResult& one) {
-           return one.subject.backend == backend && one.level == level;
+         std::ranges::any_of(base.accuracy, [&](const AccuracyResult& result) {
+           return result.subject.backend == backend && result.level == level;
          });
 }
 

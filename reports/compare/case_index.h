@@ -19,7 +19,7 @@ class CaseIndex {
     const auto found = entries_.find(key_of(result));
     if (found == entries_.end()) return {};
     std::vector<const AccuracyResult*> chosen = found->second;
-    std::erase_if(chosen, [&](const AccuracyResult* one) { return !test(one->judgement); });
+    std::erase_if(chosen, [&](const AccuracyResult* entry) { return !test(entry->judgement); });
     return chosen;
   }
 
@@ -27,8 +27,8 @@ class CaseIndex {
 
  private:
   using Key = std::array<std::string_view, 4>;
-  static Key key_of(const AccuracyResult& one) {
-    return {one.subject.id, one.subject.backend, one.level, one.subject.definition};
+  static Key key_of(const AccuracyResult& result) {
+    return {result.subject.id, result.subject.backend, result.level, result.subject.definition};
   }
   std::map<Key, std::vector<const AccuracyResult*>> entries_;
 };

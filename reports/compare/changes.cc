@@ -48,8 +48,8 @@ void find_less_accurate(const Results& base, Results& head) {
     };
     const std::vector<const AccuracyResult*> passed = earlier.like(now, passes);
     if (passed.empty()) continue;
-    const AccuracyResult* then = std::ranges::min(passed, {}, [&](const AccuracyResult* one) {
-      return std::pair(cause_in(one), -one->judgement.limit_used);
+    const AccuracyResult* then = std::ranges::min(passed, {}, [&](const AccuracyResult* result) {
+      return std::pair(cause_in(result), -result->judgement.limit_used);
     });
     const std::string grown = growth(then->judgement, now.judgement);
     if (grown.empty()) continue;
@@ -77,9 +77,10 @@ void find_vanished(const Results& base, Results& head) {
 
 Results compare_results(const Results& base, Results head, double effect) {
   // A regression that HEAD already holds, from another comparison, still stands.
-  std::erase_if(head.changes, [](const Change& one) { return !is_regression(one.kind); });
-  std::erase_if(head.comparisons,
-                [](const Comparison& one) { return one.verdict != SpeedVerdict::slower; });
+  std::erase_if(head.changes, [](const Change& change) { return !is_regression(change.kind); });
+  std::erase_if(head.comparisons, [](const Comparison& comparison) {
+    return comparison.verdict != SpeedVerdict::slower;
+  });
   apply_baseline(base, head);
   regroup_failures(head);
   find_less_accurate(base, head);

@@ -130,8 +130,8 @@ void compare_timings(const Results& base, Results& head, double effect) {
     const auto obstacle_to = [&](const TimingResult* then) {
       return obstacle({*then, now}, base.origin_of(then->subject).machine, machine);
     };
-    const TimingResult* then = std::ranges::min(found->second, {}, [&](const TimingResult* one) {
-      return std::pair(obstacle_to(one), one->roofline_fraction);
+    const TimingResult* then = std::ranges::min(found->second, {}, [&](const TimingResult* timing) {
+      return std::pair(obstacle_to(timing), timing->roofline_fraction);
     });
     if (then->emulated && now.emulated) {
       compare_costs(*then->emulated, *now.emulated, now.subject,

@@ -100,7 +100,7 @@ std::vector<Step> noisy_steps(const std::vector<Point>& points, double effect, d
   if (points.size() < 2 * kShortestLevel) return {};
   std::vector<double> logs(points.size());
   std::ranges::transform(points, logs.begin(),
-                         [](const Point& one) { return std::log(one.value); });
+                         [](const Point& point) { return std::log(point.value); });
   const double noise = noise_of(logs);
   const Levels levels(logs, noise);
   const double deviations = deviations_for(risk / static_cast<double>(logs.size()), logs.size());

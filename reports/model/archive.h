@@ -47,8 +47,8 @@ class Archive {
 
   /// For a record that is one value, and has no keys.
   template <class Value>
-  void value(Value& own) {
-    transfer(own);
+  void value(Value& member) {
+    transfer(member);
   }
 
   /// Calls `visit` at the key's value.

@@ -32,25 +32,27 @@ bool is_accepted(const Judgement& judgement) {
 
 std::optional<std::string> lack_of_evidence(std::span<const AccuracyResult* const> cases) {
   std::vector<const AccuracyResult*> evidence(cases.begin(), cases.end());
-  std::erase_if(evidence, [](const AccuracyResult* one) { return !one->subject.is_evidence; });
+  std::erase_if(evidence,
+                [](const AccuracyResult* result) { return !result->subject.is_evidence; });
   if (evidence.empty() || std::ranges::none_of(cases, is_accepted, &AccuracyResult::judgement))
     return std::nullopt;
 
   const AccuracyResult& first = *evidence.front();
-  std::erase_if(evidence,
-                [](const AccuracyResult* one) { return !judges_some_output(one->judgement); });
+  std::erase_if(evidence, [](const AccuracyResult* result) {
+    return !judges_some_output(result->judgement);
+  });
   if (evidence.empty()) {
-    const Judgement& own = first.judgement;
+    const Judgement& judgement = first.judgement;
     return fmt::format(
         "no case of ordinary size on random data was judged. {} was {}. If the kernel takes only "
         "some sizes, name them",
-        first.subject.id, own.is_skipped() ? own.message : name_of(own.verdict));
+        first.subject.id, judgement.is_skipped() ? judgement.message : name_of(judgement.verdict));
   }
   const AccuracyResult& broadest = *std::ranges::max(evidence, {}, breadth_of);
   for (const std::string& output : broadest.judgement.vacuous_outputs) {
-    const auto judges_it = [&](const AccuracyResult* one) {
-      return breadth_of(one) == breadth_of(&broadest) &&
-             std::ranges::count(one->judgement.vacuous_outputs, output) == 0;
+    const auto judges_it = [&](const AccuracyResult* result) {
+      return breadth_of(result) == breadth_of(&broadest) &&
+             std::ranges::count(result->judgement.vacuous_outputs, output) == 0;
     };
     if (std::ranges::any_of(evidence, judges_it)) continue;
     return fmt::format(

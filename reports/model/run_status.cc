@@ -27,7 +27,7 @@ std::map<std::string_view, RunCases> cases_by_run(const Results& results) {
 }
 
 RunCases cases_where(RunCases cases, const std::function<bool(const Subject&)>& test) {
-  std::erase_if(cases, [&](const AccuracyResult* one) { return !test(one->subject); });
+  std::erase_if(cases, [&](const AccuracyResult* result) { return !test(result->subject); });
   return cases;
 }
 
@@ -37,23 +37,23 @@ std::optional<std::string> why_unchecked(const RunCases& all) {
   const RunCases filled = cases_where(all, has_elements);
   const RunCases& cases = filled.empty() ? all : filled;
   if (cases.empty()) return "no case fits the request";
-  const auto is_judged = [](const AccuracyResult* one) {
-    return one->judgement.verdict == Verdict::pass || is_failure(one->judgement.verdict);
+  const auto is_judged = [](const AccuracyResult* result) {
+    return result->judgement.verdict == Verdict::pass || is_failure(result->judgement.verdict);
   };
   if (std::ranges::any_of(cases, is_judged)) return std::nullopt;
-  const Judgement& telling = std::ranges::max(cases, {}, [](const AccuracyResult* one) {
-                               return one->judgement.is_skipped();
+  const Judgement& telling = std::ranges::max(cases, {}, [](const AccuracyResult* result) {
+                               return result->judgement.is_skipped();
                              })->judgement;
   return has_run(telling.verdict) ? "every case is advisory" : telling.message;
 }
 
 void add_kernels_without_evidence(const RunCases& cases, std::vector<std::string>& parts) {
   std::map<std::array<std::string_view, 3>, RunCases> kernels;
-  for (const AccuracyResult* one : cases) {
-    kernels[{one->subject.op, one->subject.backend, one->subject.dtype}].push_back(one);
+  for (const AccuracyResult* result : cases) {
+    kernels[{result->subject.op, result->subject.backend, result->subject.dtype}].push_back(result);
   }
-  for (const auto& [names, own] : kernels) {
-    if (const std::optional<std::string> reason = lack_of_evidence(own)) {
+  for (const auto& [names, of_kernel] : kernels) {
+    if (const std::optional<std::string> reason = lack_of_evidence(of_kernel)) {
       parts.push_back(fmt::format("inconclusive for {} on {} in {}: {}", names[0], names[1],
                                   names[2], *reason));
     }
@@ -61,25 +61,26 @@ void add_kernels_without_evidence(const RunCases& cases, std::vector<std::string
 }
 
 /// The operators and types that the user named, and the operators that the user's backends offer.
-void add_unchecked_parts(const Scope& scope, const RunCases& own, std::vector<std::string>& parts) {
+void add_unchecked_parts(const Scope& scope, const RunCases& judged,
+                         std::vector<std::string>& parts) {
   const auto require = [&](const std::string& part, const auto& is_of_it) {
-    const std::optional<std::string> reason = why_unchecked(cases_where(own, is_of_it));
+    const std::optional<std::string> reason = why_unchecked(cases_where(judged, is_of_it));
     if (reason) parts.push_back(fmt::format("nothing was checked {}: {}", part, *reason));
     return !reason;
   };
   std::set<std::string_view> missing;
   for (const std::string& op : scope.operators) {
-    if (!require("of " + op, [&op](const Subject& one) { return one.op == op; }))
+    if (!require("of " + op, [&op](const Subject& subject) { return subject.op == op; }))
       missing.insert(op);
   }
   for (const std::string& dtype : scope.dtypes) {
-    require("in " + dtype, [&dtype](const Subject& one) { return one.dtype == dtype; });
+    require("in " + dtype, [&dtype](const Subject& subject) { return subject.dtype == dtype; });
   }
   std::set<std::pair<std::string_view, std::string_view>> offered;
-  for (const AccuracyResult* one : own) {
-    const Subject& subject = one->subject;
+  for (const AccuracyResult* result : judged) {
+    const Subject& subject = result->subject;
     if (scope.external.empty() || missing.contains(subject.op)) continue;
-    if (!has_run(one->judgement.verdict) && !one->judgement.is_skipped()) continue;
+    if (!has_run(result->judgement.verdict) && !result->judgement.is_skipped()) continue;
     if (!offered.emplace(subject.op, subject.backend).second) continue;
     require(fmt::format("of {} on {}", subject.op, subject.backend),
             [&subject](const Subject& other) {
@@ -95,11 +96,11 @@ std::vector<std::string> inconclusive_parts(const Results& results) {
   if (results.shard.count > 1 || !results.complete) return parts;
   for (const auto& [sweep, cases] : cases_by_run(results)) {
     const Scope& scope = std::ranges::find(results.origins, sweep, &Origin::sweep)->scope;
-    const RunCases own = cases_where(cases, [&scope](const Subject& subject) {
+    const RunCases judged = cases_where(cases, [&scope](const Subject& subject) {
       return scope.external.empty() || scope.external.contains(subject.backend);
     });
-    add_unchecked_parts(scope, own, parts);
-    add_kernels_without_evidence(own, parts);
+    add_unchecked_parts(scope, judged, parts);
+    add_kernels_without_evidence(judged, parts);
   }
   return parts;
 }

@@ -35,11 +35,11 @@ std::string mismatch(const Results& a, const Results& b) {
   return left.sweep == right.sweep ? "" : "other cases, backends, levels or builds of a plug-in";
 }
 
-void require_all_shards(const NamedResults& one, std::span<const NamedResults> parts) {
-  const Shard& shard = one.results.shard;
+void require_all_shards(const NamedResults& given, std::span<const NamedResults> parts) {
+  const Shard& shard = given.results.shard;
   std::vector<const NamedResults*> found(shard.count);
   for (const NamedResults& part : parts) {
-    if (!mismatch(part.results, one.results).empty()) continue;
+    if (!mismatch(part.results, given.results).empty()) continue;
     if (const NamedResults* earlier = std::exchange(found[part.results.shard.index - 1], &part)) {
       throw std::runtime_error(fmt::format("shard {} is there twice: {} and {}",
                                            to_string(part.results.shard), earlier->file,
@@ -50,11 +50,11 @@ void require_all_shards(const NamedResults& one, std::span<const NamedResults> p
   if (gap == found.end()) return;
   const Shard missing{static_cast<int>(gap - found.begin()) + 1, shard.count};
   std::string message =
-      fmt::format("shard {} of the run in {} is missing", to_string(missing), one.file);
+      fmt::format("shard {} of the run in {} is missing", to_string(missing), given.file);
   for (const NamedResults& part : parts) {
     if (part.results.shard.index != missing.index || part.results.shard.count == 1) continue;
     message +=
-        fmt::format(". {} does not match it: {}", part.file, mismatch(part.results, one.results));
+        fmt::format(". {} does not match it: {}", part.file, mismatch(part.results, given.results));
   }
   throw std::runtime_error(message);
 }

@@ -49,7 +49,8 @@ struct Spread {
       const Traits traits(member->subject);
       dtypes.insert(member->subject.dtype);
       data.insert(traits.data);
-      std::erase_if(options, [&](const std::string& one) { return !traits.options.contains(one); });
+      std::erase_if(options,
+                    [&](const std::string& option) { return !traits.options.contains(option); });
     }
   }
 };
@@ -57,14 +58,15 @@ struct Spread {
 /// What sets the failures apart from all the cases that their kernel ran.
 std::string in_common(const Members& failed, const Members& ran) {
   if (failed.size() == 1) return {};
-  Spread own(failed);
+  Spread failing(failed);
   const Spread all(ran);
   std::vector<std::string> parts;
-  if (own.dtypes != all.dtypes) parts.push_back(fmt::format("{}", fmt::join(own.dtypes, " or ")));
-  if (own.data != all.data && own.data.size() <= kMostListed) {
-    parts.push_back(fmt::format("{} data", fmt::join(own.data, " or ")));
+  if (failing.dtypes != all.dtypes)
+    parts.push_back(fmt::format("{}", fmt::join(failing.dtypes, " or ")));
+  if (failing.data != all.data && failing.data.size() <= kMostListed) {
+    parts.push_back(fmt::format("{} data", fmt::join(failing.data, " or ")));
   }
-  std::ranges::set_difference(own.options, all.options, std::back_inserter(parts));
+  std::ranges::set_difference(failing.options, all.options, std::back_inserter(parts));
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
@@ -180,7 +182,9 @@ void regroup_failures(Results& results) {
     };
     const auto earlier = std::ranges::find_if(results.failures, is_like, &FailureGroup::example);
     // An example may have been shrunk from a failure that has since turned out to be known.
-    const auto is_known = [&](const AccuracyResult& one) { return one.known && is_like(one); };
+    const auto is_known = [&](const AccuracyResult& result) {
+      return result.known && is_like(result);
+    };
     if (earlier == results.failures.end() || std::ranges::any_of(results.accuracy, is_known))
       continue;
     group.example = earlier->example;
@@ -195,8 +199,9 @@ std::vector<KernelLevel> kernel_levels(const std::vector<AccuracyResult>& result
     const std::optional<LevelReached> reaches = result.judgement.reaches;
     const Subject& subject = result.subject;
     if (!reaches || (!has_elements(subject) && reaches == LevelReached::strict)) continue;
-    const auto known = std::ranges::find_if(levels, [&](const KernelLevel& one) {
-      return one.op == subject.op && one.dtype == subject.dtype && one.backend == subject.backend;
+    const auto known = std::ranges::find_if(levels, [&](const KernelLevel& level) {
+      return level.op == subject.op && level.dtype == subject.dtype &&
+             level.backend == subject.backend;
     });
     if (known == levels.end()) {
       levels.push_back({subject.backend, subject.op, subject.dtype, *reaches});

@@ -46,14 +46,14 @@ void print_counted(std::ostream& out, const Results& results, const ReasonOf& re
 void print_glosses(std::ostream& out, const Results& results) {
   const auto advisory =
       std::ranges::find(results.accuracy, Verdict::advisory,
-                        [](const AccuracyResult& one) { return one.judgement.verdict; });
+                        [](const AccuracyResult& result) { return result.judgement.verdict; });
   if (advisory != results.accuracy.end()) {
     out << "advisory: wrong only where the level does not judge, such as near overflow. The "
            "first:\n  "
         << advisory->replay << '\n';
   }
-  const auto lacking = std::ranges::count_if(results.accuracy, [](const AccuracyResult& one) {
-    return one.judgement.verdict == Verdict::unsupported && !one.judgement.is_skipped();
+  const auto lacking = std::ranges::count_if(results.accuracy, [](const AccuracyResult& result) {
+    return result.judgement.verdict == Verdict::unsupported && !result.judgement.is_skipped();
   });
   if (lacking > 0) {
     out << fmt::format("unsupported: {} of an operator or type that the backend lacks\n",
@@ -81,12 +81,13 @@ void print_findings(std::ostream& out, const Results& results) {
     }
   }
   if (results.accuracy.size() > kSmallRun) print_glosses(out, results);
-  print_counted(out, results, [](const Judgement& one) {
-    const bool is_allowed = !one.repeatable && !is_failure(one.verdict);
+  print_counted(out, results, [](const Judgement& judgement) {
+    const bool is_allowed = !judgement.repeatable && !is_failure(judgement.verdict);
     return is_allowed ? "gave other bits on a second run, which standard allows" : "";
   });
-  print_counted(out, results,
-                [](const Judgement& one) { return one.is_skipped() ? one.message : ""; });
+  print_counted(out, results, [](const Judgement& judgement) {
+    return judgement.is_skipped() ? judgement.message : "";
+  });
 }
 
 }  // namespace kernelgate::reports

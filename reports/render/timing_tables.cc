@@ -69,8 +69,11 @@ Table call_cost_table(const Results& results) {
 
 std::vector<const Comparison*> by_urgency(const std::vector<Comparison>& comparisons) {
   std::vector<const Comparison*> ranked(comparisons.size());
-  std::ranges::transform(comparisons, ranked.begin(), [](const Comparison& one) { return &one; });
-  std::ranges::sort(ranked, {}, [](const Comparison* one) { return std::pair(one->verdict, one); });
+  std::ranges::transform(comparisons, ranked.begin(),
+                         [](const Comparison& comparison) { return &comparison; });
+  std::ranges::sort(ranked, {}, [](const Comparison* comparison) {
+    return std::pair(comparison->verdict, comparison);
+  });
   return ranked;
 }
 

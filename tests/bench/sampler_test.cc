@@ -55,7 +55,7 @@ TEST(Sampler, ARatioIsTheMedianOfPairsAndNotOfMedians) {
 
 TEST(TimedCases, OnlyOneBeyondTheCachesHasATwinWithinThem) {
   const auto twin_of = [](const std::string& id) {
-    const auto twin = bench::cached_twin(verify::parse_case(operators(), id));
+    const auto twin = bench::smaller_case_in_cache(verify::parse_case(operators(), id));
     return twin ? twin->id() : "none";
   };
   EXPECT_EQ(twin_of("softmax/f32/16384x2048/normal/log=true"),

@@ -30,18 +30,21 @@ def our_name(name: str) -> str:
 def _translation(parameters: list[Parameter], op: Operator) -> dict[str, str]:
     """Our name for each parameter that has another."""
     ours = [spec.name for spec in op.inputs + op.attributes + op.outputs]
-    free = [name for name in ours if all(one.name != name for one in parameters)]
+    free = [name for name in ours if all(param.name != name for param in parameters)]
     found = {}
-    for position, one in enumerate(parameters):
-        if one.name in ours or one.kind not in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY):
+    for position, param in enumerate(parameters):
+        if param.name in ours or param.kind not in (
+            param.POSITIONAL_OR_KEYWORD,
+            param.KEYWORD_ONLY,
+        ):
             continue
-        synonyms = (name for name in free if our_name(name) == our_name(one.name))
-        name = op.axis_attribute if one.name == _ROW_SHAPE else next(synonyms, "")
-        if position == 0 and name not in free and one.default is one.empty:
+        synonyms = (name for name in free if our_name(name) == our_name(param.name))
+        name = op.axis_attribute if param.name == _ROW_SHAPE else next(synonyms, "")
+        if position == 0 and name not in free and param.default is param.empty:
             name = op.inputs[0].name
         if name in free:
             free.remove(name)
-            found[one.name] = name
+            found[param.name] = name
     return found
 
 
@@ -52,7 +55,7 @@ def under_our_names(function: Callable[..., object], op: Operator) -> Callable[.
         return function
     names = _translation(parameters, op)
     # One that takes any keyword already gets our names.
-    if not names or any(one.kind == one.VAR_KEYWORD for one in parameters):
+    if not names or any(param.kind == param.VAR_KEYWORD for param in parameters):
         return function
     theirs = {our: their for their, our in names.items()}
     main, *others = (spec.name for spec in op.inputs)
@@ -67,6 +70,6 @@ def under_our_names(function: Callable[..., object], op: Operator) -> Callable[.
         return function(**{theirs.get(name, name): value for name, value in arguments.items()})
 
     renamed.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-        [one.replace(name=names.get(one.name, one.name)) for one in parameters]
+        [param.replace(name=names.get(param.name, param.name)) for param in parameters]
     )
     return renamed

@@ -17,19 +17,23 @@ from .verdicts import ResultError
 def _attributes_taken(function: Callable[..., object], interface: Interface) -> dict[str, str]:
     """The function's name for each. It need not take one that stays at the reference's default."""
     parameters = parameters_of(function)
-    names = [one.name for one in parameters]
+    names = [param.name for param in parameters]
     synonyms = {our_name(name): name for name in names[len(interface.inputs) :]}
-    takes_any = any(one.kind == one.VAR_KEYWORD for one in parameters)
+    takes_any = any(param.kind == param.VAR_KEYWORD for param in parameters)
     taken = {}
-    for one in interface.attributes:
-        name = one.name if one.name in names else synonyms.get(our_name(one.name), one.name)
-        if takes_any or name in names or not one.is_default:
-            taken[one.name] = name
+    for attribute in interface.attributes:
+        name = (
+            attribute.name
+            if attribute.name in names
+            else synonyms.get(our_name(attribute.name), attribute.name)
+        )
+        if takes_any or name in names or not attribute.is_default:
+            taken[attribute.name] = name
     try:
         interface.call(inspect.Signature(parameters).bind, {}, dict.fromkeys(taken.values()))
     except TypeError as error:
-        passed = [one.name for one in interface.inputs] + [
-            f"{one.name}=" for one in interface.attributes
+        passed = [spec.name for spec in interface.inputs] + [
+            f"{attribute.name}=" for attribute in interface.attributes
         ]
         raise Error(
             f"the function is called as the reference is, with ({', '.join(passed)}): {error}"
@@ -66,28 +70,30 @@ class DefinedKernel:
 
     def bind(self, staged: Staged, attributes: Mapping[str, Any]) -> BoundCall:
         interface = self._interface
-        passed = {name: own[0] for name, own in staged.tensors.items() if own}
+        passed = {name: tensors[0] for name, tensors in staged.tensors.items() if tensors}
         in_place = [spec for spec in self.op.outputs if spec.replaces and spec.name in passed]
         for spec in in_place:
             staged.let_overwrite(spec.replaces, spec.name)
         inputs = {
-            one.name: staged.wrap(one.name)[0] for one in interface.inputs if one.name in passed
+            spec.name: staged.wrap(spec.name)[0] for spec in interface.inputs if spec.name in passed
         }
         differentiable = [name for name in interface.backward if name in inputs]
         differentiated = [name for name in differentiable if f"d{name}" in passed]
         self.framework.watch([inputs[name] for name in differentiated])
         upstream = {name: staged.wrap(f"d{name}")[0] for name in self._differentiable}
         values = interface.decode(attributes, passed[interface.main.name].dtype)
-        for one in interface.attributes:
-            if one.name not in self._taken and values[one.name] != one.decode(one.usual, "f32"):
-                raise NotImplementedError(f"the function does not take {one.name}")
+        for attribute in interface.attributes:
+            if attribute.name not in self._taken and values[attribute.name] != attribute.decode(
+                attribute.usual, "f32"
+            ):
+                raise NotImplementedError(f"the function does not take {attribute.name}")
         keywords = {theirs: values[name] for name, theirs in self._taken.items()}
         written = {spec.name for spec in in_place}
         gradients = {f"d{name}" for name in interface.backward}
         wanted = [
-            one.name
-            for one in self.op.outputs
-            if one.name in passed and one.name not in {*written, *gradients, *self.unchecked}
+            spec.name
+            for spec in self.op.outputs
+            if spec.name in passed and spec.name not in {*written, *gradients, *self.unchecked}
         ]
 
         def forward(tensors: Mapping[str, Any]) -> dict[str, Any]:

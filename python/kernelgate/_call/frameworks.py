@@ -146,7 +146,7 @@ class _NumPy(Framework):
         if to_write and not isinstance(tensor, self.module.ndarray):
             raise Error("it is read-only")
         array = self.module.asarray(tensor)
-        bits_of = next((name for name, own in self._further.items() if array.dtype == own), "")
+        bits_of = next((name for name, dtype in self._further.items() if array.dtype == dtype), "")
         return Tensor.view(
             array.view(f"i{array.itemsize}") if bits_of else array, to_write, bits_of
         )
@@ -215,7 +215,9 @@ class _Torch(Framework):
             results = forward(inputs)
         if not are_all_named:
             # An output may depend on the others alone.
-            upstream = {name: one for name, one in upstream.items() if results[name].requires_grad}
+            upstream = {
+                name: grad for name, grad in upstream.items() if results[name].requires_grad
+            }
         return lambda is_last=True: (
             results | gradients_of(results, upstream, inputs, names, is_last)
         )
@@ -370,15 +372,15 @@ def named(name: str) -> Framework:
 
 
 @functools.cache
-def _framework_of_type(own: type) -> Framework:
-    for kind in own.__mro__:
+def _framework_of_type(tensor_type: type) -> Framework:
+    for kind in tensor_type.__mro__:
         package = kind.__module__.partition(".")[0]
         package = "jax" if package == "jaxlib" else package
         if package in _KINDS and kind.__name__ in ("ndarray", "generic", "Tensor", "ArrayImpl"):
             return named(package)
-    raise Error(f"it is a {own.__name__}, and not a tensor of {', '.join(NAMES)}")
+    raise Error(f"it is a {tensor_type.__name__}, and not a tensor of {', '.join(NAMES)}")
 
 
 def framework_of(tensor: object) -> Framework:
-    own: type = type(tensor)
-    return _framework_of_type(own)
+    tensor_type: type = type(tensor)
+    return _framework_of_type(tensor_type)

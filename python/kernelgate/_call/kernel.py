@@ -185,7 +185,7 @@ class BoundCall:
         self, without_autograd: bool, backward_twice: bool, others: Sequence["BoundCall"]
     ) -> list[str]:
         """Calls the function, fills the outputs, and names those that it left out."""
-        tensors = [one for own in self.staged.tensors.values() for one in own]
+        tensors = [tensor for members in self.staged.tensors.values() for tensor in members]
         framework = self.kernel.framework
         invoke = functools.partial(self._invoke_beside, others, backward_twice)
         try:
@@ -208,8 +208,8 @@ class BoundCall:
             checked = [spec for spec in op.outputs if spec.name not in self.kernel.unchecked]
             values = views(op, checked, _by_name(op, returned), _view_of_result)
             pairs = {
-                name: _paired(name, own, tensors[name])
-                for name, own in values.items()
+                name: _paired(name, results, tensors[name])
+                for name, results in values.items()
                 if tensors[name]
             }
         except Error as error:

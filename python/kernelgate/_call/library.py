@@ -26,7 +26,10 @@ def run(op: _core.Operator, arguments: dict[str, Any]) -> tuple[Any, ...]:
         made = case_inputs.infer(spec)
         if arguments.get(spec.name) is not None and (made or spec.is_list):
             continue
-        new = [framework.empty(one.dtype, one.shape, None if one.on_host else gpu) for one in made]
+        new = [
+            framework.empty(output.dtype, output.shape, None if output.on_host else gpu)
+            for output in made
+        ]
         arguments[spec.name] = new if spec.is_list else next(iter(new), None)
     outputs = views(op, op.outputs, arguments, writable_view_of)
 

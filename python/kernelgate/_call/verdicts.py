@@ -68,10 +68,10 @@ def _where(error: BaseException) -> str:
     """The last line of the user's own that led to it, or else of a library other than this."""
     frames = traceback.extract_tb(error.__traceback__)
     frames[:] = [
-        one for one in frames if Path(__file__).parents[1] not in Path(one.filename).parents
+        frame for frame in frames if Path(__file__).parents[1] not in Path(frame.filename).parents
     ]
-    own = [one for one in frames if not one.filename.startswith(INSTALLED)] or frames
-    return f"\nat {Path(own[-1].filename).name}:{own[-1].lineno}" if own else ""
+    users = [frame for frame in frames if not frame.filename.startswith(INSTALLED)] or frames
+    return f"\nat {Path(users[-1].filename).name}:{users[-1].lineno}" if users else ""
 
 
 def describe(error: BaseException) -> str:

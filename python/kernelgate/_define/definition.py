@@ -46,7 +46,7 @@ class Definition:
             return json.dumps(found.record), _on_host(found.tables)
 
         dtype = interface.usual_dtypes[0]
-        usual = {one.name: one.usual for one in interface.attributes}
+        usual = {attribute.name: attribute.usual for attribute in interface.attributes}
         first = tracer.first(Variant(dtype, tuple(sorted(usual.items())), ()))
         inputs = sorted(interface.inputs, key=lambda spec: spec is not interface.main)
         upstream = [{"name": f"d{name}", "inferred": True} for name in first.differentiable]
@@ -55,23 +55,23 @@ class Definition:
             "definition_format": 1,
             "name": name,
             "dtypes": interface.dtypes,
-            "dimensions": [dataclasses.asdict(one) for one in interface.dimensions],
+            "dimensions": [dataclasses.asdict(dimension) for dimension in interface.dimensions],
             "inputs": [
                 spec.record() | {"varied": first.variations.get(spec.name)} for spec in inputs
             ]
             + upstream,
             "outputs": [
-                {"name": one["name"], "inferred": True, "replaces": replaced.get(one["name"])}
-                for one in first.record["outputs"]
+                {"name": output["name"], "inferred": True, "replaces": replaced.get(output["name"])}
+                for output in first.record["outputs"]
             ],
             "attributes": [
-                {"name": one.name, "kind": one.kind, "values": one.labels()}
-                for one in interface.attributes
+                {"name": attribute.name, "kind": attribute.kind, "values": attribute.labels()}
+                for attribute in interface.attributes
             ],
             "allow": sorted(set(allow)),
             "traces": [],
         }
-        examples = {one.name: one.example.clone() for one in inputs if one.example is not None}
+        examples = {spec.name: spec.example.clone() for spec in inputs if spec.example is not None}
         self.name = name
         self._interface = interface
         self._allow = allow
@@ -82,7 +82,7 @@ class Definition:
         """Writes the file that `--operator` takes, for the usual types or for those in `dtype`."""
         dtypes = dtype if isinstance(dtype, list | tuple) else [dtype]
         names = (
-            self._interface.usual_dtypes if dtype is None else [dtype_text(one) for one in dtypes]
+            self._interface.usual_dtypes if dtype is None else [dtype_text(item) for item in dtypes]
         )
         _core.save_definition(self._operator, names, os.fsencode(path))
 

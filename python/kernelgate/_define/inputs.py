@@ -109,7 +109,7 @@ class Dimension:
 
     def rounded_up(self, size: int) -> int:
         if self.sizes:
-            return next((one for one in self.sizes if one >= size), self.sizes[-1])
+            return next((allowed for allowed in self.sizes if allowed >= size), self.sizes[-1])
         return math.ceil(max(size, self.least) / self.multiple_of) * self.multiple_of
 
 

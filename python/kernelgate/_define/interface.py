@@ -39,7 +39,8 @@ class Attribute:
         if self.kind != "choice":
             return [str(value).lower() for value in self.values]
         texts = [
-            re.sub(r"[^\w.,+-]", "", getattr(one, "__name__", str(one)))[:40] for one in self.values
+            re.sub(r"[^\w.,+-]", "", getattr(value, "__name__", str(value)))[:40]
+            for value in self.values
         ]
         is_telling = all(texts) and len({text.lower() for text in texts}) == len(texts)
         return texts if is_telling else [str(position) for position in range(len(texts))]
@@ -70,7 +71,9 @@ def parameters_of(function: Any) -> list[inspect.Parameter]:
 
 def name_inputs(inputs: object, parameters: Sequence[inspect.Parameter]) -> dict[str, Any]:
     names = [
-        one.name for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
+        param.name
+        for param in parameters
+        if param.kind not in (param.VAR_POSITIONAL, param.VAR_KEYWORD)
     ]
     if isinstance(inputs, Mapping):
         if unknown := [name for name in inputs if name not in names and names]:
@@ -80,8 +83,8 @@ def name_inputs(inputs: object, parameters: Sequence[inspect.Parameter]) -> dict
         raise Error(
             'inputs is a list with an entry for each tensor, such as ["M N", "N"], or a dict'
         )
-    positional = [one.name for one in parameters if one.kind <= one.POSITIONAL_OR_KEYWORD]
-    if any(one.kind == one.VAR_POSITIONAL for one in parameters):
+    positional = [param.name for param in parameters if param.kind <= param.POSITIONAL_OR_KEYWORD]
+    if any(param.kind == param.VAR_POSITIONAL for param in parameters):
         positional += [f"in{position}" for position in range(len(positional), len(inputs))]
     if len(inputs) > len(positional):
         raise Error(f"there are {len(inputs)} inputs, and the reference takes {len(positional)}")
@@ -115,23 +118,23 @@ def _spec_of(name: str, given: object) -> InputSpec:
 def _attributes_of(
     parameters: Sequence[inspect.Parameter], inputs: Sequence[str], given: Mapping[str, object]
 ) -> list[Attribute]:
-    own = {
-        one.name: one.default
-        for one in parameters
-        if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD) and one.name not in inputs
+    defaults = {
+        param.name: param.default
+        for param in parameters
+        if param.kind not in (param.VAR_POSITIONAL, param.VAR_KEYWORD) and param.name not in inputs
     }
-    takes_any = any(one.kind == one.VAR_KEYWORD for one in parameters)
-    if unknown := [name for name in given if name not in own and not takes_any]:
+    takes_any = any(param.kind == param.VAR_KEYWORD for param in parameters)
+    if unknown := [name for name in given if name not in defaults and not takes_any]:
         raise Error(
-            f"the reference has no attribute {unknown[0]!r}; it has {', '.join(own) or 'none'}"
+            f"the reference has no attribute {unknown[0]!r}; it has {', '.join(defaults) or 'none'}"
         )
     attributes = []
-    for name, value in (own | dict(given)).items():
+    for name, value in (defaults | dict(given)).items():
         if value is inspect.Parameter.empty or (isinstance(value, list) and not value):
             raise Error(f"the reference's {name} has no value; give it in inputs or attributes")
         values: list[Any] = value if isinstance(value, list) and name in given else [value]
         # NumPy's numbers become Python's.
-        plain = [one.item() if type(one).__module__ == "numpy" else one for one in values]
+        plain = [item.item() if type(item).__module__ == "numpy" else item for item in values]
         attributes.append(Attribute(name, plain, name not in given))
     return attributes
 
@@ -153,16 +156,16 @@ class Interface:
         names = [spec.name for spec in self.inputs]
         self.attributes = _attributes_of(parameters, names, attributes)
         # An input that comes after an attribute has to go by its name.
-        leading = [one.name for one in parameters if one.kind <= one.POSITIONAL_OR_KEYWORD]
+        leading = [param.name for param in parameters if param.kind <= param.POSITIONAL_OR_KEYWORD]
         self._by_name = [
             n
             for i, n in enumerate(names)
-            if leading[i : i + 1] != [n] and any(one.name == n for one in parameters)
+            if leading[i : i + 1] != [n] and any(param.name == n for param in parameters)
         ]
 
         weights = list(getattr(reference, "parameters", list)())
         examples = [spec.example for spec in self.inputs if spec.example is not None]
-        self.device = next((one.device for one in [*examples, *weights]), "cpu")
+        self.device = next((tensor.device for tensor in [*examples, *weights]), "cpu")
         self.main = self._choose_main()
         self.dtypes, self.usual_dtypes = self._choose_types(weights)
         self.dimensions = self._dimensions(dict(dims))
@@ -177,23 +180,25 @@ class Interface:
         ]
         if not required:
             raise Error("a definition needs an input that is not optional")
-        return min(required, key=lambda one: (one.dtype is not None, one.dtype not in FLOATS))
+        return min(required, key=lambda spec: (spec.dtype is not None, spec.dtype not in FLOATS))
 
     def _choose_types(self, weights: Sequence[Any]) -> tuple[list[str], list[str]]:
         """Those that T may be, and those that it is unless one is named."""
-        own = self.main.dtype
-        if own is None:
-            return list(FLOATS), [short_name(dtype_text(one.dtype)) for one in weights[:1]] or list(
-                FLOATS[:3]
-            )
+        fixed = self.main.dtype
+        if fixed is None:
+            return list(FLOATS), [
+                short_name(dtype_text(weight.dtype)) for weight in weights[:1]
+            ] or list(FLOATS[:3])
         for spec in self.inputs:
-            if spec is self.main or (spec.dtype == own and spec.example is not None):
+            if spec is self.main or (spec.dtype == fixed and spec.example is not None):
                 spec.dtype = None
-        return list(FLOATS) if self.main.example is not None and own in FLOATS else [own], [own]
+        return list(FLOATS) if self.main.example is not None and fixed in FLOATS else [fixed], [
+            fixed
+        ]
 
     def _dimensions(self, dims: dict[str, object]) -> list[Any]:
         names = list(
-            dict.fromkeys(n for one in self.inputs for axis in one.axes for n in axis.names)
+            dict.fromkeys(n for spec in self.inputs for axis in spec.axes for n in axis.names)
         )
         if unknown := [name for name in dims if name not in names]:
             known = ", ".join(names) or "all fixed"
@@ -216,16 +221,19 @@ class Interface:
         return names
 
     def free_dimensions(self) -> list[str]:
-        return [one.name for one in self.dimensions if len(one.sizes) != 1]
+        return [dim.name for dim in self.dimensions if len(dim.sizes) != 1]
 
     def usual_sizes(self) -> dict[str, int]:
         """They differ, so that no trace takes one dimension for another."""
         return {
-            one.name: one.rounded_up(36 + 12 * place) for place, one in enumerate(self.dimensions)
+            dim.name: dim.rounded_up(36 + 12 * place) for place, dim in enumerate(self.dimensions)
         }
 
     def decode(self, held: Mapping[str, Any], dtype: str) -> dict[str, Any]:
-        return {one.name: one.decode(held[one.name], dtype) for one in self.attributes}
+        return {
+            attribute.name: attribute.decode(held[attribute.name], dtype)
+            for attribute in self.attributes
+        }
 
     def call(
         self,
@@ -234,7 +242,9 @@ class Interface:
         attributes: Mapping[str, Any],
     ) -> object:
         """An optional input that is left out is None."""
-        positional = [tensors.get(one.name) for one in self.inputs if one.name not in self._by_name]
+        positional = [
+            tensors.get(spec.name) for spec in self.inputs if spec.name not in self._by_name
+        ]
         return function(
             *positional, **{name: tensors.get(name) for name in self._by_name}, **attributes
         )

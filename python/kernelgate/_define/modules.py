@@ -28,17 +28,19 @@ _MOST_INPUTS = 12
 
 def _weights_for(module: Any, inputs: Sequence[str]) -> dict[str, str]:
     """The weight or statistic for each input beyond those of `forward`: by name, or in order."""
-    own = [*weights_of(module), *statistics_of(module)]
+    state = [*weights_of(module), *statistics_of(module)]
     forward = forward_parameters(module)
-    if any(one.kind == one.VAR_POSITIONAL for one in forward):
+    if any(param.kind == param.VAR_POSITIONAL for param in forward):
         return {}
-    taken = [one.name for one in forward if one.default is one.empty or one.name in inputs]
+    taken = [
+        param.name for param in forward if param.default is param.empty or param.name in inputs
+    ]
     further = inputs[len(taken) :]
-    if set(further) <= set(own):
+    if set(further) <= set(state):
         return {name: name for name in further}
     # The optional parameters of `forward` may take them.
-    is_whole = len(further) in (len(own), len(weights_of(module)))
-    return dict(zip(further, own, strict=False)) if is_whole else {}
+    is_whole = len(further) in (len(state), len(weights_of(module)))
+    return dict(zip(further, state, strict=False)) if is_whole else {}
 
 
 def function_for(module: Any, op: str | Definition) -> Callable[..., object]:
@@ -85,12 +87,14 @@ def _with_state_as_inputs(
     reference: Any, inputs: Any, statistics: State
 ) -> tuple[Callable[..., object], Any]:
     given = list(inputs.values() if isinstance(inputs, Mapping) else inputs)
-    has_examples = any(isinstance(one, torch.Tensor) and one.is_floating_point() for one in given)
+    has_examples = any(
+        isinstance(item, torch.Tensor) and item.is_floating_point() for item in given
+    )
     swept = {weight.dtype for weight in reference.parameters()}
     further = {
         name: weight if has_examples else _dimensions_of(weight)
         for name, (_, weight) in weights_of(reference).items()
-    } | {name: _statistic_input(name, one, swept) for name, (_, one) in statistics.items()}
+    } | {name: _statistic_input(name, buffer, swept) for name, (_, buffer) in statistics.items()}
     function = module_function(reference, list(further), {})
     function.__name__ = type(reference).__name__
     vars(function)["statistics"] = list(statistics)
@@ -113,30 +117,36 @@ def _sizes_of_weights(module: Any, reference: Any, inputs: Any) -> dict[str, int
 
 
 def _shapes_of(state: State) -> list[tuple[int, ...]]:
-    return sorted(tuple(one.shape) for _, one in state.values())
+    return sorted(tuple(tensor.shape) for _, tensor in state.values())
 
 
-def _state_as_inputs(module: Any, reference: Any, own: dict[str, Any]) -> State | None:
+def _state_as_inputs(module: Any, reference: Any, defining: dict[str, Any]) -> State | None:
     """The statistics that become inputs of both modules with the weights; None if nothing does."""
     weights, statistics = weights_of(reference), statistics_of(reference)
-    room = _MOST_INPUTS - len(own["inputs"]) - len(weights) - bool(own.get("backward"))
+    room = _MOST_INPUTS - len(defining["inputs"]) - len(weights) - bool(defining.get("backward"))
     if len(statistics) > room or _shapes_of(statistics) != _shapes_of(statistics_of(module)):
         statistics = {}
     are_alike = room >= 0 and _shapes_of(weights) == _shapes_of(weights_of(module))
-    return statistics if (weights or statistics) and (are_alike or own.get("backward")) else None
+    return (
+        statistics if (weights or statistics) and (are_alike or defining.get("backward")) else None
+    )
 
 
 def define_for(
-    module: Any, reference: Any, own: dict[str, Any], options: dict[str, Any]
+    module: Any, reference: Any, defining: dict[str, Any], options: dict[str, Any]
 ) -> Definition:
     """`define(reference, **own)`, fitted to the module that is to be checked."""
-    if not callable(reference) or not isinstance(own.get("inputs"), Mapping | list | tuple):
-        return define(reference, **own)
+    if not callable(reference) or not isinstance(defining.get("inputs"), Mapping | list | tuple):
+        return define(reference, **defining)
     is_module = isinstance(reference, torch.nn.Module)
-    if is_module and (statistics := _state_as_inputs(module, reference, own)) is not None:
+    if is_module and (statistics := _state_as_inputs(module, reference, defining)) is not None:
         # As constants, the weights would have one value each, and no gradients to check.
         _, first = next(iter((weights_of(reference) | statistics).values()))
         options.setdefault("dtype", first.dtype)
-        reference, own["inputs"] = _with_state_as_inputs(reference, own["inputs"], statistics)
-    own["dims"] = _sizes_of_weights(module, reference, own["inputs"]) | dict(own.get("dims", {}))
-    return define(reference, **own)
+        reference, defining["inputs"] = _with_state_as_inputs(
+            reference, defining["inputs"], statistics
+        )
+    defining["dims"] = _sizes_of_weights(module, reference, defining["inputs"]) | dict(
+        defining.get("dims", {})
+    )
+    return define(reference, **defining)

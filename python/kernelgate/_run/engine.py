@@ -37,7 +37,7 @@ class Functions:
 
     @property
     def kernels(self) -> list[AnyKernel]:
-        return [kernel for own in self.backends.values() for kernel in own]
+        return [kernel for kernels in self.backends.values() for kernel in kernels]
 
     @property
     def on_gpu(self) -> bool:
@@ -56,7 +56,7 @@ class Functions:
             scopes.enter_context(exits_as_exceptions())
             # The sweep overflows on purpose.
             scopes.enter_context(named("numpy").module.errstate(all="ignore"))
-            peers = [kernel for own in self.peers.values() for kernel in own]
+            peers = [kernel for kernels in self.peers.values() for kernel in kernels]
             for framework in {kernel.framework for kernel in self.kernels + peers}:
                 scopes.enter_context(framework.sweeping(budget or math.inf))
             yield

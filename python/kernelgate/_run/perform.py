@@ -85,7 +85,9 @@ def _require_idle_state_to_count(
     """A few cases run again, with other values in a reference module's ones and zeros."""
     from .._call.torch.module_state import idle_state_varied
 
-    modules = [one for one in (op._interface.reference, *callables.values()) if is_module(one)]
+    modules = [
+        module for module in (op._interface.reference, *callables.values()) if is_module(module)
+    ]
     with idle_state_varied(modules) as paths:
         if not paths:
             return

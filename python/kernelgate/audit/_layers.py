@@ -85,7 +85,7 @@ def _adamw_formula(w: Tensor, g: Tensor, m: Tensor, v: Tensor, step: int) -> Non
 def _in_f32(function: Callable[..., Any]) -> Callable[..., object]:
     @functools.wraps(function)
     def reference(*tensors: Tensor, **attributes: object) -> Tensor:
-        wide = [one.float() if one.is_floating_point() else one for one in tensors]
+        wide = [tensor.float() if tensor.is_floating_point() else tensor for tensor in tensors]
         return function(*wide, **attributes).to(tensors[0].dtype)
 
     return reference
@@ -120,7 +120,7 @@ _OWN_REFERENCES: dict[str, Callable[..., object]] = {
 
 
 def definition_of(name: str) -> Definition:
-    function, inputs, attributes = next(one for one in _LAYERS if one[0].__name__ == name)
+    function, inputs, attributes = next(layer for layer in _LAYERS if layer[0].__name__ == name)
     reference = _OWN_REFERENCES.get(name) or _in_f32(function)
     return define(
         reference, inputs=inputs, attributes=attributes, backward=name != "adamw", name=name
@@ -130,4 +130,4 @@ def definition_of(name: str) -> Definition:
 def compiled_functions() -> dict[str, Callable[..., object]]:
     # The compiler takes an optimizer's plain steps, and fuses them itself.
     functions = FUNCTIONS | {"adamw": _unfused_adamw}
-    return {name: torch.compile(one) for name, one in functions.items()}
+    return {name: torch.compile(function) for name, function in functions.items()}

@@ -47,5 +47,6 @@ def swiglu(gate: Tensor, up: Tensor) -> Tensor:
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    one.__name__: one for one in (softmax, cross_entropy, rms_norm, group_norm, geglu, swiglu)
+    function.__name__: function
+    for function in (softmax, cross_entropy, rms_norm, group_norm, geglu, swiglu)
 }

@@ -90,7 +90,7 @@ def layer_norm_grad(
     """The statistics have the type of `scale`, as PyTorch's forward pass hands them on."""
     row = x.shape[begin_norm_axis:]
     weight = torch.ones(row, dtype=mean.dtype) if scale is None else scale.view(row)
-    statistics = [one.to(weight.dtype) for one in (mean, torch.rsqrt(variance + epsilon))]
+    statistics = [tensor.to(weight.dtype) for tensor in (mean, torch.rsqrt(variance + epsilon))]
     # Of the bias, only the type and shape are read.
     dx, dscale, dbias = torch.ops.aten.native_layer_norm_backward(
         dy, x, row, *statistics, weight, weight, [True, True, True]

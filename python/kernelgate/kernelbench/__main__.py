@@ -54,21 +54,21 @@ def _judge(given: argparse.Namespace, program: str) -> Results:
     try:
         sizes = shrunk_sizes(problem, given.elements)
         task = Task(given.problem, given.solution, sizes, dtype, device, given.allow)
-        own, shrunk = load_problem(problem, {}), task.load_problem()
+        original, shrunk = load_problem(problem, {}), task.load_problem()
         op = task.define()
     except _core.Error:
         raise
     except Exception as error:
         raise _core.Error(f"{given.problem} does not run: {describe(error)}") from None
     if changes := [
-        f"{name} from {own[name]} to {shrunk[name]}"
+        f"{name} from {original[name]} to {shrunk[name]}"
         for name in problem.names_of(sizes)
-        if own[name] != shrunk[name]
+        if original[name] != shrunk[name]
     ]:
         print(f"Shrunk to fit: {', '.join(changes)}. --elements gives more room.\n", flush=True)
 
     flags = [given.problem, given.solution, "--dtype", dtype, "--device", device]
-    flags += ["--elements", str(given.elements), *(f"--allow={one}" for one in given.allow)]
+    flags += ["--elements", str(given.elements), *(f"--allow={name}" for name in given.allow)]
 
     def spell_replay(repeating: _core.Options) -> str:
         return f"{program} {shlex.join(flags)} {replay_flags(repeating, _core.Command.kernelbench)}"

@@ -39,14 +39,14 @@ class _TorchWithOtherDraws:
         self._draw = draw
 
     def __getattr__(self, name: str) -> Any:
-        own = getattr(torch, name)
-        return functools.partial(self._draw, own) if name in _DRAWS else own
+        original = getattr(torch, name)
+        return functools.partial(self._draw, original) if name in _DRAWS else original
 
 
 def _inputs(problem: dict[str, Any], draw: Callable[..., Any]) -> Any:
     """`draw` gets each random function that `get_inputs` calls, and its arguments."""
-    own = problem["get_inputs"]
-    return types.FunctionType(own.__code__, problem | {"torch": _TorchWithOtherDraws(draw)})()
+    original = problem["get_inputs"]
+    return types.FunctionType(original.__code__, problem | {"torch": _TorchWithOtherDraws(draw)})()
 
 
 def _on_draws(problem: dict[str, Any], model: Callable[..., object]) -> Callable[..., object]:
@@ -89,8 +89,8 @@ class Task:
         problem = self.load_problem()
         draws = []
 
-        def record(own: Callable[..., Any], *args: object, **kwargs: object) -> Any:
-            drawn = own(*args, **kwargs)
+        def record(original: Callable[..., Any], *args: object, **kwargs: object) -> Any:
+            drawn = original(*args, **kwargs)
             draws.append(drawn.to(self._type) if drawn.is_floating_point() else drawn)
             return draws[-1].clone()
 

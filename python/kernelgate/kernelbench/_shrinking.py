@@ -25,7 +25,7 @@ def _cost(problem: dict[str, Any]) -> float:
         with FlopCounterMode(display=False) as counter:
             outputs = model(*inputs)
     tensors = tree_leaves([inputs, outputs, list(model.parameters())])
-    elements = sum(one.numel() for one in tensors if isinstance(one, torch.Tensor))
+    elements = sum(tensor.numel() for tensor in tensors if isinstance(tensor, torch.Tensor))
     return float(elements + counter.get_total_flops() / _OPERATIONS_PER_ELEMENT)
 
 
@@ -41,17 +41,19 @@ def shrunk_sizes(source: Source, most_elements: float) -> Sizes:
     """Halves each size in turn, since a solution may rely on its factors. Equal sizes stay equal,
     different ones different, and odd ones odd."""
     sizes = {
-        one: one for one in sorted(source.numbers(), reverse=True) if one >= _SMALLEST_TO_SHRINK
+        number: number
+        for number in sorted(source.numbers(), reverse=True)
+        if number >= _SMALLEST_TO_SHRINK
     }
     cost = _cost(load_problem(source, {}))
     for floor in _FLOORS:
         before = math.inf
         while cost < before:
             before = cost
-            for own in reversed(sizes):
-                half = sizes[own] // 2 | sizes[own] % 2
+            for original in reversed(sizes):
+                half = sizes[original] // 2 | sizes[original] % 2
                 if cost <= most_elements or half < floor or half in sizes.values():
                     continue
-                if (smaller := _cost_if_it_runs(source, sizes | {own: half})) < cost:
-                    sizes[own], cost = half, smaller
-    return {own: size for own, size in sizes.items() if size != own}
+                if (smaller := _cost_if_it_runs(source, sizes | {original: half})) < cost:
+                    sizes[original], cost = half, smaller
+    return {original: size for original, size in sizes.items() if size != original}

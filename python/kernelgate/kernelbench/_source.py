@@ -51,8 +51,8 @@ def _resized(tree: ast.expr, sizes: Sizes) -> ast.expr:
 def _targets(assignment: ast.Assign) -> set[str]:
     return {
         node.id
-        for one in assignment.targets
-        for node in ast.walk(one)
+        for target in assignment.targets
+        for node in ast.walk(target)
         if isinstance(node, ast.Name)
     }
 
@@ -62,7 +62,9 @@ class Source:
         self.path = path
         try:
             self._bytes = Path(path).read_bytes()
-            self._assignments = [one for one in self._parse().body if isinstance(one, ast.Assign)]
+            self._assignments = [
+                node for node in self._parse().body if isinstance(node, ast.Assign)
+            ]
         except (OSError, SyntaxError, ValueError) as error:
             raise Error(f"cannot read {path}: {error}") from None
 
@@ -71,15 +73,17 @@ class Source:
 
     def numbers(self) -> set[int]:
         """Those that its top level assigns."""
-        return {number for one in self._assignments for number in _numbers_in(one.value)}
+        return {
+            number for assignment in self._assignments for number in _numbers_in(assignment.value)
+        }
 
     def names_of(self, numbers: Collection[int]) -> list[str]:
         """The variables that have any of them."""
         return [
             name
-            for one in self._assignments
-            if any(number in numbers for number in _numbers_in(one.value))
-            for name in sorted(_targets(one))
+            for assignment in self._assignments
+            if any(number in numbers for number in _numbers_in(assignment.value))
+            for name in sorted(_targets(assignment))
         ]
 
     def run(

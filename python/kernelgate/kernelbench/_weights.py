@@ -34,7 +34,9 @@ def _pairs(reference: Any, solution: Any) -> dict[str, Any]:
     for name, weight in [*reference.named_parameters(), *statistics_of(reference).values()]:
         if name in pairs:
             continue
-        alike = [one for one in candidates if theirs[one].to(weight).ravel().equal(weight.ravel())]
+        alike = [
+            other for other in candidates if theirs[other].to(weight).ravel().equal(weight.ravel())
+        ]
         if alike:
             candidates.remove(alike[0])
             pairs[name] = theirs[alike[0]]

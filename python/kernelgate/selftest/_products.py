@@ -24,7 +24,7 @@ class Matmul:
     truncates: bool = False
 
     def __call__(self, a: Tensor, b: Tensor) -> Tensor:
-        left, right = (keeping_bits(one.float(), self.operand_bits) for one in (a, b))
+        left, right = (keeping_bits(operand.float(), self.operand_bits) for operand in (a, b))
         if self.loses_tail:
             left, right = without_tail(left), without_tail(right, 0)
         if self.backwards:

@@ -15,26 +15,29 @@ SIZES = ((16, 64), (32, 256), (64, 1024))
 
 
 def _normal(spec: InputSpec, sizes: Mapping[str, int], dtype: str) -> Tensor:
-    own, shape = getattr(torch, long_name(spec.dtype or dtype)), spec.shape(sizes)
-    if own.is_floating_point:
-        return (torch.randn(shape).abs() if spec.given.range else torch.randn(shape)).to(own)
+    element_type, shape = getattr(torch, long_name(spec.dtype or dtype)), spec.shape(sizes)
+    if element_type.is_floating_point:
+        return (torch.randn(shape).abs() if spec.given.range else torch.randn(shape)).to(
+            element_type
+        )
     low, high = (Extent(str(end)).at(sizes) for end in spec.given.range or (0, 2))
-    return torch.randint(low, high, shape).to(own)
+    return torch.randint(low, high, shape).to(element_type)
 
 
 def _outputs(
     function: Callable[..., object], interface: Interface, given: Mapping[str, Tensor]
 ) -> dict[str, Tensor]:
     inputs = {
-        name: one.clone().requires_grad_(name in interface.backward) for name, one in given.items()
+        name: tensor.clone().requires_grad_(name in interface.backward)
+        for name, tensor in given.items()
     }
-    attributes = {one.name: one.values[0] for one in interface.attributes}
+    attributes = {attribute.name: attribute.values[0] for attribute in interface.attributes}
     results = interface.name_results(interface.call(function, inputs, attributes))
     if interface.backward:
         generator = torch.Generator().manual_seed(0)
         upstream = {
-            name: torch.empty_like(one).normal_(generator=generator)
-            for name, one in results.items()
+            name: torch.empty_like(result).normal_(generator=generator)
+            for name, result in results.items()
         }
         results |= gradients_of(results, upstream, inputs, interface.backward)
     return results | inputs
@@ -44,12 +47,12 @@ def fails_usual_test(kernel: Callable[..., object], interface: Interface, seed: 
     torch.manual_seed(seed)
     for dtype in interface.usual_dtypes:
         for first, others in SIZES:
-            sizes = {one.name: one.rounded_up(others) for one in interface.dimensions}
+            sizes = {dim.name: dim.rounded_up(others) for dim in interface.dimensions}
             if len(sizes) > 1:
                 sizes[interface.dimensions[0].name] = first
             inputs = {spec.name: _normal(spec, sizes, dtype) for spec in interface.inputs}
             got, expected = (
-                _outputs(one, interface, inputs) for one in (kernel, interface.reference)
+                _outputs(function, interface, inputs) for function in (kernel, interface.reference)
             )
             try:
                 torch.testing.assert_close(got, expected)

@@ -62,7 +62,7 @@ def dense(value: Any) -> Any:
 
 def _returned(outputs: Sequence[Any], main: Tensor) -> Any:
     """An operator cannot return None, so an empty tensor stands for an absent output."""
-    results = tuple(main.new_empty(0) if one is None else one for one in outputs)
+    results = tuple(main.new_empty(0) if output is None else output for output in outputs)
     return results if len(results) > 1 else results[0]
 
 
@@ -87,7 +87,7 @@ def _register_gradient(
             for name, needs in zip(arguments.tensors, ctx.needs_input_grad, strict=False)
             if needs
         }
-        gradients = {} if all(one is None for one in upstream) else gradient(saved, *upstream)
+        gradients = {} if all(grad is None for grad in upstream) else gradient(saved, *upstream)
         return tuple(
             gradients.get(name) if name in saved.needed else None for name in arguments.tensors
         )[: len(ctx.needs_input_grad)]
@@ -104,7 +104,9 @@ def _register(op: _core.Operator) -> None:
             if not given["is_test"] and 0 < given["p"] < 1:
                 refuse_capture(op.name, "key")
             given |= zip(arguments.keys, given[_KEY].tolist(), strict=True)
-        if op.name in _WITH_HOST_SCALARS and any(one.is_cpu for one in input_tensors(op, given)):
+        if op.name in _WITH_HOST_SCALARS and any(
+            tensor.is_cpu for tensor in input_tensors(op, given)
+        ):
             refuse_capture(op.name, "scalars")
         given = {name: value for name, value in given.items() if value is not None}
         return _returned(run(op, given), input_tensors(op, given)[0])

@@ -70,9 +70,9 @@ def _step_alike(
     }
     run(_ADAMW, {**inputs, **outputs, **powers, **scalars, **attributes})
     for name in state.keys() - {"grads"}:
-        for own, stepped in zip(state[name], inputs[name], strict=True):
-            if stepped is not own:
-                own.copy_(stepped)
+        for kept, stepped in zip(state[name], inputs[name], strict=True):
+            if stepped is not kept:
+                kept.copy_(stepped)
 
 
 @torch.library.custom_op(
@@ -181,8 +181,8 @@ class AdamW(torch.optim.Optimizer):
         return not has_fsdp_shards(self._params())
 
     def __getstate__(self) -> dict[str, Any]:
-        own = {"max_grad_norm": self.max_grad_norm, "_grad_norm": self._grad_norm}
-        return {**super().__getstate__(), **own}
+        extra = {"max_grad_norm": self.max_grad_norm, "_grad_norm": self._grad_norm}
+        return {**super().__getstate__(), **extra}
 
     def _params(self) -> list[Tensor]:
         return [param for group in self.param_groups for param in group["params"]]
@@ -238,7 +238,8 @@ class AdamW(torch.optim.Optimizer):
         with torch.enable_grad():
             loss = None if closure is None else closure()
         stepped = [
-            [one for one in group["params"] if one.grad is not None] for group in self.param_groups
+            [param for param in group["params"] if param.grad is not None]
+            for group in self.param_groups
         ]
         grads = [param.grad for params in stepped for param in params]
         self._require_supported(grads)

@@ -94,7 +94,7 @@ def fake_outputs(op: Operator, given: Arguments, main: Tensor) -> list[Any]:
             continue
         replaced = given[spec.replaces]
         if spec.is_list:
-            outputs.append([_like(one, given) for one in replaced])
+            outputs.append([_like(tensor, given) for tensor in replaced])
         elif spec.replaces in _SCALARS:
             outputs.append(replaced.new_empty([1]))
         else:

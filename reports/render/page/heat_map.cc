@@ -23,8 +23,8 @@ HeatMap::HeatMap(const Results& results) {
     Cell& cell = cells[{subject.op, subject.backend, subject.dtype}];
     if (cell.ran++ == 0) {
       add_once(operators, subject.op);
-      auto column =
-          std::ranges::find(columns, subject.backend, [](const auto& one) { return one.first; });
+      auto column = std::ranges::find(columns, subject.backend,
+                                      [](const auto& entry) { return entry.first; });
       if (column == columns.end()) column = columns.insert(column, {subject.backend, {}});
       add_once(column->second, subject.dtype);
     }

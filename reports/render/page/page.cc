@@ -171,12 +171,12 @@ Json timing_list(const Results& results) {
 
 Json comparison_list(const Results& results) {
   std::vector<const Comparison*> measured = by_urgency(results.comparisons);
-  std::erase_if(measured, [](const Comparison* one) { return !one->time; });
-  return listing(measured, kForEachChart, [](const Comparison* one) {
-    const auto [ratio, low, high] = one->time.value_or(Estimate());
-    const Subject& subject = one->subject;
+  std::erase_if(measured, [](const Comparison* comparison) { return !comparison->time; });
+  return listing(measured, kForEachChart, [](const Comparison* comparison) {
+    const auto [ratio, low, high] = comparison->time.value_or(Estimate());
+    const Subject& subject = comparison->subject;
     return Json{{"name", fmt::format("{} {} {}", subject.op, subject.dtype, shape_of(subject))},
-                {"verdict", name_of(one->verdict)},
+                {"verdict", name_of(comparison->verdict)},
                 {"ratio", ratio},
                 {"low", low},
                 {"high", high}};

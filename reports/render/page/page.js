@@ -64,8 +64,8 @@ function browse(id, { items, left_out: leftOut }, keys, draw) {
 function drawHistograms(section, cells) {
   const labels = data.bins.map((end) => (end === 0 ? "exact" : `≤ ${end}`)).concat("more");
   for (const dtype of distinct(cells, "dtype")) {
-    const own = cells.filter((cell) => cell.dtype === dtype);
-    const counts = labels.map((_, bin) => own.reduce((sum, cell) => sum + cell.counts[bin], 0));
+    const ofType = cells.filter((cell) => cell.dtype === dtype);
+    const counts = labels.map((_, bin) => ofType.reduce((sum, cell) => sum + cell.counts[bin], 0));
     if (dtype.startsWith("i") || dtype.startsWith("u")) {
       if (counts.slice(1).every((count) => count === 0)) continue;
     }
@@ -88,16 +88,16 @@ function byteSize(bytes) {
 // The kernel, its roofline and its peers. Each has a label, a colour, and its rate in a timing.
 function contendersOf(timings) {
   const peers = distinct(
-    timings.flatMap((one) => one.peers),
+    timings.flatMap((timing) => timing.peers),
     "name",
   ).map((name, index) => ({
     label: name,
     colour: PEER_COLOURS[index % PEER_COLOURS.length],
-    rateOf: (one) => one.peers.find((peer) => peer.name === name)?.rate,
+    rateOf: (timing) => timing.peers.find((peer) => peer.name === name)?.rate,
   }));
   return [
-    { label: timings[0].backend, colour: BLUE, rateOf: (one) => one.rate },
-    { label: "roofline", colour: GREY, rateOf: (one) => one.roofline, borderDash: [5, 4] },
+    { label: timings[0].backend, colour: BLUE, rateOf: (timing) => timing.rate },
+    { label: "roofline", colour: GREY, rateOf: (timing) => timing.roofline, borderDash: [5, 4] },
     ...peers,
   ];
 }
@@ -111,7 +111,7 @@ function drawRateBars(section, op, timings) {
     backgroundColor: colour,
     maxBarThickness: 40,
   }));
-  const labels = timings.map((one) => one.shape);
+  const labels = timings.map((timing) => timing.shape);
   const label = ({ dataset, raw }) => `${dataset.label}: ${raw.toFixed(1)} GB/s`;
   const plugins = { legend: { position: "bottom" }, tooltip: { callbacks: { label } } };
   addChart(section, op, "bar", { labels, datasets }, { scales: { y: rateAxis() }, plugins });
@@ -120,7 +120,7 @@ function drawRateBars(section, op, timings) {
 function drawRateLines(section, op, timings) {
   const datasets = contendersOf(timings).map(({ label, colour, rateOf, borderDash = [] }) => ({
     label,
-    data: timings.map((one) => ({ x: one.bytes, y: rateOf(one), shape: one.shape })),
+    data: timings.map((timing) => ({ x: timing.bytes, y: rateOf(timing), shape: timing.shape })),
     showLine: true,
     borderColor: colour,
     backgroundColor: colour,
@@ -144,9 +144,9 @@ function drawRateLines(section, op, timings) {
 function drawThroughput(section, timings) {
   const FEWEST_FOR_A_LINE = 3;
   for (const op of distinct(timings, "op")) {
-    const own = timings.filter((timing) => timing.op === op).sort((a, b) => a.bytes - b.bytes);
-    const draw = distinct(own, "bytes").length < FEWEST_FOR_A_LINE ? drawRateBars : drawRateLines;
-    draw(section, op, own);
+    const ofOperator = timings.filter((timing) => timing.op === op).sort((a, b) => a.bytes - b.bytes);
+    const draw = distinct(ofOperator, "bytes").length < FEWEST_FOR_A_LINE ? drawRateBars : drawRateLines;
+    draw(section, op, ofOperator);
   }
 }
 
@@ -155,19 +155,19 @@ function drawComparisons() {
   const section = document.getElementById("comparisons");
   const shown = data.comparisons.items.slice(0, MOST);
   if (!section || shown.length === 0) return;
-  const colours = shown.map((one) => PACE_COLOURS[one.verdict]);
-  const labels = shown.map((one) => `${one.name}: ${one.verdict}`);
+  const colours = shown.map((comparison) => PACE_COLOURS[comparison.verdict]);
+  const labels = shown.map((comparison) => `${comparison.name}: ${comparison.verdict}`);
   const datasets = [
     {
       type: "line",
       label: "ratio",
-      data: shown.map((one) => one.ratio),
+      data: shown.map((comparison) => comparison.ratio),
       showLine: false,
       pointBackgroundColor: colours,
     },
     {
       label: "interval",
-      data: shown.map((one) => [one.low, one.high]),
+      data: shown.map((comparison) => [comparison.low, comparison.high]),
       backgroundColor: colours.map((colour) => `${colour}66`),
       barThickness: 7,
     },
@@ -230,21 +230,21 @@ function listFailures() {
   const list = document.getElementById("failure-list");
   const more = document.getElementById("more-failures");
   const { items, left_out: leftOut } = data.failures;
-  for (const one of items)
-    one.text = [one.id, one.backend, one.verdict, one.details].join(" ").toLowerCase();
+  for (const failure of items)
+    failure.text = [failure.id, failure.backend, failure.verdict, failure.details].join(" ").toLowerCase();
   let found = [];
   const showMore = () => {
-    for (const one of found.slice(list.children.length, list.children.length + AT_A_TIME)) {
-      const item = append(list, "li", "", one.verdict.startsWith("known") ? "" : "grave");
-      append(item, "strong", `${one.verdict}: ${one.id} on ${one.backend}`);
-      append(item, "pre", one.details);
-      append(item, "code", one.replay, "replay");
+    for (const failure of found.slice(list.children.length, list.children.length + AT_A_TIME)) {
+      const item = append(list, "li", "", failure.verdict.startsWith("known") ? "" : "grave");
+      append(item, "strong", `${failure.verdict}: ${failure.id} on ${failure.backend}`);
+      append(item, "pre", failure.details);
+      append(item, "code", failure.replay, "replay");
     }
     more.hidden = list.children.length === found.length;
   };
   const search = () => {
     const words = filter.value.toLowerCase().split(/\s+/);
-    found = items.filter((one) => words.every((word) => matches(one, word)));
+    found = items.filter((failure) => words.every((word) => matches(failure, word)));
     const rest = leftOut ? ` ${leftOut} more do not fit this page, and accuracy.csv has all.` : "";
     document.getElementById("failure-count").textContent =
       `${found.length} of ${items.length} match.${rest}`;

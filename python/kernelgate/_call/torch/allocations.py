@@ -83,9 +83,9 @@ class GuardedAllocations(TorchDispatchMode):  # type: ignore[misc]
 
     def _run_custom(self, operator: Any, args: Any, kwargs: Any) -> Any:
         """Its own kernel, so that what it allocates comes here too."""
-        tensors = [one for one in args if isinstance(one, torch.Tensor)]
+        tensors = [arg for arg in args if isinstance(arg, torch.Tensor)]
         if not tensors or not all(
-            _is_plain(one) and one.device == tensors[0].device for one in tensors
+            _is_plain(tensor) and tensor.device == tensors[0].device for tensor in tensors
         ):
             return operator(*args, **kwargs)
         with self:
@@ -98,30 +98,31 @@ class GuardedAllocations(TorchDispatchMode):  # type: ignore[misc]
             return
         if not tensor.is_cuda and torch.cuda.is_initialized() and tensor.is_pinned():
             return
-        own = tensor.untyped_storage()
-        size = own.nbytes()
+        storage = tensor.untyped_storage()
+        size = storage.nbytes()
         memory = torch.empty(size + _BAND_BYTES, dtype=torch.uint8, device=tensor.device)
         if factory in _UNINITIALISED:
             # The allocator may hand back the right result of an earlier call.
             memory[:size].fill_(_POISON)
         else:
-            memory[:size].copy_(memory.new_empty(0).set_(own))
+            memory[:size].copy_(memory.new_empty(0).set_(storage))
         tensor.set_(memory.untyped_storage(), 0, tensor.shape, tensor.stride())
         label = f"the tensor from {factory} at {_callers_line()}"
         self._guarded.append(_Guarded(tensor, tensor.numel(), memory[size:].fill_(_MARK), label))
 
     def require_whole_bands(self) -> None:
-        for one in self._guarded:
+        for guarded in self._guarded:
             # A tensor that was resized has rightly grown into its band.
-            if one.tensor.numel() == one.elements and any(
-                end != _MARK for end in map(int, one.band.aminmax())
+            if guarded.tensor.numel() == guarded.elements and any(
+                end != _MARK for end in map(int, guarded.band.aminmax())
             ):
-                raise OutOfBoundsError(f"out of bounds: a write past the end of {one.label}")
+                raise OutOfBoundsError(f"out of bounds: a write past the end of {guarded.label}")
 
     def covers(self, returned: object) -> bool:
-        own = {one.band.untyped_storage().data_ptr() for one in self._guarded}
+        addresses = {guarded.band.untyped_storage().data_ptr() for guarded in self._guarded}
         return all(
-            _is_plain(one) and (one.numel() == 0 or one.untyped_storage().data_ptr() in own)
-            for one in tree_leaves(returned)
-            if one is not None
+            _is_plain(tensor)
+            and (tensor.numel() == 0 or tensor.untyped_storage().data_ptr() in addresses)
+            for tensor in tree_leaves(returned)
+            if tensor is not None
         )

@@ -23,11 +23,11 @@ def _by_position(target: Function, parameters: Sequence[Parameter]) -> Function:
     def function(*args: object, **kwargs: object) -> object:
         bound = signature.bind(*args, **kwargs)
         is_needed = False
-        for one in reversed(parameters):
-            if one.kind == one.POSITIONAL_OR_KEYWORD:
-                is_needed = is_needed or one.name in bound.arguments
+        for param in reversed(parameters):
+            if param.kind == param.POSITIONAL_OR_KEYWORD:
+                is_needed = is_needed or param.name in bound.arguments
                 if is_needed:
-                    bound.arguments.setdefault(one.name, one.default)
+                    bound.arguments.setdefault(param.name, param.default)
         return target(*bound.args, **bound.kwargs)
 
     return with_signature(function, parameters)
@@ -59,11 +59,11 @@ def operator_of(function: Any) -> Any:
 def _operator_function(function: Function) -> Function:
     parameters = [
         Parameter(
-            one.name,
-            Parameter.KEYWORD_ONLY if one.kwarg_only else Parameter.POSITIONAL_OR_KEYWORD,
-            default=one.default_value if one.has_default_value() else Parameter.empty,
+            argument.name,
+            Parameter.KEYWORD_ONLY if argument.kwarg_only else Parameter.POSITIONAL_OR_KEYWORD,
+            default=argument.default_value if argument.has_default_value() else Parameter.empty,
         )
-        for one in operator_of(function)._schema.arguments
+        for argument in operator_of(function)._schema.arguments
     ]
     return _by_position(function, parameters)
 

@@ -27,8 +27,8 @@ class Allowance:
         self._shapes: dict[object, set[object]] = defaultdict(set)
 
     def admits(self, op: str, tensors: Sequence[Tensor]) -> bool:
-        shapes = self._shapes[op, frozenset(one.dtype for one in tensors)]
-        shapes.add(tuple(tuple(one.shape) for one in tensors))
+        shapes = self._shapes[op, frozenset(tensor.dtype for tensor in tensors)]
+        shapes.add(tuple(tuple(tensor.shape) for tensor in tensors))
         return len(shapes) <= _SHAPES_OF_EACH_TYPE or time.monotonic() < self._until
 
 

@@ -40,17 +40,17 @@ def is_idle(tensor: Any) -> bool:
 
 
 def weights_of(module: Any) -> State:
-    return {_argument_name(path): (path, one) for path, one in module.named_parameters()}
+    return {_argument_name(path): (path, weight) for path, weight in module.named_parameters()}
 
 
 def statistics_of(module: Any) -> State:
     """The buffers that training or a checkpoint fills. A mask or a table of angles is not one."""
     saved = uncompiled(module).state_dict()
     return {
-        _argument_name(path): (path, one)
-        for path, one in module.named_buffers()
+        _argument_name(path): (path, buffer)
+        for path, buffer in module.named_buffers()
         if path.removeprefix("_orig_mod.") in saved
-        and (is_idle(one) or path.rpartition(".")[2] in ("running_mean", "running_var"))
+        and (is_idle(buffer) or path.rpartition(".")[2] in ("running_mean", "running_var"))
     }
 
 
@@ -62,11 +62,11 @@ def idle_state_varied(modules: Sequence[Any]) -> Iterator[list[str]]:
     """
     states = [
         {
-            name: own
-            for name, own in (weights_of(one) | statistics_of(one)).items()
-            if is_idle(own[1])
+            name: entry
+            for name, entry in (weights_of(module) | statistics_of(module)).items()
+            if is_idle(entry[1])
         }
-        for one in modules
+        for module in modules
     ]
     with contextlib.ExitStack() as restoring:
         varied: set[int] = set()
@@ -83,9 +83,11 @@ def idle_state_varied(modules: Sequence[Any]) -> Iterator[list[str]]:
 
 def settings_of(module: Any) -> dict[str, float]:
     """What it keeps that an operator takes as an attribute, such as `eps`."""
-    own = vars(uncompiled(module))
+    fields = vars(uncompiled(module))
     names = {*SYNONYMS, *SYNONYMS.values()}
-    return {name: own[name] for name in own if name in names and isinstance(own[name], float)}
+    return {
+        name: fields[name] for name in fields if name in names and isinstance(fields[name], float)
+    }
 
 
 def _has_changed(copy: Any, original: Any) -> bool:
@@ -95,24 +97,31 @@ def _has_changed(copy: Any, original: Any) -> bool:
 def module_function(module: Any, weights: Sequence[str], settings: Mapping[str, float]) -> Function:
     """It takes `weights` in place of the module's own parameters or statistics of those names, and
     declines other sizes and settings."""
-    own = weights_of(module) | statistics_of(module)
+    held = weights_of(module) | statistics_of(module)
     forward = forward_parameters(module)
     leading = [
-        one for one in forward if one.kind <= one.POSITIONAL_OR_KEYWORD and one.default is one.empty
+        param
+        for param in forward
+        if param.kind <= param.POSITIONAL_OR_KEYWORD and param.default is param.empty
     ]
     keywords = [
-        one.replace(kind=one.KEYWORD_ONLY)
-        for one in forward
-        if one not in leading and one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
+        param.replace(kind=param.KEYWORD_ONLY)
+        for param in forward
+        if param not in leading and param.kind not in (param.VAR_POSITIONAL, param.VAR_KEYWORD)
     ]
     settings = {
-        name: value for name, value in settings.items() if all(one.name != name for one in forward)
+        name: value
+        for name, value in settings.items()
+        if all(param.name != name for param in forward)
     }
     parameters = [
         *leading,
         *(Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in weights),
         *keywords,
-        *(Parameter(name, Parameter.KEYWORD_ONLY, default=own) for name, own in settings.items()),
+        *(
+            Parameter(name, Parameter.KEYWORD_ONLY, default=value)
+            for name, value in settings.items()
+        ),
     ]
     signature = Signature(parameters)
 
@@ -123,7 +132,7 @@ def module_function(module: Any, weights: Sequence[str], settings: Mapping[str, 
                 raise NotImplementedError(f"the module's {name} is {value}")
         supplied = {}
         for name in weights:
-            (path, weight), tensor = own[name], given.pop(name)
+            (path, weight), tensor = held[name], given.pop(name)
             if tensor is None or tensor.numel() != weight.numel():
                 raise NotImplementedError(f"the module's {name} has shape {tuple(weight.shape)}")
             supplied[path] = (
@@ -131,11 +140,12 @@ def module_function(module: Any, weights: Sequence[str], settings: Mapping[str, 
             )
         # No module holds a vector with gaps, and PyTorch's batch norm misreads one.
         dense = {
-            path: one.contiguous() if one.dim() == 1 else one for path, one in supplied.items()
+            path: tensor.contiguous() if tensor.dim() == 1 else tensor
+            for path, tensor in supplied.items()
         }
         # A batch norm would otherwise carry its statistics from one call to the next.
         state = {path: buffer.clone() for path, buffer in module.named_buffers()} | dense
-        tensors = tuple(given.pop(one.name) for one in leading)
+        tensors = tuple(given.pop(param.name) for param in leading)
         returned = torch.func.functional_call(module, state, tensors, given)
         for path, tensor in supplied.items():
             # An update of a statistic may have gone to a newly assigned buffer, or to the copy.

@@ -33,26 +33,26 @@ class BFloat16:
         bits = np.asarray(data).astype(ml_dtypes.bfloat16).view(np.uint16)
         return self._handle(bits, self._language.bfloat16)
 
-    def cast(self, own: Method, builder: Any, source: Any, target: Any) -> Any:
+    def cast(self, original: Method, builder: Any, source: Any, target: Any) -> Any:
         if target.scalar.is_bf16():
             return self._rounded(self._widened(source).data)
         if not source.dtype.scalar.is_bf16():
-            return own(builder, source, target)
+            return original(builder, source, target)
         data = self._widened(source).data.astype(self._interpreter._get_np_dtype(target))
         return self._handle(data, target.scalar)
 
-    def arithmetic(self, own: Method, builder: Any, *operands: Any) -> Any:
+    def arithmetic(self, original: Method, builder: Any, *operands: Any) -> Any:
         if not any(map(self._holds_bits, operands)):
-            return own(builder, *operands)
-        result = own(builder, *map(self._widened, operands))
+            return original(builder, *operands)
+        result = original(builder, *map(self._widened, operands))
         return self._rounded(result.data) if result.data.dtype == np.float32 else result
 
-    def dot(self, own: Method, builder: Any, a: Any, b: Any, *others: Any) -> Any:
-        return own(builder, self._widened(a), self._widened(b), *others)
+    def dot(self, original: Method, builder: Any, a: Any, b: Any, *others: Any) -> Any:
+        return original(builder, self._widened(a), self._widened(b), *others)
 
-    def sum(self, own: Method, reduction: Any, terms: Any) -> Any:
+    def sum(self, original: Method, reduction: Any, terms: Any) -> Any:
         if not self._holds_bits(terms.handle):
-            return own(reduction, terms)
+            return original(reduction, terms)
         wide = self._widened(terms.handle).data
         total = wide.sum(axis=reduction.axis, keepdims=reduction.keep_dims)
         return reduction.to_tensor(self._rounded(total).data, terms.dtype)

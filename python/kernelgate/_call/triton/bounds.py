@@ -13,24 +13,24 @@ class Bounds:
         self._kernel = ""
         self._extents: dict[str, tuple[int, int]] = {}
 
-    def launch(self, own: Method, executor: Any, *args: Any, **kwargs: Any) -> Any:
+    def launch(self, original: Method, executor: Any, *args: Any, **kwargs: Any) -> Any:
         self._kernel = executor.fn.__name__
         self._extents = {}
         for name, value in (dict(zip(executor.arg_names, args, strict=False)) | kwargs).items():
             if hasattr(value, "untyped_storage"):
                 storage = value.untyped_storage()
                 self._extents[name] = storage.data_ptr(), storage.data_ptr() + storage.nbytes()
-        return own(executor, *args, **kwargs)
+        return original(executor, *args, **kwargs)
 
-    def load(self, own: Method, builder: Any, pointers: Any, mask: Any, *others: Any) -> Any:
+    def load(self, original: Method, builder: Any, pointers: Any, mask: Any, *others: Any) -> Any:
         self._check("load", pointers.data, mask.data)
-        return own(builder, pointers, mask, *others)
+        return original(builder, pointers, mask, *others)
 
     def store(
-        self, own: Method, builder: Any, pointers: Any, value: Any, mask: Any, *others: Any
+        self, original: Method, builder: Any, pointers: Any, value: Any, mask: Any, *others: Any
     ) -> Any:
         self._check("store", pointers.data, mask.data)
-        return own(builder, pointers, value, mask, *others)
+        return original(builder, pointers, value, mask, *others)
 
     def _check(self, access: str, pointers: Any, mask: Any) -> None:
         """A block that lies in no argument at all may come from a table of pointers."""

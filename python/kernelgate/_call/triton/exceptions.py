@@ -9,7 +9,7 @@ from .wrapping import Method
 
 
 def launch_with_typed_floats(
-    interpreter: Any, own: Method, executor: Any, *args: Any, **kwargs: Any
+    interpreter: Any, original: Method, executor: Any, *args: Any, **kwargs: Any
 ) -> Any:
     """A float that is no constant is a scalar of f32, unless it is annotated as one of f64."""
 
@@ -22,13 +22,15 @@ def launch_with_typed_floats(
         return interpreter.tl.tensor(interpreter.TensorHandle(data, dtype), dtype)
 
     positional = [*map(typed, executor.arg_names, args), *args[len(executor.arg_names) :]]
-    return own(executor, *positional, **{name: typed(name, one) for name, one in kwargs.items()})
+    return original(
+        executor, *positional, **{name: typed(name, arg) for name, arg in kwargs.items()}
+    )
 
 
-def launch_with_plain_errors(own: Method, executor: Any, *args: Any, **kwargs: Any) -> Any:
+def launch_with_plain_errors(original: Method, executor: Any, *args: Any, **kwargs: Any) -> Any:
     """The interpreter wraps an exception once for each function that it passes."""
     try:
-        return own(executor, *args, **kwargs)
+        return original(executor, *args, **kwargs)
     except Exception as error:
         cause: BaseException = error
         while cause.__cause__ is not None:
@@ -38,7 +40,7 @@ def launch_with_plain_errors(own: Method, executor: Any, *args: Any, **kwargs: A
         raise cause from None
 
 
-def extreme(own: Method, reduction: Any, values: Any, **reducers: Method | None) -> Any:
+def extreme(original: Method, reduction: Any, values: Any, **reducers: Method | None) -> Any:
     """NumPy warns or raises where every value is NaN."""
 
     def index_of(data: Any, **options: Any) -> Any:
@@ -49,4 +51,4 @@ def extreme(own: Method, reduction: Any, values: Any, **reducers: Method | None)
     if find_index is not None:
         reducers["idx_reduce_op"] = index_of
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        return own(reduction, values, **reducers)
+        return original(reduction, values, **reducers)

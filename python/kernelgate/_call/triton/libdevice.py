@@ -41,14 +41,14 @@ class Libdevice:
 
     def _apply(self, formula: Method, *operands: Any) -> Any:
         interpreter = self._interpreter
-        tensors = [interpreter.interpreter_semantic.to_tensor(one) for one in operands]
-        like = max(tensors, key=lambda one: one.handle.data.size)
-        wide = formula(*(one.to(interpreter.tl.float64).handle.data for one in tensors))
+        tensors = [interpreter.interpreter_semantic.to_tensor(operand) for operand in operands]
+        like = max(tensors, key=lambda tensor: tensor.handle.data.size)
+        wide = formula(*(tensor.to(interpreter.tl.float64).handle.data for tensor in tensors))
         handle = interpreter.TensorHandle(wide, interpreter.tl.float64)
         shaped = like.to(interpreter.tl.float64).type
         return interpreter.tl.tensor(handle, shaped).to(tensors[0].dtype)
 
-    def launch(self, own: Method, executor: Any, *args: Any, **kwargs: Any) -> Any:
+    def launch(self, original: Method, executor: Any, *args: Any, **kwargs: Any) -> Any:
         """For a kernel whose module has imported them by name."""
         names = executor.fn.__globals__
         imported = {
@@ -60,6 +60,6 @@ class Libdevice:
         }
         names.update({name: self.functions[value.__name__] for name, value in imported.items()})
         try:
-            return own(executor, *args, **kwargs)
+            return original(executor, *args, **kwargs)
         finally:
             names.update(imported)

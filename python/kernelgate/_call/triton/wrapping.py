@@ -7,5 +7,7 @@ Method = Callable[..., Any]
 
 def wrapped(owner: type, name: str, wrapper: Method) -> Any:
     """A context in which `wrapper` is called in place of the method, which it gets first."""
-    own = getattr(owner, name)
-    return mock.patch.object(owner, name, lambda *args, **kwargs: wrapper(own, *args, **kwargs))
+    original = getattr(owner, name)
+    return mock.patch.object(
+        owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs)
+    )

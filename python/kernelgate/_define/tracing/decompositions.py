@@ -74,7 +74,7 @@ def _transposed_convolution(
     depth, filters, *kernel = weight.shape
     count = len(kernel)
     before, after = [], []
-    each = (_each(one, count) for one in (stride, padding, output_padding, dilation))
+    each = (_each(setting, count) for setting in (stride, padding, output_padding, dilation))
     for axis, size, step, pad, extra, gap in zip(range(-count, 0), kernel, *each, strict=True):
         spaced = functional.pad(input.movedim(axis, -1)[..., None], [0, step - 1])
         input = spaced.flatten(-2).movedim(-1, axis)
@@ -220,7 +220,8 @@ def _attention(
         raise Error("it draws random numbers; make them an input")
     if enable_gqa:
         key, value = (
-            one.repeat_interleave(query.shape[-3] // one.shape[-3], -3) for one in (key, value)
+            tensor.repeat_interleave(query.shape[-3] // tensor.shape[-3], -3)
+            for tensor in (key, value)
         )
     wide = torch.promote_types(query.dtype, torch.float32)
     scores = (

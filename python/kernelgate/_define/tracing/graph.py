@@ -184,10 +184,10 @@ class Node:
             copied = _copied_operands(node)
             operands = list(node.operands)
             if copied:
-                operands[_COPIED_OPERANDS[node.primitive]] = [changed[one] for one in copied]
+                operands[_COPIED_OPERANDS[node.primitive]] = [changed[source] for source in copied]
             is_same = tuple(operands) == node.operands
-            own = node if is_same else dataclasses.replace(node, operands=tuple(operands))
-            changed[node] = own if copied else change(node)
+            rebuilt = node if is_same else dataclasses.replace(node, operands=tuple(operands))
+            changed[node] = rebuilt if copied else change(node)
         return changed[self]
 
 
@@ -203,7 +203,7 @@ def in_order(
     ordered: dict[Node, None] = {}
     pending = list(reversed(roots))
     while pending:
-        waiting = [one for one in operands_of(pending[-1]) if one not in ordered]
+        waiting = [operand for operand in operands_of(pending[-1]) if operand not in ordered]
         if waiting:
             pending.extend(reversed(waiting))
         else:

@@ -99,9 +99,9 @@ def _flip(call: Call, x: Value, dims: Sequence[int]) -> Node:
 @lowers("repeat")
 def _repeat(call: Call, x: Value, repeats: Sequence[Size]) -> Node:
     sizes = (1,) * (len(repeats) - len(x.node.shape)) + x.node.shape
-    spaced = x.node.reshape([one for size in sizes for one in (1, size)])
+    spaced = x.node.reshape([extent for size in sizes for extent in (1, size)])
     pairs = zip(repeats, sizes, strict=True)
-    return spaced.expand([one for pair in pairs for one in pair]).reshape(call.shape)
+    return spaced.expand([extent for pair in pairs for extent in pair]).reshape(call.shape)
 
 
 def _joined(parts: Sequence[Node], axis: int) -> Node:
@@ -202,8 +202,10 @@ class _Indexing:
         for axis, index in given.items():
             x.builder.index_uses.append(IndexUse(index.node, x.shape[axis], overwrites))
             wrapped = index.node.apply("add", x.shape[axis], dtype="i64")
-            own = index.node.apply("less", 0, dtype="i64").where(wrapped, index.node)
-            flat = flat.apply("multiply", x.shape[axis], dtype="i64").apply("add", own, dtype="i64")
+            position = index.node.apply("less", 0, dtype="i64").where(wrapped, index.node)
+            flat = flat.apply("multiply", x.shape[axis], dtype="i64").apply(
+                "add", position, dtype="i64"
+            )
         others = self.rows.shape[:-1]
         self.indices = flat.flatten().expand((*others, math.prod(shape)))
         # The index's axes take the place of the indexed ones if those are adjacent, or come first.

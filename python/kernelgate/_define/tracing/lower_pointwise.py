@@ -97,14 +97,19 @@ def _kind_of(dtype: Any) -> int:
 
 def _common_type(values: tuple[Any, ...]) -> Any:
     """PyTorch's promotion: numbers, and tensors without axes, count only for their kind."""
-    tensors = [one for one in values if isinstance(one, Value)]
-    numbers = [one for one in values if not isinstance(one, Value | bool)]
+    tensors = [value for value in values if isinstance(value, Value)]
+    numbers = [value for value in values if not isinstance(value, Value | bool)]
     ranks = (
-        [one.dtype for one in tensors if one.node.shape],
-        [one.dtype for one in tensors if not one.node.shape],
-        [torch.int64 if isinstance(one, int | torch.SymInt) else torch.float32 for one in numbers],
+        [tensor.dtype for tensor in tensors if tensor.node.shape],
+        [tensor.dtype for tensor in tensors if not tensor.node.shape],
+        [
+            torch.int64 if isinstance(number, int | torch.SymInt) else torch.float32
+            for number in numbers
+        ],
     )
-    return max((functools.reduce(torch.promote_types, own) for own in ranks if own), key=_kind_of)
+    return max(
+        (functools.reduce(torch.promote_types, dtypes) for dtypes in ranks if dtypes), key=_kind_of
+    )
 
 
 def _compared(call: Call, values: tuple[Any, ...]) -> list[Node]:
@@ -181,7 +186,7 @@ def _is_reciprocal_of_a_maximum(node: Node) -> bool:
     if node.primitive != "divide" or node.operands[0].primitive != "constant":
         return False
     is_one = are_known_equal(node.operands[0].parameters, [1])
-    return is_one and any(one.primitive == "max" for one in node.operands[1].copies())
+    return is_one and any(copy.primitive == "max" for copy in node.operands[1].copies())
 
 
 @lowers("mul prims.mul")
@@ -236,7 +241,7 @@ def _log_add_exp(call: Call, a: Value, b: Value) -> Node:
 
 @lowers("logaddexp2")
 def _log_add_exp2(call: Call, a: Value, b: Value) -> Node:
-    natural = (call.operand(one) * math.log(2) for one in (a, b))
+    natural = (call.operand(term) * math.log(2) for term in (a, b))
     return call.stored(_log_of_sum(*natural) / math.log(2))
 
 
@@ -318,10 +323,10 @@ def _full(call: Call, *arguments: Any, **_: Any) -> Node:
 
 
 def _progression(call: Call, start: Any, step: Any) -> Node:
-    if any(isinstance(one, Value) for one in (start, step)):
+    if any(isinstance(bound, Value) for bound in (start, step)):
         raise Error("its size depends on the data")
     positions = call.builder.iota(call.shape)
-    if any(isinstance(one, float | torch.SymFloat) and one % 1 != 0 for one in (start, step)):
+    if any(isinstance(bound, float | torch.SymFloat) and bound % 1 != 0 for bound in (start, step)):
         return call.stored(positions * step + start)
     whole = positions.apply("multiply", step, dtype="i64").apply("add", start, dtype="i64")
     return converted(whole, torch.int64, call.dtype)

@@ -60,7 +60,7 @@ def _variance(
     deviation = x.node - mean
     freedom = torch.sym_max(_count(x.node, dim) - (1 if correction is None else correction), 0)
     variance = _reduced(deviation * deviation, "sum", dim) / freedom
-    return [call.stored(one.reshape(call.shape)) for one in (variance, mean)]
+    return [call.stored(moment.reshape(call.shape)) for moment in (variance, mean)]
 
 
 @lowers("any")
@@ -77,14 +77,14 @@ def _all(call: Call, x: Value, dim: Dims = None, keepdim: bool = False) -> Node:
 def _largest(call: Call, x: Value, dim: Dims = None, keepdim: bool = False) -> list[Node]:
     node = x.to(call.dtype)
     position = _reduced(node, "argmax", dim)
-    return [one.reshape(call.shape) for one in (_reduced(node, "max", dim), position)]
+    return [result.reshape(call.shape) for result in (_reduced(node, "max", dim), position)]
 
 
 @lowers("amin min prims.amin")
 def _smallest(call: Call, x: Value, dim: Dims = None, keepdim: bool = False) -> list[Node]:
     node = -x.to(call.dtype)
     position = _reduced(node, "argmax", dim)
-    return [one.reshape(call.shape) for one in (-_reduced(node, "max", dim), position)]
+    return [result.reshape(call.shape) for result in (-_reduced(node, "max", dim), position)]
 
 
 @lowers("argmax")
@@ -173,10 +173,10 @@ def _softmax_gradient(call: Call, dy: Value, y: Value, dim: int, dtype: Any) -> 
 def _is_from_fp8(node: Node) -> bool:
     """Perhaps with a scale, which a kernel applies after its product."""
     return all(
-        any(map(_is_from_fp8, one.operands))
-        if one.primitive in ("multiply", "divide", "store")
-        else is_held_in(one, FP8)
-        for one in node.origins()
+        any(map(_is_from_fp8, origin.operands))
+        if origin.primitive in ("multiply", "divide", "store")
+        else is_held_in(origin, FP8)
+        for origin in node.origins()
     )
 
 
@@ -184,6 +184,6 @@ def _is_from_fp8(node: Node) -> bool:
 def _matrix_product(call: Call, a: Value, b: Value, out_dtype: Any = None) -> Node:
     left, right = a.node, b.node
     if call.builder.storage in SIXTEEN_BITS and a.dtype.is_floating_point:
-        left, right = (stored(one, call.builder.storage) for one in (left, right))
+        left, right = (stored(side, call.builder.storage) for side in (left, right))
     dtype = FP8[0] if _is_from_fp8(left) and _is_from_fp8(right) else None
     return call.stored(left.then("matmul", call.shape, right, dtype=dtype))

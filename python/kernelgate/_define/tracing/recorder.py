@@ -107,7 +107,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         is_repeated = operator in self._within
         with self.within(operator, name.strip("_")):
             _require_fixed_result(operator, name, args)
-            if not any("Tensor" in str(one.type) for one in operator._schema.returns):
+            if not any("Tensor" in str(result.type) for result in operator._schema.returns):
                 if not operator._schema.is_mutable:
                     return operator(*args, **kwargs)
             elif name in LOWERINGS and not operator._schema.is_mutable:
@@ -142,7 +142,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
             )
             return result
         values, options = tree_map_only(
-            torch.Tensor, lambda one: Value(self.read(one), one.dtype), (args, kwargs)
+            torch.Tensor, lambda tensor: Value(self.read(tensor), tensor.dtype), (args, kwargs)
         )
         nodes = LOWERINGS[name](call, *values, **options)
         for tensor, node in zip(
@@ -152,9 +152,11 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         return result
 
     def _bind_view(self, tensor: Any, base: Any, step: Callable[[Node], Any]) -> None:
-        own = self._binding_of(base)
-        earlier = own.view or (lambda node: node)
-        self._bindings[id(tensor)] = _Binding(tensor, own.memory, lambda node: step(earlier(node)))
+        binding = self._binding_of(base)
+        earlier = binding.view or (lambda node: node)
+        self._bindings[id(tensor)] = _Binding(
+            tensor, binding.memory, lambda node: step(earlier(node))
+        )
         # A view that cannot be lowered is refused at its own line.
         self.read(tensor)
 
@@ -190,13 +192,13 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
 
     def _as_new(self, name: str, args: Any, kwargs: Any) -> Any:
         """The form of an operator that returns a new tensor, as if the reference had called it."""
-        own = self._within.pop()
+        finished = self._within.pop()
         step = self.builder.step
         try:
             with self:
                 return getattr(torch.ops.aten, name)(*args, **kwargs)
         finally:
-            self._within.append(own)
+            self._within.append(finished)
             self.builder.step = step
 
 
@@ -207,7 +209,7 @@ def _require_fixed_result(operator: Any, name: str, args: Any) -> None:
     if torch.Tag.data_dependent_output in operator.tags and not is_constant:
         raise Error("Python reads a tensor's value, so what follows depends on the data; use where")
     has_mask = name == "index" and any(
-        one is not None and one.dtype == torch.bool for one in args[1]
+        index is not None and index.dtype == torch.bool for index in args[1]
     )
     if has_mask or (torch.Tag.dynamic_output_shape in operator.tags and name != "index"):
         raise Error("its shape depends on the data; use where")

@@ -51,7 +51,7 @@ def holds_number(dtype: Any, value: float) -> bool:
 def is_held_in(node: Node, dtypes: tuple[str, ...]) -> bool:
     """Whether its values are known to have one of these types."""
     kinds = ("input", "table", "cast", "store")
-    return all(one.primitive in kinds and one.dtype in dtypes for one in node.origins())
+    return all(origin.primitive in kinds and origin.dtype in dtypes for origin in node.origins())
 
 
 def stored(node: Node, dtype: str) -> Node:

@@ -109,7 +109,9 @@ class _Run:
                 )
             outputs = {name: self.output(tensor) for name, tensor in returned.items()}
             changed = [
-                n for n, one in inputs.items() if self.recorder.read(one) is not self.leaves[n]
+                n
+                for n, tensor in inputs.items()
+                if self.recorder.read(tensor) is not self.leaves[n]
             ]
             outputs |= {f"{name}_out": self.output(inputs[name]) for name in changed}
             upstream = self.upstream_of(returned) if interface.backward else {}
@@ -122,7 +124,9 @@ class _Run:
         record, tables = self.write_down(outputs)
         fixed = self.shapes.replacements if self.shapes else {}
         specialised = [
-            name for one, name in self.names.items() if one in fixed and fixed[one].is_number
+            name
+            for symbol, name in self.names.items()
+            if symbol in fixed and fixed[symbol].is_number
         ]
         # In a trace at fixed sizes, a length that is swept looks like any other.
         are_lengths_known = self.shapes is not None or not interface.free_dimensions()
@@ -131,12 +135,12 @@ class _Run:
             for use in self.builder.index_uses
         ]
         variations = {
-            one.name: variation_of(one.name, one.example, uses) for one in interface.inputs
+            spec.name: variation_of(spec.name, spec.example, uses) for spec in interface.inputs
         }
         return Trace(record, tables, list(upstream), changed, specialised, variations)
 
     def upstream_of(self, returned: Mapping[str, Any]) -> dict[str, Any]:
-        differentiable = {name: one for name, one in returned.items() if one.requires_grad}
+        differentiable = {name: tensor for name, tensor in returned.items() if tensor.requires_grad}
         if not differentiable:
             raise Error("backward is asked for, but nothing that it returns has a gradient")
         for name, tensor in differentiable.items():
@@ -145,7 +149,10 @@ class _Run:
             self.builder.step = f"the gradient's reading of {name}"
             for origin in node.origins() if dtype in SIXTEEN_BITS else ():
                 self.recorder.substitutes[origin] = stored(origin, dtype)
-        return {n: self.input(f"d{n}", one.shape, one.dtype) for n, one in differentiable.items()}
+        return {
+            n: self.input(f"d{n}", tensor.shape, tensor.dtype)
+            for n, tensor in differentiable.items()
+        }
 
     def conditions(self) -> list[str]:
         found = [
@@ -176,7 +183,7 @@ class _Run:
                     "primitive": node.primitive,
                     "operands": [positions[operand] for operand in node.operands],
                     "dtype": node.dtype,
-                    "parameters": [postfix(one, self.names) for one in node.parameters],
+                    "parameters": [postfix(size, self.names) for size in node.parameters],
                     "name": tables[node][0] if node in tables else node.source,
                     "step": node.step,
                 }
@@ -206,7 +213,9 @@ def _table(tensor: Any) -> tuple[str, Any]:
 def _cause_of(error: Exception) -> str:
     if isinstance(error, Error):
         return str(error)
-    frames = [one for one in traceback.extract_tb(error.__traceback__) if is_users(one.filename)]
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if is_users(frame.filename)
+    ]
     place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     return f"it raised {type(error).__name__}{place}: {str(error).strip()[:400]}"
 

@@ -14,8 +14,8 @@ from .graph import IndexUse, Node, in_order
 
 def _inputs_behind(node: Node) -> set[str]:
     """Those that its value is computed from. An arg-max is in range whatever they hold."""
-    nodes = in_order([node], lambda one: () if one.primitive == "argmax" else one.operands)
-    return {one.source for one in nodes if one.primitive == "input"}
+    nodes = in_order([node], lambda step: () if step.primitive == "argmax" else step.operands)
+    return {step.source for step in nodes if step.primitive == "input"}
 
 
 def _inputs_copied_to(node: Node) -> set[str]:
@@ -45,7 +45,7 @@ def _of_an_index(example: Any, uses: Sequence[IndexUse], largest: int) -> dict[s
         "low": 0,
         "high": high,
         # Of two values that are written to one place, either may stay.
-        "distinct": min(_distinct_run(example), high) if any(one.overwrites for one in uses) else 0,
+        "distinct": min(_distinct_run(example), high) if any(use.overwrites for use in uses) else 0,
         # Segment ids.
         "sorted": bool((steps >= 0).all() and (steps == 0).any() and (steps > 0).any()),
     }
@@ -67,10 +67,12 @@ def variation_of(name: str, example: Any, uses: Sequence[IndexUse]) -> dict[str,
     """As a definition file has it. `uses` are all the indices in the graph."""
     if example is None or example.is_floating_point() or example.numel() == 0:
         return None
-    own = [use for use in uses if name in _inputs_behind(use.index)]
+    indexing = [use for use in uses if name in _inputs_behind(use.index)]
     values = torch.atleast_1d(example.cpu().long())
-    if not own:
+    if not indexing:
         return _of_other_integers(values)
-    if example.dtype == torch.bool or any(name not in _inputs_copied_to(use.index) for use in own):
+    if example.dtype == torch.bool or any(
+        name not in _inputs_copied_to(use.index) for use in indexing
+    ):
         return None  # An index that is computed from it could leave its range.
-    return _of_an_index(values, own, min(torch.iinfo(example.dtype).max, 2**40))
+    return _of_an_index(values, indexing, min(torch.iinfo(example.dtype).max, 2**40))
