@@ -76,7 +76,7 @@ reports::TimingResult time_on_hardware(const verify::CaseInputs& case_inputs,
   const std::size_t arithmetic_timer = timers.size();
   if (timing.flops > 0)
     timers.push_back(roofline.arithmetic_timer(compute_type(case_inputs.call().dtype())));
-  const std::size_t twin_timer = timers.size();
+  const std::size_t in_cache_timer = timers.size();
   std::optional<verify::StagedCall> cached;
   if (in_cache) {
     cached.emplace(*in_cache, backend, threads);
@@ -107,8 +107,8 @@ reports::TimingResult time_on_hardware(const verify::CaseInputs& case_inputs,
   timing.roofline_fraction = median_ratio(probe, timing.samples) * cost.traffic_bytes /
                              static_cast<double>(roofline.bytes_moved());
   if (in_cache) {
-    timing.in_cache_share = median_ratio(samples[twin_timer], timing.samples) * cost.traffic_bytes /
-                            in_cache->cost().traffic_bytes;
+    timing.in_cache_share = median_ratio(samples[in_cache_timer], timing.samples) *
+                            cost.traffic_bytes / in_cache->cost().traffic_bytes;
   }
   if (timing.flops == 0) return timing;
   const double of_compute = median_ratio(samples[arithmetic_timer], timing.samples) * timing.flops /

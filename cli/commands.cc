@@ -13,24 +13,8 @@ namespace {
 
 /// The commands that only read results and write others have nothing to keep.
 verify::OnInterrupt response_to_interrupt(const Request& request) {
-  const bool only_reads = !request.result_files.empty() || request.command == "history show";
+  const bool only_reads = !request.result_files.empty() || request.perform == history_show_command;
   return only_reads ? verify::OnInterrupt::exit : verify::OnInterrupt::ask_for_a_stop;
-}
-
-ExitStatus perform_command(const Invocation& call) {
-  const std::map<std::string, ExitStatus (*)(const Invocation&)> commands{
-      {"list", list_command},
-      {"verify", verify_command},
-      {"run", run_command},
-      {"check", check_command},
-      {"bench", bench_command},
-      {"selftest", selftest_command},
-      {"compare", compare_command},
-      {"report", report_command},
-      {"history add", history_add_command},
-      {"history show", history_show_command},
-  };
-  return commands.at(call.request.command)(call);
 }
 
 }  // namespace
@@ -57,7 +41,7 @@ ExitStatus run_command_line(std::span<const std::string> words, const Console& c
     if (!request) return kPassed;
     adopt_definitions(request->options, environment);
     const verify::InterruptionScope interruption(response_to_interrupt(*request));
-    return perform_command({*request, environment, console});
+    return request->perform({*request, environment, console});
   } catch (const verify::Interrupted&) {
     console.errors << "kernelgate: interrupted\n";
     return kInterrupted;

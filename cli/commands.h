@@ -1,6 +1,7 @@
 #pragma once
 
-#include "cli/request.h"
+#include <ostream>
+
 #include "engine/engine.h"
 
 namespace kernelgate::cli {
@@ -20,6 +21,31 @@ int run_program(int argc, char** argv, verify::Operators operators);
 /// Runs one command line, whose first word is the program, and reports any error on the console.
 ExitStatus run_command_line(std::span<const std::string> words, const Console& console,
                             engine::RunEnvironment environment);
+
+struct Invocation;
+using Perform = ExitStatus (*)(const Invocation&);
+
+/// A command line, split into its parts.
+struct Request {
+  Perform perform = nullptr;
+  engine::Options options;
+  /// The result files of `compare`, `report` and `history add`.
+  std::vector<std::string> result_files;
+  std::string out;
+  bool show_arguments = false;
+
+  struct History {
+    std::string file;
+    std::string commit;
+    std::string machine;
+    std::optional<std::int64_t> commit_time;
+    int last = 500;
+  } history;
+};
+
+/// `words` starts with the program's name. Prints the help or the version and returns nothing, if
+/// that is what they ask for. Throws Error for bad usage.
+std::optional<Request> parse_request(std::span<const std::string> words, std::ostream& out);
 
 struct Invocation {
   const Request& request;

@@ -6,17 +6,10 @@
 #include "reports/model/shards.h"
 
 namespace kernelgate::cli {
-namespace {
-
-std::string history_file(const Request& request) {
-  return request.history.file.empty() ? std::string(kHistoryFile) : request.history.file;
-}
-
-}  // namespace
 
 ExitStatus history_add_command(const Invocation& call) {
   const Request::History& given = call.request.history;
-  const std::string file = history_file(call.request);
+  const std::string& file = given.file;
   const reports::Results results = reports::read_merged(call.request.result_files);
   if (!results.complete) throw Error("these results are of an interrupted run, and were not added");
   const reports::Entry entry{
@@ -30,7 +23,7 @@ ExitStatus history_add_command(const Invocation& call) {
 
 ExitStatus history_show_command(const Invocation& call) {
   const Request& request = call.request;
-  const std::string file = history_file(request);
+  const std::string& file = request.history.file;
   const std::vector<reports::Trend> trends = engine::find_trends(
       file, request.history.last, request.history.machine, request.options, call.environment);
   if (trends.empty()) throw Error(file + " holds nothing that fits the request");

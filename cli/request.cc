@@ -1,7 +1,6 @@
-#include "cli/request.h"
-
 #include <CLI/CLI.hpp>
 
+#include "cli/commands.h"
 #include "engine/libraries.h"
 #include "engine/option_table.h"
 #include "kernelgate/error.h"
@@ -9,6 +8,8 @@
 
 namespace kernelgate::cli {
 namespace {
+
+using enum engine::Command;
 
 void add_option(CLI::App& command, const engine::OptionSpec& spec, engine::Options& options) {
   const std::string value_name(spec.member.form.value_name);
@@ -28,11 +29,13 @@ void add_option(CLI::App& command, const engine::OptionSpec& spec, engine::Optio
 }
 
 /// Adds a subcommand with its rows of the option table.
-CLI::App& add_command(CLI::App& parent, Request& request, engine::Command which,
+CLI::App& add_command(CLI::App& parent, Request& request, engine::Command which, Perform perform,
                       const std::string& name, const std::string& help) {
   CLI::App& command = *parent.add_subcommand(name, help);
-  command.preparse_callback(
-      [&request, which](std::size_t /*words*/) { request.options = default_options(which); });
+  command.preparse_callback([&request, which, perform](std::size_t /*words*/) {
+    request.perform = perform;
+    request.options = default_options(which);
+  });
   for (const engine::OptionSpec* spec : options_of(which)) {
     add_option(command, *spec, request.options);
   }
@@ -40,25 +43,28 @@ CLI::App& add_command(CLI::App& parent, Request& request, engine::Command which,
 }
 
 void add_kernel_commands(CLI::App& app, Request& request) {
-  add_command(app, request, engine::kList, "list", "Show operators, types and backends")
+  add_command(app, request, kList, list_command, "list", "Show operators, types and backends")
       .add_flag("--arguments", request.show_arguments, "Show each operator's arguments");
-  add_command(app, request, engine::kVerify, "verify", "Check kernels against the references");
-  CLI::App& run = add_command(app, request, engine::kRun, "run",
+  add_command(app, request, kVerify, verify_command, "verify",
+              "Check kernels against the references");
+  CLI::App& run = add_command(app, request, kRun, run_command, "run",
                               "Make one call, and save the case with its outputs");
   run.add_option("CASEFILE", request.options.case_files, "The operator, inputs and attributes")
       ->required()
       ->expected(1);
   run.add_option("--out", request.out, "The case file to write")->type_name("FILE")->required();
-  add_command(app, request, engine::kCheck, "check", "Judge the outputs stored in case files")
+  add_command(app, request, kCheck, check_command, "check",
+              "Judge the outputs stored in case files")
       .add_option("CASEFILE", request.options.case_files, "Inputs and outputs, made anywhere")
       ->required();
-  add_command(app, request, engine::kBench, "bench", "Time kernels against the roofline and peers");
-  add_command(app, request, engine::kSelftest, "selftest",
+  add_command(app, request, kBench, bench_command, "bench",
+              "Time kernels against the roofline and peers");
+  add_command(app, request, kSelftest, selftest_command, "selftest",
               "Try the gate on planted faults and sound kernels");
 }
 
 void add_compare(CLI::App& app, Request& request) {
-  CLI::App& compare = add_command(app, request, engine::kCompare, "compare",
+  CLI::App& compare = add_command(app, request, kCompare, compare_command, "compare",
                                   "Find regressions from BASE to HEAD, and time libraries");
   compare.add_option("FILES", request.result_files, "Two plug-in libraries, or two result files")
       ->type_name("BASE HEAD")
@@ -81,7 +87,7 @@ void add_compare(CLI::App& app, Request& request) {
 
 void add_result_commands(CLI::App& app, Request& request) {
   Request::History& given = request.history;
-  CLI::App& report = add_command(app, request, engine::kReport, "report",
+  CLI::App& report = add_command(app, request, kReport, report_command, "report",
                                  "Merge result files, and write every report");
   report.add_option("RESULT", request.result_files, "Whole runs, or all the shards of one")
       ->required();
@@ -90,7 +96,12 @@ void add_result_commands(CLI::App& app, Request& request) {
 
   CLI::App& history = *app.add_subcommand("history", "Keep results over commits, and find steps");
   history.require_subcommand(1);
-  CLI::App& add = *history.add_subcommand("add", "Add the results of one commit");
+  static constexpr std::string_view kHistoryFile = "kernelgate-history.db";
+  history.callback([&given] {
+    if (given.file.empty()) given.file = kHistoryFile;
+  });
+  CLI::App& add = add_command(history, request, {}, history_add_command, "add",
+                              "Add the results of one commit");
   add.add_option("RESULT", request.result_files, "Whole runs, or all the shards of one")
       ->required();
   add.add_option("--commit", given.commit, "Its name; by default the commit of kernelgate itself");
@@ -99,7 +110,7 @@ void add_result_commands(CLI::App& app, Request& request) {
       ->check(CLI::Range(std::int64_t{0}, std::int64_t{99'999'999'999}));
   add.add_option("--machine", given.machine, "Its name; by default its CPU, threads and GPU");
 
-  CLI::App& show = add_command(history, request, engine::kHistoryShow, "show",
+  CLI::App& show = add_command(history, request, kHistoryShow, history_show_command, "show",
                                "Show trends, and the commits where they step");
   show.add_option("--machine", given.machine, "Just the machines with this in their name");
   for (CLI::App* command : {&report, &show}) {
@@ -133,12 +144,7 @@ std::optional<Request> parse_request(std::span<const std::string> words, std::os
   } catch (const CLI::ParseError& error) {
     throw Error(std::string(error.what()) + " (--help lists the options)");
   }
-  if (app.get_subcommands().empty()) throw Error("name a command\n\n" + app.help());
-  request.command = app.get_subcommands().front()->get_name();
-  for (const CLI::App* inner : app.get_subcommands().front()->get_subcommands()) {
-    request.command += " " + inner->get_name();
-  }
-
+  if (request.perform == nullptr) throw Error("name a command\n\n" + app.help());
   return request;
 }
 

@@ -12,10 +12,22 @@ namespace {
 using Words = std::vector<std::string>;
 
 template <class Value>
+std::string word_of(const Value& value) {
+  if constexpr (std::is_enum_v<Value>) {
+    return std::string(name_of(value));
+  } else if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>) {
+    return fmt::format("{}", value);
+  } else {
+    return to_string(value);
+  }
+}
+
+/// How to read one value from a word, and how to spell it again.
+template <class Value>
 struct Syntax {
   ValueForm form;
   std::function<std::optional<Value>(std::string_view)> parse;
-  std::function<std::string(const Value&)> spell;
+  std::string (*spell)(const Value&) = word_of<Value>;
 };
 
 /// The member may be a Value, an optional one or a vector of them.
@@ -70,77 +82,67 @@ std::optional<std::int64_t> parse_size(std::string_view text) {
   return std::nullopt;
 }
 
-template <class Number>
-std::optional<Number> parse_between(std::string_view text, Number least, Number most) {
-  const std::optional<Number> number = parse_number<Number>(text);
-  return number >= least && number <= most ? number : std::nullopt;
+std::string parse_text(std::string_view word) {
+  return std::string(word);
 }
 
-template <class Enum>
-Enum parse_choice(std::string_view what, std::string_view text, const std::vector<Enum>& choices) {
-  return find_named(choices, what, text, [](Enum choice) { return name_of(choice); });
+std::optional<int> parse_count(std::string_view word) {
+  const std::optional<int> count = parse_number<int>(word);
+  return count >= 1 && count <= 1024 ? count : std::nullopt;
 }
 
-constexpr auto kAsText = [](std::string_view word) { return std::string(word); };
-constexpr auto kAsNumber = [](auto number) { return fmt::format("{}", number); };
-constexpr auto kAsName = [](auto value) { return std::string(name_of(value)); };
-constexpr auto kAsString = [](const auto& value) { return to_string(value); };
-
-Syntax<std::string> text_of(std::string_view value_name) {
-  return {{value_name, "str"}, kAsText, kAsText};
+std::optional<double> parse_seconds(std::string_view word) {
+  const std::optional<double> seconds = parse_number<double>(word);
+  return seconds > 0 ? seconds : std::nullopt;
 }
 
-Syntax<std::string> path_of(std::string_view value_name) {
-  return {{value_name, "Path"}, kAsText, kAsText};
+std::optional<double> parse_percent(std::string_view word) {
+  const double percent = parse_number<double>(trimmed(word, " %")).value_or(0);
+  return percent >= 0.5 && percent <= 1000 ? std::optional(percent / 100) : std::nullopt;
 }
 
-const Syntax<std::string> kNames{{"LIST", "str", {}, true}, kAsText, kAsText};
-const Syntax<DType> kTypes{{"LIST", "object", {}, true}, parse_dtype, kAsName};
-const Syntax<Shape> kShape{{"SHAPE", "int | Iterable[int]"}, parse_shape, kAsString};
-const Syntax<bool> kSwitch{
-    {"", "bool"}, [](std::string_view word) { return same_name(word, "true"); }, kAsNumber};
-const Syntax<std::uint64_t> kSeed{
-    {"N", "int", "a whole number from 0 to 2^64 - 1"}, parse_number<std::uint64_t>, kAsNumber};
-const Syntax<int> kCount{{"N", "int", "a whole number from 1 to 1024"},
-                         [](std::string_view word) { return parse_between(word, 1, 1024); },
-                         kAsNumber};
-const Syntax<double> kSeconds{{"SECONDS", "float", "a number of seconds above 0, or inf"},
-                              [](std::string_view word) {
-                                const std::optional<double> seconds = parse_number<double>(word);
-                                return seconds > 0 ? seconds : std::nullopt;
-                              },
-                              shortest};
-const Syntax<double> kPercent{{"PERCENT", "float", "a percentage from 0.5 to 1000"},
-                              [](std::string_view word) {
-                                const std::optional<double> percent =
-                                    parse_between(trimmed(word, " %"), 0.5, 1000.0);
-                                return percent ? std::optional(*percent / 100) : std::nullopt;
-                              },
-                              [](double fraction) { return fmt::format("{:g}", 100 * fraction); }};
+verify::Profile parse_profile(std::string_view word) {
+  using enum verify::Profile;
+  return find_named(std::array{smoke, quick, full, huge}, "profile", word,
+                    word_of<verify::Profile>);
+}
+
+verify::Level parse_level(std::string_view word) {
+  using enum verify::Level;
+  return find_named(std::array{strict, standard}, "level", word, word_of<verify::Level>);
+}
+
+InputFile parse_input(std::string_view word) {
+  const auto [name, source] = split_assignment(word, "--input NAME=FILE[:TENSOR]");
+  return {name, source};
+}
+
+Syntax<std::string> text_of(std::string_view value_name, std::string_view python_type = "Path") {
+  return {{value_name, python_type}, parse_text};
+}
+
+const Syntax<std::string> kNames{{"LIST", "str", {}, true}, parse_text};
+const Syntax<DType> kTypes{{"LIST", "object", {}, true}, parse_dtype};
+const Syntax<Shape> kShape{{"SHAPE", "int | Iterable[int]"}, parse_shape};
+const Syntax<bool> kSwitch{{"", "bool"}, [](auto word) { return same_name(word, "true"); }};
+const Syntax<std::uint64_t> kSeed{{"N", "int", "a whole number from 0 to 2^64 - 1"},
+                                  parse_number<std::uint64_t>};
+const Syntax<int> kCount{{"N", "int", "a whole number from 1 to 1024"}, parse_count};
+const Syntax<double> kSeconds{{"SECONDS", "float", "a number of seconds above 0"}, parse_seconds};
+const Syntax<double> kPercent{
+    {"PERCENT", "float", "a percentage from 0.5 to 1000"},
+    parse_percent,
+    [](const double& fraction) { return fmt::format("{:g}", 100 * fraction); }};
 const std::string kShardRule =
-    "I/N, with I from 1 to N and N up to " + std::to_string(reports::kMostShards);
-const Syntax<reports::Shard> kShard{{"I/N", "str", kShardRule}, reports::parse_shard, kAsString};
+    fmt::format("I/N, with I from 1 to N and N up to {}", reports::kMostShards);
+const Syntax<reports::Shard> kShard{{"I/N", "str", kShardRule}, reports::parse_shard};
 const Syntax<verify::Profile> kProfile{{"PROFILE", "Literal['smoke', 'quick', 'full', 'huge']"},
-                                       [](std::string_view word) {
-                                         using enum verify::Profile;
-                                         return parse_choice("profile", word,
-                                                             std::vector{smoke, quick, full, huge});
-                                       },
-                                       kAsName};
-const Syntax<verify::Level> kLevel{
-    {"LEVEL", "Literal['strict', 'standard']"},
-    [](std::string_view word) {
-      return parse_choice("level", word,
-                          std::vector{verify::Level::strict, verify::Level::standard});
-    },
-    kAsName};
+                                       parse_profile};
+const Syntax<verify::Level> kLevel{{"LEVEL", "Literal['strict', 'standard']"}, parse_level};
 const Syntax<InputFile> kInput{
-    {"NAME=FILE[:TENSOR]", "str"},
-    [](std::string_view word) {
-      const auto [name, source] = split_assignment(word, "--input NAME=FILE[:TENSOR]");
-      return InputFile{name, source};
-    },
-    [](const InputFile& input) { return input.name + "=" + input.source; }};
+    {"NAME=FILE[:TENSOR]", "str"}, parse_input, [](const InputFile& input) {
+      return input.name + "=" + input.source;
+    }};
 
 bool read_attribute(Options& options, std::string_view word) {
   const auto [name, value] = split_assignment(word, "--attr NAME=VALUE");
@@ -167,15 +169,16 @@ Words attribute_words(const Options& options) {
   return words;
 }
 
-const OptionMember kAttributes{{"NAME=VALUE", "str"}, true, false, read_attribute, attribute_words};
-const OptionMember kXpu{{"NAME=VALUE,...", "str", "NAME=VALUE", true},
-                        true,
-                        true,
-                        read_xpu_option,
-                        [](const Options& options) { return Words{xpu::to_string(options.xpu)}; }};
+Words xpu_words(const Options& options) {
+  return {xpu::to_string(options.xpu)};
+}
 
+const OptionMember kAttributes{{"NAME=VALUE", "str"}, true, false, read_attribute, attribute_words};
+const OptionMember kXpu{
+    {"NAME=VALUE,...", "str", "NAME=VALUE", true}, true, true, read_xpu_option, xpu_words};
+
+// Groups of commands that share options.
 constexpr std::uint32_t kFunctions = kPythonVerify | kPythonBench | kPythonCompare;
-/// The commands that generate cases, and those that choose among the program's backends.
 constexpr std::uint32_t kSweeps = kVerify | kBench | kCompare | kAudit | kPeers;
 constexpr std::uint32_t kBackends = kList | kVerify | kRun | kBench | kAudit | kPeers;
 constexpr std::uint32_t kFilters = kSweeps | kList | kCheck | kHistoryShow;
@@ -183,16 +186,17 @@ constexpr std::uint32_t kEverySweep = kSweeps | kFunctions | kKernelBench;
 constexpr std::uint32_t kEveryVerify = kVerify | kPythonVerify | kAudit | kKernelBench;
 constexpr std::uint32_t kWorkers = kVerify | kRun | kBench | kCompare;
 
+/// Each row has the name, the commands that take it, the member that it sets, and its help.
 const std::vector<OptionSpec> kOptionTable{
     {"files", kVerify | kPythonVerify | kAudit | kReplay,
-     member(&Options::case_files, path_of("CASEFILE")), "Use these files' inputs, not the sweep",
+     member(&Options::case_files, text_of("CASEFILE")), "Use these files' inputs, not the sweep",
      true},
     {"op", kFilters | kSelftest, member(&Options::operators, kNames), "Operators; by default all"},
     {"dtype", kFilters | kFunctions, member(&Options::dtypes, kTypes), "Types, such as f32,bf16"},
     {"shape", kSweeps | kFunctions, member(&Options::shapes, kShape), "A shape, such as 4096x1024"},
     {"profile", kEverySweep | kPytest, member(&Options::profile, kProfile),
      "The sweep's size: smoke, quick, full or huge; by default quick, or full for bench"},
-    {"case", kEverySweep | kHistoryShow | kReplay, member(&Options::case_ids, text_of("ID")),
+    {"case", kEverySweep | kHistoryShow | kReplay, member(&Options::case_ids, text_of("ID", "str")),
      "Just the case with this id; a history shows it commit by commit"},
     {"seed", kEverySweep | kSelftest | kPytest | kReplay, member(&Options::seed, kSeed),
      "Seed of the generated inputs, and of the order of work on cuda-sim and xpu; by default 0"},
@@ -200,9 +204,9 @@ const std::vector<OptionSpec> kOptionTable{
      "A tensor from a .npy or safetensors file"},
     {"attr", kVerify | kAudit, kAttributes, "An attribute for every case"},
     {"operator", kWorkers | kList | kCheck | kSelftest | kHistoryShow | kReplay,
-     member(&Options::definitions, path_of("FILE")),
+     member(&Options::definitions, text_of("FILE")),
      "An operator's definition, saved from Python; then the default for --op"},
-    {"plugin", kBackends | kReplay, member(&Options::plugins, path_of("LIBRARY")),
+    {"plugin", kBackends | kReplay, member(&Options::plugins, text_of("LIBRARY")),
      "A shared library of kernels; then the default is its backend alone"},
     {"backend", kBackends | kHistoryShow | kReplay, member(&Options::backends, kNames),
      "Backends; by default all, or cpu for bench and run. run takes one, or reference"},
@@ -221,7 +225,7 @@ const std::vector<OptionSpec> kOptionTable{
      "Worker processes; by default one for each core, up to 8"},
     {"xpu", kBackends | kReplay, kXpu,
      "The emulated device: " + listed(xpu::kOptionSpecs, &xpu::OptionSpec::name)},
-    {"simd", kBackends | kReplay, member(&Options::simd, text_of("TARGET")),
+    {"simd", kBackends | kReplay, member(&Options::simd, text_of("TARGET", "str")),
      "The cpu backend's target: avx512, avx2, neon or portable"},
     {"threads", kBackends | kCompare | kPythonBench | kReplay, member(&Options::threads, kCount),
      "Threads for a kernel; by default all cores"},
@@ -233,13 +237,13 @@ const std::vector<OptionSpec> kOptionTable{
      "Just this part of the cases, counted from 1; report merges the parts"},
     {"budget", kEveryVerify | kPytest, member(&Options::budget, kSeconds),
      "Run the most varied cases that fit in this time; by default all"},
-    {"baseline", kEveryVerify | kPytest, member(&Options::baseline, path_of("FILE")),
+    {"baseline", kEveryVerify | kPytest, member(&Options::baseline, text_of("FILE")),
      "Fail only where this result file does not"},
-    {"failures", kEveryVerify, member(&Options::failures_folder, path_of("FOLDER")),
+    {"failures", kEveryVerify, member(&Options::failures_folder, text_of("FOLDER")),
      "Save failing cases here; by default kernelgate-failures"},
-    {"json", kSweeps | kCheck | kKernelBench, member(&Options::result_file, path_of("FILE")),
+    {"json", kSweeps | kCheck | kKernelBench, member(&Options::result_file, text_of("FILE")),
      "Write the results to this file"},
-    {"benchmark_out", kBench, member(&Options::google_benchmark_file, path_of("FILE")),
+    {"benchmark_out", kBench, member(&Options::google_benchmark_file, text_of("FILE")),
      "Also write Google Benchmark's JSON"},
     // No user gives this one. It is a row so that it reaches the workers.
     {"with_selftests", 0, member(&Options::with_selftests, kSwitch), ""},

@@ -15,7 +15,7 @@ class CallableBackend final : public verify::FrameworkBackend {
   /// Its kernels run in `environment`, which is the one that their users will have.
   CallableBackend(const Traits& traits, const Registry& registry, const std::fenv_t& environment);
 
-  /// `kernel` is a kernelgate._call.kernel.Kernel.
+  /// `kernel` is a kernelgate._call.bound_call.AnyKernel.
   void add_callable(const Schema& schema, DType dtype, const nb::object& kernel);
 
   void run_staged(const verify::FrameworkCall& staged, std::any& kept) const override;
@@ -28,7 +28,7 @@ class CallableBackend final : public verify::FrameworkBackend {
   void rethrow_interruption() const;
 
  private:
-  /// Gives a kernelgate._call.kernel.BoundCall.
+  /// Gives a kernelgate._call.bound_call.BoundCall.
   nb::object bind(const Call& call, const verify::Views& views, nb::handle kept) const;
   /// Runs Python's code in its users' environment, and turns an exception into a verdict.
   void as_user(const std::function<void()>& work) const;

@@ -7,9 +7,9 @@ from typing import Any
 from .. import _core
 from .._core import Error
 from .._define.interface import Interface, parameters_of
+from .bound_call import BoundCall
 from .conventions import our_name
 from .frameworks import Finish, Framework
-from .kernel import BoundCall
 from .staging import Staged
 from .verdicts import ResultError
 

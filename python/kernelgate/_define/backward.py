@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from torch.nn import functional
 
+from .._call.bound_call import results_by_name
 from .._call.kernel import Kernel
 from .._call.torch.autograd import gradients_of
 from .._call.verdicts import ResultError
@@ -118,7 +119,7 @@ def definition_of(op: str) -> Definition:
 
 
 def _by_name(kernel: Kernel, returned: object) -> dict[str, Any]:
-    results = dict(kernel.name_results(returned))
+    results = dict(results_by_name(kernel.op, returned))
     if results.get(kernel.op.outputs[0].name) is None:
         raise ResultError(f"backward needs the function to return {kernel.op.outputs[0].name}")
     return results

@@ -23,7 +23,7 @@ Allow = Literal["tf32", "fast_math", "fp8_accumulate"]
 
 class DefineOptions(TypedDict, total=False):
     # Each is a text of dimensions, an Input, or an example tensor.
-    inputs: Sequence[str | Input | Any] | Mapping[str, str | Input | Any]
+    inputs: Sequence[str | Input | Any] | Mapping[str, str | Input | Any] | None
     dims: Mapping[str, int | Sequence[int] | Callable[[int], object]] | None
     attributes: Mapping[str, object] | None
     backward: bool | Sequence[str] | None

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from .. import _core
+from .._call.bound_call import AnyKernel
 from .._call.frameworks import named
-from .._call.kernel import AnyKernel
 from .._call.verdicts import exits_as_exceptions
 from .results import Results
 

@@ -1,30 +1,24 @@
 """The keywords of `verify`, `bench` and `compare`, and the engine's options that they set."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal
 
 from .. import _core
 from .._call.arguments import attribute_text, dtype_text
 from .._core import Command
-from .._define.definition import Allow, Definition
+from .._define.definition import DefineOptions, Definition
 from .options import each, make_options, names_of
 
 
-class FunctionKeywords(TypedDict, total=False):
+class FunctionKeywords(DefineOptions, total=False):
     """The keywords that are about a Python function. The rest come from the engine's table."""
 
     framework: Literal["numpy", "torch", "paddle", "jax"] | None
     device: str | None
     in_place: bool
-    name: str | None
     isolate: bool | None
-    # In place of `op`: a reference, and the options of `define`.
+    # In place of `op`. The options of `define` go with it.
     reference: Callable[..., object] | None
-    inputs: Sequence[Any] | Mapping[str, Any] | None
-    dims: Mapping[str, int | Sequence[int] | Callable[[int], object]] | None
-    attributes: Mapping[str, object] | None
-    backward: bool | Sequence[str] | None
-    allow: Allow | Sequence[Allow] | None
 
 
 class VerifyKeywords(FunctionKeywords, total=False):

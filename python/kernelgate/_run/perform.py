@@ -12,11 +12,12 @@ from .. import _core
 from .._core import Command
 from .._define.definition import Definition
 from .engine import run
+from .kernels import framework_for, functions_for
 from .keywords import engine_options
 from .options import names_of, set_options, words_of
 from .replay import replay_speller
 from .results import Results
-from .subjects import framework_for, functions_for, is_module, name_of, operator_of
+from .subjects import is_module, name_of, operator_of
 
 # The keywords that say how a function is called. Replays and workers need them.
 _OF_THE_CALL = ("device", "in_place", "backward", "isolate")

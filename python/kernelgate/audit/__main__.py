@@ -3,8 +3,8 @@ import importlib
 import os
 import sys
 
+from .._call.bound_call import AnyKernel
 from .._call.frameworks import named
-from .._call.kernel import AnyKernel
 from .._core import Command, Error, Options, Task
 from .._define.definition import kernel_for
 from .._run.engine import Functions, run

@@ -144,9 +144,9 @@ function drawRateLines(section, op, timings) {
 function drawThroughput(section, timings) {
   const FEWEST_FOR_A_LINE = 3;
   for (const op of distinct(timings, "op")) {
-    const ofOperator = timings.filter((timing) => timing.op === op).sort((a, b) => a.bytes - b.bytes);
-    const draw = distinct(ofOperator, "bytes").length < FEWEST_FOR_A_LINE ? drawRateBars : drawRateLines;
-    draw(section, op, ofOperator);
+    const ofOp = timings.filter((timing) => timing.op === op).sort((a, b) => a.bytes - b.bytes);
+    const draw = distinct(ofOp, "bytes").length < FEWEST_FOR_A_LINE ? drawRateBars : drawRateLines;
+    draw(section, op, ofOp);
   }
 }
 
@@ -231,7 +231,9 @@ function listFailures() {
   const more = document.getElementById("more-failures");
   const { items, left_out: leftOut } = data.failures;
   for (const failure of items)
-    failure.text = [failure.id, failure.backend, failure.verdict, failure.details].join(" ").toLowerCase();
+    failure.text = [failure.id, failure.backend, failure.verdict, failure.details]
+      .join(" ")
+      .toLowerCase();
   let found = [];
   const showMore = () => {
     for (const failure of found.slice(list.children.length, list.children.length + AT_A_TIME)) {
