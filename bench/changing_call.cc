@@ -14,7 +14,7 @@ Tensor elements_at(const Tensor& tensor, std::int64_t first, std::int64_t count)
           tensor.device()};
 }
 
-/// Half of a value is within almost any range that the value is.
+/// Halving keeps a value inside almost any range that an input must lie in.
 void write_halves(const Tensor& from, const Tensor& to) {
   for (std::int64_t index = 0; index < from.elements(); ++index) {
     reference::write(to, index, reference::read<double>(from, index) / 2);

@@ -7,11 +7,11 @@
 
 namespace kernelgate::bench {
 
-/// Keeps a user's kernel from timing well by skipping work on buffers that it has seen. The inputs
+/// Catches a kernel that looks fast because it skips work on buffers that it has seen. The inputs
 /// change before the timing and during it, and the outputs must have followed when it ends.
 class ChangingCall {
  public:
-  /// Runs `call` once on other contents, and then gives it the case's. It must outlive this.
+  /// Runs `call` once on other data, and then restores the case's. `call` must outlive this.
   ChangingCall(verify::CaseInputs case_inputs, verify::StagedCall& call, const Backend& backend);
 
   /// A timer that changes the call a little first. It may not outlive this object.

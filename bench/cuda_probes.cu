@@ -29,7 +29,7 @@ struct MoveWords {
                   [&](int lane) { return kProbe == Probe::update ? ~pack[lane] : pack[lane]; });
           }
         });
-    // The chance of this store keeps the loads alive.
+    // This store might happen, so the compiler cannot drop the loads.
     if (seen == 1) to.write(0, seen);
   }
 };

@@ -11,7 +11,7 @@ namespace kernelgate::bench {
 namespace {
 
 constexpr double kSecondsPerPair = 3;
-/// With fewer, the interval reaches out to the outliers.
+/// With fewer blocks, the confidence interval reaches out to the outliers.
 constexpr std::size_t kFewestBlocksToGiveUp = 40;
 constexpr double kSecondsPerBatch = 0.05;
 

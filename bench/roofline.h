@@ -13,7 +13,7 @@ class Roofline {
   Roofline(const std::shared_ptr<const Backend>& backend, verify::Probe probe,
            std::int64_t working_set, int threads);
 
-  /// One for each way to move the bytes. The fastest is the roofline.
+  /// Gives a timer for each way to move the bytes. The fastest is the roofline.
   std::vector<Timer> timers();
   /// The bytes that one call of a timer reads and writes.
   std::int64_t bytes_moved() const;

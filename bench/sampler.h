@@ -19,7 +19,7 @@ enum class Order : std::uint8_t {
   drawn
 };
 
-/// The one sampler. Each iteration of one Google Benchmark calls every contender once, in rotating
+/// Each iteration of one Google Benchmark calls every contender once, in rotating
 /// order, so that sample i of each saw the same machine. It stops after about `seconds`.
 std::vector<Samples> sample_interleaved(const std::string& name, std::span<const Timer> contenders,
                                         double seconds, Order order = Order::rotating);

@@ -156,7 +156,7 @@ std::vector<verify::Case> select_timed_cases(const verify::Operators& operators,
       }
     }
   }
-  // Fixed dimensions make the usual shapes one.
+  // With fixed dimensions, the usual shapes all give the same case.
   verify::remove_repeats(cases);
   return cases;
 }

@@ -11,7 +11,7 @@
 namespace kernelgate::cli {
 namespace {
 
-/// The commands that only read results and write others have nothing to keep.
+/// Commands that only read stored results have no partial results to keep, so they exit at once.
 verify::OnInterrupt response_to_interrupt(const Request& request) {
   const bool only_reads = !request.result_files.empty() || request.perform == history_show_command;
   return only_reads ? verify::OnInterrupt::exit : verify::OnInterrupt::ask_for_a_stop;

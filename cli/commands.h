@@ -15,7 +15,7 @@ struct Console {
   std::ostream* terminal = nullptr;
 };
 
-/// All of the program, as a command or as a worker, with these operators.
+/// Runs the whole program, as a command or as a worker, with these operators.
 int run_program(int argc, char** argv, verify::Operators operators);
 
 /// Runs one command line, whose first word is the program, and reports any error on the console.

@@ -14,7 +14,7 @@ std::string marked(const Spec& spec) {
   return std::string(spec.name) + kMarks.at(static_cast<std::size_t>(spec.presence));
 }
 
-/// The types and shapes in an ordinary case, which a plug-in's author has no other page for.
+/// Shows the types and shapes of an ordinary case, which the author of a plug-in needs.
 void print_tensors(std::ostream& out, const verify::Operator& op) {
   const verify::Case example =
       sweep(op, op.schema->dtypes.front(), {verify::Profile::smoke}).cases.back();

@@ -63,7 +63,7 @@ void fail_absent_outputs(Session& session,
         continue;
       }
       const verify::Case description = verify::parse_case(session.operators(), result.subject.id);
-      // The calls of a test are of several forms.
+      // A multi-call test mixes calls of several forms, so it belongs to none.
       if (multi_call_test_of(description) == nullptr)
         by_form[form_of_call(description)].push_back(&result);
     }

@@ -85,7 +85,7 @@ std::map<Fidelity, Group> plan_timing(Session& session) {
   for (auto& [fidelity, group] : groups) {
     group.cases = session.timed_cases(group.subjects, fidelity);
     for (const verify::BackendUnderTest& subject : group.subjects) {
-      // Each backend's, and the roofline's.
+      // Each backend has a copy of the tensors, and so does the roofline.
       const std::size_t copies = with_peers(session, subject).size() + 1;
       for (const verify::Case& description : group.cases) {
         verify::require_memory(cost_of(description), copies, description.stem());

@@ -44,7 +44,7 @@ class KernelPair {
     std::erase_if(cases, [this](const verify::Case& description) {
       return !any_supports(pair_, description.schema(), description.dtype);
     });
-    // All the shards together keep to the risk.
+    // The risk of a false verdict is divided among the cases of all the shards.
     risk_ = reports::kRisk / static_cast<double>(cases.size());
     for (const verify::Case& description : cases) {
       verify::require_memory(cost_of(description), pair_.size(), description.stem());
@@ -59,7 +59,7 @@ class KernelPair {
   }
 
  private:
-  /// Run 0 is a quick look. In run 1, HEAD is the first to be called, and so to get its memory.
+  /// Run 0 is a quick look. In run 1, HEAD is called first, and so allocates its memory first.
   Reply ask(const JobCase& on, int run, const Dispatcher::Submit& submit) const {
     const double width = session_.options().effect / (run == 0 ? 1 : 2);
     Job job{Task::time_pair, on, names_of(pair_), {}, {width, risk_}};

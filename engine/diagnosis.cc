@@ -18,7 +18,7 @@ namespace {
 using reports::AccuracyResult;
 using reports::Verdict;
 
-/// Of a time budget, and beyond it.
+/// Shrinking may add this fraction of the budget.
 constexpr double kShareForShrinking = 0.25;
 
 constexpr std::string_view kEarlierCallsMatter =
@@ -40,7 +40,7 @@ void shrink_example(const Session& session, const verify::BackendUnderTest& test
   });
 }
 
-/// A smaller case may show only the known fault, and nothing would tell that from the new one.
+/// Such a failure is not shrunk, because a smaller case might show only the known fault.
 bool resembles_known(const AccuracyResult& example, const reports::Results& baseline,
                      const reports::Results& results) {
   const auto is_like = [&example](const AccuracyResult& result) {
@@ -54,7 +54,7 @@ bool resembles_known(const AccuracyResult& example, const reports::Results& base
          });
 }
 
-/// Whether its replay shows the failure. Without workers there is no telling.
+/// Whether the case fails in a fresh worker too. Without workers, it is assumed to.
 bool fails_alone(Session& session, const verify::BackendUnderTest& tested,
                  const AccuracyResult& example) {
   if (session.dispatcher().is_in_process()) return true;
@@ -68,7 +68,7 @@ void add_line(AccuracyResult& example, std::string_view line) {
   message.append(message.empty() ? "" : "\n").append(line);
 }
 
-/// Without workers, a case that passed its first call and failed a later one is the only sign.
+/// Without workers, only a multi-call test that fails late can show that earlier calls matter.
 void hint_at_earlier_calls(AccuracyResult& example, const reports::Results& results) {
   const auto later =
       std::ranges::find_if(results.accuracy, [&example](const AccuracyResult& result) {
@@ -177,7 +177,7 @@ void diagnose(Session& session, std::span<const verify::BackendUnderTest> tested
   try {
     session.dispatcher().share(results.failures.size(), 1, work);
   } catch (const std::runtime_error& error) {
-    // The verdicts stand without it.
+    // The verdicts are valid even if their examples could not be shrunk or saved.
     session.environment().note(std::string("not every failure was saved: ") + error.what());
   }
 }

@@ -49,11 +49,11 @@ KernelList list_kernels(const Options& options, const RunEnvironment& environmen
 /// Writes the files that the options name. Show the results first, since a disk may be full.
 void write_results(const reports::Results& results, const Options& options);
 
-/// Throws Error where the results neither pass nor fail.
+/// Throws Error if the run is inconclusive, interrupted or empty.
 bool has_passed(const reports::Results& results);
 
-/// The worker's side: does the jobs of the program that has started this one, until that has gone.
-/// `load` adds a user's functions, under the watch of that program.
+/// Runs in a worker, and does its parent's jobs until the parent ends.
+/// `load` adds a user's functions. The parent reports a crash or a hang in it.
 void serve_jobs(RunEnvironment environment,
                 const std::function<void(Options&, RunEnvironment&)>& load = {});
 

@@ -1,4 +1,4 @@
-// Result files into a history, and a history's trends out.
+// Adds result files to a history, and reads its trends.
 #pragma once
 
 #include "engine/environment.h"

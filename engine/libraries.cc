@@ -16,7 +16,7 @@
 namespace kernelgate::engine {
 namespace {
 
-/// By name, the files that the loader would take for this library alone.
+/// Maps each dependency's name to the file that the loader would pick for this library alone.
 std::map<std::string, std::string> dependencies_of(const std::string& path) {
   const std::string command = shell_command({"ldd", std::filesystem::absolute(path)});
   // NOLINTNEXTLINE(bugprone-command-processor): each word is quoted.
@@ -45,7 +45,7 @@ bool is_loaded(const std::string& name) {
 }  // namespace
 
 bool is_library(const std::string& path) {
-  // To look into a pipe would take from it.
+  // Reading the first bytes of a pipe would consume them.
   if (std::filesystem::is_other(path) || std::filesystem::is_directory(path)) return false;
   return verify::about_file(path, [&] { return verify::BinaryFile(path).starts_with("\177ELF"); });
 }

@@ -1,4 +1,4 @@
-// What can be told of plug-in libraries without loading them.
+// Inspects plug-in libraries without loading them.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ namespace kernelgate::engine {
 /// Throws Error for a file that is missing, empty or unreadable.
 bool is_library(const std::string& path);
 
-/// Of all its bytes.
+/// Hashes the whole file.
 std::uint64_t digest_of_library(const std::string& path);
 
 /// A process loads one library of each name. Throws Error if two plug-ins need different ones under

@@ -12,7 +12,7 @@ KernelList list_kernels(const Options& options, const RunEnvironment& environmen
     list.tested_backends = session.tested_backends({});
     return list;
   }
-  // Plug-ins stand beside the rest, available or not.
+  // Every backend is listed, even one that is unavailable.
   for (const auto& backend : session.registry().backends()) {
     list.tested_backends.push_back(verify::under_test(backend));
   }

@@ -32,7 +32,7 @@ bool is_interpreted(const Reply& reply) {
 /// Runs the case at a position in the plan.
 using CheckCase = std::function<const Reply&(std::size_t, const Dispatcher::Submit&)>;
 
-/// Each returns false if it was interrupted.
+/// This and check_within_budget() return false if the run was interrupted.
 bool check_in_order(Session& session, Plan& plan, const CheckCase& check) {
   const Options& options = session.options();
   const bool may_choose = options.budget == 0 && options.profile == verify::Profile::quick &&
@@ -50,7 +50,7 @@ bool check_in_order(Session& session, Plan& plan, const CheckCase& check) {
 bool check_within_budget(Session& session, Plan& plan, const CheckCase& check) {
   TimeBudget budget(plan.cases(), session.options().budget);
   std::mutex mutex;
-  // It starts at the first reply, which has had to wait for a worker, imports and compilation.
+  // The clock starts at the first reply, so that imports and compilation use none of the budget.
   std::optional<Stopwatch> whole;
   const auto work = [&](std::size_t /*turn*/, const Dispatcher::Submit& submit) {
     std::unique_lock lock(mutex);

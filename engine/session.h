@@ -6,7 +6,7 @@
 
 namespace kernelgate::engine {
 
-/// With their failures grouped. Throws Error if no case fitted the request.
+/// Groups the failures of a run that has ended. Throws Error if no case fitted the request.
 reports::Results finished(reports::Results results);
 
 /// One run: its options with their names looked up, its workers, and the results so far.
@@ -33,13 +33,13 @@ class Session {
   verify::Selection selection_for(std::span<const verify::BackendUnderTest> tested_backends) const;
   /// The cases that the options name by id.
   std::vector<verify::Case> named_cases() const;
-  /// Those, or else the ones that are usually timed.
+  /// The named cases, or else the ones that are usually timed.
   std::vector<verify::Case> timed_cases(std::span<const verify::BackendUnderTest> tested_backends,
                                         Fidelity fidelity) const;
   /// Whether the options' operators and types let this through. If not, it says that `source` is
   /// left out.
   bool wants(const verify::Operator& op, DType dtype, std::string_view source) const;
-  /// Says that an operator has refused a case to time. Throws Error if the user named it.
+  /// Notes that an operator refused a case to be timed. Throws Error if the user named the case.
   void pass_over(const std::string& refusal) const;
 
   /// The run's options, with just these cases.

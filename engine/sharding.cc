@@ -11,7 +11,7 @@
 namespace kernelgate::engine {
 namespace {
 
-/// In the time that one operation takes.
+/// Estimates a case's cost, in units of one arithmetic operation.
 double weight_of(const Planned& item) {
   constexpr double kOfAnyCase = 5e3;
   constexpr double kOfAMultiCallTest = 1e6;

@@ -7,9 +7,9 @@ namespace kernelgate::engine {
 
 struct Planned {
   JobCase on;
-  /// Where it holds something of the user's, the position of its group. The operator may then
-  /// refuse it, and a variant that does not fit the user's shape or tensors is not a case at all.
-  /// Only all of a group together shows which it is, so a group is never split.
+  /// The cases made from one shape or tensor of the user's form a group, and this is its position.
+  /// The operator may refuse some of them, and the user is told only if it refuses all, so a group
+  /// is never split between shards.
   std::optional<std::size_t> group = {};
   /// About how many calls it makes, where an ordinary case counts as one.
   int calls = 1;

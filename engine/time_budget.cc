@@ -17,7 +17,7 @@ using Extents = std::vector<std::int64_t>;
 constexpr double kWeightOfAPair = 0.1;
 /// Cases that take less than this share of the budget count as equally cheap.
 constexpr double kNegligibleShare = 1.0 / 200;
-/// A quicker case may be all overhead, and says little about a much larger one.
+/// A case that is quicker than this may be all overhead, and says little about a larger one.
 constexpr double kTellingSeconds = 0.25;
 /// A kernel must not pass by being too slow to be tested.
 constexpr std::size_t kFewestCases = 16;
@@ -142,7 +142,7 @@ std::optional<std::size_t> TimeBudget::best_that_fits(double left) {
   return std::nullopt;
 }
 
-/// Of the cases that seem too long only because nothing near their size has run.
+/// Picks the quickest case that seems too slow only because nothing near its size has run.
 std::optional<std::size_t> TimeBudget::least_doubtful() const {
   std::optional<std::size_t> best;
   for (std::size_t position = 0; position < candidates_.size(); ++position) {

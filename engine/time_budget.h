@@ -18,9 +18,9 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-/// The next case is the one that brings the most novelty for its expected time. A case's features
+/// The next case is the one that adds the most coverage per second. A case's features
 /// are its type, data, options and classes of size, and each is worth less the more often it has
-/// run. Its time is expected from the cases that have run, since an interpreted kernel takes a
+/// run. Its time is predicted from the cases that have run, since an interpreted kernel takes a
 /// thousand times as long as a compiled one.
 class TimeBudget {
  public:
@@ -30,7 +30,7 @@ class TimeBudget {
   /// The position of the next case, once `spent` seconds have gone. Nothing if no other fits.
   /// The first few fit any budget, unless they are larger than the very first.
   std::optional<std::size_t> next(double spent);
-  /// For a case that the kernel has computed, and not for one that it declined.
+  /// Records the time of a case that the kernel computed. Do not call it for a declined one.
   void record(std::size_t position, double seconds);
 
  private:
@@ -40,10 +40,10 @@ class TimeBudget {
   };
   struct Candidate {
     const Planned* planned;
-    /// The position of each in `runs_`, and its weight.
+    /// Each feature's position in `runs_`, and its weight.
     std::vector<std::pair<std::size_t, double>> features = {};
     bool is_taken = false;
-    /// The least that any of the first `samples_seen` of its operator leads one to expect.
+    /// The shortest time that any of its operator's first `samples_seen` samples predicts.
     double expected_seconds = 0;
     double seconds_of_sample = 0;
     std::size_t samples_seen = 0;

@@ -80,7 +80,7 @@ std::vector<CaseGroup> case_groups(const Session& session, const verify::Selecti
   return {named};
 }
 
-/// A client's default may have fewer types than the operator.
+/// Python's default types may leave out some that the operator has.
 void note_types_left_out(const Session& session) {
   const verify::Selection& selection = session.selection();
   if (session.options().dtypes_are_named || selection.dtypes.empty()) return;
@@ -95,8 +95,8 @@ void note_types_left_out(const Session& session) {
   }
 }
 
-/// Enters which cases could carry a pass. They need so many elements in their inputs, or else
-/// as many as the largest has.
+/// Marks the cases that count as evidence for a pass: dense random ones whose inputs have
+/// `ordinary_elements`, or else as many elements as the largest such case.
 void mark_evidence(Plan& plan, std::span<const Case* const> cases, double ordinary_elements) {
   std::vector<std::optional<double>> elements;
   std::map<std::pair<const verify::Operator*, DType>, double> largest;
@@ -186,7 +186,7 @@ void gather(Session& session, Plan& plan, std::span<const BackendUnderTest> test
   }
 }
 
-/// No failure is known without a path.
+/// Without --baseline this gives empty results, which excuse no failure.
 reports::Results read_baseline(const Session& session,
                                std::span<const BackendUnderTest> tested_backends) {
   const std::string& path = session.options().baseline;

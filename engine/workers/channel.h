@@ -23,9 +23,10 @@ struct Message {
   std::string text;
 };
 
-/// Each is one packet on a SOCK_SEQPACKET socket. A send to a process that has ended is dropped.
+/// Each message is one packet on a SOCK_SEQPACKET socket. A send to a process that has ended is
+/// dropped.
 void send_message(int socket, const Message& message);
-/// Waits for one. Gives nothing once the other end has closed.
+/// Waits for a message. Gives nothing once the other end has closed.
 std::optional<Message> receive_message(int socket);
 
 }  // namespace kernelgate::engine

@@ -16,14 +16,14 @@ namespace {
 using reports::Judgement;
 using reports::Verdict;
 
-/// Past this many, waiting out the rest of a kernel's cases would take hours and tell nothing new.
+/// After this many, a kernel's other cases are skipped. Waiting for them could take hours.
 constexpr int kMostTimeouts = 10;
 
 std::string kernel_of(const Job& job) {
   return job.on.subject.op + " " + job.on.subject.dtype;
 }
 
-/// How it ended, then the last lines that it printed.
+/// Says how the worker ended, and adds the last lines that it printed.
 std::string account_of(const WorkerResponse& response) {
   constexpr std::size_t kMostBytes = 600;
   std::string_view last = trimmed(response.output);
@@ -32,7 +32,7 @@ std::string account_of(const WorkerResponse& response) {
 }
 
 int default_workers() {
-  // The parent's one thread for each, and each worker's own threads, would swamp a large machine.
+  // Each worker has its own team of threads, so one worker a core would swamp a large machine.
   constexpr int kMost = 8;
   return std::min(default_context().options().threads, kMost);
 }
@@ -140,7 +140,7 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
   if (verify::is_interrupted()) throw verify::Interrupted();
   if (in_process_) return noted(in_process_->perform(job));
 
-  // One that is settled here leaves the job, and the others have their turn without it.
+  // Gives one backend its judgement here, and runs the job again for the others.
   const auto without = [&](std::size_t index, Judgement judgement) {
     job.tested_backends.erase(job.tested_backends.begin() + index);
     const bool goes_on = !job.tested_backends.empty() && (job.task != Task::time || index > 0);

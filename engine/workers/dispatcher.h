@@ -41,7 +41,7 @@ class Dispatcher {
   bool share(std::size_t count, double most_at_once,
              const std::function<void(std::size_t, const Submit&)>& work);
 
-  /// One job, in a fresh worker. Throws Interrupted.
+  /// Does one job in a fresh worker. Throws Interrupted.
   Reply submit(Job job);
 
  private:

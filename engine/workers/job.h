@@ -21,7 +21,7 @@ enum class Task : std::uint8_t {
   explain,
 };
 
-/// The stage of the timing of a pair. To announce each call would disturb it.
+/// The stage in which two kernels are timed. Announcing each call would disturb the timing.
 inline constexpr std::string_view kBothKernels = "both kernels";
 
 struct BackendName {
@@ -32,9 +32,9 @@ struct BackendName {
 std::vector<BackendName> names_of(std::span<const verify::BackendUnderTest> tested_backends);
 
 struct JobCase {
-  /// Without a backend.
+  /// Its `backend` is empty, because a job may have several.
   reports::Subject subject = {};
-  /// Those of its verify::Cost.
+  /// The count of operations in its verify::Cost, which sets its time limit.
   double operations = 0;
 };
 
@@ -57,7 +57,7 @@ struct Reply {
   std::vector<reports::Judgement> judgements = {};
   /// Why the operator refuses the case, if it does.
   std::string refusal = {};
-  /// For the user, about the inputs.
+  /// Remarks to the user about the inputs.
   std::vector<std::string> notes = {};
   std::optional<reports::TimingResult> timing = {};
   /// The second backend's time over the first's.

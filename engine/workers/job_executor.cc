@@ -109,7 +109,7 @@ void JobExecutor::save(const Job& job, const verify::CaseInputs& case_inputs, Re
   verify::CaseFile contents{case_inputs};
   reply.judgements.resize(job.tested_backends.size());
   if (job.tested_backends.empty()) {
-    // The inputs alone are for a kernel that cannot give outputs.
+    // Only the inputs are saved, as for a kernel that crashes.
   } else if (job.tested_backends.front().backend == kReference) {
     contents.outputs = case_inputs.make_outputs();
     write_outputs(case_inputs.call(contents.outputs), case_inputs.op->reference.precise());
@@ -133,7 +133,7 @@ void JobExecutor::explain(const Job& job, const verify::CaseInputs& case_inputs,
 }
 
 void JobExecutor::time(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const {
-  // A user's kernel would have to be checked on the twin first.
+  // Only `cpu` is timed in cache too. A user's kernel would first have to pass that case.
   std::optional<verify::CaseInputs> in_cache;
   const reports::Subject& subject = job.on.subject;
   if (job.tested_backends.front().backend == "cpu" && supplied_.empty() && subject.file.empty()) {
@@ -195,7 +195,7 @@ void serve_jobs(RunEnvironment environment,
   std::optional<JobExecutor> executor;
   serve([&](const std::string& request, const Announce& announce) {
     const Job job = decode_job(request);
-    // Within the first job, so that an error or a death in here reaches the parent.
+    // The setup is part of the first job, so that the parent sees an error or a crash in it.
     if (!executor) {
       Options options;
       for (const auto& [name, words] : job.setup) {

@@ -137,7 +137,7 @@ std::string Worker::end() {
 }
 
 void Worker::collect_output(std::string& output) {
-  // More than a socket holds, so that one call takes all that was printed before a message.
+  // The buffer is larger than a socket's, so one call takes all the output before a message.
   thread_local std::string buffer(std::size_t{1} << 20, '\0');
   const ssize_t size = recv(output_.number, buffer.data(), buffer.size(), MSG_DONTWAIT);
   output.append(buffer, 0, std::max<ssize_t>(size, 0));

@@ -12,7 +12,7 @@ namespace kernelgate::engine {
 
 struct WorkerCommand {
   std::string program;
-  /// From the program's name on.
+  /// The command line, starting with the program's name.
   std::vector<std::string> words;
   /// `NAME=VALUE`, for names that the environment does not set itself.
   std::vector<std::string> defaults = {};
@@ -22,7 +22,7 @@ struct WorkerCommand {
 struct WorkerResponse {
   /// Absent if the worker ended, or was ended.
   std::optional<std::string> reply;
-  /// The outside code that it was in then, if any, and how it ended.
+  /// The kernel or plug-in that it was in at that moment, if any, and how it ended.
   std::string stage;
   std::string ending;
   bool timed_out = false;

@@ -74,7 +74,7 @@ CallableBackend::CallableBackend(const Traits& traits, const Registry& registry,
 
 void CallableBackend::add_callable(const Schema& schema, DType dtype, const nb::object& kernel) {
   callables_[{&schema, dtype}] = kernel;
-  // Only a timed call comes this way.
+  // Only timed calls use this kernel. Judged calls go through run_staged().
   add_kernel(schema, dtype, [this](Context& context, const Call& call) {
     as_user([&] {
       const nb::object bound = bind(call, {}, nb::dict());

@@ -38,7 +38,7 @@ class CallableBackend final : public verify::FrameworkBackend {
   std::map<std::pair<const Schema*, DType>, nb::object> callables_;
   mutable std::exception_ptr interruption_;
   mutable reports::ExternalKernels seen_;
-  /// Of the last call that was timed.
+  /// The time of the last timed call.
   mutable double seconds_ = 0;
 };
 

@@ -44,7 +44,7 @@ std::vector<NewOutput> infer(const CaseInputs& case_inputs, const OutputSpec& sp
   return list;
 }
 
-/// It lasts, so that its scratch memory does until the stream has finished with it.
+/// Contexts are kept, because a stream may still be using one's scratch memory after a call.
 Context& context_on(int gpu, std::uintptr_t stream) {
   thread_local std::map<std::pair<int, std::uintptr_t>, Context> contexts;
   if (const auto known = contexts.find({gpu, stream}); known != contexts.end())

@@ -29,7 +29,7 @@ class KeptPages {
   }
   KeptPages(const KeptPages&) = delete;
   KeptPages& operator=(const KeptPages&) = delete;
-  /// The settings cannot be read. These are where glibc's own end up after large allocations.
+  /// The old settings cannot be read, so this sets what glibc reaches after large allocations.
   ~KeptPages() {
     mallopt(M_MMAP_MAX, 65536);
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
@@ -179,7 +179,7 @@ Outcome run_engine(Task task, engine::Options options, nb::handle functions,
     return outcome;
   } catch (const std::runtime_error& error) {
     rethrow_interruption();
-    // What it printed says why nothing was checked.
+    // The report so far explains the error, such as why nothing was checked.
     throw Error(error.what() + (text.view().empty() ? "" : "\n\n" + text.str()));
   }
 }

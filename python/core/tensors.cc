@@ -76,7 +76,7 @@ nb::ndarray<nb::array_api> to_array(const nb::pointer_and_handle<Tensor>& self, 
           on_host ? 0 : current_gpu()};
 }
 
-/// The bytes alone: the caller has compared the types and shapes.
+/// Copies only the bytes. The caller has already compared the types and shapes.
 void copy_bytes(const Tensor& to, const Tensor& from) {
   if (from.data() == to.data() || from.bytes() == 0) return;
   const auto as_bytes = [](const Tensor& tensor) {

@@ -74,7 +74,7 @@ void find_passes_that_no_longer_run(const Results& base, const CaseIndex& earlie
   const CaseIndex later(head);
   for (const AccuracyResult& now : head.accuracy) {
     if (now.subject.is_seeded || now.judgement.is_skipped_for_time()) continue;
-    // That a limit says nothing is not the kernel's doing.
+    // A limit that is too loose to judge by is not the kernel's fault.
     if (!now.judgement.vacuous_outputs.empty()) continue;
     // To decline a case that failed is one way to mend it.
     const std::vector<const AccuracyResult*> passed =

@@ -7,10 +7,10 @@
 
 namespace kernelgate::reports {
 
-/// The operators of which the two have one case under different definitions.
+/// Lists the operators whose definition differs between the two runs in a case that both have.
 std::set<std::string_view> redefined_operators(const Results& base, const Results& head);
 
-/// Whether `base` is of this backend and level. One that lists no case is of any.
+/// Whether `base` has cases of this backend and level. An empty baseline fits any.
 bool is_baseline_for(const Results& base, std::string_view backend, std::string_view level);
 
 /// Marks as known each failure that `base` has too, and each of a case that the sweep has gained

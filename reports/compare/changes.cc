@@ -33,7 +33,7 @@ std::string other_cause(const Origin& base, const Origin& head, bool repeatable)
   if (base.seed != head.seed) return "the seeds differ";
   if (!repeatable) return "the kernel gives other bits each time";
   Machine machine = base.machine;
-  // The instructions decide an error, and not the model that runs them.
+  // Rounding errors depend on the SIMD target, and not on the CPU model.
   machine.cpu = head.machine.cpu;
   return machine == head.machine ? "" : "the SIMD targets, threads or devices differ";
 }

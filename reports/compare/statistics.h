@@ -20,8 +20,8 @@ double median(std::vector<double> values);
 /// An estimate of the standard deviation that outliers do not move.
 double spread(std::vector<double> values);
 
-/// The same from the distances between values, which holds even if half of them have moved
-/// together. It needs two.
+/// Estimates it from the distances between values, which works even if half of them have moved
+/// together. It needs at least two values.
 double pairwise_spread(std::span<const double> values);
 
 /// The median, and two of the ratios that enclose the true one but for `risk`, whatever their

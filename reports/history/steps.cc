@@ -10,7 +10,7 @@
 namespace kernelgate::reports {
 namespace {
 
-/// Fewer slow commits in a row are a bad moment of the machine's.
+/// A shorter run of slow commits is taken for a bad moment of the machine, and not for a step.
 constexpr std::size_t kShortestLevel = 3;
 
 /// Noise on its own, which a step does not inflate as it does the spread of the values.
@@ -30,7 +30,7 @@ bool is_spike(const std::vector<double>& logs, std::size_t index, double noise) 
   return std::abs(logs[index] - median({first, first + kWindow})) > 4 * noise;
 }
 
-/// Spikes count for nothing in it.
+/// Spikes are left out of it.
 class Levels {
  public:
   Levels(const std::vector<double>& logs, double noise) {

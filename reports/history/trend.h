@@ -29,7 +29,7 @@ struct Series {
 struct Point {
   std::string commit;
   double value = 0;
-  /// Beside a time; otherwise 0.
+  /// It is 0 unless the value is a time.
   double roofline_fraction = 0;
 };
 

@@ -82,7 +82,7 @@ void print_trends(std::ostream& out, const std::vector<Trend>& trends, bool in_f
   for (const Trend& trend : trends) {
     const auto& [series, points, steps] = trend;
     if (in_full) print_points(out, trend);
-    // While nothing happens, one figure is enough for a kernel's accuracy.
+    // Without a step or a failure, k_needed is the only figure shown for a kernel's accuracy.
     const bool is_failing = series.metric == Metric::failures && points.back().value > 0;
     if (!is_of_one_case(series) && series.metric != Metric::k_needed && steps.empty() &&
         !is_failing)

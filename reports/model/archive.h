@@ -70,7 +70,7 @@ class Archive {
   virtual void enter(std::size_t index) = 0;
   virtual void leave() = 0;
 
-  // Each takes what there is to write, and leaves or returns that or what was read.
+  // A writer stores the value that these are given. A reader replaces or returns what it reads.
   virtual void flag(bool& value) = 0;
   virtual std::uint64_t whole(std::uint64_t value, std::uint64_t most) = 0;
   virtual void number(double& value) = 0;

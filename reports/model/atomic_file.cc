@@ -89,7 +89,7 @@ void require_writable(const fs::path& path) {
 }
 
 void write_atomically(const fs::path& path, std::span<const std::string_view> pieces) {
-  // It may be a log, and the text then goes after what has been printed.
+  // The descriptor may be a log, so the text goes after what has already been printed.
   if (const std::optional<int> descriptor = descriptor_named_by(path)) {
     std::fflush(nullptr);
     if (const int error = write_to(*descriptor, pieces)) refuse(path, error);

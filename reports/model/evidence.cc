@@ -7,8 +7,8 @@
 namespace kernelgate::reports {
 namespace {
 
-/// Greatest where no dimension is tiny. A deep reference has tight limits only where one is, so
-/// such a case must not stand in for a wider one that the kernel takes too.
+/// Ranks a case highest if none of its dimensions is tiny. A deep reference may have tight limits
+/// only on tiny ones, so such a case must not stand in for a wider one that the kernel takes too.
 double breadth_of(const AccuracyResult* result) {
   constexpr std::int64_t kOrdinaryExtent = 7;
   double breadth = 1;

@@ -100,7 +100,7 @@ struct Subject {
   std::string file = {};
 };
 
-/// The element that is furthest outside its limit. The values are text, which holds any exactly.
+/// The element that is furthest outside its limit. Text holds its values exactly.
 struct WorstElement {
   std::string output;
   std::vector<std::int64_t> index;
@@ -124,7 +124,7 @@ struct WrongElements {
 struct Judgement {
   Verdict verdict = Verdict::pass;
   Check check = Check::values;
-  /// Present for an outside kernel that ran, which is judged at both levels.
+  /// Present if a user's kernel ran, because those are judged at both levels.
   std::optional<LevelReached> reaches = {};
   /// False if a second run gave other bits.
   bool repeatable = true;
@@ -182,7 +182,7 @@ struct FailureGroup {
   /// What they have in common, and their commonest patterns; each may be empty.
   std::string in_common = {};
   std::string patterns = {};
-  /// A small one, which may have been shrunk from them.
+  /// A small failing case, which may have been shrunk from one of them.
   AccuracyResult example;
   /// Where the example is saved, if it is.
   std::string case_file = {};
@@ -338,7 +338,7 @@ struct ExternalKernels {
 
 /// What a run was asked to check.
 struct Scope {
-  /// Those that the user named.
+  /// The operators and types that the user named.
   std::vector<std::string> operators = {};
   std::vector<std::string> dtypes = {};
   /// The user's own backends, by name. If there are any, the run is about them.
@@ -368,7 +368,7 @@ struct Shard {
 };
 
 struct Results {
-  /// One, unless several runs are merged.
+  /// There is one origin, unless several runs are merged.
   std::vector<Origin> origins = std::vector<Origin>(1);
   Shard shard = {};
   /// False if the run was interrupted, or if a part of it gave no results.

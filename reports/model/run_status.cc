@@ -14,7 +14,7 @@ namespace {
 
 using RunCases = std::vector<const AccuracyResult*>;
 
-/// By the digest of their sweep, which shards share. One run's passes do not make up for another.
+/// Groups cases by the digest of their run, which its shards share. Each run must pass alone.
 std::map<std::string_view, RunCases> cases_by_run(const Results& results) {
   std::map<std::string_view, RunCases> runs;
   for (const Origin& origin : results.origins) {

@@ -17,10 +17,10 @@ std::string to_string(const Shard& shard);
 /// Whether each item belongs to `shard`. The shards get nearly equal costs, and each item once.
 std::vector<bool> members_of(const Shard& shard, std::span<const double> costs);
 
-/// One whole from runs that have nothing to do with each other, such as those of several tests.
+/// Merges unrelated runs, such as those of several tests.
 Results side_by_side(std::vector<Results> runs);
 
-/// One whole from the result files of any runs and shards. Throws std::runtime_error, naming the
+/// Reads and merges the result files of any runs and shards. Throws std::runtime_error, naming the
 /// files, for a shard that is missing or from another run, and for results that are there twice.
 Results read_merged(std::span<const std::string> files);
 

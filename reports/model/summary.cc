@@ -21,7 +21,7 @@ bool same_kernel(const Subject& a, const Subject& b) {
   return a.backend == b.backend && a.op == b.op;
 }
 
-/// What the id of a generated case says. That of a file says nothing.
+/// The data pattern and the options in a generated case's id. A case file has neither.
 struct Traits {
   std::string data;
   Names options;
@@ -88,13 +88,13 @@ std::string commonest_patterns(const Members& failed) {
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
-/// Least for a case that is easy to reason about: ordinary numbers, and few of them.
+/// Ranks a case lowest if it is easy to reason about: ordinary numbers, and few of them.
 auto awkwardness(const AccuracyResult* result) {
   const Traits traits(result->subject);
   return std::tuple(traits.data != "normal", elements_of(result->subject), traits.options.size());
 }
 
-/// The message without its numbers. That of a crash stops before the kernel's own words.
+/// Strips the numbers from the message. For a crash, it also drops the kernel's own words.
 std::string kind_of_failure(const Judgement& judgement) {
   const bool is_crash = judgement.verdict == Verdict::crash;
   if (!is_crash && judgement.check != Check::bounds && judgement.check != Check::inputs) return {};
@@ -104,7 +104,7 @@ std::string kind_of_failure(const Judgement& judgement) {
   return kind;
 }
 
-/// Greatest for a large error on ordinary numbers.
+/// Ranks a case highest if it has a large error on ordinary numbers.
 auto starkness(const AccuracyResult* result) {
   const WorstElement worst = result->judgement.worst.value_or(WorstElement());
   const double error = std::abs(std::strtod(worst.got.c_str(), nullptr) -

@@ -10,7 +10,7 @@ namespace kernelgate::reports {
 namespace {
 
 std::string as_text(std::string_view text) {
-  // A spreadsheet takes such a start for a formula's, and an apostrophe says that it is text.
+  // A spreadsheet would read such a cell as a formula. A leading apostrophe marks it as text.
   const std::size_t start = text.find_first_not_of(" \t\r\n");
   const bool is_like_formula =
       start != std::string_view::npos && text.find_first_of("=+-@") == start;
@@ -48,7 +48,7 @@ class Sheet {
   std::string text_;
 };
 
-/// The member, if there is a whole.
+/// Gives the member of an optional struct, if the struct is present.
 template <class Whole, class Member>
 std::optional<double> part_of(const std::optional<Whole>& whole, Member Whole::* member) {
   return whole ? std::optional<double>(*whole.*member) : std::nullopt;

@@ -17,7 +17,7 @@ Table call_cost_table(const Results& results);
 
 /// The slower cases first, then the inconclusive and the faster ones.
 std::vector<const Comparison*> by_urgency(const std::vector<Comparison>& comparisons);
-/// In that order.
+/// Lists the comparisons in the order of by_urgency().
 Table comparison_table(const Results& results);
 
 Table origin_table(const Results& results);

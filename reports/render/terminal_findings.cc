@@ -42,7 +42,7 @@ void print_counted(std::ostream& out, const Results& results, const ReasonOf& re
   }
 }
 
-/// Says what the two verdicts mean that neither pass nor fail, and come in numbers.
+/// Explains the verdicts `advisory` and `unsupported`, of which a run may have many.
 void print_glosses(std::ostream& out, const Results& results) {
   const auto advisory =
       std::ranges::find(results.accuracy, Verdict::advisory,

@@ -38,7 +38,7 @@ def views(
     arguments: Mapping[str, object],
     view: Callable[[object], Tensor],
 ) -> Tensors:
-    """Those of `specs` that are among the arguments."""
+    """Makes views of the arguments that `specs` name."""
     tensors: Tensors = {}
     for spec in specs:
         for index, member in enumerate(members(op, spec, arguments.get(spec.name))):
@@ -51,7 +51,7 @@ def views(
 
 
 def attribute_text(value: Any) -> str:
-    """Without a loss: NumPy would print float32(0.1) as 0.1."""
+    """Spells the value exactly. NumPy would print float32(0.1) as 0.1."""
     return str(value.item() if hasattr(value, "item") else value)
 
 

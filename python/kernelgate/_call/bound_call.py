@@ -16,7 +16,7 @@ from .verdicts import OutOfBoundsError, OutOfTimeError, ResultError, refuses_a_v
 
 
 class AnyKernel(Protocol):
-    """What the core needs of a kernel."""
+    """The interface that the engine's bindings need from a kernel."""
 
     op: _core.Operator
     dtypes: Sequence[str]
@@ -30,14 +30,14 @@ class AnyKernel(Protocol):
 @dataclass
 class BoundCall:
     kernel: AnyKernel
-    # All that a benchmark times.
+    # A benchmark times this call and nothing else.
     invoke: Callable[[], object]
     staged: Staged
     # The outputs whose buffers the function has.
     written: set[str]
     # The first half of `invoke`, if that has a backward pass.
     forward_pass: Callable[[], Finish] | None = None
-    # Whether it returned another in memory that nothing guards.
+    # Whether it returned an output in memory that has no guard.
     has_allocated: bool = False
 
     @property

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._core import Operator
 
-# In lower case, each with our name for it.
+# Maps each conventional name, in lower case, to ours.
 SYNONYMS = {
     "weight": "scale",
     "w": "scale",
@@ -28,7 +28,7 @@ def our_name(name: str) -> str:
 
 
 def _translation(parameters: list[Parameter], op: Operator) -> dict[str, str]:
-    """Our name for each parameter that has another."""
+    """Maps each parameter that has a conventional name, such as `gamma`, to ours."""
     ours = [spec.name for spec in op.inputs + op.attributes + op.outputs]
     free = [name for name in ours if all(param.name != name for param in parameters)]
     found = {}
@@ -54,7 +54,7 @@ def under_our_names(function: Callable[..., object], op: Operator) -> Callable[.
     except ValueError:
         return function
     names = _translation(parameters, op)
-    # One that takes any keyword already gets our names.
+    # A function with **kwargs already takes our names.
     if not names or any(param.kind == param.VAR_KEYWORD for param in parameters):
         return function
     theirs = {our: their for their, our in names.items()}

@@ -71,7 +71,7 @@ class Framework(ABC):
         raise Error(f"{self.name} has no tensors on a GPU")
 
     def on_gpu(self, gpu: int) -> contextlib.AbstractContextManager[object]:
-        """Makes it the current one."""
+        """Makes this GPU the current one."""
         raise Error(f"for {self.name}, choose a GPU with CUDA_VISIBLE_DEVICES, and not by number")
 
     def synchronize(self) -> None:
@@ -80,7 +80,7 @@ class Framework(ABC):
 
     @contextlib.contextmanager
     def sweeping(self, budget: float) -> Iterator[None]:
-        """Around all the calls of a run, which has that many seconds."""
+        """Wraps all the calls of a run that has `budget` seconds."""
         yield
 
     def call_guarded(
@@ -94,11 +94,11 @@ class Framework(ABC):
         return function
 
     def without_autograd(self) -> contextlib.AbstractContextManager[object]:
-        """Around a call for inference."""
+        """Wraps a call that is made for inference."""
         return contextlib.nullcontext()
 
     def watch(self, tensors: Sequence[Any]) -> None:  # noqa: B027
-        """Gets them ready for `with_gradients`."""
+        """Marks the tensors whose gradients `with_gradients` will take."""
 
     def with_gradients(
         self,
@@ -329,7 +329,7 @@ class _Jax(Framework):
         return int(tensor.device.id) if tensor.device.platform == "gpu" else None
 
     def synchronize(self) -> None:
-        """`blocking` has waited."""
+        """Does nothing, because `blocking` has already waited."""
 
     def blocking(self, function: Callable[..., object]) -> Callable[..., object]:
         return lambda *args, **kwargs: self.module.block_until_ready(function(*args, **kwargs))

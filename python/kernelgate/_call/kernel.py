@@ -16,7 +16,7 @@ from .staging import Staged
 
 
 def _parameters_of(function: Callable[..., object], op: _core.Operator) -> set[str]:
-    """The names of the operator's that the function takes."""
+    """Gives the names of the operator's arguments that the function takes."""
     passed = [spec.name for spec in op.inputs + op.attributes]
     known = passed + [spec.name for spec in op.outputs]
     advice = f"{op.name} passes these by name: {', '.join(passed)}"

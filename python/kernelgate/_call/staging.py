@@ -13,7 +13,7 @@ class Staged:
     framework: Framework
     # A list, which may be empty, for each argument. All are dense.
     tensors: Tensors
-    # What stands in for some of the inputs.
+    # Strided views that replace some of the inputs.
     views: dict[str, list[StridedView]]
     # The framework's tensors from an earlier call on the same buffers, by argument.
     kept: dict[str, list[Any]]

@@ -13,7 +13,7 @@ from .._core import Error
 
 # The folders of libraries, as against the user's own files.
 INSTALLED = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
-# What these raise is no choice of the kernel's author.
+# An exception raised inside these is not the kernel's author declining a case.
 _FRAMEWORKS = ("torch", "numpy", "paddle", "jax", "jaxlib", "triton")
 
 

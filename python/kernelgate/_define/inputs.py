@@ -20,7 +20,7 @@ _OPERATORS: dict[type, tuple[str, Callable[[Any, Any], Any]]] = {
 
 @dataclass(frozen=True)
 class Input:
-    """An input that needs more said of it than its dimensions.
+    """An input that has a fixed type or a range, or is optional.
 
     `dtype` fixes its type. Its values lie in `range`, without the upper end, or are among `also`;
     either end may be a text such as "V". If it is `optional`, some cases pass None for it.
@@ -76,7 +76,7 @@ class Extent:
 class InputSpec:
     name: str
     axes: list[Extent]
-    # None for the swept type T.
+    # None stands for T, the type that the sweep varies.
     dtype: str | None = None
     given: Input = Input("")
     example: Any = None
@@ -104,7 +104,7 @@ class Dimension:
     name: str
     least: int = 1
     multiple_of: int = 1
-    # If there are any, its only sizes.
+    # If this is not empty, the dimension takes only these sizes.
     sizes: Sequence[int] = ()
 
     def rounded_up(self, size: int) -> int:

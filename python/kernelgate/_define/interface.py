@@ -35,7 +35,7 @@ class Attribute:
         return 0.0 if self.kind == "choice" else float(self.decode(self.values[0], "f32"))
 
     def labels(self) -> list[str]:
-        """As case ids spell the values."""
+        """Spells the values as case ids do."""
         if self.kind != "choice":
             return [str(value).lower() for value in self.values]
         texts = [
@@ -46,7 +46,7 @@ class Attribute:
         return texts if is_telling else [str(position) for position in range(len(texts))]
 
     def decode(self, held: float | str, dtype: str) -> Any:
-        """From a number or a label. A real is rounded to the compute type."""
+        """Turns a number or a label into the value. A real is rounded to the compute type."""
         value: Any
         if self.kind == "choice":
             value = self.values[self.labels().index(held) if isinstance(held, str) else int(held)]
@@ -183,7 +183,7 @@ class Interface:
         return min(required, key=lambda spec: (spec.dtype is not None, spec.dtype not in FLOATS))
 
     def _choose_types(self, weights: Sequence[Any]) -> tuple[list[str], list[str]]:
-        """Those that T may be, and those that it is unless one is named."""
+        """Gives the types that T may be, and those that are swept by default."""
         fixed = self.main.dtype
         if fixed is None:
             return list(FLOATS), [
@@ -224,7 +224,7 @@ class Interface:
         return [dim.name for dim in self.dimensions if len(dim.sizes) != 1]
 
     def usual_sizes(self) -> dict[str, int]:
-        """They differ, so that no trace takes one dimension for another."""
+        """Gives each dimension a different size, so that no trace confuses two of them."""
         return {
             dim.name: dim.rounded_up(36 + 12 * place) for place, dim in enumerate(self.dimensions)
         }

@@ -21,7 +21,7 @@ from .definition import Definition, define
 from .inputs import Input
 from .interface import name_inputs, parameters_of
 
-# One, a ragged few, and more than a block of them.
+# Row counts: one, a ragged few, and more than a block.
 _ROWS = (1, 7, 131)
 _MOST_INPUTS = 12
 
@@ -104,7 +104,7 @@ def _with_state_as_inputs(
 
 
 def _sizes_of_weights(module: Any, reference: Any, inputs: Any) -> dict[str, int]:
-    """Of the dimensions that the module's weights have."""
+    """Gives the size of each named dimension that the module's weights have."""
     named = name_inputs(inputs, parameters_of(reference))
     state = weights_of(module) | statistics_of(module)
     sizes: dict[str, int] = {}

@@ -30,7 +30,7 @@ class Functions:
 
     backends: dict[str, list[AnyKernel]]
     peers: dict[str, list[AnyKernel]] = field(default_factory=dict)
-    # None is the current one.
+    # The GPU to run on. None means the current one.
     gpu: int | None = None
     # In a selftest, what each backend is.
     selftests: list[SelftestEntry] = field(default_factory=list)

@@ -55,7 +55,7 @@ def _sweep(
     options: Mapping[str, Any],
     spell_replay: Callable[[_core.Options], str],
 ) -> Results:
-    """`options` has the framework."""
+    """Runs the engine once. `options` must already name the framework."""
     of_kernels = {
         key: options[key] for key in ("framework", "unchecked", *_OF_THE_CALL) if key in options
     }

@@ -25,7 +25,7 @@ def plain(function: Function) -> Function:
 
 
 def name_of(function: Any, otherwise: str) -> str:
-    """What its user may call it."""
+    """Gives the name by which its user probably knows the function."""
     if plain(function) is not function:
         from .._call.torch.callables import autograd_class_of, operator_of
 

@@ -18,7 +18,7 @@ _OPERATIONS_PER_ELEMENT = 256
 
 
 def _cost(problem: dict[str, Any]) -> float:
-    """In elements. Nothing is allocated."""
+    """Measures the size in elements, without allocating anything."""
     with torch.device("meta"), torch.no_grad():
         model = problem["Model"](*problem["get_init_inputs"]())
         inputs = problem["get_inputs"]()

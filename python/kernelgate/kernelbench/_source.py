@@ -72,7 +72,7 @@ class Source:
         return ast.parse(self._bytes, self.path)
 
     def numbers(self) -> set[int]:
-        """Those that its top level assigns."""
+        """Gives the numbers that the file's top level assigns."""
         return {
             number for assignment in self._assignments for number in _numbers_in(assignment.value)
         }

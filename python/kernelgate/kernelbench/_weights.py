@@ -44,7 +44,7 @@ def _pairs(reference: Any, solution: Any) -> dict[str, Any]:
 
 
 def share(reference: Any, solution: Any) -> None:
-    """Both are as they were built. The reference is then varied."""
+    """Takes both models as they were built, before the reference's weights are varied."""
     pairs = _pairs(reference, solution)
     vary(reference)
     weights = reference.state_dict()

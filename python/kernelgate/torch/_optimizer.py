@@ -268,7 +268,7 @@ class AdamW(torch.optim.Optimizer):
         )
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """It also takes that of torch.optim.AdamW."""
+        """Also takes a state dict of torch.optim.AdamW."""
         hooked: dict[str, Any] = {}
 
         # The base class would round the state to each parameter's own type.

@@ -29,7 +29,7 @@ constexpr std::size_t kForEachTable = 70'000;
 constexpr std::size_t kForFindings = 30'000;
 constexpr std::size_t kForDetails = 1000;
 
-/// As it can stand in a script element, which `</script>` and `<!--` would disturb.
+/// Escapes JSON for a script element, which `</script>` and `<!--` would disturb.
 std::string script_text(const Json& json) {
   std::string text;
   for (const char c : json.dump(-1, ' ', false, Json::error_handler_t::replace)) {

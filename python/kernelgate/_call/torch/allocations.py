@@ -82,7 +82,7 @@ class GuardedAllocations(TorchDispatchMode):  # type: ignore[misc]
         return result
 
     def _run_custom(self, operator: Any, args: Any, kwargs: Any) -> Any:
-        """Its own kernel, so that what it allocates comes here too."""
+        """Calls a custom operator's kernel under this mode, to guard its allocations too."""
         tensors = [arg for arg in args if isinstance(arg, torch.Tensor)]
         if not tensors or not all(
             _is_plain(tensor) and tensor.device == tensors[0].device for tensor in tensors

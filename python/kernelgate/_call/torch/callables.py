@@ -34,7 +34,7 @@ def _by_position(target: Function, parameters: Sequence[Parameter]) -> Function:
 
 
 def autograd_class_of(function: Any) -> Any:
-    """Of such a class or its `apply`; None for anything else."""
+    """Gives the autograd.Function of such a class or of its `apply`, and otherwise None."""
     owner = function if isinstance(function, type) else getattr(function, "__self__", None)
     is_one = isinstance(owner, type) and issubclass(owner, torch.autograd.Function)
     return owner if is_one and (owner is function or function.__name__ == "apply") else None

@@ -82,7 +82,7 @@ def idle_state_varied(modules: Sequence[Any]) -> Iterator[list[str]]:
 
 
 def settings_of(module: Any) -> dict[str, float]:
-    """What it keeps that an operator takes as an attribute, such as `eps`."""
+    """Gives the module's fields that an operator takes as attributes, such as `eps`."""
     fields = vars(uncompiled(module))
     names = {*SYNONYMS, *SYNONYMS.values()}
     return {
