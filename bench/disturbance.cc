@@ -38,13 +38,13 @@ std::vector<bool> DisturbanceLog::calm_rounds(std::size_t rounds) const {
   return calm;
 }
 
-CalmSamples sample_calmly(const std::string& name, std::span<const Timer> tested_backends,
-                          double seconds, const DisturbanceLog& log) {
+CalmSamples sample_calmly(const std::string& name, std::span<const Timer> timers, double seconds,
+                          const DisturbanceLog& log) {
   constexpr int kMostAttempts = 3;
   constexpr std::size_t kFewestCalm = 7;
-  std::vector<Samples> kept(tested_backends.size());
+  std::vector<Samples> kept(timers.size());
   for (int attempt = 1;; ++attempt) {
-    std::vector<Samples> samples = sample_interleaved(name, tested_backends, seconds);
+    std::vector<Samples> samples = sample_interleaved(name, timers, seconds);
     const std::vector<bool> calm = log.calm_rounds(samples.front().size());
     for (std::size_t round = 0; round < calm.size(); ++round) {
       for (std::size_t index = 0; calm[round] && index < kept.size(); ++index) {

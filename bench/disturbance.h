@@ -36,7 +36,7 @@ struct CalmSamples {
 
 /// sample_interleaved(), of timers that `log` watches, without the disturbed rounds. It samples up
 /// to three times to get enough of the others.
-CalmSamples sample_calmly(const std::string& name, std::span<const Timer> tested_backends,
-                          double seconds, const DisturbanceLog& log);
+CalmSamples sample_calmly(const std::string& name, std::span<const Timer> timers, double seconds,
+                          const DisturbanceLog& log);
 
 }  // namespace kernelgate::bench

@@ -9,7 +9,7 @@ namespace kernelgate::bench {
 std::string google_benchmark_json(const reports::Results& results) {
   std::vector<benchmark::BenchmarkReporter::Run> runs;
   for (const reports::TimingResult& timing : results.timing) {
-    // Tools that read the file would mistake this for the kernel's time on hardware.
+    // The tools that read the file would mistake a disturbed time for the kernel's.
     if (timing.disturbed) continue;
     benchmark::BenchmarkReporter::Run& run = runs.emplace_back();
     run.run_name.function_name = timing.subject.backend + "/" + timing.subject.id;

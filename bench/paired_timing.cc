@@ -56,14 +56,14 @@ std::optional<reports::Estimate> time_pair(const std::array<Timer, 2>& timers,
   }
 }
 
-std::optional<reports::Estimate> time_pair(const verify::CaseInputs& case_inputs,
+std::optional<reports::Estimate> time_pair(const verify::CaseInputs& inputs,
                                            std::span<const verify::BackendUnderTest> pair,
                                            const StoppingRule& rule, const TimingOptions& options,
                                            std::span<reports::Judgement> judgements) {
-  verify::StagedCall call(case_inputs, pair[0].backend, options.run.threads);
+  verify::StagedCall call(inputs, pair[0].backend, options.run.threads);
   Conditions conditions(pair[0].backend, call.working_set(), options);
   Context other(pair[1].backend, call.options());
-  ChangingCall changing(case_inputs, call, *pair[0].backend);
+  ChangingCall changing(inputs, call, *pair[0].backend);
   const auto prepared = [&](Timer timer) {
     return conditions.applied_to(changing.before(std::move(timer)));
   };

@@ -22,7 +22,7 @@ std::optional<reports::Estimate> time_pair(
 
 /// The same for two backends of one device, whose kernels get the very same buffers. One whose
 /// outputs are wrong after it gets a failure in `judgements`, and there is then no ratio either.
-std::optional<reports::Estimate> time_pair(const verify::CaseInputs& case_inputs,
+std::optional<reports::Estimate> time_pair(const verify::CaseInputs& inputs,
                                            std::span<const verify::BackendUnderTest> pair,
                                            const StoppingRule& rule, const TimingOptions& options,
                                            std::span<reports::Judgement> judgements);

@@ -34,8 +34,8 @@ reports::LevelReached level_reached(const verify::BackendUnderTest& peer,
 }
 
 /// A user's kernel whose outputs are wrong after it gets a failure in `judgements`.
-reports::TimingResult time_on_hardware(const verify::CaseInputs& case_inputs,
-                                       std::span<const verify::BackendUnderTest> tested_backends,
+reports::TimingResult time_on_hardware(const verify::CaseInputs& inputs,
+                                       std::span<const verify::BackendUnderTest> backends,
                                        std::span<reports::Judgement> judgements,
                                        const TimingOptions& options,
                                        const std::optional<verify::CaseInputs>& in_cache) {
@@ -44,38 +44,37 @@ reports::TimingResult time_on_hardware(const verify::CaseInputs& case_inputs,
   std::deque<verify::StagedCall> calls;
   std::vector<Timer> timers;
   std::vector<const Backend*> owners;
-  for (std::size_t index = 0; index < tested_backends.size(); ++index) {
+  for (std::size_t index = 0; index < backends.size(); ++index) {
     if (!ran(judgements[index].verdict)) continue;
-    verify::StagedCall& call =
-        calls.emplace_back(case_inputs, tested_backends[index].backend, threads);
+    verify::StagedCall& call = calls.emplace_back(inputs, backends[index].backend, threads);
     timers.emplace_back([&call] { return call.time(); });
-    const Backend& timed_backend = *tested_backends[index].backend;
+    const Backend& timed_backend = *backends[index].backend;
     owners.push_back(verify::is_external(timed_backend) &&
                              timed_backend.traits().device == Device::host
                          ? &timed_backend
                          : nullptr);
     if (index == 0) continue;
     timing.peers.push_back({timed_backend.name(), 0, judgements[index].verdict,
-                            level_reached(tested_backends[index], judgements[index])});
+                            level_reached(backends[index], judgements[index])});
   }
-  const verify::BenchmarkSpec& timed = case_inputs.op->benchmark;
+  const verify::BenchmarkSpec& timed = inputs.op->benchmark;
   // A fill touches only the outputs, which are half of what an out-of-place call holds.
   const std::int64_t working_set =
       calls.front().working_set() / (timed.probe == verify::Probe::fill ? 2 : 1);
-  const std::shared_ptr<const Backend>& backend = tested_backends.front().backend;
+  const std::shared_ptr<const Backend>& backend = backends.front().backend;
   std::optional<ChangingCall> changing;
   if (verify::is_external(*backend)) {
-    timers.front() = changing.emplace(case_inputs, calls.front(), *backend).before(timers.front());
+    timers.front() = changing.emplace(inputs, calls.front(), *backend).before(timers.front());
   }
   Roofline roofline(backend_for_probes(backend), timed.probe, working_set, threads);
   std::ranges::move(roofline.timers(), std::back_inserter(timers));
   const std::size_t memory_probes = timers.size() - calls.size();
-  const verify::Cost cost = case_inputs.cost();
+  const verify::Cost cost = inputs.cost();
   // A GPU's peak depends on which of its units the kernel uses, and is not measured.
   if (backend->traits().device == Device::host) timing.flops = cost.flops;
   const std::size_t arithmetic_timer = timers.size();
   if (timing.flops > 0)
-    timers.push_back(roofline.arithmetic_timer(compute_type(case_inputs.call().dtype())));
+    timers.push_back(roofline.arithmetic_timer(compute_type(inputs.call().dtype())));
   const std::size_t in_cache_timer = timers.size();
   std::optional<verify::StagedCall> cached;
   if (in_cache) {
@@ -95,8 +94,8 @@ reports::TimingResult time_on_hardware(const verify::CaseInputs& case_inputs,
   }
 
   const auto [samples, disturbed] =
-      sample_calmly(std::string(case_inputs.schema().name), timers, kSecondsPerCase, log);
-  if (changing) changing->check(tested_backends.front(), options.run, judgements.front());
+      sample_calmly(std::string(inputs.schema().name), timers, kSecondsPerCase, log);
+  if (changing) changing->check(backends.front(), options.run, judgements.front());
   timing.disturbed = disturbed;
   timing.samples = samples.front();
   for (std::size_t peer = 0; peer < timing.peers.size(); ++peer) {
@@ -118,16 +117,15 @@ reports::TimingResult time_on_hardware(const verify::CaseInputs& case_inputs,
   return timing;
 }
 
-reports::TimingResult time_on_emulator(const verify::CaseInputs& case_inputs,
+reports::TimingResult time_on_emulator(const verify::CaseInputs& inputs,
                                        const std::shared_ptr<const Backend>& backend) {
-  verify::StagedCall call(case_inputs, backend, 1);
+  verify::StagedCall call(inputs, backend, 1);
   const Costs costs = backend->costs([&call] { call.run(); });
   const std::array<Timer, 1> timer{[&call] { return call.time(); }};
-  return {
-      .samples = sample_interleaved(std::string(case_inputs.schema().name), timer, kSecondsPerCase)
-                     .front(),
-      .emulated = reports::DeviceCosts{costs.dma_bytes, costs.launches, costs.peak_l3_bytes,
-                                       costs.peak_global_scratch_bytes}};
+  return {.samples =
+              sample_interleaved(std::string(inputs.schema().name), timer, kSecondsPerCase).front(),
+          .emulated = reports::DeviceCosts{costs.dma_bytes, costs.launches, costs.peak_l3_bytes,
+                                           costs.peak_global_scratch_bytes}};
 }
 
 }  // namespace
@@ -177,23 +175,22 @@ std::optional<verify::Case> smaller_case_in_cache(verify::Case description) {
   return description;
 }
 
-Measurement check_and_time(const verify::CaseInputs& case_inputs,
-                           std::span<const verify::BackendUnderTest> tested_backends,
+Measurement check_and_time(const verify::CaseInputs& inputs,
+                           std::span<const verify::BackendUnderTest> backends,
                            const TimingOptions& options,
                            const std::optional<verify::CaseInputs>& in_cache) {
-  std::vector<reports::Judgement> judgements =
-      run_and_judge(case_inputs, tested_backends, options.run);
+  std::vector<reports::Judgement> judgements = run_and_judge(inputs, backends, options.run);
   if (judgements.front().verdict != Verdict::pass) return {judgements, std::nullopt};
-  const std::shared_ptr<const Backend>& backend = tested_backends.front().backend;
+  const std::shared_ptr<const Backend>& backend = backends.front().backend;
   options.run.watch(backend.get());
   reports::TimingResult timing =
       backend->traits().fidelity == Fidelity::hardware
-          ? time_on_hardware(case_inputs, tested_backends, judgements, options, in_cache)
-          : time_on_emulator(case_inputs, backend);
+          ? time_on_hardware(inputs, backends, judgements, options, in_cache)
+          : time_on_emulator(inputs, backend);
   options.run.watch(nullptr);
   if (judgements.front().verdict != Verdict::pass) return {judgements, std::nullopt};
   timing.seconds = median(timing.samples);
-  timing.bytes = static_cast<std::int64_t>(case_inputs.cost().traffic_bytes);
+  timing.bytes = static_cast<std::int64_t>(inputs.cost().traffic_bytes);
   return {judgements, timing};
 }
 

@@ -29,8 +29,8 @@ std::optional<verify::Case> smaller_case_in_cache(verify::Case description);
 /// Checks the first backend and, if it passes, times it beside the roofline and the others. An
 /// emulator is timed alone, and its costs are counted. The first backend is also timed on
 /// `in_cache`, if there is one.
-Measurement check_and_time(const verify::CaseInputs& case_inputs,
-                           std::span<const verify::BackendUnderTest> tested_backends,
+Measurement check_and_time(const verify::CaseInputs& inputs,
+                           std::span<const verify::BackendUnderTest> backends,
                            const TimingOptions& options,
                            const std::optional<verify::CaseInputs>& in_cache = {});
 

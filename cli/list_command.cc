@@ -51,7 +51,7 @@ void print_arguments(std::ostream& out, const verify::Operator& op) {
 
 ExitStatus list_command(const Invocation& call) {
   std::ostream& out = call.console.out;
-  const auto [operators, dtypes, tested_backends] =
+  const auto [operators, dtypes, listed_backends] =
       engine::list_kernels(call.request.options, call.environment);
   if (call.request.show_arguments) {
     for (const verify::Operator* op : operators) {
@@ -66,7 +66,7 @@ ExitStatus list_command(const Invocation& call) {
   for (const verify::Operator* op : operators) {
     kernels.push_back({std::string(op->name())});
   }
-  for (const auto& [backend, level] : tested_backends) {
+  for (const auto& [backend, level] : listed_backends) {
     const std::string reason = backend->unavailable_reason();
     const std::string hardware = backend->hardware().empty() ? "" : ", " + backend->hardware();
     backends.push_back({backend->name(), std::string(name_of(backend->traits().device)),

@@ -47,14 +47,13 @@ void fail_among(std::span<reports::AccuracyResult* const> alike, const Session& 
 
 }  // namespace
 
-void fail_absent_outputs(Session& session,
-                         std::span<const verify::BackendUnderTest> tested_backends) {
+void fail_absent_outputs(Session& session, std::span<const verify::BackendUnderTest> backends) {
   std::vector<reports::AccuracyResult>& results = session.results().accuracy;
   const auto is_whole = [](const reports::AccuracyResult& result) {
     return result.judgement.unchecked.empty();
   };
   if (!session.options().case_files.empty() || std::ranges::all_of(results, is_whole)) return;
-  for (const verify::BackendUnderTest& tested : tested_backends) {
+  for (const verify::BackendUnderTest& tested : backends) {
     std::map<std::string, std::vector<reports::AccuracyResult*>> by_form;
     for (reports::AccuracyResult& result : results) {
       const reports::Verdict verdict = result.judgement.verdict;

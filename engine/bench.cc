@@ -27,34 +27,33 @@ std::vector<verify::BackendUnderTest> with_peers(const Session& session,
   if (traits.device == Device::host) names.emplace_back("eigen");
   names.insert(names.end(), session.options().peers.begin(), session.options().peers.end());
 
-  std::vector<verify::BackendUnderTest> tested_backends{subject};
+  std::vector<verify::BackendUnderTest> backends{subject};
   for (const std::string_view name : names) {
     const auto& peer = session.registry().backend(name);
-    if (std::ranges::count(tested_backends, peer, &verify::BackendUnderTest::backend) != 0)
-      continue;
+    if (std::ranges::count(backends, peer, &verify::BackendUnderTest::backend) != 0) continue;
     if (peer->traits().device != traits.device || peer->traits().fidelity != Fidelity::hardware) {
       throw Error(peer->name() + " cannot be a peer of " + traits.name +
                   ": both must run on the same hardware");
     }
-    tested_backends.push_back(verify::under_test(peer));
+    backends.push_back(verify::under_test(peer));
   }
-  return tested_backends;
+  return backends;
 }
 
 /// Returns why the operator refuses the case, if it does.
 std::string time_case(Session& session, const verify::Case& description,
                       const verify::BackendUnderTest& subject, const Dispatcher::Submit& submit) {
-  const std::vector<BackendName> tested_backends = names_of(with_peers(session, subject));
+  const std::vector<BackendName> backends = names_of(with_peers(session, subject));
   const JobCase on = job_case(description);
-  Reply reply = submit({Task::time, on, tested_backends});
+  Reply reply = submit({Task::time, on, backends});
   if (!reply.refusal.empty()) return reply.refusal;
-  for (std::size_t peer = 1; reply.timing && peer < tested_backends.size(); ++peer) {
+  for (std::size_t peer = 1; reply.timing && peer < backends.size(); ++peer) {
     const reports::Judgement& judgement = reply.judgements[peer];
     if (judgement.verdict != reports::Verdict::crash &&
         judgement.verdict != reports::Verdict::timeout) {
       continue;
     }
-    session.environment().note("note: peer " + tested_backends[peer].backend + " is not timed on " +
+    session.environment().note("note: peer " + backends[peer].backend + " is not timed on " +
                                description.stem() + ": " + judgement.message);
   }
   reports::Results& results = session.results();

@@ -21,10 +21,10 @@ reports::Results run_check(const Options& options, const RunEnvironment& environ
     }
     progress.step(path);
     const verify::CaseFile contents = verify::read_case_file(session.operators(), path);
-    const verify::CaseInputs& case_inputs = contents.case_inputs;
-    if (!session.wants(*case_inputs.op, case_inputs.call().dtype(), path)) continue;
-    verify::require_memory(case_inputs.cost(), 1, path);
-    reports::Subject subject = job_case(path, case_inputs).subject;
+    const verify::CaseInputs& inputs = contents.case_inputs;
+    if (!session.wants(*inputs.op, inputs.call().dtype(), path)) continue;
+    verify::require_memory(inputs.cost(), 1, path);
+    reports::Subject subject = job_case(path, inputs).subject;
     subject.backend = "stored";
     std::vector<std::string> replay{path, "--level", level_name};
     for (const std::string& definition : options.definitions) {
@@ -32,8 +32,7 @@ reports::Results run_check(const Options& options, const RunEnvironment& environ
     }
     session.results().accuracy.push_back(
         {subject, level_name,
-         verify::about_file(path,
-                            [&] { return judge_stored(case_inputs, {contents.outputs, level}); }),
+         verify::about_file(path, [&] { return judge_stored(inputs, {contents.outputs, level}); }),
          session.command_line("check", replay)});
   }
   return session.finish();

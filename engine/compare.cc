@@ -64,7 +64,7 @@ class KernelPair {
     const double width = session_.options().effect / (run == 0 ? 1 : 2);
     Job job{Task::time_pair, on, names_of(pair_), {}, {width, risk_}};
     const bool swapped = run == 1;
-    if (swapped) std::ranges::reverse(job.tested_backends);
+    if (swapped) std::ranges::reverse(job.backends);
     Reply reply = submit(job);
     if (!swapped) return reply;
     std::ranges::reverse(reply.judgements);

@@ -122,9 +122,9 @@ std::string save_example(const Session& session, const verify::BackendUnderTest&
           .path = folder /
                   fmt::format("{}-{}-{:08x}.safetensors", subject.backend, subject.op, hash >> 32)};
   if (example.judgement.worst) {
-    job.tested_backends = names_of({&tested, 1});
+    job.backends = names_of({&tested, 1});
     if (submit(job).judgements.at(0).verdict == Verdict::pass) return job.path;
-    job.tested_backends.clear();
+    job.backends.clear();
   }
   submit(job);
   return job.path;
@@ -132,7 +132,7 @@ std::string save_example(const Session& session, const verify::BackendUnderTest&
 
 }  // namespace
 
-void diagnose(Session& session, std::span<const verify::BackendUnderTest> tested_backends,
+void diagnose(Session& session, std::span<const verify::BackendUnderTest> backends,
               const reports::Results& baseline) {
   reports::Results& results = session.results();
   results.failures = group_failures(results.accuracy);
@@ -146,7 +146,7 @@ void diagnose(Session& session, std::span<const verify::BackendUnderTest> tested
   const auto work = [&](std::size_t index, const Dispatcher::Submit& submit) {
     reports::FailureGroup& group = results.failures[index];
     const verify::BackendUnderTest& tested = *std::ranges::find(
-        tested_backends, group.example.subject.backend,
+        backends, group.example.subject.backend,
         [](const verify::BackendUnderTest& backend) { return backend.backend->name(); });
     if (!session.options().case_files.empty()) {
       explain_example(tested, group.example, submit);

@@ -41,7 +41,7 @@ struct KernelList {
   std::vector<const verify::Operator*> operators;
   /// For each operator, the selected types that its contract covers.
   std::vector<std::vector<DType>> dtypes;
-  std::vector<verify::BackendUnderTest> tested_backends;
+  std::vector<verify::BackendUnderTest> backends;
 };
 
 KernelList list_kernels(const Options& options, const RunEnvironment& environment);

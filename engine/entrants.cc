@@ -8,7 +8,7 @@ Reply Entrants::enter(Job job, const Dispatcher::Submit& submit) {
   for (std::size_t index = 0; index < names_.size(); ++index) {
     if (has_left_[index]) continue;
     entered.push_back(index);
-    job.tested_backends.push_back(names_[index]);
+    job.backends.push_back(names_[index]);
   }
   lock.unlock();
   Reply reply = entered.empty() ? Reply() : submit(std::move(job));

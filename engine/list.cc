@@ -9,12 +9,12 @@ KernelList list_kernels(const Options& options, const RunEnvironment& environmen
     list.dtypes.push_back(select_dtypes(*op->schema, session.selection()));
   }
   if (!options.backends.empty()) {
-    list.tested_backends = session.tested_backends({});
+    list.backends = session.tested_backends({});
     return list;
   }
   // Every backend is listed, even one that is unavailable.
   for (const auto& backend : session.registry().backends()) {
-    list.tested_backends.push_back(verify::under_test(backend));
+    list.backends.push_back(verify::under_test(backend));
   }
   return list;
 }

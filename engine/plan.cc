@@ -13,10 +13,10 @@ namespace {
 
 using verify::BackendUnderTest;
 
-void pass_over_the_rest(Plan& plan, std::size_t tested_backends, std::string_view reason) {
+void pass_over_the_rest(Plan& plan, std::size_t backends, std::string_view reason) {
   const auto left_out = reports::Judgement().skip(reports::Verdict::unavailable, reason);
-  for (Plan::Item& item : plan.items) {
-    if (!item.reply) item.reply = {std::vector(tested_backends, left_out)};
+  for (Planned& item : plan.cases) {
+    if (!item.reply) item.reply = {std::vector(backends, left_out)};
   }
 }
 
@@ -42,13 +42,13 @@ bool check_in_order(Session& session, Plan& plan, const CheckCase& check) {
   const auto work = [&](std::size_t index, const Dispatcher::Submit& submit) {
     if (!is_chosen.empty() && !is_chosen[index]) return;
     if (is_interpreted(check(index, submit)) && may_choose && is_chosen.empty())
-      is_chosen = cases_for_an_interpreter(plan.cases());
+      is_chosen = cases_for_an_interpreter(plan.cases);
   };
-  return session.dispatcher().share(plan.items.size(), plan.most_at_once, work);
+  return session.dispatcher().share(plan.cases.size(), plan.most_at_once, work);
 }
 
 bool check_within_budget(Session& session, Plan& plan, const CheckCase& check) {
-  TimeBudget budget(plan.cases(), session.options().budget);
+  TimeBudget budget(plan.cases, session.options().budget);
   std::mutex mutex;
   // The clock starts at the first reply, so that imports and compilation use none of the budget.
   std::optional<Stopwatch> whole;
@@ -66,21 +66,21 @@ bool check_within_budget(Session& session, Plan& plan, const CheckCase& check) {
       budget.record(*index, this_case.seconds());
     }
   };
-  return session.dispatcher().share(plan.items.size(), plan.most_at_once, work);
+  return session.dispatcher().share(plan.cases.size(), plan.most_at_once, work);
 }
 
 }  // namespace
 
-void carry_out(Session& session, Plan& plan, std::span<const BackendUnderTest> tested_backends) {
+void carry_out(Session& session, Plan& plan, std::span<const BackendUnderTest> backends) {
   const RunEnvironment& environment = session.environment();
-  reports::Progress progress(environment.terminal, plan.items.size(), environment.log);
+  reports::Progress progress(environment.terminal, plan.cases.size(), environment.log);
   using enum Entrants::OnFailure;
-  Entrants entrants(tested_backends, session.options().stops_at_a_failure ? leave : stay);
+  Entrants entrants(backends, session.options().stops_at_a_failure ? leave : stay);
   const auto check = [&](std::size_t index, const Dispatcher::Submit& submit) -> const Reply& {
-    Plan::Item& item = plan.items[index];
-    progress.step(item.planned.on.subject.id);
-    const Reply& reply = item.reply.emplace(entrants.enter({Task::check, item.planned.on}, submit));
-    if (!reply.refusal.empty() && !item.planned.group) throw Error(reply.refusal);
+    Planned& item = plan.cases[index];
+    progress.step(item.on.subject.id);
+    const Reply& reply = item.reply.emplace(entrants.enter({Task::check, item.on}, submit));
+    if (!reply.refusal.empty() && !item.group) throw Error(reply.refusal);
     return reply;
   };
   const double seconds = session.options().budget;
@@ -88,7 +88,7 @@ void carry_out(Session& session, Plan& plan, std::span<const BackendUnderTest> t
   session.results().complete =
       (has_budget ? check_within_budget : check_in_order)(session, plan, check);
   if (!session.results().complete) return;
-  pass_over_the_rest(plan, tested_backends.size(),
+  pass_over_the_rest(plan, backends.size(),
                      has_budget ? fmt::format("the budget of {:g} s had no room for them", seconds)
                                 : "they are not in the smaller set that an interpreter gets");
 }

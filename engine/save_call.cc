@@ -15,10 +15,9 @@ std::vector<BackendName> chosen_backend(Session& session) {
 }
 
 JobCase case_in(const Session& session, const std::string& path) {
-  const verify::CaseInputs case_inputs =
-      verify::read_case_file(session.operators(), path).case_inputs;
-  verify::require_memory(case_inputs.cost(), 2, path);
-  return job_case(path, case_inputs);
+  const verify::CaseInputs inputs = verify::read_case_file(session.operators(), path).case_inputs;
+  verify::require_memory(inputs.cost(), 2, path);
+  return job_case(path, inputs);
 }
 
 }  // namespace

@@ -109,7 +109,7 @@ Session::Session(const Options& options, const RunEnvironment& environment,
 
 std::vector<verify::BackendUnderTest> Session::tested_backends(
     std::span<const std::shared_ptr<const Backend>> fallback) {
-  std::vector<std::shared_ptr<const Backend>> backends;
+  std::vector<std::shared_ptr<const Backend>> chosen;
   std::vector<std::string> names = options_.backends;
   const auto names_plugin = [this](const std::string& name) {
     return is_plugin(*registry_.backend(name));
@@ -127,10 +127,10 @@ std::vector<verify::BackendUnderTest> Session::tested_backends(
     if (const std::string reason = backend->unavailable_reason(); !reason.empty()) {
       throw Error("backend " + backend->name() + " is unavailable: " + reason);
     }
-    if (std::ranges::count(backends, backend) == 0) backends.push_back(backend);
+    if (std::ranges::count(chosen, backend) == 0) chosen.push_back(backend);
   }
   std::vector<verify::BackendUnderTest> result;
-  for (const auto& backend : backends.empty() ? fallback : backends) {
+  for (const auto& backend : chosen.empty() ? fallback : chosen) {
     result.push_back(verify::under_test(backend, options_.level));
     if (verify::is_external(*backend))
       results_.origin().scope.external.try_emplace(backend->name());
@@ -145,15 +145,14 @@ bool Session::is_plugin(const Backend& backend) const {
   return std::ranges::count(dispatcher_.plugins(), backend.name()) != 0;
 }
 
-verify::Selection Session::selection_for(
-    std::span<const verify::BackendUnderTest> tested_backends) const {
+verify::Selection Session::selection_for(std::span<const verify::BackendUnderTest> backends) const {
   verify::Selection narrowed = selection_;
   narrowed.sweep.is_for_functions =
-      std::ranges::any_of(tested_backends, [](const verify::BackendUnderTest& tested) {
+      std::ranges::any_of(backends, [](const verify::BackendUnderTest& tested) {
         return verify::as_framework(*tested.backend) != nullptr;
       });
   if (!narrowed.operators.empty()) return narrowed;
-  narrowed.offered = [offering = std::vector(tested_backends.begin(), tested_backends.end())](
+  narrowed.offered = [offering = std::vector(backends.begin(), backends.end())](
                          const Schema& schema, DType dtype) {
     return any_supports(offering, schema, dtype);
   };
@@ -179,13 +178,13 @@ std::vector<verify::Case> Session::named_cases() const {
   return cases;
 }
 
-std::vector<verify::Case> Session::timed_cases(
-    std::span<const verify::BackendUnderTest> tested_backends, Fidelity fidelity) const {
+std::vector<verify::Case> Session::timed_cases(std::span<const verify::BackendUnderTest> backends,
+                                               Fidelity fidelity) const {
   if (selection_.sweep.profile == verify::Profile::huge) {
     throw Error("--profile huge is for verify; to time a large tensor, give its --shape");
   }
   return options_.case_ids.empty()
-             ? bench::select_timed_cases(operators(), selection_for(tested_backends), fidelity)
+             ? bench::select_timed_cases(operators(), selection_for(backends), fidelity)
              : named_cases();
 }
 
@@ -269,9 +268,9 @@ bool has_passed(const reports::Results& results) {
   return is_pass(status);
 }
 
-bool any_supports(std::span<const verify::BackendUnderTest> tested_backends, const Schema& schema,
+bool any_supports(std::span<const verify::BackendUnderTest> backends, const Schema& schema,
                   DType dtype) {
-  return std::ranges::any_of(tested_backends, [&](const verify::BackendUnderTest& tested) {
+  return std::ranges::any_of(backends, [&](const verify::BackendUnderTest& tested) {
     return tested.backend->supports(schema, dtype);
   });
 }

@@ -28,13 +28,13 @@ class Session {
   /// one plug-in is named, the others are left out. A device among them is entered in the results.
   std::vector<verify::BackendUnderTest> tested_backends(
       std::span<const std::shared_ptr<const Backend>> fallback);
-  /// The selection, without the operators that none of `tested_backends` has, unless the user named
+  /// The selection, without the operators that none of `backends` has, unless the user named
   /// some.
-  verify::Selection selection_for(std::span<const verify::BackendUnderTest> tested_backends) const;
+  verify::Selection selection_for(std::span<const verify::BackendUnderTest> backends) const;
   /// The cases that the options name by id.
   std::vector<verify::Case> named_cases() const;
   /// The named cases, or else the ones that are usually timed.
-  std::vector<verify::Case> timed_cases(std::span<const verify::BackendUnderTest> tested_backends,
+  std::vector<verify::Case> timed_cases(std::span<const verify::BackendUnderTest> backends,
                                         Fidelity fidelity) const;
   /// Whether the options' operators and types let this through. If not, it says that `source` is
   /// left out.
@@ -69,7 +69,7 @@ class Session {
   reports::Results results_;
 };
 
-bool any_supports(std::span<const verify::BackendUnderTest> tested_backends, const Schema& schema,
+bool any_supports(std::span<const verify::BackendUnderTest> backends, const Schema& schema,
                   DType dtype);
 
 }  // namespace kernelgate::engine

@@ -19,10 +19,10 @@ double weight_of(const Planned& item) {
 }
 
 std::string digest_of(Session& session, std::string_view command, std::span<const Planned> cases,
-                      std::span<const verify::BackendUnderTest> tested_backends) {
+                      std::span<const verify::BackendUnderTest> backends) {
   const reports::Origin& origin = session.results().origin();
   std::string text = fmt::format("{}\n{}\n{}\n", origin.sweep, command, origin.machine.xpu);
-  for (const auto& [backend, level] : tested_backends) {
+  for (const auto& [backend, level] : backends) {
     text += fmt::format("{} {}\n", backend->name(), name_of(level));
   }
   for (const std::string& path : session.options().plugins) {
@@ -34,6 +34,26 @@ std::string digest_of(Session& session, std::string_view command, std::span<cons
   return fmt::format("{:016x}", stable_hash(text));
 }
 
+/// `plans` describes each of the items.
+template <class Item>
+void keep_shard(const reports::Shard& shard, std::span<const Planned> plans,
+                std::vector<Item>& items) {
+  std::vector<double> costs;
+  std::vector<std::size_t> units;
+  for (std::size_t index = 0; index < plans.size(); ++index) {
+    const Planned& plan = plans[index];
+    if (index == 0 || !plan.group || plan.group != plans[index - 1].group) costs.push_back(0);
+    costs.back() += weight_of(plan);
+    units.push_back(costs.size() - 1);
+  }
+  const std::vector<bool> members = members_of(shard, costs);
+  std::vector<Item> kept;
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    if (members[units[index]]) kept.push_back(std::move(items[index]));
+  }
+  items = std::move(kept);
+}
+
 }  // namespace
 
 Planned planned(const verify::Case& description, std::optional<std::size_t> group) {
@@ -43,29 +63,18 @@ Planned planned(const verify::Case& description, std::optional<std::size_t> grou
   return {job_case(description), group, test != nullptr ? test->calls : calls};
 }
 
-std::vector<bool> own_shard(Session& session, std::string_view command,
-                            std::span<const Planned> cases,
-                            std::span<const verify::BackendUnderTest> tested_backends) {
-  session.results().origin().sweep = digest_of(session, command, cases, tested_backends);
-  std::vector<double> costs;
-  std::vector<std::size_t> units;
-  for (std::size_t index = 0; index < cases.size(); ++index) {
-    const Planned& item = cases[index];
-    if (index == 0 || !item.group || item.group != cases[index - 1].group) costs.push_back(0);
-    costs.back() += weight_of(item);
-    units.push_back(costs.size() - 1);
-  }
-  const std::vector<bool> members = members_of(session.options().shard, costs);
-  std::vector<bool> is_kept(cases.size());
-  std::transform(units.begin(), units.end(), is_kept.begin(),
-                 [&](std::size_t unit) { return members[unit]; });
-  return is_kept;
+void keep_own_shard(Session& session, std::string_view command, std::vector<Planned>& cases,
+                    std::span<const verify::BackendUnderTest> backends) {
+  session.results().origin().sweep = digest_of(session, command, cases, backends);
+  keep_shard(session.options().shard, cases, cases);
 }
 
 void keep_own_shard(Session& session, std::string_view command, std::vector<verify::Case>& cases,
-                    std::span<const verify::BackendUnderTest> tested_backends) {
-  keep_own_shard(session, command, cases, tested_backends,
-                 [](const verify::Case& description) { return planned(description); });
+                    std::span<const verify::BackendUnderTest> backends) {
+  std::vector<Planned> plans(cases.size());
+  std::ranges::transform(cases, plans.begin(), [](const auto& item) { return planned(item); });
+  session.results().origin().sweep = digest_of(session, command, plans, backends);
+  keep_shard(session.options().shard, plans, cases);
 }
 
 }  // namespace kernelgate::engine

@@ -68,17 +68,16 @@ double growth(const Planned& from, const Planned& to) {
 
 }  // namespace
 
-TimeBudget::TimeBudget(const std::vector<const Planned*>& cases, double seconds)
-    : seconds_(seconds) {
+TimeBudget::TimeBudget(std::span<const Planned> cases, double seconds) : seconds_(seconds) {
   std::map<std::string, std::size_t> positions;
   std::set<std::pair<std::string_view, std::string_view>> with_evidence;
-  for (const Planned* planned : cases) {
-    const reports::Subject& subject = planned->on.subject;
+  for (const Planned& planned : cases) {
+    const reports::Subject& subject = planned.on.subject;
     const bool is_needed =
         subject.is_evidence && with_evidence.emplace(subject.op, subject.dtype).second;
     // A sweep's first case is its most ordinary one.
     if (is_needed || candidates_.empty()) required_.push_back(candidates_.size());
-    Candidate candidate{planned};
+    Candidate candidate{&planned};
     for (const auto& [name, weight] : features_of(subject)) {
       const auto entry = positions.try_emplace(subject.op + name, positions.size()).first;
       candidate.features.emplace_back(entry->second, weight);
@@ -186,19 +185,19 @@ void TimeBudget::record(std::size_t position, double seconds) {
   }
 }
 
-std::vector<bool> cases_for_an_interpreter(const std::vector<const Planned*>& cases) {
+std::vector<bool> cases_for_an_interpreter(std::span<const Planned> cases) {
   constexpr double kSecondsForAnOperator = 40;
   // Cases of a few rows are this quick, and between them have each width in each type.
   constexpr double kSecondsOfAFewRows = 0.08;
-  const auto seconds_of = [](const Planned* planned) {
-    const auto rows = static_cast<double>(as_rows(planned->on.subject.shape).front());
-    return planned->calls * (0.02 + 0.008 * rows + 1e-7 * planned->on.operations);
+  const auto seconds_of = [](const Planned& planned) {
+    const auto rows = static_cast<double>(as_rows(planned.on.subject.shape).front());
+    return planned.calls * (0.02 + 0.008 * rows + 1e-7 * planned.on.operations);
   };
   std::set<std::string_view> operators;
   std::vector<bool> is_chosen;
-  for (const Planned* planned : cases) {
-    operators.insert(planned->on.subject.op);
-    is_chosen.push_back(planned->on.subject.id.ends_with("/normal") &&
+  for (const Planned& planned : cases) {
+    operators.insert(planned.on.subject.op);
+    is_chosen.push_back(planned.on.subject.id.ends_with("/normal") &&
                         seconds_of(planned) < kSecondsOfAFewRows);
   }
   TimeBudget budget(cases, kSecondsForAnOperator * static_cast<double>(operators.size()));

@@ -25,7 +25,7 @@ class Stopwatch {
 class TimeBudget {
  public:
   /// The cases must outlive it.
-  TimeBudget(const std::vector<const Planned*>& cases, double seconds);
+  TimeBudget(std::span<const Planned> cases, double seconds);
 
   /// The position of the next case, once `spent` seconds have gone. Nothing if no other fits.
   /// The first few fit any budget, unless they are larger than the very first.
@@ -73,6 +73,6 @@ class TimeBudget {
 
 /// Whether each case is in the smaller set for Triton's interpreter. It is the choice of a
 /// TimeBudget whose clock is a model of that interpreter, so it is the same on every machine.
-std::vector<bool> cases_for_an_interpreter(const std::vector<const Planned*>& cases);
+std::vector<bool> cases_for_an_interpreter(std::span<const Planned> cases);
 
 }  // namespace kernelgate::engine

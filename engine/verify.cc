@@ -23,21 +23,20 @@ using verify::Case;
 using verify::CaseGroup;
 
 /// A device's outputs are also fetched to the host.
-std::size_t copies_for(std::span<const BackendUnderTest> tested_backends) {
+std::size_t copies_for(std::span<const BackendUnderTest> backends) {
   const auto on_device = [](const BackendUnderTest& tested) {
     return tested.backend->traits().device != Device::host;
   };
-  return tested_backends.size() + (std::ranges::any_of(tested_backends, on_device) ? 1 : 0);
+  return backends.size() + (std::ranges::any_of(backends, on_device) ? 1 : 0);
 }
 
-Plan plan_files(const Session& session, std::span<const BackendUnderTest> tested_backends) {
+Plan plan_files(const Session& session, std::span<const BackendUnderTest> backends) {
   Plan plan;
   for (const std::string& path : session.options().case_files) {
-    const verify::CaseInputs case_inputs =
-        verify::read_case_file(session.operators(), path).case_inputs;
-    if (!session.wants(*case_inputs.op, case_inputs.call().dtype(), path)) continue;
-    plan.add({{job_case(path, case_inputs)}},
-             verify::require_memory(case_inputs.cost(), copies_for(tested_backends), path));
+    const verify::CaseInputs inputs = verify::read_case_file(session.operators(), path).case_inputs;
+    if (!session.wants(*inputs.op, inputs.call().dtype(), path)) continue;
+    plan.add({job_case(path, inputs)},
+             verify::require_memory(inputs.cost(), copies_for(backends), path));
   }
   return plan;
 }
@@ -54,16 +53,16 @@ void require_same_tensors(const Case& description, const verify::Tensors& suppli
 
 /// An operator that has run in the baseline stays in the run, so that its loss is seen.
 verify::Selection selection_beside(const reports::Results& baseline, const Session& session,
-                                   std::span<const BackendUnderTest> tested_backends) {
+                                   std::span<const BackendUnderTest> backends) {
   std::set<std::string, std::less<>> earlier;
   for (const auto& [subject, level, judgement, replay, known] : baseline.accuracy) {
     const auto is_its = [&earlier_case = subject](const BackendUnderTest& tested) {
       return tested.backend->name() == earlier_case.backend;
     };
-    if (has_run(judgement.verdict) && std::ranges::any_of(tested_backends, is_its))
+    if (has_run(judgement.verdict) && std::ranges::any_of(backends, is_its))
       earlier.insert(subject.op);
   }
-  verify::Selection selection = session.selection_for(tested_backends);
+  verify::Selection selection = session.selection_for(backends);
   if (!selection.offered) return selection;
   selection.offered = [earlier, offered = selection.offered](const Schema& schema, DType dtype) {
     return earlier.contains(schema.name) || offered(schema, dtype);
@@ -116,25 +115,24 @@ void mark_evidence(Plan& plan, std::span<const Case* const> cases, double ordina
   for (std::size_t index = 0; index < cases.size(); ++index) {
     const double least =
         std::min(ordinary_elements, largest[{cases[index]->op, cases[index]->dtype}]);
-    plan.items[index].planned.on.subject.is_evidence = elements[index] >= least;
+    plan.cases[index].on.subject.is_evidence = elements[index] >= least;
   }
 }
 
-Plan plan_generated(const Session& session, std::span<const BackendUnderTest> tested_backends,
+Plan plan_generated(const Session& session, std::span<const BackendUnderTest> backends,
                     const reports::Results& baseline) {
   Plan plan;
   note_types_left_out(session);
   const std::vector<CaseGroup> groups =
-      case_groups(session, selection_beside(baseline, session, tested_backends));
+      case_groups(session, selection_beside(baseline, session, backends));
   std::vector<const Case*> cases;
   for (std::size_t group = 0; group < groups.size(); ++group) {
     if (!groups[group].note.empty()) session.environment().note(groups[group].note);
     for (const Case& description : groups[group].cases) {
       cases.push_back(&description);
-      plan.add({planned(description,
-                        groups[group].may_be_refused ? std::optional(group) : std::nullopt)},
-               verify::require_memory(cost_of(description), copies_for(tested_backends),
-                                      description.stem()));
+      plan.add(
+          planned(description, groups[group].may_be_refused ? std::optional(group) : std::nullopt),
+          verify::require_memory(cost_of(description), copies_for(backends), description.stem()));
     }
   }
   // A shape that the user has named is ordinary to them.
@@ -156,24 +154,23 @@ bool was_asked_for(Session& session, const reports::Subject& refused) {
 }
 
 /// Enters the verdicts in the results, and tells the user of any group that was refused whole.
-void gather(Session& session, Plan& plan, std::span<const BackendUnderTest> tested_backends) {
+void gather(Session& session, Plan& plan, std::span<const BackendUnderTest> backends) {
   std::set<std::string> notes;
   std::set<std::optional<std::size_t>> accepted;
   std::map<std::optional<std::size_t>, std::pair<reports::Subject, std::string>> refused;
-  for (Plan::Item& item : plan.items) {
+  for (Planned& item : plan.cases) {
     if (!item.reply) continue;
     Reply& reply = *item.reply;
-    const auto& [on, group, calls] = item.planned;
-    const reports::Subject& subject = on.subject;
+    const reports::Subject& subject = item.on.subject;
     if (!reply.refusal.empty()) {
-      refused.try_emplace(group, subject, reply.refusal);
+      refused.try_emplace(item.group, subject, reply.refusal);
       continue;
     }
-    accepted.insert(group);
+    accepted.insert(item.group);
     notes.insert(reply.notes.begin(), reply.notes.end());
-    for (std::size_t index = 0; index < tested_backends.size(); ++index) {
+    for (std::size_t index = 0; index < backends.size(); ++index) {
       session.results().accuracy.push_back(
-          session.result_of(subject, tested_backends[index], std::move(reply.judgements[index])));
+          session.result_of(subject, backends[index], std::move(reply.judgements[index])));
     }
   }
   for (const auto& [group, first] : refused) {
@@ -187,15 +184,14 @@ void gather(Session& session, Plan& plan, std::span<const BackendUnderTest> test
 }
 
 /// Without --baseline this gives empty results, which excuse no failure.
-reports::Results read_baseline(const Session& session,
-                               std::span<const BackendUnderTest> tested_backends) {
+reports::Results read_baseline(const Session& session, std::span<const BackendUnderTest> backends) {
   const std::string& path = session.options().baseline;
   if (path.empty()) return {};
   reports::Results baseline = reports::read_result_file(path);
   const auto is_in_it = [&](const BackendUnderTest& tested) {
     return is_baseline_for(baseline, tested.backend->name(), name_of(tested.level));
   };
-  if (std::ranges::none_of(tested_backends, is_in_it)) {
+  if (std::ranges::none_of(backends, is_in_it)) {
     session.environment().note("note: the baseline excuses nothing here. It is of " +
                                baseline.accuracy[0].subject.backend + " at " +
                                baseline.accuracy[0].level);
@@ -223,18 +219,18 @@ reports::Results run_verify(const Options& options, const RunEnvironment& enviro
   const Registry& registry = session.registry();
   // The huge cases fit in memory for one backend at a time.
   const bool is_huge = session.selection().sweep.profile == verify::Profile::huge;
-  const std::vector<BackendUnderTest> tested_backends = session.tested_backends(
+  const std::vector<BackendUnderTest> backends = session.tested_backends(
       is_huge ? std::span(&registry.backend("cpu"), 1) : registry.backends());
-  const reports::Results baseline = read_baseline(session, tested_backends);
-  Plan plan = options.case_files.empty() ? plan_generated(session, tested_backends, baseline)
-                                         : plan_files(session, tested_backends);
-  keep_own_shard(session, "verify", plan.items, tested_backends, &Plan::Item::planned);
-  carry_out(session, plan, tested_backends);
-  gather(session, plan, tested_backends);
-  fail_absent_outputs(session, tested_backends);
+  const reports::Results baseline = read_baseline(session, backends);
+  Plan plan = options.case_files.empty() ? plan_generated(session, backends, baseline)
+                                         : plan_files(session, backends);
+  keep_own_shard(session, "verify", plan.cases, backends);
+  carry_out(session, plan, backends);
+  gather(session, plan, backends);
+  fail_absent_outputs(session, backends);
   note_other_definition(session, baseline);
   if (!options.baseline.empty()) apply_baseline(baseline, session.results());
-  if (!options.stops_at_a_failure) diagnose(session, tested_backends, baseline);
+  if (!options.stops_at_a_failure) diagnose(session, backends, baseline);
   return session.finish();
 }
 

@@ -142,17 +142,17 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
 
   // Gives one backend its judgement here, and runs the job again for the others.
   const auto without = [&](std::size_t index, Judgement judgement) {
-    job.tested_backends.erase(job.tested_backends.begin() + index);
-    const bool goes_on = !job.tested_backends.empty() && (job.task != Task::time || index > 0);
-    Reply reply = goes_on ? submit_to(worker, job)
-                          : Reply{std::vector(job.tested_backends.size(), judgement)};
+    job.backends.erase(job.backends.begin() + index);
+    const bool goes_on = !job.backends.empty() && (job.task != Task::time || index > 0);
+    Reply reply =
+        goes_on ? submit_to(worker, job) : Reply{std::vector(job.backends.size(), judgement)};
     if (reply.refusal.empty()) {
       reply.judgements.insert(reply.judgements.begin() + index, std::move(judgement));
     }
     return reply;
   };
-  for (std::size_t index = 0; index < job.tested_backends.size(); ++index) {
-    if (!has_timed_out_too_often(job, job.tested_backends[index])) continue;
+  for (std::size_t index = 0; index < job.backends.size(); ++index) {
+    if (!has_timed_out_too_often(job, job.backends[index])) continue;
     const std::string reason =
         "the kernel had timed out " + std::to_string(kMostTimeouts) + " times";
     return without(index, Judgement().skip(Verdict::unavailable, reason));
@@ -164,7 +164,7 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
     for (std::size_t index = 0; index < reply.judgements.size(); ++index) {
       const Judgement& judgement = reply.judgements[index];
       if (judgement.verdict != Verdict::crash) continue;
-      if (registry_.backend(job.tested_backends[index].backend)->hardware().empty()) continue;
+      if (registry_.backend(job.backends[index].backend)->hardware().empty()) continue;
       // After a fault, a GPU serves only a new process.
       worker.reset();
       if (!judgement.gpu_had_failed &&
@@ -173,10 +173,9 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
     }
     return reply;
   }
-  const auto culprit =
-      std::ranges::find(job.tested_backends, response.stage, &BackendName::backend);
-  if (culprit != job.tested_backends.end()) {
-    return without(culprit - job.tested_backends.begin(), death_of(job, *culprit, response));
+  const auto culprit = std::ranges::find(job.backends, response.stage, &BackendName::backend);
+  if (culprit != job.backends.end()) {
+    return without(culprit - job.backends.begin(), death_of(job, *culprit, response));
   }
   if (!response.stage.empty() && response.stage != kBothKernels) {
     throw Error(response.stage + ": loading it " + account_of(response));
@@ -185,7 +184,7 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
     throw Error("a worker " + account_of(response));
   }
   Reply reply;
-  for (const BackendName& tested : job.tested_backends) {
+  for (const BackendName& tested : job.backends) {
     reply.judgements.push_back(death_of(job, tested, response));
   }
   return reply;

@@ -40,12 +40,12 @@ void describe(Archive& archive, BackendName& tested) {
 }
 
 void describe(Archive& archive, Job& job) {
-  auto& [task, on, tested_backends, path, rule, setup] = job;
+  auto& [task, on, backends, path, rule, setup] = job;
   auto& [subject, operations] = on;
   archive.required("task", task);
   archive.required("subject", subject);
   archive.required("operations", operations);
-  archive.required("backends", tested_backends);
+  archive.required("backends", backends);
   archive.required("path", path);
   archive.required("rule", rule);
   archive.required("setup", setup);
@@ -101,16 +101,16 @@ JobCase job_case(const verify::Case& description) {
   return {std::move(subject), cost_of(description).operations};
 }
 
-JobCase job_case(const std::string& path, const verify::CaseInputs& case_inputs) {
-  reports::Subject subject = subject_of(std::string(reports::kFilePrefix) + path, case_inputs,
-                                        case_inputs.call().dtype(), case_inputs.shape());
+JobCase job_case(const std::string& path, const verify::CaseInputs& inputs) {
+  reports::Subject subject = subject_of(std::string(reports::kFilePrefix) + path, inputs,
+                                        inputs.call().dtype(), inputs.shape());
   subject.file = path;
-  return {std::move(subject), case_inputs.cost().operations};
+  return {std::move(subject), inputs.cost().operations};
 }
 
-std::vector<BackendName> names_of(std::span<const verify::BackendUnderTest> tested_backends) {
+std::vector<BackendName> names_of(std::span<const verify::BackendUnderTest> backends) {
   std::vector<BackendName> names;
-  for (const auto& [backend, level] : tested_backends) {
+  for (const auto& [backend, level] : backends) {
     names.push_back({backend->name(), level});
   }
   return names;

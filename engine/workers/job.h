@@ -29,7 +29,7 @@ struct BackendName {
   verify::Level level = verify::Level::standard;
 };
 
-std::vector<BackendName> names_of(std::span<const verify::BackendUnderTest> tested_backends);
+std::vector<BackendName> names_of(std::span<const verify::BackendUnderTest> backends);
 
 struct JobCase {
   /// Its `backend` is empty, because a job may have several.
@@ -39,12 +39,12 @@ struct JobCase {
 };
 
 JobCase job_case(const verify::Case& description);
-JobCase job_case(const std::string& path, const verify::CaseInputs& case_inputs);
+JobCase job_case(const std::string& path, const verify::CaseInputs& inputs);
 
 struct Job {
   Task task = Task::check;
   JobCase on = {};
-  std::vector<BackendName> tested_backends = {};
+  std::vector<BackendName> backends = {};
   /// Where to save.
   std::string path = {};
   bench::StoppingRule rule = {};

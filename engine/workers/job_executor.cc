@@ -28,12 +28,11 @@ std::int64_t count_not_finite(const std::vector<Tensor>& list) {
 
 /// A user's value that overflows on conversion makes a case much less telling than it looks.
 std::vector<std::string> overflow_notes(const verify::Tensors& supplied,
-                                        const verify::CaseInputs& case_inputs) {
+                                        const verify::CaseInputs& inputs) {
   std::vector<std::string> notes;
   for (const auto& [name, list] : supplied) {
-    const Tensor& converted = case_inputs.tensors.at(name).front();
-    const std::int64_t count =
-        count_not_finite(case_inputs.tensors.at(name)) - count_not_finite(list);
+    const Tensor& converted = inputs.tensors.at(name).front();
+    const std::int64_t count = count_not_finite(inputs.tensors.at(name)) - count_not_finite(list);
     if (count <= 0) continue;
     notes.push_back("note: " + std::to_string(count) + " elements of " + name +
                     " are infinite once rounded to " + std::string(name_of(converted.dtype())));
@@ -73,28 +72,28 @@ JobExecutor::JobExecutor(KernelOptions options, const verify::Operators& operato
 verify::CaseInputs JobExecutor::inputs_of(const Job& job, Reply& reply) const {
   const reports::Subject& subject = job.on.subject;
   if (!subject.file.empty()) return verify::read_case_file(operators_, subject.file).case_inputs;
-  verify::CaseInputs case_inputs =
+  verify::CaseInputs inputs =
       make_case_inputs(verify::parse_case(operators_, subject.id), kernels_.seed, supplied_);
-  reply.notes = overflow_notes(supplied_, case_inputs);
-  return case_inputs;
+  reply.notes = overflow_notes(supplied_, inputs);
+  return inputs;
 }
 
 std::vector<verify::BackendUnderTest> JobExecutor::backends_of(const Job& job) const {
-  std::vector<verify::BackendUnderTest> tested_backends;
-  tested_backends.reserve(job.tested_backends.size());
-  for (const auto& [backend, level] : job.tested_backends) {
-    tested_backends.push_back({registry_.backend(backend), level});
+  std::vector<verify::BackendUnderTest> backends;
+  backends.reserve(job.backends.size());
+  for (const auto& [backend, level] : job.backends) {
+    backends.push_back({registry_.backend(backend), level});
   }
-  return tested_backends;
+  return backends;
 }
 
-void JobExecutor::check(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const {
-  const std::vector<verify::BackendUnderTest> tested_backends = backends_of(job);
+void JobExecutor::check(const Job& job, const verify::CaseInputs& inputs, Reply& reply) const {
+  const std::vector<verify::BackendUnderTest> backends = backends_of(job);
   if (job.on.subject.file.empty()) {
     const verify::Case description = verify::parse_case(operators_, job.on.subject.id);
     if (const verify::MultiCallTest* test = multi_call_test_of(description)) {
       if (!supplied_.empty()) throw Error("a case of many calls cannot take --input");
-      for (const verify::BackendUnderTest& tested : tested_backends) {
+      for (const verify::BackendUnderTest& tested : backends) {
         verify::MultiCallRun calls(tested, options_);
         test->run(description, kernels_.seed, calls);
         reply.judgements.push_back(calls.judgement());
@@ -102,20 +101,20 @@ void JobExecutor::check(const Job& job, const verify::CaseInputs& case_inputs, R
       return;
     }
   }
-  reply.judgements = run_and_judge(case_inputs, tested_backends, options_);
+  reply.judgements = run_and_judge(inputs, backends, options_);
 }
 
-void JobExecutor::save(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const {
-  verify::CaseFile contents{case_inputs};
-  reply.judgements.resize(job.tested_backends.size());
-  if (job.tested_backends.empty()) {
+void JobExecutor::save(const Job& job, const verify::CaseInputs& inputs, Reply& reply) const {
+  verify::CaseFile contents{inputs};
+  reply.judgements.resize(job.backends.size());
+  if (job.backends.empty()) {
     // Only the inputs are saved, as for a kernel that crashes.
-  } else if (job.tested_backends.front().backend == kReference) {
-    contents.outputs = case_inputs.make_outputs();
-    write_outputs(case_inputs.call(contents.outputs), case_inputs.op->reference.precise());
+  } else if (job.backends.front().backend == kReference) {
+    contents.outputs = inputs.make_outputs();
+    write_outputs(inputs.call(contents.outputs), inputs.op->reference.precise());
   } else {
     verify::KernelRun run =
-        run_kernel(case_inputs, backends_of(job).front(), verify::Guard::start, options_);
+        run_kernel(inputs, backends_of(job).front(), verify::Guard::start, options_);
     reply.judgements.front() = run.judgement;
     if (!run.outputs || is_failure(run.judgement.verdict)) return;
     contents.outputs = std::move(*run.outputs);
@@ -123,63 +122,61 @@ void JobExecutor::save(const Job& job, const verify::CaseInputs& case_inputs, Re
   write_case_file(contents, job.path);
 }
 
-void JobExecutor::explain(const Job& job, const verify::CaseInputs& case_inputs,
-                          Reply& reply) const {
+void JobExecutor::explain(const Job& job, const verify::CaseInputs& inputs, Reply& reply) const {
   verify::KernelRun run =
-      run_kernel(case_inputs, backends_of(job).front(), verify::Guard::start, options_);
-  judge_values(case_inputs, {&run, 1});
-  if (run.outputs) verify::explain(case_inputs, {*run.outputs, run.tested.level}, run.judgement);
+      run_kernel(inputs, backends_of(job).front(), verify::Guard::start, options_);
+  judge_values(inputs, {&run, 1});
+  if (run.outputs) verify::explain(inputs, {*run.outputs, run.tested.level}, run.judgement);
   reply.judgements = {run.judgement};
 }
 
-void JobExecutor::time(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const {
+void JobExecutor::time(const Job& job, const verify::CaseInputs& inputs, Reply& reply) const {
   // Only `cpu` is timed in cache too. A user's kernel would first have to pass that case.
   std::optional<verify::CaseInputs> in_cache;
   const reports::Subject& subject = job.on.subject;
-  if (job.tested_backends.front().backend == "cpu" && supplied_.empty() && subject.file.empty()) {
+  if (job.backends.front().backend == "cpu" && supplied_.empty() && subject.file.empty()) {
     if (const auto smaller =
             bench::smaller_case_in_cache(verify::parse_case(operators_, subject.id)))
       in_cache = make_case_inputs(*smaller, kernels_.seed);
   }
-  bench::Measurement measured = bench::check_and_time(case_inputs, backends_of(job),
-                                                      {options_, kernels_.warm_cache}, in_cache);
+  bench::Measurement measured =
+      bench::check_and_time(inputs, backends_of(job), {options_, kernels_.warm_cache}, in_cache);
   reply.judgements = std::move(measured.judgements);
   reply.timing = std::move(measured.timing);
 }
 
-void JobExecutor::time_pair(const Job& job, const verify::CaseInputs& case_inputs,
-                            Reply& reply) const {
+void JobExecutor::time_pair(const Job& job, const verify::CaseInputs& inputs, Reply& reply) const {
   const std::vector<verify::BackendUnderTest> pair = backends_of(job);
-  reply.judgements = run_and_judge(case_inputs, pair, options_);
+  reply.judgements = run_and_judge(inputs, pair, options_);
   const auto passed =
       std::ranges::count(reply.judgements, reports::Verdict::pass, &reports::Judgement::verdict);
   if (passed != 2) return;
   announce_(kBothKernels);
-  reply.ratio = bench::time_pair(case_inputs, pair, job.rule, {options_, kernels_.warm_cache},
-                                 reply.judgements);
+  reply.ratio =
+      bench::time_pair(inputs, pair, job.rule, {options_, kernels_.warm_cache}, reply.judgements);
   announce_("");
 }
 
 Reply JobExecutor::perform(const Job& job) const {
   if (job.task == Task::list_plugins) return {.plugins = plugins_};
   Reply reply;
-  verify::CaseInputs case_inputs;
+  verify::CaseInputs inputs;
   try {
-    case_inputs = inputs_of(job, reply);
+    inputs = inputs_of(job, reply);
   } catch (const ArgumentError& error) {
     return {.refusal = error.what()};
   }
   const bool is_timed = job.task == Task::time || job.task == Task::time_pair;
-  if (is_timed && !case_inputs.placement.layouts.empty())
+  if (is_timed && !inputs.placement.layouts.empty())
     return {.refusal = "a case with a view cannot be timed"};
-  if (job.task == Task::check) check(job, case_inputs, reply);
-  if (job.task == Task::save) save(job, case_inputs, reply);
-  if (job.task == Task::explain) explain(job, case_inputs, reply);
-  if (job.task == Task::time) time(job, case_inputs, reply);
-  if (job.task == Task::time_pair) time_pair(job, case_inputs, reply);
+  if (job.task == Task::check) check(job, inputs, reply);
+  if (job.task == Task::save) save(job, inputs, reply);
+  if (job.task == Task::explain) explain(job, inputs, reply);
+  if (job.task == Task::time) time(job, inputs, reply);
+  if (job.task == Task::time_pair) time_pair(job, inputs, reply);
   if (job.task == Task::usual_test) {
     for (const verify::BackendUnderTest& tested : backends_of(job)) {
-      reply.judgements.push_back(verify::usual_test(case_inputs, tested, options_));
+      reply.judgements.push_back(verify::usual_test(inputs, tested, options_));
     }
   }
   if (job.task == Task::save) return reply;

@@ -23,11 +23,11 @@ class JobExecutor {
  private:
   verify::CaseInputs inputs_of(const Job& job, Reply& reply) const;
   std::vector<verify::BackendUnderTest> backends_of(const Job& job) const;
-  void check(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const;
-  void save(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const;
-  void explain(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const;
-  void time(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const;
-  void time_pair(const Job& job, const verify::CaseInputs& case_inputs, Reply& reply) const;
+  void check(const Job& job, const verify::CaseInputs& inputs, Reply& reply) const;
+  void save(const Job& job, const verify::CaseInputs& inputs, Reply& reply) const;
+  void explain(const Job& job, const verify::CaseInputs& inputs, Reply& reply) const;
+  void time(const Job& job, const verify::CaseInputs& inputs, Reply& reply) const;
+  void time_pair(const Job& job, const verify::CaseInputs& inputs, Reply& reply) const;
 
   KernelOptions kernels_;
   const verify::Operators& operators_;

@@ -23,6 +23,11 @@ inline nb::bytes bytes_of(const std::string& text) {
   return nb::bytes(text.data(), text.size());
 }
 
+/// A file's name or a kernel's message need not be UTF-8.
+inline nb::object decoded(const std::string& text) {
+  return bytes_of(text).attr("decode")("utf-8", "replace");
+}
+
 /// An attribute as a float, an int, a bool, or the name of a choice.
 nb::object to_python(const AttributeSpec& spec, Scalar value);
 

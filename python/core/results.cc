@@ -1,21 +1,14 @@
-// A run's results. kernelgate.Results reads its cases from the text of the result file.
-#include "python/core/results.h"
-
+// Saving results, and merging them into a report.
 #include "engine/output_files.h"
+#include "python/core/bindings.h"
 #include "reports/model/atomic_file.h"
 #include "reports/model/result_file.h"
-#include "reports/model/run_status.h"
 #include "reports/model/shards.h"
 #include "reports/render/findings.h"
 #include "reports/render/formats.h"
 
 namespace kernelgate::python {
 namespace {
-
-/// A file's name or a kernel's message need not be UTF-8.
-nb::object decoded(const std::string& text) {
-  return bytes_of(text).attr("decode")("utf-8", "replace");
-}
 
 /// Merges result files, writes every report, and returns the summary. `is_complete` says whether
 /// all the runs that there should have been are among them.
@@ -42,13 +35,6 @@ void save_results(std::string_view file_text, const nb::bytes& path) {
 }  // namespace
 
 void bind_results(nb::module_& module) {
-  nb::class_<Outcome>(module, "Outcome")
-      .def_ro("passed", &Outcome::passed)
-      .def_prop_ro("text", [](const Outcome& self) { return decoded(self.text); })
-      .def_prop_ro("title", [](const Outcome& self) { return title_of(status_of(self.results)); })
-      .def("zero_output_warnings",
-           [](const Outcome& self) { return zero_output_warnings(self.results); })
-      .def("file_text", [](const Outcome& self) { return result_json(self.results); });
   module.def("save_results", save_results);
   module.def("report", report);
 }

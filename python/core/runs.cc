@@ -9,7 +9,8 @@
 #include "engine/selftest.h"
 #include "kernelgate/error.h"
 #include "python/core/callable_backend.h"
-#include "python/core/results.h"
+#include "reports/model/result_file.h"
+#include "reports/render/findings.h"
 #include "reports/render/terminal.h"
 #include "verify/execute/guard_pages.h"
 #include "verify/execute/interruption.h"
@@ -58,33 +59,32 @@ std::shared_ptr<CallableBackend> make_backend(const std::string& name, const nb:
   return backend;
 }
 
-Outcome run_and_print(Task task, const engine::Options& options,
-                      const engine::RunEnvironment& environment, std::ostringstream& text) {
-  Outcome outcome;
+/// Runs the engine, and prints its report.
+reports::Results run_and_print(Task task, const engine::Options& options,
+                               const engine::RunEnvironment& environment, std::ostream& text) {
+  reports::Results results;
+  std::optional<KeptPages> kept;
+  if (task == Task::bench || task == Task::compare) kept.emplace();
   if (task == Task::bench) {
-    const KeptPages kept;
-    outcome.results = engine::run_bench(options, environment);
-    print_timing_tables(text, outcome.results);
+    results = engine::run_bench(options, environment);
+    print_timing_tables(text, results);
   } else if (task == Task::compare) {
-    const KeptPages kept;
     engine::KernelComparison compared = engine::compare_kernels(options, environment);
-    outcome.results = std::move(compared.results);
+    results = std::move(compared.results);
     text << "BASE is " << compared.base << ", and HEAD is " << compared.head << "\n\n";
-    print_comparisons(text, outcome.results);
+    print_comparisons(text, results);
   } else {
-    outcome.results = engine::run_verify(options, environment);
-    print_accuracy_table(text, outcome.results);
+    results = engine::run_verify(options, environment);
+    print_accuracy_table(text, results);
   }
-  print_verdicts(text, outcome.results);
-  engine::write_results(outcome.results, options);
-  outcome.passed = task != Task::probe && engine::has_passed(outcome.results);
-  outcome.text = text.str();
-  return outcome;
+  print_verdicts(text, results);
+  engine::write_results(results, options);
+  return results;
 }
 
 /// `entries` are the kernelgate._run.engine.SelftestEntry of each of the environment's backends.
-Outcome score_and_print(nb::handle entries, const engine::Options& options,
-                        const engine::RunEnvironment& environment, std::ostringstream& text) {
+bool score_and_print(nb::handle entries, const engine::Options& options,
+                     const engine::RunEnvironment& environment, std::ostream& text) {
   using reports::LevelReached;
   std::vector<engine::SelftestResult> results;
   for (const nb::handle entry : entries) {
@@ -98,8 +98,7 @@ Outcome score_and_print(nb::handle entries, const engine::Options& options,
     results.push_back(
         {.kernel = kernel, .fails_usual_test = nb::cast<bool>(entry.attr("fails_usual_test"))});
   }
-  const bool passed = print_selftests(text, score_selftests(results, options, environment));
-  return {.passed = passed, .text = text.str()};
+  return print_selftests(text, score_selftests(results, options, environment));
 }
 
 void add_definitions(const nb::dict& kernels, engine::Options& options,
@@ -140,10 +139,11 @@ Backends adopt(nb::handle functions, const std::fenv_t& users, engine::Options& 
   return backends;
 }
 
-/// `worker` is the command of a process that calls `serve`, or empty for this process.
-Outcome run_engine(Task task, engine::Options options, nb::handle functions,
-                   const std::vector<nb::bytes>& worker, const nb::callable& spell_replay,
-                   bool is_watched) {
+/// `worker` is the command of a process that calls `serve`, or empty for this process. It returns
+/// the arguments of kernelgate.Results.
+nb::tuple run_engine(Task task, engine::Options options, nb::handle functions,
+                     const std::vector<nb::bytes>& worker, const nb::callable& spell_replay,
+                     bool is_watched) {
   const verify::ScopedEnvironment ours(FE_DFL_ENV);
   verify::reset_floating_point();
   const verify::ExplainedGuardFaults explained;
@@ -172,11 +172,17 @@ Outcome run_engine(Task task, engine::Options options, nb::handle functions,
   };
 
   try {
-    Outcome outcome = task == Task::selftest
-                          ? score_and_print(functions.attr("selftests"), options, environment, text)
-                          : run_and_print(task, options, environment, text);
+    reports::Results results;
+    bool passed = false;
+    if (task == Task::selftest) {
+      passed = score_and_print(functions.attr("selftests"), options, environment, text);
+    } else {
+      results = run_and_print(task, options, environment, text);
+      passed = task != Task::probe && engine::has_passed(results);
+    }
     rethrow_interruption();
-    return outcome;
+    return nb::make_tuple(passed, title_of(status_of(results)), decoded(text.str()),
+                          result_json(results), zero_output_warnings(results));
   } catch (const std::runtime_error& error) {
     rethrow_interruption();
     // The report so far explains the error, such as why nothing was checked.

@@ -20,9 +20,7 @@ std::vector<std::size_t> order_within(double budget_seconds, double seconds_per_
                                       const std::vector<std::string>& ids) {
   std::vector<engine::Planned> cases(ids.size());
   std::ranges::transform(ids, cases.begin(), planned_case);
-  std::vector<const engine::Planned*> pointers(ids.size());
-  std::ranges::transform(cases, pointers.begin(), [](engine::Planned& one) { return &one; });
-  engine::TimeBudget budget(pointers, budget_seconds);
+  engine::TimeBudget budget(cases, budget_seconds);
   std::vector<std::size_t> order;
   double spent = 0;
   while (const std::optional<std::size_t> next = budget.next(spent)) {

@@ -2,16 +2,18 @@
 
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .. import _core
 from .._core import Error
 from .._define.interface import Interface, parameters_of
 from .bound_call import BoundCall
 from .conventions import our_name
-from .frameworks import Finish, Framework
+from .frameworks import Finish, named
 from .staging import Staged
 from .verdicts import ResultError
+
+if TYPE_CHECKING:
+    from .._define.definition import Definition
 
 
 def _attributes_taken(function: Callable[..., object], interface: Interface) -> dict[str, str]:
@@ -44,14 +46,17 @@ def _attributes_taken(function: Callable[..., object], interface: Interface) -> 
 class DefinedKernel:
     def __init__(
         self,
+        definition: "Definition",
         function: Callable[..., object],
-        op: _core.Operator,
-        interface: Interface,
-        differentiable: Sequence[str],
-        framework: Framework,
-        on_gpu: bool,
+        framework_name: str = "torch",
+        on_gpu: bool = False,
         unchecked: Collection[str] = (),
     ) -> None:
+        op, interface, framework = (
+            definition._operator,
+            definition._interface,
+            named(framework_name),
+        )
         if interface.backward and not framework.has_gradients:
             raise Error(
                 f"backward takes gradients with PyTorch or JAX, and not with {framework.name}"
@@ -65,7 +70,7 @@ class DefinedKernel:
         self.framework = framework
         self.on_gpu = on_gpu
         self._interface = interface
-        self._differentiable = differentiable
+        self._differentiable = definition._first.differentiable
         self._taken = _attributes_taken(function, interface)
 
     def bind(self, staged: Staged, attributes: Mapping[str, Any]) -> BoundCall:

@@ -5,7 +5,7 @@ import dataclasses
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
 from .. import _core
@@ -95,25 +95,6 @@ class Definition:
         return f"<kernelgate.Definition {self.name}({inputs}) -> {outputs}>"
 
 
-def kernel_for(
-    definition: Definition,
-    function: Callable[..., object],
-    framework: str = "torch",
-    on_gpu: bool = False,
-    unchecked: Collection[str] = (),
-) -> DefinedKernel:
-    first = definition._first
-    return DefinedKernel(
-        function,
-        definition._operator,
-        definition._interface,
-        first.differentiable,
-        named(framework),
-        on_gpu,
-        unchecked,
-    )
-
-
 def _on_host(tensors: Mapping[str, Any]) -> dict[str, _core.Tensor]:
     return {name: dense_view_of(tensor.cpu()) for name, tensor in tensors.items()}
 
@@ -121,7 +102,7 @@ def _on_host(tensors: Mapping[str, Any]) -> dict[str, _core.Tensor]:
 def _disagreement(definition: Definition, dtype: str) -> str:
     """What the reference gets wrong by its own graph, on ordinary data; empty if nothing."""
     interface = definition._interface
-    kernel = kernel_for(definition, interface.reference, on_gpu=str(interface.device) != "cpu")
+    kernel = DefinedKernel(definition, interface.reference, on_gpu=str(interface.device) != "cpu")
     options = make_options(_core.Command.verify, op=definition.name, dtype=dtype, profile="smoke")
     results = run(_core.Task.probe, options, Functions({"pytorch": [kernel]}), lambda _: "")
     return next((f"in {case.id}: {case.message}" for case in results.failures), "")

@@ -84,4 +84,4 @@ def run(
 
     command = list(map(os.fsencode, worker))
     with functions.on_own_gpu() if worker else functions.sweeping(options.budget):
-        return Results(_core.run(task, options, functions, command, spell, is_watched))
+        return Results(*_core.run(task, options, functions, command, spell, is_watched))

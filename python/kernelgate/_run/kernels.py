@@ -6,10 +6,11 @@ from typing import Any
 
 from .. import _core
 from .._call.bound_call import AnyKernel
+from .._call.defined_kernel import DefinedKernel
 from .._call.frameworks import named
 from .._call.inference import infer_framework
 from .._call.kernel import Kernel
-from .._define.definition import Definition, kernel_for
+from .._define.definition import Definition
 from .engine import Functions
 from .options import each
 from .subjects import Function, is_module, plain
@@ -52,7 +53,7 @@ def _kernel_of(
         )
     if "in_place" in options:
         raise TypeError("in_place is for built-in operators; a reference changes its own inputs")
-    return kernel_for(op, plain(function), framework, on_gpu, unchecked)
+    return DefinedKernel(op, plain(function), framework, on_gpu, unchecked)
 
 
 def _with_backward(name: str, kernel: Kernel) -> dict[str, list[AnyKernel]]:
@@ -65,7 +66,9 @@ def _with_backward(name: str, kernel: Kernel) -> dict[str, list[AnyKernel]]:
         adjoint = Kernel(backward.adjoint_of(kernel), op, kernel.framework, on_gpu=kernel.on_gpu)
         return {name: [kernel], f"{name[:55]}_backward": [adjoint]}
     function = backward.called_as_defined(kernel)
-    return {name: [kernel, kernel_for(backward.definition_of(op), function, on_gpu=kernel.on_gpu)]}
+    return {
+        name: [kernel, DefinedKernel(backward.definition_of(op), function, on_gpu=kernel.on_gpu)]
+    }
 
 
 def functions_for(
@@ -86,6 +89,6 @@ def functions_for(
     if task == _core.Task.compare and len(functions.backends) != len(callables):
         raise _core.Error(f"compare cannot time the backward pass of {op}")
     if isinstance(op, Definition) and task == _core.Task.bench:
-        reference = kernel_for(op, op._interface.reference, on_gpu=functions.on_gpu)
+        reference = DefinedKernel(op, op._interface.reference, on_gpu=functions.on_gpu)
         functions.peers["pytorch"] = [reference]
     return functions

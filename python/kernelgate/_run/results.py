@@ -100,12 +100,14 @@ def _comparison_of(record: Mapping[str, Any]) -> Comparison:
 class Results:
     """What a run found. It prints as the program does, and is true if it passed."""
 
-    def __init__(self, outcome: _core.Outcome) -> None:
-        self._passed = outcome.passed
-        self._verdict = outcome.title.lower()
-        self._text = outcome.text.rstrip()
-        self._file_text = outcome.file_text()
-        self._zero_output_warnings = outcome.zero_output_warnings()
+    def __init__(
+        self, passed: bool, title: str, text: str, file_text: str, zeros: list[str]
+    ) -> None:
+        self._passed = passed
+        self._verdict = title.lower()
+        self._text = text.rstrip()
+        self._file_text = file_text
+        self._zero_output_warnings = zeros
         records = json.loads(self._file_text)
         self.cases = tuple(map(_case_of, records["accuracy"]))
         self.timings = tuple(map(_timing_of, records["timing"]))

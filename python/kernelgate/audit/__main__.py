@@ -4,9 +4,9 @@ import os
 import sys
 
 from .._call.bound_call import AnyKernel
+from .._call.defined_kernel import DefinedKernel
 from .._call.frameworks import named
 from .._core import Command, Error, Options, Task
-from .._define.definition import kernel_for
 from .._run.engine import Functions, run
 from .._run.flags import add_flags, exit_status_of, options_from
 from .._run.options import replay_flags, set_options, words_of
@@ -27,7 +27,7 @@ def _layer_kernels(subject: str, options: Options) -> list[AnyKernel]:
     asked_for = words_of(options, "op") or words_of(options, "case")
     asked_for = [name.partition("/")[0].lower() for name in asked_for]
     return [
-        kernel_for(_layers.definition_of(name), function)
+        DefinedKernel(_layers.definition_of(name), function)
         for name, function in functions.items()
         if name in asked_for or not asked_for
     ]

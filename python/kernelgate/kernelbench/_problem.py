@@ -14,9 +14,10 @@ from typing import Any
 
 import torch
 
+from .._call.defined_kernel import DefinedKernel
 from .._call.torch.module_state import module_function
 from .._core import Error, long_name
-from .._define.definition import Allow, Definition, define, kernel_for
+from .._define.definition import Allow, Definition, define
 from .._run.engine import Functions
 from . import _weights
 from ._source import Sizes, Source
@@ -103,7 +104,7 @@ class Task:
         return define(_on_draws(problem, model), inputs=draws, name=name, allow=self.allow)
 
     def functions(self, op: Definition, function: Callable[..., object]) -> Functions:
-        return Functions({BACKEND: [kernel_for(op, function, on_gpu=self.device == "cuda")]})
+        return Functions({BACKEND: [DefinedKernel(op, function, on_gpu=self.device == "cuda")]})
 
     def load_model(self, problem: dict[str, Any]) -> Any:
         """The solution's. It sees the problem's names, and its own copies get the same sizes."""

@@ -3,8 +3,9 @@ import functools
 import sys
 from collections.abc import Iterable
 
+from .._call.defined_kernel import DefinedKernel
 from .._core import Command, Task
-from .._define.definition import define, kernel_for
+from .._define.definition import define
 from .._run.engine import Functions, SelftestEntry, run
 from .._run.flags import exit_status_of
 from .._run.options import make_options
@@ -28,7 +29,7 @@ def score(suites: Iterable[Suite], seed: int, with_faults: bool) -> Results:
             **(suite.faults if with_faults else {}),
             **suite.sound,
         }.items():
-            kernel = kernel_for(op, function)
+            kernel = DefinedKernel(op, function)
             kernel.dtypes = op._interface.usual_dtypes
             functions.backends[f"kernel_{len(functions.backends)}"] = [kernel]
             usual = fails_usual_test(function, op._interface, seed)
