@@ -48,13 +48,12 @@ reports::TimingResult time_on_hardware(const verify::CaseInputs& inputs,
     if (!ran(judgements[index].verdict)) continue;
     verify::StagedCall& call = calls.emplace_back(inputs, backends[index].backend, threads);
     timers.emplace_back([&call] { return call.time(); });
-    const Backend& timed_backend = *backends[index].backend;
-    owners.push_back(verify::is_external(timed_backend) &&
-                             timed_backend.traits().device == Device::host
-                         ? &timed_backend
-                         : nullptr);
+    const Backend& backend = *backends[index].backend;
+    const bool has_threads =
+        verify::is_external(backend) && backend.traits().device == Device::host;
+    owners.push_back(has_threads ? &backend : nullptr);
     if (index == 0) continue;
-    timing.peers.push_back({timed_backend.name(), 0, judgements[index].verdict,
+    timing.peers.push_back({backend.name(), 0, judgements[index].verdict,
                             level_reached(backends[index], judgements[index])});
   }
   const verify::BenchmarkSpec& timed = inputs.op->benchmark;

@@ -57,9 +57,8 @@ void add_trials(const Session& session, const verify::Operator& op,
       trials.push_back({{Task::check, job_case(description)}, &kernels});
     }
   }
-  // A Python function has already had the usual test, from its framework's own assert_close.
-  if (selection.sweep.is_for_functions) return;
   for (const verify::Case& description : verify::usual_cases(op)) {
+    if (!any_supports(backends, *op.schema, description.dtype)) continue;
     trials.push_back({{Task::usual_test, job_case(description)}, &kernels});
   }
 }

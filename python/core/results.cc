@@ -1,4 +1,6 @@
 // Saving results, and merging them into a report.
+#include <sstream>
+
 #include "engine/output_files.h"
 #include "python/core/bindings.h"
 #include "reports/model/atomic_file.h"
@@ -10,13 +12,15 @@
 namespace kernelgate::python {
 namespace {
 
-/// Merges result files, writes every report, and returns the summary. `is_complete` says whether
-/// all the runs that there should have been are among them.
-nb::object report(const std::vector<nb::bytes>& files, const nb::bytes& folder, bool is_complete) {
-  std::vector<reports::Results> runs(files.size());
-  std::ranges::transform(files, runs.begin(), [](const nb::bytes& file) {
-    return reports::read_result_file(string_of(file));
-  });
+/// Merges the texts of result files, writes every report, and returns the summary. `is_complete`
+/// says whether all the runs that there should have been are among them.
+nb::object report(const std::vector<std::string>& texts, const nb::bytes& folder,
+                  bool is_complete) {
+  std::vector<reports::Results> runs;
+  for (const std::string& text : texts) {
+    std::istringstream stream(text);
+    runs.push_back(reports::read_results(stream));
+  }
   reports::Results results = runs.empty() ? reports::Results() : side_by_side(std::move(runs));
   results.complete = results.complete && is_complete;
   std::string summary;

@@ -82,21 +82,18 @@ reports::Results run_and_print(Task task, const engine::Options& options,
   return results;
 }
 
-/// `entries` are the kernelgate._run.engine.SelftestEntry of each of the environment's backends.
+/// `entries` is Functions.selftests, which describes each of the environment's backends.
 bool score_and_print(nb::handle entries, const engine::Options& options,
                      const engine::RunEnvironment& environment, std::ostream& text) {
   using reports::LevelReached;
   std::vector<engine::SelftestResult> results;
   for (const nb::handle entry : entries) {
-    const bool is_fault = nb::cast<bool>(entry.attr("is_fault"));
-    const verify::SelftestKernel kernel{
-        .schema = nb::cast<const verify::Operator&>(entry.attr("op")).schema.get(),
-        .description = nb::cast<std::string>(entry.attr("description")),
-        .is_fault = is_fault,
-        .reaches = is_fault ? LevelReached::none : LevelReached::standard,
-        .backend = environment.backends.at(results.size())};
-    results.push_back(
-        {.kernel = kernel, .fails_usual_test = nb::cast<bool>(entry.attr("fails_usual_test"))});
+    const bool is_fault = nb::cast<bool>(entry[2]);
+    results.push_back({{.schema = nb::cast<const verify::Operator&>(entry[0]).schema.get(),
+                        .description = nb::cast<std::string>(entry[1]),
+                        .is_fault = is_fault,
+                        .reaches = is_fault ? LevelReached::none : LevelReached::standard,
+                        .backend = environment.backends.at(results.size())}});
   }
   return print_selftests(text, score_selftests(results, options, environment));
 }

@@ -19,10 +19,8 @@ def _function_for(op: _core.Operator) -> Callable[..., Any]:
         except TypeError as error:
             raise TypeError(f"{error}, in a call of {op.name}{signature}") from None
         results = run(op, dict(bound.arguments))
-        if any(
-            framework_of(tensor).is_recorded(tensor)
-            for tensor in input_tensors(op, bound.arguments)
-        ):
+        inputs = input_tensors(op, bound.arguments)
+        if any(framework_of(tensor).is_recorded(tensor) for tensor in inputs):
             warnings.warn(
                 f"kernelgate.ops.{op.name} records no gradient, though an input requires one. "
                 "Detach that input, or in PyTorch use kernelgate.torch",

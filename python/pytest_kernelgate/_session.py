@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
@@ -104,17 +103,12 @@ class Session:
     def _write_report(self, session: pytest.Session, is_complete: bool) -> None:
         if self._is_worker or "report" not in self._given or session.config.option.collectonly:
             return
-        with tempfile.TemporaryDirectory() as scratch:
-            files: list[Path] = []
-            for _, text in sorted(self._file_texts, key=lambda entry: entry[0]):
-                files.append(Path(scratch, f"{len(files)}.json"))
-                files[-1].write_text(text, encoding="utf-8")
-            try:
-                folder = os.fsencode(self._given["report"])
-                self._summary = _core.report(list(map(os.fsencode, files)), folder, is_complete)
-            except (RuntimeError, OSError) as error:
-                self._summary = f"No report was written: {error}"
-                session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+        texts = [text for _, text in sorted(self._file_texts, key=lambda entry: entry[0])]
+        try:
+            self._summary = _core.report(texts, os.fsencode(self._given["report"]), is_complete)
+        except (RuntimeError, OSError) as error:
+            self._summary = f"No report was written: {error}"
+            session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._summary:

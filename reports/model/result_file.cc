@@ -18,7 +18,7 @@ void read_prefixes(AccuracyResult& result) {
   if (id.starts_with(kFilePrefix)) result.subject.file = id.substr(kFilePrefix.size());
 }
 
-Results read_results(const std::filesystem::path& path) {
+Results open_and_read(const std::filesystem::path& path) {
   if (std::filesystem::is_directory(path)) throw std::runtime_error("it is a folder");
   std::ifstream stream(path, std::ios::binary);
   if (!stream) throw std::runtime_error(std::strerror(errno));
@@ -26,10 +26,7 @@ Results read_results(const std::filesystem::path& path) {
     throw std::runtime_error("it is over 1 GiB, the limit for a result file");
   }
   if (stream.peek() == EOF) throw std::runtime_error("the file is empty");
-  Results results;
-  read_json(stream, "a result file", [&results](Archive& archive) { describe(archive, results); });
-  std::ranges::for_each(results.accuracy, read_prefixes);
-  return results;
+  return read_results(stream);
 }
 
 }  // namespace
@@ -38,9 +35,16 @@ std::string result_json(Results results) {
   return write_json([&results](Archive& archive) { describe(archive, results); }) + "\n";
 }
 
+Results read_results(std::istream& stream) {
+  Results results;
+  read_json(stream, "a result file", [&results](Archive& archive) { describe(archive, results); });
+  std::ranges::for_each(results.accuracy, read_prefixes);
+  return results;
+}
+
 Results read_result_file(const std::filesystem::path& path) {
   try {
-    return read_results(path);
+    return open_and_read(path);
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {

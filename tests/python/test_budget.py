@@ -6,9 +6,8 @@ import time
 import kernelgate
 import numpy as np
 import pytest
-from kernelgate import Error
+from kernelgate import Error, _core
 from kernelgate._call.verdicts import OutOfTimeError
-from kernelgate._run import engine as _engine
 
 
 def column_sum(x):
@@ -62,13 +61,13 @@ def test_a_run_that_its_budget_cuts_short_says_so_in_its_verdict():
 
 def test_by_default_no_clock_chooses_the_cases(monkeypatch):
     budgets = []
-    own = _engine.Options.to_core
+    run = _core.run
 
-    def to_core(options):
-        budgets.append(own(options).budget)
-        return own(options)
+    def spy(task, options, *rest):
+        budgets.append(options.budget)
+        return run(task, options, *rest)
 
-    monkeypatch.setattr(_engine.Options, "to_core", to_core)
+    monkeypatch.setattr(_core, "run", spy)
     assert verify(column_sum, dtype="f16").verdict == "passed"
     assert budgets == [0]
 

@@ -120,6 +120,23 @@ def test_every_fp8_value_and_every_tie_converts_as_in_pytorch(name):
     )
 
 
+def test_the_engine_scores_a_suite_and_says_what_is_wrong(torch):
+    from kernelgate.selftest.__main__ import score
+    from kernelgate.selftest._suite import Suite
+
+    def double(x):
+        return 2 * x
+
+    options = {"inputs": ["N"], "dims": {"N": 300}}
+    faults = {"triples": lambda x: 3 * x, "has no fault": lambda x: x + x}
+    suite = Suite(double, options, sound={"doubles": double}, faults=faults)
+    report = score([suite], seed=0, with_faults=True)
+    assert not report
+    assert "2 planted faults: 1 caught at strict, 1 at standard, 1 by the usual test" in str(report)
+    assert re.findall("wrong: .*", str(report)) == ["wrong: double, has no fault, reaches strict"]
+    assert score([suite], seed=1, with_faults=False)
+
+
 @pytest.mark.slow
 def test_the_selftest_catches_every_fault_and_passes_every_sound_variant(run):
     done = run("python", "-m", "kernelgate.selftest", timeout=1800)

@@ -163,5 +163,33 @@ TEST_F(ResultFile, ShardsMayComeFromDifferentMachines) {
   EXPECT_EQ(again.origin_of(again.accuracy.back().subject).machine.threads, 3);
 }
 
+TEST_F(ResultFile, KeepsTheStateOfACaseWhateverItsMessageSays) {
+  Results run = a_run();
+  run.accuracy = {a_result(1, reports::Verdict::unavailable), a_result(2, reports::Verdict::crash)};
+  run.accuracy[0].judgement.skipped = true;
+  run.accuracy[0].subject.file = "some/case";
+  run.accuracy[1].judgement.gpu_had_failed = true;
+  run.accuracy[1].judgement.in_later_call = true;
+  const Results read = reports::read_result_file(save(folder, "run", run));
+  EXPECT_TRUE(read.accuracy[0].judgement.is_skipped_for_time());
+  EXPECT_EQ(read.accuracy[0].subject.file, "some/case");
+  EXPECT_TRUE(read.accuracy[1].judgement.gpu_had_failed);
+  EXPECT_TRUE(read.accuracy[1].judgement.in_later_call);
+}
+
+TEST_F(ResultFile, OnlyItsReaderTakesStateFromAPrefix) {
+  Results older = a_run();
+  older.accuracy = {a_result(1, reports::Verdict::unavailable),
+                    a_result(2, reports::Verdict::unavailable)};
+  older.accuracy[0].judgement.message = "passed over: no time";
+  older.accuracy[0].subject.id = "file:some/case";
+  EXPECT_FALSE(older.accuracy[0].judgement.is_skipped());
+  const Results read = reports::read_result_file(save(folder, "older", older));
+  EXPECT_TRUE(read.accuracy[0].judgement.is_skipped_for_time());
+  EXPECT_EQ(read.accuracy[0].subject.file, "some/case");
+  EXPECT_FALSE(read.accuracy[1].judgement.is_skipped());
+  EXPECT_EQ(read.accuracy[1].subject.file, "");
+}
+
 }  // namespace
 }  // namespace kernelgate::testing

@@ -27,16 +27,21 @@ def our_name(name: str) -> str:
     return SYNONYMS.get(name.lower(), name.lower())
 
 
+def is_variadic(param: Parameter) -> bool:
+    return param.kind in (param.VAR_POSITIONAL, param.VAR_KEYWORD)
+
+
+def is_positional(param: Parameter) -> bool:
+    return param.kind <= param.POSITIONAL_OR_KEYWORD
+
+
 def _translation(parameters: list[Parameter], op: Operator) -> dict[str, str]:
     """Maps each parameter that has a conventional name, such as `gamma`, to ours."""
     ours = [spec.name for spec in op.inputs + op.attributes + op.outputs]
     free = [name for name in ours if all(param.name != name for param in parameters)]
     found = {}
     for position, param in enumerate(parameters):
-        if param.name in ours or param.kind not in (
-            param.POSITIONAL_OR_KEYWORD,
-            param.KEYWORD_ONLY,
-        ):
+        if param.name in ours or is_variadic(param) or param.kind == param.POSITIONAL_ONLY:
             continue
         synonyms = (name for name in free if our_name(name) == our_name(param.name))
         name = op.axis_attribute if param.name == _ROW_SHAPE else next(synonyms, "")

@@ -23,20 +23,15 @@ def _attributes_taken(function: Callable[..., object], interface: Interface) -> 
     synonyms = {our_name(name): name for name in names[len(interface.inputs) :]}
     takes_any = any(param.kind == param.VAR_KEYWORD for param in parameters)
     taken = {}
-    for attribute in interface.attributes:
-        name = (
-            attribute.name
-            if attribute.name in names
-            else synonyms.get(our_name(attribute.name), attribute.name)
-        )
-        if takes_any or name in names or not attribute.is_default:
-            taken[attribute.name] = name
+    for spec in interface.attributes:
+        name = spec.name if spec.name in names else synonyms.get(our_name(spec.name), spec.name)
+        if takes_any or name in names or not spec.is_default:
+            taken[spec.name] = name
     try:
         interface.call(inspect.Signature(parameters).bind, {}, dict.fromkeys(taken.values()))
     except TypeError as error:
-        passed = [spec.name for spec in interface.inputs] + [
-            f"{attribute.name}=" for attribute in interface.attributes
-        ]
+        passed = [spec.name for spec in interface.inputs]
+        passed += [f"{spec.name}=" for spec in interface.attributes]
         raise Error(
             f"the function is called as the reference is, with ({', '.join(passed)}): {error}"
         ) from None
@@ -52,11 +47,8 @@ class DefinedKernel:
         on_gpu: bool = False,
         unchecked: Collection[str] = (),
     ) -> None:
-        op, interface, framework = (
-            definition._operator,
-            definition._interface,
-            named(framework_name),
-        )
+        op, interface = definition._operator, definition._interface
+        framework = named(framework_name)
         if interface.backward and not framework.has_gradients:
             raise Error(
                 f"backward takes gradients with PyTorch or JAX, and not with {framework.name}"
@@ -88,10 +80,9 @@ class DefinedKernel:
         upstream = {name: staged.wrap(f"d{name}")[0] for name in self._differentiable}
         values = interface.decode(attributes, passed[interface.main.name].dtype)
         for attribute in interface.attributes:
-            if attribute.name not in self._taken and values[attribute.name] != attribute.decode(
-                attribute.usual, "f32"
-            ):
-                raise NotImplementedError(f"the function does not take {attribute.name}")
+            name = attribute.name
+            if name not in self._taken and values[name] != attribute.decode(attribute.usual, "f32"):
+                raise NotImplementedError(f"the function does not take {name}")
         keywords = {theirs: values[name] for name, theirs in self._taken.items()}
         written = {spec.name for spec in in_place}
         gradients = {f"d{name}" for name in interface.backward}

@@ -25,9 +25,8 @@ def _clues(function: Any) -> Iterator[set[str]]:
     """The surest first: its annotations, the names that it uses, and those of its module."""
     while isinstance(function := inspect.unwrap(function), functools.partial):
         function = function.func
-    yield _packages_of(
-        param.annotation for param in inspect.signature(function).parameters.values()
-    )
+    parameters = inspect.signature(function).parameters.values()
+    yield _packages_of(param.annotation for param in parameters)
     if inspect.isfunction(function := getattr(function, "__func__", function)):
         used = inspect.getclosurevars(function)
         yield _packages_of([*used.globals.values(), *used.nonlocals.values()])

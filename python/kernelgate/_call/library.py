@@ -26,10 +26,7 @@ def run(op: _core.Operator, arguments: dict[str, Any]) -> tuple[Any, ...]:
         made = case_inputs.infer(spec)
         if arguments.get(spec.name) is not None and (made or spec.is_list):
             continue
-        new = [
-            framework.empty(output.dtype, output.shape, None if output.on_host else gpu)
-            for output in made
-        ]
+        new = [framework.empty(out.dtype, out.shape, None if out.on_host else gpu) for out in made]
         arguments[spec.name] = new if spec.is_list else next(iter(new), None)
     outputs = views(op, op.outputs, arguments, writable_view_of)
 

@@ -81,9 +81,7 @@ class Definition:
     def save(self, path: Path, *, dtype: object = None) -> None:
         """Writes the file that `--operator` takes, for the usual types or for those in `dtype`."""
         dtypes = dtype if isinstance(dtype, list | tuple) else [dtype]
-        names = (
-            self._interface.usual_dtypes if dtype is None else [dtype_text(item) for item in dtypes]
-        )
+        names = self._interface.usual_dtypes if dtype is None else list(map(dtype_text, dtypes))
         _core.save_definition(self._operator, names, os.fsencode(path))
 
     def __reduce__(self) -> tuple[Any, ...]:

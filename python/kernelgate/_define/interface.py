@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._call.arguments import dtype_text
+from .._call.conventions import is_positional, is_variadic
 from .._call.frameworks import named
 from .._core import Error, short_name
 from .inputs import Extent, Input, InputSpec, dimension
@@ -70,11 +71,7 @@ def parameters_of(function: Any) -> list[inspect.Parameter]:
 
 
 def name_inputs(inputs: object, parameters: Sequence[inspect.Parameter]) -> dict[str, Any]:
-    names = [
-        param.name
-        for param in parameters
-        if param.kind not in (param.VAR_POSITIONAL, param.VAR_KEYWORD)
-    ]
+    names = [param.name for param in parameters if not is_variadic(param)]
     if isinstance(inputs, Mapping):
         if unknown := [name for name in inputs if name not in names and names]:
             raise Error(f"the reference has no parameter {unknown[0]!r}; it has {', '.join(names)}")
@@ -83,7 +80,7 @@ def name_inputs(inputs: object, parameters: Sequence[inspect.Parameter]) -> dict
         raise Error(
             'inputs is a list with an entry for each tensor, such as ["M N", "N"], or a dict'
         )
-    positional = [param.name for param in parameters if param.kind <= param.POSITIONAL_OR_KEYWORD]
+    positional = [param.name for param in parameters if is_positional(param)]
     if any(param.kind == param.VAR_POSITIONAL for param in parameters):
         positional += [f"in{position}" for position in range(len(positional), len(inputs))]
     if len(inputs) > len(positional):
@@ -121,7 +118,7 @@ def _attributes_of(
     defaults = {
         param.name: param.default
         for param in parameters
-        if param.kind not in (param.VAR_POSITIONAL, param.VAR_KEYWORD) and param.name not in inputs
+        if not is_variadic(param) and param.name not in inputs
     }
     takes_any = any(param.kind == param.VAR_KEYWORD for param in parameters)
     if unknown := [name for name in given if name not in defaults and not takes_any]:
@@ -156,7 +153,7 @@ class Interface:
         names = [spec.name for spec in self.inputs]
         self.attributes = _attributes_of(parameters, names, attributes)
         # An input that comes after an attribute has to go by its name.
-        leading = [param.name for param in parameters if param.kind <= param.POSITIONAL_OR_KEYWORD]
+        leading = [param.name for param in parameters if is_positional(param)]
         self._by_name = [
             n
             for i, n in enumerate(names)
@@ -186,15 +183,13 @@ class Interface:
         """Gives the types that T may be, and those that are swept by default."""
         fixed = self.main.dtype
         if fixed is None:
-            return list(FLOATS), [
-                short_name(dtype_text(weight.dtype)) for weight in weights[:1]
-            ] or list(FLOATS[:3])
+            of_weights = [short_name(dtype_text(weight.dtype)) for weight in weights[:1]]
+            return list(FLOATS), of_weights or list(FLOATS[:3])
         for spec in self.inputs:
             if spec is self.main or (spec.dtype == fixed and spec.example is not None):
                 spec.dtype = None
-        return list(FLOATS) if self.main.example is not None and fixed in FLOATS else [fixed], [
-            fixed
-        ]
+        is_convertible = self.main.example is not None and fixed in FLOATS
+        return list(FLOATS) if is_convertible else [fixed], [fixed]
 
     def _dimensions(self, dims: dict[str, object]) -> list[Any]:
         names = list(
@@ -230,10 +225,7 @@ class Interface:
         }
 
     def decode(self, held: Mapping[str, Any], dtype: str) -> dict[str, Any]:
-        return {
-            attribute.name: attribute.decode(held[attribute.name], dtype)
-            for attribute in self.attributes
-        }
+        return {spec.name: spec.decode(held[spec.name], dtype) for spec in self.attributes}
 
     def call(
         self,

@@ -120,33 +120,29 @@ def _shapes_of(state: State) -> list[tuple[int, ...]]:
     return sorted(tuple(tensor.shape) for _, tensor in state.values())
 
 
-def _state_as_inputs(module: Any, reference: Any, defining: dict[str, Any]) -> State | None:
+def _state_as_inputs(module: Any, reference: Any, given: dict[str, Any]) -> State | None:
     """The statistics that become inputs of both modules with the weights; None if nothing does."""
     weights, statistics = weights_of(reference), statistics_of(reference)
-    room = _MOST_INPUTS - len(defining["inputs"]) - len(weights) - bool(defining.get("backward"))
+    room = _MOST_INPUTS - len(given["inputs"]) - len(weights) - bool(given.get("backward"))
     if len(statistics) > room or _shapes_of(statistics) != _shapes_of(statistics_of(module)):
         statistics = {}
     are_alike = room >= 0 and _shapes_of(weights) == _shapes_of(weights_of(module))
-    return (
-        statistics if (weights or statistics) and (are_alike or defining.get("backward")) else None
-    )
+    return statistics if (weights or statistics) and (are_alike or given.get("backward")) else None
 
 
 def define_for(
-    module: Any, reference: Any, defining: dict[str, Any], options: dict[str, Any]
+    module: Any, reference: Any, given: dict[str, Any], options: dict[str, Any]
 ) -> Definition:
-    """`define(reference, **own)`, fitted to the module that is to be checked."""
-    if not callable(reference) or not isinstance(defining.get("inputs"), Mapping | list | tuple):
-        return define(reference, **defining)
+    """`define(reference, **given)`, fitted to the module that is to be checked."""
+    if not callable(reference) or not isinstance(given.get("inputs"), Mapping | list | tuple):
+        return define(reference, **given)
     is_module = isinstance(reference, torch.nn.Module)
-    if is_module and (statistics := _state_as_inputs(module, reference, defining)) is not None:
+    if is_module and (statistics := _state_as_inputs(module, reference, given)) is not None:
         # As constants, the weights would have one value each, and no gradients to check.
         _, first = next(iter((weights_of(reference) | statistics).values()))
         options.setdefault("dtype", first.dtype)
-        reference, defining["inputs"] = _with_state_as_inputs(
-            reference, defining["inputs"], statistics
-        )
-    defining["dims"] = _sizes_of_weights(module, reference, defining["inputs"]) | dict(
-        defining.get("dims", {})
+        reference, given["inputs"] = _with_state_as_inputs(reference, given["inputs"], statistics)
+    given["dims"] = _sizes_of_weights(module, reference, given["inputs"]) | dict(
+        given.get("dims", {})
     )
-    return define(reference, **defining)
+    return define(reference, **given)

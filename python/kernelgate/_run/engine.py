@@ -15,16 +15,6 @@ from .results import Results
 
 
 @dataclass
-class SelftestEntry:
-    """A planted fault or a sound variant, which the engine is to score."""
-
-    op: _core.Operator
-    description: str
-    is_fault: bool
-    fails_usual_test: bool
-
-
-@dataclass
 class Functions:
     """The kernels of each backend that is written in Python, by its name."""
 
@@ -32,8 +22,8 @@ class Functions:
     peers: dict[str, list[AnyKernel]] = field(default_factory=dict)
     # The GPU to run on. None means the current one.
     gpu: int | None = None
-    # In a selftest, what each backend is.
-    selftests: list[SelftestEntry] = field(default_factory=list)
+    # In a selftest, each backend's operator and description, and whether it is a planted fault.
+    selftests: list[tuple[_core.Operator, str, bool]] = field(default_factory=list)
 
     @property
     def kernels(self) -> list[AnyKernel]:

@@ -66,9 +66,8 @@ def _with_backward(name: str, kernel: Kernel) -> dict[str, list[AnyKernel]]:
         adjoint = Kernel(backward.adjoint_of(kernel), op, kernel.framework, on_gpu=kernel.on_gpu)
         return {name: [kernel], f"{name[:55]}_backward": [adjoint]}
     function = backward.called_as_defined(kernel)
-    return {
-        name: [kernel, DefinedKernel(backward.definition_of(op), function, on_gpu=kernel.on_gpu)]
-    }
+    both_passes = DefinedKernel(backward.definition_of(op), function, on_gpu=kernel.on_gpu)
+    return {name: [kernel, both_passes]}
 
 
 def functions_for(

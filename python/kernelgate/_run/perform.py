@@ -34,6 +34,10 @@ class Observer(Protocol):
 observers: list[Observer] = []
 
 
+def _picked(options: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    return {name: options[name] for name in names if name in options}
+
+
 def _backend_names(functions: Sequence[object], options: Mapping[str, Any]) -> list[str]:
     if "name" in options:
         return [options["name"]]
@@ -56,9 +60,7 @@ def _sweep(
     spell_replay: Callable[[_core.Options], str],
 ) -> Results:
     """Runs the engine once. `options` must already name the framework."""
-    of_kernels = {
-        key: options[key] for key in ("framework", "unchecked", *_OF_THE_CALL) if key in options
-    }
+    of_kernels = _picked(options, "framework", "unchecked", *_OF_THE_CALL)
     make = functools.partial(functions_for, task, callables, operator, of_kernels)
     functions = make()
     command = Command.verify if task == _core.Task.probe else Command[task.name]
@@ -86,21 +88,12 @@ def _require_idle_state_to_count(
     """A few cases run again, with other values in a reference module's ones and zeros."""
     from .._call.torch.module_state import idle_state_varied
 
-    modules = [
-        module for module in (op._interface.reference, *callables.values()) if is_module(module)
-    ]
+    modules = list(filter(is_module, (op._interface.reference, *callables.values())))
     with idle_state_varied(modules) as paths:
         if not paths:
             return
-        names = (
-            "framework",
-            "dtype",
-            "shape",
-            "attributes",
-            *_OF_THE_CALL,
-            *names_of(Command.replay),
-        )
-        kept = {name: options[name] for name in names if name in options}
+        kept = _picked(options, "framework", "dtype", "shape", "attributes")
+        kept |= _picked(options, *_OF_THE_CALL, *names_of(Command.replay))
         varied = Definition(op._interface, op.name, op._allow)
         probe = _sweep(_core.Task.probe, callables, varied, kept | {"profile": "smoke"}, repr)
     if {case.id for case in probe.failures} - {case.id for case in results.failures}:
@@ -126,7 +119,7 @@ def perform(
 
     is_implied = isinstance(operator, Definition) and framework == "torch"
     kept = {} if is_implied else {"framework": framework}
-    kept |= {key: options[key] for key in _OF_THE_CALL if key in options}
+    kept |= _picked(options, *_OF_THE_CALL)
     spell_replay = replay_speller(callables, naming, kept, options)
     results = _sweep(_core.Task[command.name], callables, operator, options, spell_replay)
     is_sweep = command == Command.verify and not {"case", "files"} & options.keys()

@@ -8,13 +8,17 @@ from .. import _core
 
 
 @dataclass(frozen=True, kw_only=True)
-class Case:
-    """One case's accuracy. The fields are those of a result file."""
-
+class _Subject:
     id: str
     op: str
     dtype: str
     shape: tuple[int, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case(_Subject):
+    """One case's accuracy. The fields are those of a result file."""
+
     level: str
     verdict: Literal["pass", "fail", "crash", "timeout", "advisory", "unsupported", "unavailable"]
     limit_used: float
@@ -26,16 +30,12 @@ class Case:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Timing:
+class Timing(_Subject):
     """One case's speed. `peers` has each peer's time over this one's.
 
     If it is `disturbed`, other work kept its threads waiting, and the figures are not the kernel's.
     """
 
-    id: str
-    op: str
-    dtype: str
-    shape: tuple[int, ...]
     seconds: float
     roofline_fraction: float
     peers: Mapping[str, float]
@@ -43,13 +43,9 @@ class Timing:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison:
+class Comparison(_Subject):
     """HEAD's time over BASE's in one case, with its confidence interval, if the case was timed."""
 
-    id: str
-    op: str
-    dtype: str
-    shape: tuple[int, ...]
     verdict: Literal["slower", "faster", "same", "inconclusive"]
     reason: str
     ratio: float | None = None

@@ -46,14 +46,12 @@ def operator_of(
 
     Also gives the arguments that name the operator in a replay.
     """
-    defining = {key: options.pop(key) for key in _OPTIONS_OF_DEFINE if key in options}
+    given = {key: options.pop(key) for key in _OPTIONS_OF_DEFINE if key in options}
     if "reference" not in options:
         if isinstance(op, Definition) and "backward" in options:
-            defining["backward"] = True
-        if defining:
-            raise TypeError(
-                f"{next(iter(defining))} is an option of define, and goes with reference="
-            )
+            given["backward"] = True
+        if given:
+            raise TypeError(f"{next(iter(given))} is an option of define, and goes with reference=")
         if not isinstance(op, str | Definition):
             raise TypeError(
                 f"op is one operator's name or a Definition, not {op!r}"
@@ -69,16 +67,16 @@ def operator_of(
         return built_in.name, {"op": repr(built_in.name)}
     if op is not None:
         raise TypeError("give op or reference, and not both")
-    defining |= {key: options.pop(key) for key in ("backward", "attributes") if key in options}
+    given |= {key: options.pop(key) for key in ("backward", "attributes") if key in options}
     reference = options.pop("reference")
     # Tensors and functions are left to the user's own variables.
     name = "reference" if is_module(reference) else name_of(reference, "reference")
     spelled = {"reference": name} | {
         key: key if re.search(r"tensor\(|<", repr(value)) else repr(value)
-        for key, value in defining.items()
+        for key, value in given.items()
     }
     if is_module(function):
         from .._define.modules import define_for
 
-        return define_for(function, reference, defining, options), spelled
-    return define(reference, **defining), spelled
+        return define_for(function, reference, given, options), spelled
+    return define(reference, **given), spelled

@@ -6,13 +6,12 @@ from collections.abc import Iterable
 from .._call.defined_kernel import DefinedKernel
 from .._core import Command, Task
 from .._define.definition import define
-from .._run.engine import Functions, SelftestEntry, run
+from .._run.engine import Functions, run
 from .._run.flags import exit_status_of
 from .._run.options import make_options
 from .._run.results import Results
 from . import _elementwise, _norms, _products, _softmax, _training
 from ._suite import Suite
-from ._usual_test import fails_usual_test
 
 SUITES = {
     suite.reference.__name__: suite
@@ -32,9 +31,7 @@ def score(suites: Iterable[Suite], seed: int, with_faults: bool) -> Results:
             kernel = DefinedKernel(op, function)
             kernel.dtypes = op._interface.usual_dtypes
             functions.backends[f"kernel_{len(functions.backends)}"] = [kernel]
-            usual = fails_usual_test(function, op._interface, seed)
-            entry = SelftestEntry(kernel.op, description, description in suite.faults, usual)
-            functions.selftests.append(entry)
+            functions.selftests.append((kernel.op, description, description in suite.faults))
     return run(Task.selftest, make_options(Command.verify, seed=seed), functions, str)
 
 

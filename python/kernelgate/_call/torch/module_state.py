@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from ..conventions import SYNONYMS
+from ..conventions import SYNONYMS, is_positional, is_variadic
 from .callables import Function, with_signature
 
 # The path and the tensor of each, under a name that an argument may have.
@@ -83,11 +83,9 @@ def idle_state_varied(modules: Sequence[Any]) -> Iterator[list[str]]:
 
 def settings_of(module: Any) -> dict[str, float]:
     """Gives the module's fields that an operator takes as attributes, such as `eps`."""
-    fields = vars(uncompiled(module))
     names = {*SYNONYMS, *SYNONYMS.values()}
-    return {
-        name: fields[name] for name in fields if name in names and isinstance(fields[name], float)
-    }
+    fields = vars(uncompiled(module)).items()
+    return {name: value for name, value in fields if name in names and isinstance(value, float)}
 
 
 def _has_changed(copy: Any, original: Any) -> bool:
@@ -99,29 +97,19 @@ def module_function(module: Any, weights: Sequence[str], settings: Mapping[str, 
     declines other sizes and settings."""
     held = weights_of(module) | statistics_of(module)
     forward = forward_parameters(module)
-    leading = [
-        param
-        for param in forward
-        if param.kind <= param.POSITIONAL_OR_KEYWORD and param.default is param.empty
-    ]
+    leading = [param for param in forward if is_positional(param) and param.default is param.empty]
     keywords = [
         param.replace(kind=param.KEYWORD_ONLY)
         for param in forward
-        if param not in leading and param.kind not in (param.VAR_POSITIONAL, param.VAR_KEYWORD)
+        if param not in leading and not is_variadic(param)
     ]
-    settings = {
-        name: value
-        for name, value in settings.items()
-        if all(param.name != name for param in forward)
-    }
+    taken = {param.name for param in forward}
+    settings = {name: value for name, value in settings.items() if name not in taken}
     parameters = [
         *leading,
         *(Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in weights),
         *keywords,
-        *(
-            Parameter(name, Parameter.KEYWORD_ONLY, default=value)
-            for name, value in settings.items()
-        ),
+        *(Parameter(name, Parameter.KEYWORD_ONLY, default=settings[name]) for name in settings),
     ]
     signature = Signature(parameters)
 

@@ -203,9 +203,8 @@ class _Indexing:
             x.builder.index_uses.append(IndexUse(index.node, x.shape[axis], overwrites))
             wrapped = index.node.apply("add", x.shape[axis], dtype="i64")
             position = index.node.apply("less", 0, dtype="i64").where(wrapped, index.node)
-            flat = flat.apply("multiply", x.shape[axis], dtype="i64").apply(
-                "add", position, dtype="i64"
-            )
+            flat = flat.apply("multiply", x.shape[axis], dtype="i64")
+            flat = flat.apply("add", position, dtype="i64")
         others = self.rows.shape[:-1]
         self.indices = flat.flatten().expand((*others, math.prod(shape)))
         # The index's axes take the place of the indexed ones if those are adjacent, or come first.

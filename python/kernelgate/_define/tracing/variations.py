@@ -67,12 +67,12 @@ def variation_of(name: str, example: Any, uses: Sequence[IndexUse]) -> dict[str,
     """As a definition file has it. `uses` are all the indices in the graph."""
     if example is None or example.is_floating_point() or example.numel() == 0:
         return None
-    indexing = [use for use in uses if name in _inputs_behind(use.index)]
+    its_uses = [use for use in uses if name in _inputs_behind(use.index)]
     values = torch.atleast_1d(example.cpu().long())
-    if not indexing:
+    if not its_uses:
         return _of_other_integers(values)
     if example.dtype == torch.bool or any(
-        name not in _inputs_copied_to(use.index) for use in indexing
+        name not in _inputs_copied_to(use.index) for use in its_uses
     ):
         return None  # An index that is computed from it could leave its range.
-    return _of_an_index(values, indexing, min(torch.iinfo(example.dtype).max, 2**40))
+    return _of_an_index(values, its_uses, min(torch.iinfo(example.dtype).max, 2**40))
