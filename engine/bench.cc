@@ -2,13 +2,11 @@
 #include <map>
 
 #include "bench/call_cost.h"
-
 #include "bench/throughput.h"
 #include "engine/session.h"
 #include "engine/sharding.h"
 #include "kernelgate/error.h"
 #include "reports/render/progress.h"
-
 #include "verify/execute/external_backend.h"
 #include "verify/execute/memory_limit.h"
 #include "verify/sweep/input_maker.h"

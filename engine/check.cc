@@ -1,6 +1,5 @@
 #include "engine/session.h"
 #include "reports/render/progress.h"
-
 #include "verify/execute/interruption.h"
 #include "verify/execute/memory_limit.h"
 #include "verify/files/binary_file.h"

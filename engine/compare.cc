@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/option_table.h"
+#include "engine/output_files.h"
 #include "engine/session.h"
 #include "engine/sharding.h"
 #include "reports/compare/changes.h"
@@ -9,9 +11,6 @@
 #include "reports/model/shards.h"
 #include "reports/render/progress.h"
 #include "text/text.h"
-
-#include "engine/option_table.h"
-#include "engine/output_files.h"
 #include "verify/execute/memory_limit.h"
 #include "verify/sweep/input_maker.h"
 

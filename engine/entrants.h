@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "engine/workers/dispatcher.h"
 
 namespace kernelgate::engine {
@@ -15,15 +17,18 @@ class Entrants {
   };
 
   Entrants(std::span<const verify::BackendUnderTest> backends, OnFailure on_failure)
-      : names_(names_of(backends)), has_left_(names_.size()), on_failure_(on_failure) {}
+      : names_(names_of(backends)),
+        has_left_(names_.size()),
+        has_stepped_down_(names_.size()),
+        on_failure_(on_failure) {}
 
   /// Submits the job for those that have not left. The others get the verdict `unavailable`.
   Reply enter(Job job, const Dispatcher::Submit& submit);
 
  private:
-  std::mutex mutex_;
   std::vector<BackendName> names_;
-  std::vector<bool> has_left_;
+  std::vector<std::atomic<bool>> has_left_;
+  std::vector<std::atomic<bool>> has_stepped_down_;
   OnFailure on_failure_;
 };
 

@@ -19,12 +19,6 @@ using reports::LevelReached;
 /// One operator's kernels. They start at `strict`, where a judgement says what caught a fault and
 /// still gives the level that it reaches.
 struct OperatorKernels {
-  OperatorKernels(std::vector<SelftestResult*> scored,
-                  std::span<const verify::BackendUnderTest> backends)
-      : results(std::move(scored)),
-        in_the_gate(backends, Entrants::OnFailure::step_down),
-        in_the_usual_test(backends, Entrants::OnFailure::leave) {}
-
   std::vector<SelftestResult*> results;
   Entrants in_the_gate;
   Entrants in_the_usual_test;
@@ -46,7 +40,9 @@ void add_trials(const Session& session, const verify::Operator& op,
     backends.push_back({result.kernel.backend, verify::Level::strict});
   }
   if (scored.empty()) return;
-  OperatorKernels& kernels = operators.emplace_back(scored, backends);
+  using enum Entrants::OnFailure;
+  OperatorKernels& kernels =
+      operators.emplace_back(OperatorKernels{scored, {backends, step_down}, {backends, leave}});
   verify::Selection selection = session.selection_for(backends);
   selection.operators = {&op};
   selection.dtypes = select_dtypes(*op.schema, selection);
@@ -57,8 +53,9 @@ void add_trials(const Session& session, const verify::Operator& op,
       trials.push_back({{Task::check, job_case(description)}, &kernels});
     }
   }
+  // A Python function has already had the usual test, from PyTorch's own assert_close.
+  if (selection.sweep.is_for_functions) return;
   for (const verify::Case& description : verify::usual_cases(op)) {
-    if (!any_supports(backends, *op.schema, description.dtype)) continue;
     trials.push_back({{Task::usual_test, job_case(description)}, &kernels});
   }
 }

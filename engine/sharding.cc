@@ -5,7 +5,6 @@
 #include "engine/libraries.h"
 #include "reports/model/shards.h"
 #include "text/hash.h"
-
 #include "verify/multi_call/multi_call_test.h"
 
 namespace kernelgate::engine {

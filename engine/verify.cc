@@ -10,7 +10,6 @@
 #include "reports/compare/baseline.h"
 #include "reports/model/result_file.h"
 #include "text/text.h"
-
 #include "verify/execute/memory_limit.h"
 #include "verify/files/case_file.h"
 #include "verify/sweep/input_maker.h"

@@ -7,7 +7,6 @@
 #include "engine/option_table.h"
 #include "kernelgate/context.h"
 #include "text/text.h"
-
 #include "verify/execute/interruption.h"
 
 namespace kernelgate::engine {

@@ -3,7 +3,6 @@
 
 #include "bench/paired_timing.h"
 #include "engine/options.h"
-
 #include "verify/execute/plugin.h"
 
 namespace kernelgate::engine {

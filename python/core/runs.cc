@@ -94,6 +94,7 @@ bool score_and_print(nb::handle entries, const engine::Options& options,
                         .is_fault = is_fault,
                         .reaches = is_fault ? LevelReached::none : LevelReached::standard,
                         .backend = environment.backends.at(results.size())}});
+    results.back().fails_usual_test = nb::cast<bool>(entry[3]);
   }
   return print_selftests(text, score_selftests(results, options, environment));
 }

@@ -22,8 +22,9 @@ class Functions:
     peers: dict[str, list[AnyKernel]] = field(default_factory=dict)
     # The GPU to run on. None means the current one.
     gpu: int | None = None
-    # In a selftest, each backend's operator and description, and whether it is a planted fault.
-    selftests: list[tuple[_core.Operator, str, bool]] = field(default_factory=list)
+    # In a selftest, each backend's operator and description, whether it is a planted fault, and
+    # whether it fails assert_close.
+    selftests: list[tuple[_core.Operator, str, bool, bool]] = field(default_factory=list)
 
     @property
     def kernels(self) -> list[AnyKernel]:

@@ -12,6 +12,7 @@ from .._run.options import make_options
 from .._run.results import Results
 from . import _elementwise, _norms, _products, _softmax, _training
 from ._suite import Suite
+from ._usual_test import fails_usual_test
 
 SUITES = {
     suite.reference.__name__: suite
@@ -31,7 +32,8 @@ def score(suites: Iterable[Suite], seed: int, with_faults: bool) -> Results:
             kernel = DefinedKernel(op, function)
             kernel.dtypes = op._interface.usual_dtypes
             functions.backends[f"kernel_{len(functions.backends)}"] = [kernel]
-            functions.selftests.append((kernel.op, description, description in suite.faults))
+            usual = fails_usual_test(function, op._interface, seed)
+            functions.selftests.append((kernel.op, description, description in suite.faults, usual))
     return run(Task.selftest, make_options(Command.verify, seed=seed), functions, str)
 
 
