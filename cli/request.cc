@@ -100,7 +100,7 @@ void add_result_commands(CLI::App& app, Request& request) {
   history.callback([&given] {
     if (given.file.empty()) given.file = kHistoryFile;
   });
-  CLI::App& add = add_command(history, request, {}, history_add_command, "add",
+  CLI::App& add = add_command(history, request, kNoCommand, history_add_command, "add",
                               "Add the results of one commit");
   add.add_option("RESULT", request.result_files, "Whole runs, or all the shards of one")
       ->required();

@@ -40,6 +40,7 @@ OptionMember member(Member Owner::* pointer, const Syntax<Value>& syntax) {
     if constexpr (kRepeats) {
       (options.*pointer).push_back(*value);
     } else {
+      // NOLINTNEXTLINE(bugprone-optional-value-conversion): only some members are optional.
       options.*pointer = *value;
     }
     return true;
@@ -246,13 +247,15 @@ const std::vector<OptionSpec> kOptionTable{
     {"benchmark_out", kBench, member(&Options::google_benchmark_file, text_of("FILE")),
      "Also write Google Benchmark's JSON"},
     // No user gives this one. It is a row so that it reaches the workers.
-    {"with_selftests", 0, member(&Options::with_selftests, kSwitch), ""},
+    {"with_selftests", kNoCommand, member(&Options::with_selftests, kSwitch), ""},
 };
 
 Words changed_words(const OptionSpec& spec, const Options& options) {
-  static const Options defaults;
+  // Every result has a replay, so the defaults are spelled only once.
+  thread_local std::map<const OptionSpec*, Words> defaults;
+  if (!defaults.contains(&spec)) defaults[&spec] = spec.member.words({});
   const Words words = spec.member.words(options);
-  return words == spec.member.words(defaults) ? Words() : words;
+  return words == defaults[&spec] ? Words() : words;
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ namespace kernelgate::engine {
 
 /// The places where a user may give an option, as bits.
 enum Command : std::uint32_t {
+  kNoCommand = 0,
   kList = 1U << 0U,
   kVerify = 1U << 1U,
   kRun = 1U << 2U,

@@ -123,8 +123,13 @@ std::vector<SelftestResult> score_selftests(std::vector<SelftestResult> results,
     add_trials(session, *op, results, operators, trials);
   }
   // A fault leaves at its first catch, and most are caught before the costly cases come.
-  std::ranges::stable_partition(
-      trials, [](const Trial& trial) { return trial.job.on.operations <= verify::kLargeCase; });
+  std::vector<Trial> costly;
+  const auto is_costly = [](const Trial& trial) {
+    return trial.job.on.operations > verify::kLargeCase;
+  };
+  std::ranges::copy_if(trials, std::back_inserter(costly), is_costly);
+  std::erase_if(trials, is_costly);
+  std::ranges::move(costly, std::back_inserter(trials));
 
   reports::Progress progress(environment.terminal, trials.size(), environment.log);
   std::mutex mutex;
