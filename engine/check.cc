@@ -1,3 +1,4 @@
+#include "engine/option_table.h"
 #include "engine/session.h"
 #include "reports/render/progress.h"
 #include "verify/execute/interruption.h"
@@ -25,10 +26,10 @@ reports::Results run_check(const Options& options, const RunEnvironment& environ
     verify::require_memory(inputs.cost(), 1, path);
     reports::Subject subject = job_case(path, inputs).subject;
     subject.backend = "stored";
-    std::vector<std::string> replay{path, "--level", level_name};
-    for (const std::string& definition : options.definitions) {
-      replay.insert(replay.end(), {"--operator", definition});
-    }
+    Options repeating = session.options_to_repeat({});
+    repeating.level = level;
+    std::vector<std::string> replay = replay_arguments(repeating, kCheck);
+    replay.insert(replay.begin(), path);
     session.results().accuracy.push_back(
         {subject, level_name,
          verify::about_file(path, [&] { return judge_stored(inputs, {contents.outputs, level}); }),

@@ -44,8 +44,7 @@ void shrink_example(const Session& session, const verify::BackendUnderTest& test
 bool resembles_known(const AccuracyResult& example, const reports::Results& baseline,
                      const reports::Results& results) {
   const auto is_like = [&example](const AccuracyResult& result) {
-    return result.subject.op == example.subject.op &&
-           result.subject.backend == example.subject.backend &&
+    return same_kernel(result.subject, example.subject) &&
            fail_in_one_way(result.judgement, example.judgement);
   };
   return std::ranges::any_of(baseline.accuracy, is_like) ||
@@ -72,8 +71,8 @@ void add_line(AccuracyResult& example, std::string_view line) {
 void hint_at_earlier_calls(AccuracyResult& example, const reports::Results& results) {
   const auto later =
       std::ranges::find_if(results.accuracy, [&example](const AccuracyResult& result) {
-        return result.is_new_failure() && result.subject.op == example.subject.op &&
-               result.subject.backend == example.subject.backend && result.judgement.in_later_call;
+        return result.is_new_failure() && same_kernel(result.subject, example.subject) &&
+               result.judgement.in_later_call;
       });
   if (later == results.accuracy.end()) return;
   add_line(example, "if the replay passes in a fresh process, earlier calls matter; then try " +

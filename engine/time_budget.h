@@ -1,22 +1,11 @@
 // Which cases to run, and in which order, when there may not be time for all.
 #pragma once
 
-#include <chrono>
 #include <queue>
 
 #include "engine/sharding.h"
 
 namespace kernelgate::engine {
-
-class Stopwatch {
- public:
-  double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 /// The next case is the one that adds the most coverage per second. A case's features
 /// are its type, data, options and classes of size, and each is worth less the more often it has

@@ -12,7 +12,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <utility>
@@ -93,10 +92,6 @@ pid_t spawn(const WorkerCommand& command, int channel, int output) {
   return process;
 }
 
-double seconds_now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
 }  // namespace
 
 Worker::Descriptor::~Descriptor() {
@@ -148,7 +143,7 @@ WorkerResponse Worker::ask(std::string request,
                            const std::function<double(const std::string&)>& seconds_for) {
   send_message(channel_.number, {Message::Kind::request, std::move(request)});
   WorkerResponse response;
-  double started = 0;
+  Stopwatch in_stage;
   double limit = 0;
   while (!response.reply && response.ending.empty()) {
     if (verify::is_interrupted()) throw verify::Interrupted();
@@ -158,7 +153,7 @@ WorkerResponse Worker::ask(std::string request,
     if (sources[0].revents == 0) {
       // A process that a kernel has started may hold the channel open.
       if (has_ended() && poll(sources.data(), 1, 0) == 0) response.ending = end();
-      if (process_ == 0 || response.stage.empty() || seconds_now() - started <= limit) continue;
+      if (process_ == 0 || response.stage.empty() || in_stage.seconds() <= limit) continue;
       end();
       response.timed_out = true;
       response.ending = fmt::format("did not return within {:.3g} s", limit);
@@ -166,7 +161,7 @@ WorkerResponse Worker::ask(std::string request,
       response.ending = end();
     } else if (message->kind == Message::Kind::stage) {
       response.stage = std::move(message->text);
-      started = seconds_now();
+      in_stage = {};
       if (!response.stage.empty()) limit = seconds_for(response.stage);
     } else if (message->kind == Message::Kind::reply) {
       response.reply = std::move(message->text);

@@ -57,21 +57,16 @@ enum class Check : std::uint8_t {
   absent_output
 };
 
-inline constexpr std::array<std::string_view, 8> kCheckNames{
-    "values",        "bounds",          "inputs",    "repeat",
-    "rounding_bias", "mask_statistics", "rms_error", "absent_output"};
-
-constexpr const auto& names_of(Check /*any*/) {
-  return kCheckNames;
+constexpr auto names_of(Check /*any*/) {
+  return std::to_array<std::string_view>({"values", "bounds", "inputs", "repeat", "rounding_bias",
+                                          "mask_statistics", "rms_error", "absent_output"});
 }
 
 /// The highest level that nothing fails at.
 enum class LevelReached : std::uint8_t { none, standard, strict };
 
-inline constexpr std::array<std::string_view, 3> kLevelReachedNames{"none", "standard", "strict"};
-
-constexpr const auto& names_of(LevelReached /*any*/) {
-  return kLevelReachedNames;
+constexpr auto names_of(LevelReached /*any*/) {
+  return std::to_array<std::string_view>({"none", "standard", "strict"});
 }
 
 /// Starts the id of a case file, whose path follows. Programs go by Subject::file.
@@ -241,11 +236,8 @@ struct CallCost {
 
 enum class SpeedVerdict : std::uint8_t { slower, inconclusive, faster, same };
 
-inline constexpr std::array<std::string_view, 4> kSpeedVerdictNames{"slower", "inconclusive",
-                                                                    "faster", "same"};
-
-constexpr const auto& names_of(SpeedVerdict /*any*/) {
-  return kSpeedVerdictNames;
+constexpr auto names_of(SpeedVerdict /*any*/) {
+  return std::to_array<std::string_view>({"slower", "inconclusive", "faster", "same"});
 }
 
 /// A ratio of two times, and its confidence interval.
@@ -275,11 +267,9 @@ enum class ChangeKind : std::uint8_t {
   gained
 };
 
-inline constexpr std::array<std::string_view, 6> kChangeNames{
-    "vanished", "less_accurate", "costlier", "inconclusive", "fixed", "gained"};
-
-constexpr const auto& names_of(ChangeKind /*any*/) {
-  return kChangeNames;
+constexpr auto names_of(ChangeKind /*any*/) {
+  return std::to_array<std::string_view>(
+      {"vanished", "less_accurate", "costlier", "inconclusive", "fixed", "gained"});
 }
 
 constexpr bool is_regression(ChangeKind kind) {

@@ -17,10 +17,6 @@ using Names = std::set<std::string>;
 
 constexpr std::size_t kMostListed = 3;
 
-bool same_kernel(const Subject& a, const Subject& b) {
-  return a.backend == b.backend && a.op == b.op;
-}
-
 /// The data pattern and the options in a generated case's id. A case file has neither.
 struct Traits {
   std::string data;
@@ -113,6 +109,10 @@ auto starkness(const AccuracyResult* result) {
 }
 
 }  // namespace
+
+bool same_kernel(const Subject& a, const Subject& b) {
+  return a.backend == b.backend && a.op == b.op;
+}
 
 double elements_of(const Subject& subject) {
   return std::accumulate(subject.shape.begin(), subject.shape.end(), 1.0, std::multiplies());

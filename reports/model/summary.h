@@ -5,6 +5,7 @@
 
 namespace kernelgate::reports {
 
+bool same_kernel(const Subject& a, const Subject& b);
 double elements_of(const Subject& subject);
 inline bool has_elements(const Subject& subject) {
   return elements_of(subject) > 0;

@@ -134,13 +134,7 @@ def define(reference: Callable[..., object], **options: Unpack[DefineOptions]) -
     if options.get("inputs") is None:
         raise Error('a reference needs inputs, such as inputs=["M N", "N"]')
     named("torch")  # Without PyTorch, this says how to get it.
-    interface = Interface(
-        reference,
-        options["inputs"],
-        options.get("dims") or {},
-        options.get("attributes") or {},
-        options.get("backward") or False,
-    )
+    interface = Interface(reference, options)
     own_name = getattr(getattr(reference, "func", reference), "__name__", type(reference).__name__)
     name = options.get("name") or re.sub(r"\W", "", own_name, flags=re.ASCII)[:64] or "operator"
     allow = options.get("allow") or ()

@@ -137,21 +137,16 @@ def _attributes_of(
 
 
 class Interface:
-    def __init__(
-        self,
-        reference: Callable[..., object],
-        inputs: object,
-        dims: Mapping[str, object],
-        attributes: Mapping[str, object],
-        backward: bool | Sequence[str],
-    ) -> None:
+    def __init__(self, reference: Callable[..., object], options: Mapping[str, Any]) -> None:
+        """`options` are those of `define`."""
         self.reference = reference
         # The inputs that stand for a module's buffers.
         self._statistics: Sequence[str] = getattr(reference, "statistics", ())
         parameters = parameters_of(reference)
-        self.inputs = [_spec_of(*item) for item in name_inputs(inputs, parameters).items()]
-        names = [spec.name for spec in self.inputs]
-        self.attributes = _attributes_of(parameters, names, attributes)
+        inputs = name_inputs(options["inputs"], parameters)
+        self.inputs = [_spec_of(name, given) for name, given in inputs.items()]
+        names = list(inputs)
+        self.attributes = _attributes_of(parameters, names, options.get("attributes") or {})
         # An input that comes after an attribute has to go by its name.
         leading = [param.name for param in parameters if is_positional(param)]
         self._by_name = [
@@ -165,8 +160,8 @@ class Interface:
         self.device = next((tensor.device for tensor in [*examples, *weights]), "cpu")
         self.main = self._choose_main()
         self.dtypes, self.usual_dtypes = self._choose_types(weights)
-        self.dimensions = self._dimensions(dict(dims))
-        self.backward = self._differentiated(backward)
+        self.dimensions = self._dimensions(dict(options.get("dims") or {}))
+        self.backward = self._differentiated(options.get("backward") or False)
 
     def _choose_main(self) -> InputSpec:
         """The input whose type is T."""

@@ -4,7 +4,7 @@ import contextlib
 import math
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from .. import _core
@@ -58,12 +58,12 @@ def run(
     options: _core.Options,
     functions: Functions,
     spell_replay: Callable[[_core.Options], str],
-    worker: Sequence[str] = (),
+    in_worker: Callable[[], Functions] | None = None,
     layouts: bool = True,
 ) -> Results:
     """`spell_replay` turns the options that verify one case again into what the user types.
 
-    `worker` is the command of a process that has the same functions, and is to call them.
+    With `in_worker`, a worker process makes the same functions from a copy of it, and calls them.
     Without `layouts`, the functions get only dense tensors.
     """
     is_watched = sys.stderr is not None and sys.stderr.isatty()
@@ -73,6 +73,11 @@ def run(
     def spell(repeating: _core.Options) -> bytes:
         return os.fsencode(spell_replay(repeating))
 
-    command = list(map(os.fsencode, worker))
-    with functions.on_own_gpu() if worker else functions.sweeping(options.budget):
+    if in_worker is None:
+        with functions.sweeping(options.budget):
+            return Results(*_core.run(task, options, functions, [], spell, is_watched))
+    from .isolation import worker_for
+
+    with worker_for(task, in_worker, options.budget) as worker, functions.on_own_gpu():
+        command = list(map(os.fsencode, worker))
         return Results(*_core.run(task, options, functions, command, spell, is_watched))

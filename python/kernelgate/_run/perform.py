@@ -71,12 +71,8 @@ def _sweep(
     named = [name for name in operators if any(case.startswith(f"{name}/") for case in ids)]
     set_options(request, op=named or (operators[:1] if "files" in options else operators))
     layouts = bool(options.get("layouts", True))
-    if not options.get("isolate"):
-        return run(task, request, functions, spell_replay, layouts=layouts)
-    from .isolation import worker_for
-
-    with worker_for(task, make, request.budget) as worker:
-        return run(task, request, functions, spell_replay, worker, layouts)
+    in_worker = make if options.get("isolate") else None
+    return run(task, request, functions, spell_replay, in_worker, layouts)
 
 
 def _require_idle_state_to_count(

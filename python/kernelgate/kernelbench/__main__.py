@@ -9,7 +9,6 @@ from .._call.verdicts import describe
 from .._define.definition import Allow
 from .._run.engine import run
 from .._run.flags import add_flags, exit_status_of, options_from
-from .._run.isolation import worker_for
 from .._run.options import replay_flags, set_options
 from .._run.results import Results
 
@@ -74,11 +73,10 @@ def _judge(given: argparse.Namespace, program: str) -> Results:
         return f"{program} {shlex.join(flags)} {replay_flags(repeating, _core.Command.kernelbench)}"
 
     set_options(options, op=op.name, dtype=dtype)
-    with worker_for(_core.Task.verify, task.in_worker, options.budget) as worker:
-        # The solution is loaded only in the worker, so the reference stands in for it here.
-        functions = task.functions(op, op._interface.reference)
-        # The benchmark gives a solution only dense tensors.
-        return run(_core.Task.verify, options, functions, spell_replay, worker, layouts=False)
+    # The solution is loaded only in the worker, so the reference stands in for it here.
+    functions = task.functions(op, op._interface.reference)
+    # The benchmark gives a solution only dense tensors.
+    return run(_core.Task.verify, options, functions, spell_replay, task.in_worker, layouts=False)
 
 
 def main() -> int:
