@@ -88,7 +88,7 @@ TEST_F(Commands, AnInfiniteErrorStaysValidJson) {
 TEST_F(Commands, BadUsageNamesItsCause) {
   expect_bad_request({}, "name a command");
   expect_bad_request({"verify", "--frobnicate"}, "--frobnicate");
-  expect_bad_request({"verify", "--op", "layernorm"}, "choose from scale,");
+  expect_bad_request({"verify", "--op", "layernorm"}, "choose from adamw,");
   expect_bad_request({"verify", "--backend", "tpu"}, "choose from cpu, cuda, cuda-sim,");
   expect_bad_request({"verify", "--simd", "neon"}, "portable");
   expect_bad_request({"verify", "--level", "lax"}, "strict, standard");
@@ -137,7 +137,7 @@ TEST_F(Commands, AUsersTensorAndAttributeReachTheKernelInEachType) {
 
 TEST_F(Commands, OtherInputsAreMadeToFitAUsersVector) {
   const Json results = results_of({"verify", "--input", "bias=" + npy("b.npy", {1, 2, 3}, "(3,)")});
-  EXPECT_EQ(results.at("accuracy")[0].at("op"), "layer_norm");
+  EXPECT_EQ(results.at("accuracy")[0].at("op"), "fused_dropout_add_layer_norm");
   EXPECT_EQ(results.at("accuracy")[0].at("shape")[1], 3);
 }
 
@@ -226,8 +226,8 @@ TEST_F(Commands, BenchRecordsSamplesBytesThePeerAndCallCosts) {
   const Json results =
       results_of({"bench", "--op", "scale,lamb", "--dtype", "bf16", "--shape", "8x16"});
   ASSERT_EQ(results.at("timing").size(), 2);
-  EXPECT_EQ(results.at("timing")[0].at("bytes"), 128 * 4);
-  const Json& lamb = results.at("timing")[1];
+  EXPECT_EQ(results.at("timing")[1].at("bytes"), 128 * 4);
+  const Json& lamb = results.at("timing")[0];
   EXPECT_EQ(lamb.at("bytes"), 128 * 40);
   EXPECT_GE(lamb.at("samples").size(), 9);
   EXPECT_GT(lamb.at("roofline_fraction").get<double>(), 0);

@@ -28,7 +28,7 @@ TEST_F(Regressions, ASlowerKernelFailsAndAFasterOnePasses) {
   const Run slower = compare(own, slowed, "scale,column_sum");
   EXPECT_EQ(slower.status, 1) << slower.errors;
   EXPECT_THAT(slower.out, HasSubstr("Speed: 1 slower, 1 same"));
-  EXPECT_GT(slower.results.at("comparisons").at(0).at("low"), 4);
+  EXPECT_GT(slower.results.at("comparisons").at(1).at("low"), 4);
   EXPECT_THAT(slower.out, HasSubstr("replay: kernelgate compare " + own + " " + slowed +
                                     " --case scale/f32/100x101/"));
   const Run faster = compare(slowed, own);
