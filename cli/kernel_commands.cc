@@ -1,5 +1,6 @@
 // The commands that judge kernels, and print their results.
 #include "cli/commands.h"
+#include "engine/selftest.h"
 #include "reports/render/terminal.h"
 #include "verify/execute/interruption.h"
 
@@ -39,15 +40,19 @@ ExitStatus compare_command(const Invocation& call) {
   reports::Results results;
   if (files.empty()) {
     engine::KernelComparison compared = engine::compare_kernels(options, call.environment);
-    call.console.out << "BASE is " << compared.base << ", from " << options.kernels.plugins[0]
-                     << "\nHEAD is " << compared.head << ", from " << options.kernels.plugins[1]
-                     << "\n\n";
+    call.console.out << "BASE is " << compared.base << ", from " << options.plugins[0]
+                     << "\nHEAD is " << compared.head << ", from " << options.plugins[1] << "\n\n";
     results = std::move(compared.results);
   } else {
     results = engine::compare_result_files(files[0], files[1], options, call.environment);
   }
   print_comparisons(call.console.out, results);
   return conclude(call, results);
+}
+
+ExitStatus selftest_command(const Invocation& call) {
+  const auto results = engine::run_selftest(call.request.options, call.environment);
+  return print_selftests(call.console.out, results) ? kPassed : kFailed;
 }
 
 ExitStatus run_command(const Invocation& call) {

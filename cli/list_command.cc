@@ -14,17 +14,17 @@ std::string marked(const Spec& spec) {
   return std::string(spec.name) + kMarks.at(static_cast<std::size_t>(spec.presence));
 }
 
-/// The types and shapes in an ordinary case, which a plug-in's author has no other page for.
+/// Shows the types and shapes of an ordinary case, which the author of a plug-in needs.
 void print_tensors(std::ostream& out, const verify::Operator& op) {
   const verify::Case example =
       sweep(op, op.schema->dtypes.front(), {verify::Profile::smoke}).cases.back();
-  const verify::CaseInputs outline =
+  const verify::CaseInputs inputs =
       placeholder_inputs(ordinary_case(op, example.dtype, example.shape));
-  const verify::Sizes sizes = op.dimensions->sizes_for(example.shape, outline.call());
+  const verify::Sizes sizes = op.dimensions->sizes_for(example.shape, inputs.call());
   out << "  in " << example.stem() << ":\n";
   for (const auto* arguments : {&op.signature->inputs, &op.signature->outputs}) {
     for (const verify::Argument& argument : *arguments) {
-      const auto type = op.signature->type_of(argument, outline.call(), sizes);
+      const auto type = op.signature->type_of(argument, inputs.call(), sizes);
       if (!type) continue;
       out << "    " << argument.name << ": " << name_of(type->dtype) << ' '
           << to_string(type->shape) << '\n';
@@ -51,7 +51,7 @@ void print_arguments(std::ostream& out, const verify::Operator& op) {
 
 ExitStatus list_command(const Invocation& call) {
   std::ostream& out = call.console.out;
-  const auto [operators, dtypes, tested_backends] =
+  const auto [operators, dtypes, listed_backends] =
       engine::list_kernels(call.request.options, call.environment);
   if (call.request.show_arguments) {
     for (const verify::Operator* op : operators) {
@@ -66,7 +66,7 @@ ExitStatus list_command(const Invocation& call) {
   for (const verify::Operator* op : operators) {
     kernels.push_back({std::string(op->name())});
   }
-  for (const auto& [backend, level] : tested_backends) {
+  for (const auto& [backend, level] : listed_backends) {
     const std::string reason = backend->unavailable_reason();
     const std::string hardware = backend->hardware().empty() ? "" : ", " + backend->hardware();
     backends.push_back({backend->name(), std::string(name_of(backend->traits().device)),

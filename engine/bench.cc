@@ -2,15 +2,11 @@
 #include <map>
 
 #include "bench/call_cost.h"
-
 #include "bench/throughput.h"
 #include "engine/session.h"
 #include "engine/sharding.h"
 #include "kernelgate/error.h"
-#include "text/text.h"
-
 #include "reports/render/progress.h"
-
 #include "verify/execute/external_backend.h"
 #include "verify/execute/memory_limit.h"
 #include "verify/sweep/input_maker.h"
@@ -22,40 +18,40 @@ namespace {
 /// baseline, and those that --peer names.
 std::vector<verify::BackendUnderTest> with_peers(const Session& session,
                                                  const verify::BackendUnderTest& subject) {
-  const Backend::Traits& own = subject.backend->traits();
+  const Backend::Traits& traits = subject.backend->traits();
   std::vector<std::string_view> names;
-  if (verify::is_external(*subject.backend)) names.push_back(verify::own_backend_for(own.device));
-  if (own.device == Device::host) names.emplace_back("eigen");
+  if (verify::is_external(*subject.backend))
+    names.push_back(verify::own_backend_for(traits.device));
+  if (traits.device == Device::host) names.emplace_back("eigen");
   names.insert(names.end(), session.options().peers.begin(), session.options().peers.end());
 
-  std::vector<verify::BackendUnderTest> tested_backends{subject};
+  std::vector<verify::BackendUnderTest> backends{subject};
   for (const std::string_view name : names) {
-    const auto& peer = session.registry().backend(trimmed(name));
-    if (std::ranges::count(tested_backends, peer, &verify::BackendUnderTest::backend) != 0)
-      continue;
-    if (peer->traits().device != own.device || peer->traits().fidelity != Fidelity::hardware) {
-      throw Error(peer->name() + " cannot be a peer of " + own.name +
+    const auto& peer = session.registry().backend(name);
+    if (std::ranges::count(backends, peer, &verify::BackendUnderTest::backend) != 0) continue;
+    if (peer->traits().device != traits.device || peer->traits().fidelity != Fidelity::hardware) {
+      throw Error(peer->name() + " cannot be a peer of " + traits.name +
                   ": both must run on the same hardware");
     }
-    tested_backends.push_back(verify::under_test(peer));
+    backends.push_back(verify::under_test(peer));
   }
-  return tested_backends;
+  return backends;
 }
 
 /// Returns why the operator refuses the case, if it does.
 std::string time_case(Session& session, const verify::Case& description,
                       const verify::BackendUnderTest& subject, const Dispatcher::Submit& submit) {
-  const std::vector<BackendName> tested_backends = names_of(with_peers(session, subject));
+  const std::vector<BackendName> backends = names_of(with_peers(session, subject));
   const JobCase on = job_case(description);
-  Reply reply = submit({Task::time, on, tested_backends});
+  Reply reply = submit({Task::time, on, backends});
   if (!reply.refusal.empty()) return reply.refusal;
-  for (std::size_t peer = 1; reply.timing && peer < tested_backends.size(); ++peer) {
+  for (std::size_t peer = 1; reply.timing && peer < backends.size(); ++peer) {
     const reports::Judgement& judgement = reply.judgements[peer];
     if (judgement.verdict != reports::Verdict::crash &&
         judgement.verdict != reports::Verdict::timeout) {
       continue;
     }
-    session.environment().note("note: peer " + tested_backends[peer].backend + " is not timed on " +
+    session.environment().note("note: peer " + backends[peer].backend + " is not timed on " +
                                description.stem() + ": " + judgement.message);
   }
   reports::Results& results = session.results();
@@ -86,7 +82,7 @@ std::map<Fidelity, Group> plan_timing(Session& session) {
   for (auto& [fidelity, group] : groups) {
     group.cases = session.timed_cases(group.subjects, fidelity);
     for (const verify::BackendUnderTest& subject : group.subjects) {
-      // Each backend's, and the roofline's.
+      // Each backend has a copy of the tensors, and so does the roofline.
       const std::size_t copies = with_peers(session, subject).size() + 1;
       for (const verify::Case& description : group.cases) {
         verify::require_memory(cost_of(description), copies, description.stem());

@@ -1,6 +1,6 @@
+#include "engine/option_table.h"
 #include "engine/session.h"
 #include "reports/render/progress.h"
-
 #include "verify/execute/interruption.h"
 #include "verify/execute/memory_limit.h"
 #include "verify/files/binary_file.h"
@@ -21,19 +21,18 @@ reports::Results run_check(const Options& options, const RunEnvironment& environ
     }
     progress.step(path);
     const verify::CaseFile contents = verify::read_case_file(session.operators(), path);
-    const verify::CaseInputs& case_inputs = contents.case_inputs;
-    if (!session.wants(*case_inputs.op, case_inputs.call().dtype(), path)) continue;
-    verify::require_memory(case_inputs.cost(), 1, path);
-    reports::Subject subject = job_case(path, case_inputs).subject;
+    const verify::CaseInputs& inputs = contents.case_inputs;
+    if (!session.wants(*inputs.op, inputs.call().dtype(), path)) continue;
+    verify::require_memory(inputs.cost(), 1, path);
+    reports::Subject subject = job_case(path, inputs).subject;
     subject.backend = "stored";
-    std::vector<std::string> replay{path, "--level", level_name};
-    for (const std::string& definition : options.kernels.definitions) {
-      replay.insert(replay.end(), {"--operator", definition});
-    }
+    Options repeating = session.options_to_repeat({});
+    repeating.level = level;
+    std::vector<std::string> replay = replay_arguments(repeating, kCheck);
+    replay.insert(replay.begin(), path);
     session.results().accuracy.push_back(
         {subject, level_name,
-         verify::about_file(path,
-                            [&] { return judge_stored(case_inputs, {contents.outputs, level}); }),
+         verify::about_file(path, [&] { return judge_stored(inputs, {contents.outputs, level}); }),
          session.command_line("check", replay)});
   }
   return session.finish();

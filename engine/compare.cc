@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/option_table.h"
+#include "engine/output_files.h"
 #include "engine/session.h"
 #include "engine/sharding.h"
 #include "reports/compare/changes.h"
@@ -9,9 +11,6 @@
 #include "reports/model/shards.h"
 #include "reports/render/progress.h"
 #include "text/text.h"
-
-#include "engine/output_files.h"
-#include "engine/replay.h"
 #include "verify/execute/memory_limit.h"
 #include "verify/sweep/input_maker.h"
 
@@ -41,10 +40,10 @@ class KernelPair {
 
   void compare_all() {
     std::vector<verify::Case> cases = session_.timed_cases(pair_, Fidelity::hardware);
-    std::erase_if(cases, [this](const verify::Case& one) {
-      return !any_supports(pair_, one.schema(), one.dtype);
+    std::erase_if(cases, [this](const verify::Case& description) {
+      return !any_supports(pair_, description.schema(), description.dtype);
     });
-    // All the shards together keep to the risk.
+    // The risk of a false verdict is divided among the cases of all the shards.
     risk_ = reports::kRisk / static_cast<double>(cases.size());
     for (const verify::Case& description : cases) {
       verify::require_memory(cost_of(description), pair_.size(), description.stem());
@@ -59,12 +58,12 @@ class KernelPair {
   }
 
  private:
-  /// Run 0 is a quick look. In run 1, HEAD is the first to be called, and so to get its memory.
+  /// Run 0 is a quick look. In run 1, HEAD is called first, and so allocates its memory first.
   Reply ask(const JobCase& on, int run, const Dispatcher::Submit& submit) const {
     const double width = session_.options().effect / (run == 0 ? 1 : 2);
     Job job{Task::time_pair, on, names_of(pair_), {}, {width, risk_}};
     const bool swapped = run == 1;
-    if (swapped) std::ranges::reverse(job.tested_backends);
+    if (swapped) std::ranges::reverse(job.backends);
     Reply reply = submit(job);
     if (!swapped) return reply;
     std::ranges::reverse(reply.judgements);
@@ -95,9 +94,10 @@ class KernelPair {
             {.verdict = verdict, .reason = is_open ? "the interval holds the minimum effect" : ""});
       }
       if (run + 1 == kMostRuns) {
-        return record(on.subject, reply,
-                      {.reason = "three processes disagree: " +
-                                 listed(verdicts, [](SpeedVerdict one) { return name_of(one); })});
+        return record(
+            on.subject, reply,
+            {.reason = "three processes disagree: " +
+                       listed(verdicts, [](SpeedVerdict each) { return name_of(each); })});
       }
     }
   }
@@ -125,16 +125,20 @@ class KernelPair {
     }
     comparison.subject = subject;
     comparison.time = reply.ratio;
-    comparison.replay = replay_of(subject.id);
+    comparison.replay = replay_of(subject);
     results.comparisons.push_back(std::move(comparison));
   }
 
-  std::string replay_of(const std::string& id) const {
-    const auto& spell = session_.environment().spell_replay;
-    if (!spell) return session_.command_line("compare", compare_arguments(session_.options(), id));
-    Options repeating = options_to_repeat(session_.options(), {id}, pair_[1], false);
-    repeating.backends = {name(0), name(1)};
-    return spell(repeating);
+  std::string replay_of(const reports::Subject& subject) const {
+    Options repeating = session_.options_to_repeat({&subject, 1});
+    if (const auto& spell = session_.environment().spell_replay) {
+      repeating.backends = {name(0), name(1)};
+      repeating.level = pair_[1].level;
+      return spell(repeating);
+    }
+    std::vector<std::string> arguments = repeating.plugins;
+    std::ranges::move(replay_arguments(repeating, kCompare), std::back_inserter(arguments));
+    return session_.command_line("compare", arguments);
   }
 
   Session& session_;

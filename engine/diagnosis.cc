@@ -18,7 +18,7 @@ namespace {
 using reports::AccuracyResult;
 using reports::Verdict;
 
-/// Of a time budget, and beyond it.
+/// Shrinking may add this fraction of the budget.
 constexpr double kShareForShrinking = 0.25;
 
 constexpr std::string_view kEarlierCallsMatter =
@@ -40,19 +40,20 @@ void shrink_example(const Session& session, const verify::BackendUnderTest& test
   });
 }
 
-/// A smaller case may show only the known fault, and nothing would tell that from the new one.
+/// Such a failure is not shrunk, because a smaller case might show only the known fault.
 bool resembles_known(const AccuracyResult& example, const reports::Results& baseline,
                      const reports::Results& results) {
-  const auto is_like = [&example](const AccuracyResult& one) {
-    return one.subject.op == example.subject.op && one.subject.backend == example.subject.backend &&
-           fail_in_one_way(one.judgement, example.judgement);
+  const auto is_like = [&example](const AccuracyResult& result) {
+    return same_kernel(result.subject, example.subject) &&
+           fail_in_one_way(result.judgement, example.judgement);
   };
   return std::ranges::any_of(baseline.accuracy, is_like) ||
-         std::ranges::any_of(results.accuracy,
-                             [&](const AccuracyResult& one) { return one.known && is_like(one); });
+         std::ranges::any_of(results.accuracy, [&](const AccuracyResult& result) {
+           return result.known && is_like(result);
+         });
 }
 
-/// Whether its replay shows the failure. Without workers there is no telling.
+/// Whether the case fails in a fresh worker too. Without workers, it is assumed to.
 bool fails_alone(Session& session, const verify::BackendUnderTest& tested,
                  const AccuracyResult& example) {
   if (session.dispatcher().is_in_process()) return true;
@@ -66,30 +67,30 @@ void add_line(AccuracyResult& example, std::string_view line) {
   message.append(message.empty() ? "" : "\n").append(line);
 }
 
-/// Without workers, a case that passed its first call and failed a later one is the only sign.
+/// Without workers, only a multi-call test that fails late can show that earlier calls matter.
 void hint_at_earlier_calls(AccuracyResult& example, const reports::Results& results) {
-  const auto later = std::ranges::find_if(results.accuracy, [&example](const AccuracyResult& one) {
-    return one.is_new_failure() && one.subject.op == example.subject.op &&
-           one.subject.backend == example.subject.backend &&
-           one.judgement.message.starts_with(verify::kInALaterCall);
-  });
+  const auto later =
+      std::ranges::find_if(results.accuracy, [&example](const AccuracyResult& result) {
+        return result.is_new_failure() && same_kernel(result.subject, example.subject) &&
+               result.judgement.in_later_call;
+      });
   if (later == results.accuracy.end()) return;
   add_line(example, "if the replay passes in a fresh process, earlier calls matter; then try " +
                         later->subject.id);
 }
 
-void hint_at_manner(AccuracyResult& example, const verify::CaseInputs& outline) {
-  if (!outline.placement.layouts.empty()) {
+void hint_at_manner(AccuracyResult& example, const verify::CaseInputs& inputs) {
+  if (!inputs.placement.layouts.empty()) {
     add_line(example,
              "an input is a view: handle it, decline it with a raise or an assert of your own, or "
              "give layouts=False");
   }
-  if (outline.manner.overlapping_calls) {
+  if (inputs.manner.overlapping_calls) {
     add_line(example,
              "other calls came before this one's backward pass and results: calls must share no "
              "output and no saved tensor");
   }
-  if (outline.manner.backward_twice) {
+  if (inputs.manner.backward_twice) {
     add_line(example,
              "this was the second backward pass, as with retain_graph=True: the first must not "
              "change what was saved");
@@ -114,15 +115,15 @@ std::string save_example(const Session& session, const verify::BackendUnderTest&
   const reports::Subject& subject = example.subject;
   const std::filesystem::path folder = session.options().failures_folder;
   std::filesystem::create_directories(folder);
-  const std::uint64_t hash = stable_hash(subject.id, session.options().kernels.seed);
+  const std::uint64_t hash = stable_hash(subject.id, session.options().seed);
   Job job{.task = Task::save,
           .on = job_case(verify::parse_case(session.operators(), subject.id)),
           .path = folder /
                   fmt::format("{}-{}-{:08x}.safetensors", subject.backend, subject.op, hash >> 32)};
   if (example.judgement.worst) {
-    job.tested_backends = names_of({&tested, 1});
+    job.backends = names_of({&tested, 1});
     if (submit(job).judgements.at(0).verdict == Verdict::pass) return job.path;
-    job.tested_backends.clear();
+    job.backends.clear();
   }
   submit(job);
   return job.path;
@@ -130,23 +131,22 @@ std::string save_example(const Session& session, const verify::BackendUnderTest&
 
 }  // namespace
 
-void diagnose(Session& session, std::span<const verify::BackendUnderTest> tested_backends,
+void diagnose(Session& session, std::span<const verify::BackendUnderTest> backends,
               const reports::Results& baseline) {
   reports::Results& results = session.results();
   results.failures = group_failures(results.accuracy);
   if (!results.complete) return;
   // A replay shows the very case that it names, and a user's tensors have their own shape.
-  const bool may_shrink =
-      session.options().case_ids.empty() && session.options().kernels.inputs.empty();
+  const bool may_shrink = session.options().case_ids.empty() && session.options().inputs.empty();
   const Stopwatch stopwatch;
   const auto has_time = [&stopwatch, budget = session.options().budget] {
     return budget == 0 || stopwatch.seconds() < kShareForShrinking * budget;
   };
   const auto work = [&](std::size_t index, const Dispatcher::Submit& submit) {
     reports::FailureGroup& group = results.failures[index];
-    const verify::BackendUnderTest& tested =
-        *std::ranges::find(tested_backends, group.example.subject.backend,
-                           [](const verify::BackendUnderTest& one) { return one.backend->name(); });
+    const verify::BackendUnderTest& tested = *std::ranges::find(
+        backends, group.example.subject.backend,
+        [](const verify::BackendUnderTest& backend) { return backend.backend->name(); });
     if (!session.options().case_files.empty()) {
       explain_example(tested, group.example, submit);
       return;
@@ -176,7 +176,7 @@ void diagnose(Session& session, std::span<const verify::BackendUnderTest> tested
   try {
     session.dispatcher().share(results.failures.size(), 1, work);
   } catch (const std::runtime_error& error) {
-    // The verdicts stand without it.
+    // The verdicts are valid even if their examples could not be shrunk or saved.
     session.environment().note(std::string("not every failure was saved: ") + error.what());
   }
 }

@@ -6,7 +6,7 @@
 
 namespace kernelgate::engine {
 
-/// With their failures grouped. Throws Error if no case fitted the request.
+/// Groups the failures of a run that has ended. Throws Error if no case fitted the request.
 reports::Results finished(reports::Results results);
 
 /// One run: its options with their names looked up, its workers, and the results so far.
@@ -28,22 +28,24 @@ class Session {
   /// one plug-in is named, the others are left out. A device among them is entered in the results.
   std::vector<verify::BackendUnderTest> tested_backends(
       std::span<const std::shared_ptr<const Backend>> fallback);
-  /// The selection, without the operators that none of `tested_backends` has, unless the user named
+  /// The selection, without the operators that none of `backends` has, unless the user named
   /// some.
-  verify::Selection selection_for(std::span<const verify::BackendUnderTest> tested_backends) const;
+  verify::Selection selection_for(std::span<const verify::BackendUnderTest> backends) const;
   /// The cases that the options name by id.
   std::vector<verify::Case> named_cases() const;
-  /// Those, or else the ones that are usually timed.
-  std::vector<verify::Case> timed_cases(std::span<const verify::BackendUnderTest> tested_backends,
+  /// The named cases, or else the ones that are usually timed.
+  std::vector<verify::Case> timed_cases(std::span<const verify::BackendUnderTest> backends,
                                         Fidelity fidelity) const;
   /// Whether the options' operators and types let this through. If not, it says that `source` is
   /// left out.
   bool wants(const verify::Operator& op, DType dtype, std::string_view source) const;
-  /// Says that an operator has refused a case to time. Throws Error if the user named it.
+  /// Notes that an operator refused a case to be timed. Throws Error if the user named the case.
   void pass_over(const std::string& refusal) const;
 
+  /// The run's options, with just these cases.
+  Options options_to_repeat(std::span<const reports::Subject> cases) const;
   /// What the user types to verify these cases again.
-  std::string replay_of(const std::vector<std::string>& ids,
+  std::string replay_of(std::span<const reports::Subject> cases,
                         const verify::BackendUnderTest& tested) const;
   /// The result of a case, with the command that repeats it.
   reports::AccuracyResult result_of(reports::Subject subject,
@@ -58,6 +60,8 @@ class Session {
   bool is_plugin(const Backend& backend) const;
 
   const Options& options_;
+  /// The options without their cases, which may be too many to copy for each replay.
+  Options replayed_;
   const RunEnvironment& environment_;
   Registry registry_;
   Dispatcher dispatcher_;
@@ -65,7 +69,7 @@ class Session {
   reports::Results results_;
 };
 
-bool any_supports(std::span<const verify::BackendUnderTest> tested_backends, const Schema& schema,
+bool any_supports(std::span<const verify::BackendUnderTest> backends, const Schema& schema,
                   DType dtype);
 
 }  // namespace kernelgate::engine

@@ -1,36 +1,25 @@
 // Which cases to run, and in which order, when there may not be time for all.
 #pragma once
 
-#include <chrono>
 #include <queue>
 
 #include "engine/sharding.h"
 
 namespace kernelgate::engine {
 
-class Stopwatch {
- public:
-  double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
-
-/// The next case is the one that brings the most novelty for its expected time. A case's features
+/// The next case is the one that adds the most coverage per second. A case's features
 /// are its type, data, options and classes of size, and each is worth less the more often it has
-/// run. Its time is expected from the cases that have run, since an interpreted kernel takes a
+/// run. Its time is predicted from the cases that have run, since an interpreted kernel takes a
 /// thousand times as long as a compiled one.
 class TimeBudget {
  public:
   /// The cases must outlive it.
-  TimeBudget(const std::vector<const Planned*>& cases, double seconds);
+  TimeBudget(std::span<const Planned> cases, double seconds);
 
   /// The position of the next case, once `spent` seconds have gone. Nothing if no other fits.
   /// The first few fit any budget, unless they are larger than the very first.
   std::optional<std::size_t> next(double spent);
-  /// For a case that the kernel has computed, and not for one that it declined.
+  /// Records the time of a case that the kernel computed. Do not call it for a declined one.
   void record(std::size_t position, double seconds);
 
  private:
@@ -40,10 +29,10 @@ class TimeBudget {
   };
   struct Candidate {
     const Planned* planned;
-    /// The position of each in `runs_`, and its weight.
+    /// Each feature's position in `runs_`, and its weight.
     std::vector<std::pair<std::size_t, double>> features = {};
     bool is_taken = false;
-    /// The least that any of the first `samples_seen` of its operator leads one to expect.
+    /// The shortest time that any of its operator's first `samples_seen` samples predicts.
     double expected_seconds = 0;
     double seconds_of_sample = 0;
     std::size_t samples_seen = 0;
@@ -73,6 +62,6 @@ class TimeBudget {
 
 /// Whether each case is in the smaller set for Triton's interpreter. It is the choice of a
 /// TimeBudget whose clock is a model of that interpreter, so it is the same on every machine.
-std::vector<bool> cases_for_an_interpreter(const std::vector<const Planned*>& cases);
+std::vector<bool> cases_for_an_interpreter(std::span<const Planned> cases);
 
 }  // namespace kernelgate::engine

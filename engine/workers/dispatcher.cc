@@ -4,9 +4,9 @@
 #include <ostream>
 #include <thread>
 
+#include "engine/option_table.h"
 #include "kernelgate/context.h"
 #include "text/text.h"
-
 #include "verify/execute/interruption.h"
 
 namespace kernelgate::engine {
@@ -15,14 +15,14 @@ namespace {
 using reports::Judgement;
 using reports::Verdict;
 
-/// Past this many, waiting out the rest of a kernel's cases would take hours and tell nothing new.
+/// After this many, a kernel's other cases are skipped. Waiting for them could take hours.
 constexpr int kMostTimeouts = 10;
 
 std::string kernel_of(const Job& job) {
   return job.on.subject.op + " " + job.on.subject.dtype;
 }
 
-/// How it ended, then the last lines that it printed.
+/// Says how the worker ended, and adds the last lines that it printed.
 std::string account_of(const WorkerResponse& response) {
   constexpr std::size_t kMostBytes = 600;
   std::string_view last = trimmed(response.output);
@@ -30,12 +30,8 @@ std::string account_of(const WorkerResponse& response) {
   return response.ending + (last.empty() ? "" : "\n") + std::string(last);
 }
 
-bool met_failed_gpu(const Judgement& judgement) {
-  return judgement.message.starts_with(verify::kGpuHadFailed);
-}
-
 int default_workers() {
-  // The parent's one thread for each, and each worker's own threads, would swamp a large machine.
+  // Each worker has its own team of threads, so one worker a core would swamp a large machine.
   constexpr int kMost = 8;
   return std::min(default_context().options().threads, kMost);
 }
@@ -55,10 +51,10 @@ Dispatcher::Dispatcher(const Options& options, const RunEnvironment& environment
       command_{environment.worker, environment.worker_words, settings_for(idle_threads)} {
   if (command_.words.empty()) command_.words = {environment.program, std::string(kWorkerFlag)};
   if (options.in_process || environment.worker.empty()) {
-    in_process_.emplace(options.kernels, environment.operators, registry,
+    in_process_.emplace(options, environment.operators, registry,
                         [](std::string_view /*stage*/) {});
   }
-  if (options.kernels.plugins.empty()) return;
+  if (options.plugins.empty()) return;
   for (const verify::PluginInfo& plugin : submit({.task = Task::list_plugins}).plugins) {
     add_plugin_proxy(plugin, registry);
     plugins_.push_back(plugin.name);
@@ -96,7 +92,7 @@ double Dispatcher::seconds_for(const Job& job, const std::string& stage) {
 WorkerResponse Dispatcher::ask(std::optional<Worker>& worker, Job job) {
   if (!worker) {
     worker.emplace(command_);
-    job.setup = options_.kernels;
+    job.setup = words_for_workers(options_);
   }
   WorkerResponse response =
       worker->ask(encode(job), [&](const std::string& stage) { return seconds_for(job, stage); });
@@ -127,8 +123,8 @@ Judgement Dispatcher::death_of(const Job& job, const BackendName& tested,
 
 bool Dispatcher::has_timed_out_too_often(const Job& job, const BackendName& tested) {
   const std::lock_guard lock(mutex_);
-  const auto own = timeouts_.find(tested.backend);
-  return own != timeouts_.end() && own->second[kernel_of(job)] >= kMostTimeouts;
+  const auto counts = timeouts_.find(tested.backend);
+  return counts != timeouts_.end() && counts->second[kernel_of(job)] >= kMostTimeouts;
 }
 
 Reply Dispatcher::noted(Reply reply) {
@@ -143,43 +139,42 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
   if (verify::is_interrupted()) throw verify::Interrupted();
   if (in_process_) return noted(in_process_->perform(job));
 
-  // One that is settled here leaves the job, and the others have their turn without it.
+  // Gives one backend its judgement here, and runs the job again for the others.
   const auto without = [&](std::size_t index, Judgement judgement) {
-    job.tested_backends.erase(job.tested_backends.begin() + index);
-    const bool goes_on = !job.tested_backends.empty() && (job.task != Task::time || index > 0);
-    Reply reply = goes_on ? submit_to(worker, job)
-                          : Reply{std::vector(job.tested_backends.size(), judgement)};
+    job.backends.erase(job.backends.begin() + index);
+    const bool goes_on = !job.backends.empty() && (job.task != Task::time || index > 0);
+    Reply reply =
+        goes_on ? submit_to(worker, job) : Reply{std::vector(job.backends.size(), judgement)};
     if (reply.refusal.empty()) {
       reply.judgements.insert(reply.judgements.begin() + index, std::move(judgement));
     }
     return reply;
   };
-  for (std::size_t index = 0; index < job.tested_backends.size(); ++index) {
-    if (!has_timed_out_too_often(job, job.tested_backends[index])) continue;
-    return without(index,
-                   {.verdict = Verdict::unavailable,
-                    .message = std::string(reports::kPassedOver) + "the kernel had timed out " +
-                               std::to_string(kMostTimeouts) + " times"});
+  for (std::size_t index = 0; index < job.backends.size(); ++index) {
+    if (!has_timed_out_too_often(job, job.backends[index])) continue;
+    const std::string reason =
+        "the kernel had timed out " + std::to_string(kMostTimeouts) + " times";
+    return without(index, Judgement().skip(Verdict::unavailable, reason));
   }
 
   const WorkerResponse response = ask(worker, job);
   if (response.reply) {
     Reply reply = noted(decode_reply(*response.reply));
     for (std::size_t index = 0; index < reply.judgements.size(); ++index) {
-      const Judgement& own = reply.judgements[index];
-      if (own.verdict != Verdict::crash) continue;
-      if (registry_.backend(job.tested_backends[index].backend)->hardware().empty()) continue;
+      const Judgement& judgement = reply.judgements[index];
+      if (judgement.verdict != Verdict::crash) continue;
+      if (registry_.backend(job.backends[index].backend)->hardware().empty()) continue;
       // After a fault, a GPU serves only a new process.
       worker.reset();
-      if (!met_failed_gpu(own) && std::ranges::any_of(reply.judgements, met_failed_gpu))
-        return without(index, own);
+      if (!judgement.gpu_had_failed &&
+          std::ranges::any_of(reply.judgements, &Judgement::gpu_had_failed))
+        return without(index, judgement);
     }
     return reply;
   }
-  const auto culprit =
-      std::ranges::find(job.tested_backends, response.stage, &BackendName::backend);
-  if (culprit != job.tested_backends.end()) {
-    return without(culprit - job.tested_backends.begin(), death_of(job, *culprit, response));
+  const auto culprit = std::ranges::find(job.backends, response.stage, &BackendName::backend);
+  if (culprit != job.backends.end()) {
+    return without(culprit - job.backends.begin(), death_of(job, *culprit, response));
   }
   if (!response.stage.empty() && response.stage != kBothKernels) {
     throw Error(response.stage + ": loading it " + account_of(response));
@@ -188,7 +183,7 @@ Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
     throw Error("a worker " + account_of(response));
   }
   Reply reply;
-  for (const BackendName& tested : job.tested_backends) {
+  for (const BackendName& tested : job.backends) {
     reply.judgements.push_back(death_of(job, tested, response));
   }
   return reply;

@@ -9,17 +9,6 @@ namespace kernelgate {
 
 using reports::Archive;
 
-void describe(Archive& archive, XpuOptions& options) {
-  auto& [clusters, cores, local_bytes, shared_bytes, l3_bytes, global_bytes, seed] = options;
-  archive.required("clusters", clusters);
-  archive.required("cores", cores);
-  archive.required("local_bytes", local_bytes);
-  archive.required("shared_bytes", shared_bytes);
-  archive.required("l3_bytes", l3_bytes);
-  archive.required("global_bytes", global_bytes);
-  archive.required("seed", seed);
-}
-
 namespace bench {
 
 void describe(Archive& archive, StoppingRule& rule) {
@@ -44,27 +33,6 @@ void describe(Archive& archive, PluginInfo& info) {
 
 namespace engine {
 
-void describe(Archive& archive, InputFile& input) {
-  auto& [name, source] = input;
-  archive.required("name", name);
-  archive.required("source", source);
-}
-
-void describe(Archive& archive, KernelOptions& options) {
-  auto& [plugins, definitions, inputs, simd, seed, xpu, threads, warm_cache, unchecked,
-         with_selftests] = options;
-  archive.required("plugins", plugins);
-  archive.required("definitions", definitions);
-  archive.required("inputs", inputs);
-  archive.required("simd", simd);
-  archive.required("seed", seed);
-  archive.required("xpu", xpu);
-  archive.required("threads", threads);
-  archive.required("warm_cache", warm_cache);
-  archive.required("unchecked", unchecked);
-  archive.required("with_selftests", with_selftests);
-}
-
 void describe(Archive& archive, BackendName& tested) {
   auto& [backend, level] = tested;
   archive.required("backend", backend);
@@ -72,15 +40,15 @@ void describe(Archive& archive, BackendName& tested) {
 }
 
 void describe(Archive& archive, Job& job) {
-  auto& [task, on, tested_backends, path, rule, setup] = job;
+  auto& [task, on, backends, path, rule, setup] = job;
   auto& [subject, operations] = on;
   archive.required("task", task);
   archive.required("subject", subject);
   archive.required("operations", operations);
-  archive.required("backends", tested_backends);
+  archive.required("backends", backends);
   archive.required("path", path);
   archive.required("rule", rule);
-  archive.optional("setup", setup);
+  archive.required("setup", setup);
 }
 
 void describe(Archive& archive, Reply& reply) {
@@ -96,9 +64,9 @@ void describe(Archive& archive, Reply& reply) {
 
 namespace {
 
-reports::Subject subject_of(std::string id, const verify::CaseInputs& outline, DType dtype,
+reports::Subject subject_of(std::string id, const verify::CaseInputs& inputs, DType dtype,
                             const Shape& shape) {
-  const verify::Operator& op = *outline.op;
+  const verify::Operator& op = *inputs.op;
   reports::Subject subject{.id = std::move(id),
                            .op = std::string(op.name()),
                            .dtype = std::string(name_of(dtype)),
@@ -109,7 +77,7 @@ reports::Subject subject_of(std::string id, const verify::CaseInputs& outline, D
   }
   try {
     subject.definition =
-        op.definition->digest(outline.call(), op.dimensions->sizes_for(shape, outline.call()));
+        op.definition->digest(inputs.call(), op.dimensions->sizes_for(shape, inputs.call()));
   } catch (const ArgumentError&) {
     return subject;  // The case is refused in its turn.
   }
@@ -133,15 +101,16 @@ JobCase job_case(const verify::Case& description) {
   return {std::move(subject), cost_of(description).operations};
 }
 
-JobCase job_case(const std::string& path, const verify::CaseInputs& case_inputs) {
-  return {subject_of(std::string(reports::kFilePrefix) + path, case_inputs,
-                     case_inputs.call().dtype(), case_inputs.shape()),
-          case_inputs.cost().operations};
+JobCase job_case(const std::string& path, const verify::CaseInputs& inputs) {
+  reports::Subject subject = subject_of(std::string(reports::kFilePrefix) + path, inputs,
+                                        inputs.call().dtype(), inputs.shape());
+  subject.file = path;
+  return {std::move(subject), inputs.cost().operations};
 }
 
-std::vector<BackendName> names_of(std::span<const verify::BackendUnderTest> tested_backends) {
+std::vector<BackendName> names_of(std::span<const verify::BackendUnderTest> backends) {
   std::vector<BackendName> names;
-  for (const auto& [backend, level] : tested_backends) {
+  for (const auto& [backend, level] : backends) {
     names.push_back({backend->name(), level});
   }
   return names;

@@ -3,7 +3,6 @@
 
 #include "bench/paired_timing.h"
 #include "engine/options.h"
-
 #include "verify/execute/plugin.h"
 
 namespace kernelgate::engine {
@@ -21,7 +20,7 @@ enum class Task : std::uint8_t {
   explain,
 };
 
-/// The stage of the timing of a pair. To announce each call would disturb it.
+/// The stage in which two kernels are timed. Announcing each call would disturb the timing.
 inline constexpr std::string_view kBothKernels = "both kernels";
 
 struct BackendName {
@@ -29,27 +28,27 @@ struct BackendName {
   verify::Level level = verify::Level::standard;
 };
 
-std::vector<BackendName> names_of(std::span<const verify::BackendUnderTest> tested_backends);
+std::vector<BackendName> names_of(std::span<const verify::BackendUnderTest> backends);
 
 struct JobCase {
-  /// Without a backend.
+  /// Its `backend` is empty, because a job may have several.
   reports::Subject subject = {};
-  /// Those of its verify::Cost.
+  /// The count of operations in its verify::Cost, which sets its time limit.
   double operations = 0;
 };
 
 JobCase job_case(const verify::Case& description);
-JobCase job_case(const std::string& path, const verify::CaseInputs& case_inputs);
+JobCase job_case(const std::string& path, const verify::CaseInputs& inputs);
 
 struct Job {
   Task task = Task::check;
   JobCase on = {};
-  std::vector<BackendName> tested_backends = {};
+  std::vector<BackendName> backends = {};
   /// Where to save.
   std::string path = {};
   bench::StoppingRule rule = {};
-  /// Present in a worker's first job.
-  std::optional<KernelOptions> setup = {};
+  /// A worker's first job brings its options, as words_for_workers() gives them.
+  std::map<std::string, std::vector<std::string>> setup = {};
 };
 
 struct Reply {
@@ -57,7 +56,7 @@ struct Reply {
   std::vector<reports::Judgement> judgements = {};
   /// Why the operator refuses the case, if it does.
   std::string refusal = {};
-  /// For the user, about the inputs.
+  /// Remarks to the user about the inputs.
   std::vector<std::string> notes = {};
   std::optional<reports::TimingResult> timing = {};
   /// The second backend's time over the first's.

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
@@ -10,9 +11,19 @@
 
 namespace kernelgate::engine {
 
+class Stopwatch {
+ public:
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
 struct WorkerCommand {
   std::string program;
-  /// From the program's name on.
+  /// The command line, starting with the program's name.
   std::vector<std::string> words;
   /// `NAME=VALUE`, for names that the environment does not set itself.
   std::vector<std::string> defaults = {};
@@ -22,7 +33,7 @@ struct WorkerCommand {
 struct WorkerResponse {
   /// Absent if the worker ended, or was ended.
   std::optional<std::string> reply;
-  /// The outside code that it was in then, if any, and how it ended.
+  /// The kernel or plug-in that it was in at that moment, if any, and how it ended.
   std::string stage;
   std::string ending;
   bool timed_out = false;

@@ -74,7 +74,7 @@ CallableBackend::CallableBackend(const Traits& traits, const Registry& registry,
 
 void CallableBackend::add_callable(const Schema& schema, DType dtype, const nb::object& kernel) {
   callables_[{&schema, dtype}] = kernel;
-  // Only a timed call comes this way.
+  // Only timed calls use this kernel. Judged calls go through run_staged().
   add_kernel(schema, dtype, [this](Context& context, const Call& call) {
     as_user([&] {
       const nb::object bound = bind(call, {}, nb::dict());
@@ -90,7 +90,7 @@ nb::object CallableBackend::bind(const Call& call, const verify::Views& views,
   kernel(call.schema(), call.dtype());
   const nb::object& callable = callables_.at({&call.schema(), call.dtype()});
   const nb::object staged =
-      nb::module_::import_("kernelgate._staging")
+      nb::module_::import_("kernelgate._call.staging")
           .attr("Staged")(callable.attr("framework"), tensors_of(call), views_of(views), kept);
   return callable.attr("bind")(staged, attributes_of(call));
 }
@@ -129,15 +129,12 @@ void CallableBackend::throw_verdict(const nb::python_error& error) const {
     interruption_ = std::current_exception();
     throw verify::Interrupted();
   }
-  const nb::module_ verdicts = nb::module_::import_("kernelgate._verdicts");
+  const nb::module_ verdicts = nb::module_::import_("kernelgate._call.verdicts");
   const auto text = nb::cast<std::string>(verdicts.attr("describe")(error.value()));
   if (error.matches(verdicts.attr("OutOfBoundsError"))) throw verify::OutOfBounds(text);
-  if (error.matches(verdicts.attr("OutOfTimeError"))) {
-    throw verify::OutOfTime(std::string(reports::kPassedOver) + text);
-  }
-  if (nb::cast<bool>(verdicts.attr("declines")(error.value()))) {
-    throw UnsupportedError(std::string(reports::kPassedOver) + text);
-  }
+  if (error.matches(verdicts.attr("OutOfTimeError")))
+    throw verify::Skipped(text, reports::Verdict::unavailable);
+  if (nb::cast<bool>(verdicts.attr("declines")(error.value()))) throw verify::Skipped(text);
   throw Error(text);
 }
 

@@ -6,9 +6,11 @@
 
 #include "engine/definitions.h"
 #include "engine/engine.h"
+#include "engine/selftest.h"
 #include "kernelgate/error.h"
 #include "python/core/callable_backend.h"
-#include "python/core/results.h"
+#include "reports/model/result_file.h"
+#include "reports/render/findings.h"
 #include "reports/render/terminal.h"
 #include "verify/execute/guard_pages.h"
 #include "verify/execute/interruption.h"
@@ -28,7 +30,7 @@ class KeptPages {
   }
   KeptPages(const KeptPages&) = delete;
   KeptPages& operator=(const KeptPages&) = delete;
-  /// The settings cannot be read. These are where glibc's own end up after large allocations.
+  /// The old settings cannot be read, so this sets what glibc reaches after large allocations.
   ~KeptPages() {
     mallopt(M_MMAP_MAX, 65536);
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
@@ -39,7 +41,7 @@ class KeptPages {
 
 /// `probe` is `verify` that asks only whether each backend fails. It is no error if nothing is
 /// checked.
-enum class Task : std::uint8_t { verify, probe, bench, compare };
+enum class Task : std::uint8_t { verify, probe, bench, compare, selftest };
 
 std::shared_ptr<CallableBackend> make_backend(const std::string& name, const nb::list& kernels,
                                               Device device, const Registry& registry,
@@ -57,34 +59,50 @@ std::shared_ptr<CallableBackend> make_backend(const std::string& name, const nb:
   return backend;
 }
 
-Outcome run_and_print(Task task, const engine::Options& options,
-                      const engine::RunEnvironment& environment, std::ostringstream& text) {
-  Outcome outcome;
+/// Runs the engine, and prints its report.
+reports::Results run_and_print(Task task, const engine::Options& options,
+                               const engine::RunEnvironment& environment, std::ostream& text) {
+  reports::Results results;
+  std::optional<KeptPages> kept;
+  if (task == Task::bench || task == Task::compare) kept.emplace();
   if (task == Task::bench) {
-    const KeptPages kept;
-    outcome.results = engine::run_bench(options, environment);
-    print_timing_tables(text, outcome.results);
+    results = engine::run_bench(options, environment);
+    print_timing_tables(text, results);
   } else if (task == Task::compare) {
-    const KeptPages kept;
     engine::KernelComparison compared = engine::compare_kernels(options, environment);
-    outcome.results = std::move(compared.results);
+    results = std::move(compared.results);
     text << "BASE is " << compared.base << ", and HEAD is " << compared.head << "\n\n";
-    print_comparisons(text, outcome.results);
+    print_comparisons(text, results);
   } else {
-    outcome.results = engine::run_verify(options, environment);
-    print_accuracy_table(text, outcome.results);
+    results = engine::run_verify(options, environment);
+    print_accuracy_table(text, results);
   }
-  print_verdicts(text, outcome.results);
-  engine::write_results(outcome.results, options);
-  outcome.passed = task != Task::probe && engine::has_passed(outcome.results);
-  outcome.text = text.str();
-  return outcome;
+  print_verdicts(text, results);
+  engine::write_results(results, options);
+  return results;
+}
+
+/// `entries` is Functions.selftests, which describes each of the environment's backends.
+bool score_and_print(nb::handle entries, const engine::Options& options,
+                     const engine::RunEnvironment& environment, std::ostream& text) {
+  using reports::LevelReached;
+  std::vector<engine::SelftestResult> results;
+  for (const nb::handle entry : entries) {
+    const bool is_fault = nb::cast<bool>(entry[2]);
+    results.push_back({{.schema = nb::cast<const verify::Operator&>(entry[0]).schema.get(),
+                        .description = nb::cast<std::string>(entry[1]),
+                        .is_fault = is_fault,
+                        .reaches = is_fault ? LevelReached::none : LevelReached::standard,
+                        .backend = environment.backends.at(results.size())}});
+    results.back().fails_usual_test = nb::cast<bool>(entry[3]);
+  }
+  return print_selftests(text, score_selftests(results, options, environment));
 }
 
 void add_definitions(const nb::dict& kernels, engine::Options& options,
                      verify::Operators& operators) {
-  for (const auto& [name, own] : kernels) {
-    for (const nb::handle kernel : own) {
+  for (const auto& [name, list] : kernels) {
+    for (const nb::handle kernel : list) {
       const auto& op = nb::cast<const verify::Operator&>(kernel.attr("op"));
       if (!op.definition) continue;
       operators.put(op);
@@ -95,7 +113,7 @@ void add_definitions(const nb::dict& kernels, engine::Options& options,
 
 using Backends = std::vector<std::shared_ptr<CallableBackend>>;
 
-/// `functions` is a kernelgate._engine.Functions. Its backends go first among the options' own.
+/// `functions` is a kernelgate._run.engine.Functions. Its backends go first among the options' own.
 Backends adopt(nb::handle functions, const std::fenv_t& users, engine::Options& options,
                engine::RunEnvironment& environment) {
   const auto kernels = nb::cast<nb::dict>(functions.attr("backends"));
@@ -105,9 +123,9 @@ Backends adopt(nb::handle functions, const std::fenv_t& users, engine::Options& 
   Backends backends;
   const auto add_backends = [&](const nb::dict& lists, std::vector<std::string>& named) {
     std::vector<std::string> names;
-    for (const auto& [name, own] : lists) {
-      backends.push_back(
-          make_backend(nb::cast<std::string>(name), nb::cast<nb::list>(own), device, taken, users));
+    for (const auto& [name, list] : lists) {
+      backends.push_back(make_backend(nb::cast<std::string>(name), nb::cast<nb::list>(list), device,
+                                      taken, users));
       taken.add_backend(backends.back());
       names.push_back(backends.back()->name());
     }
@@ -119,14 +137,15 @@ Backends adopt(nb::handle functions, const std::fenv_t& users, engine::Options& 
   return backends;
 }
 
-/// `worker` is the command of a process that calls `serve`, or empty for this process.
-Outcome run_engine(Task task, engine::Options options, nb::handle functions,
-                   const std::vector<nb::bytes>& worker, const nb::callable& spell_replay,
-                   bool is_watched) {
+/// `worker` is the command of a process that calls `serve`, or empty for this process. It returns
+/// the arguments of kernelgate.Results.
+nb::tuple run_engine(Task task, engine::Options options, nb::handle functions,
+                     const std::vector<nb::bytes>& worker, const nb::callable& spell_replay,
+                     bool is_watched) {
   const verify::ScopedEnvironment ours(FE_DFL_ENV);
   verify::reset_floating_point();
   const verify::ExplainedGuardFaults explained;
-  options.stops_at_a_failure = task == Task::probe;
+  options.stops_at_a_failure |= task == Task::probe;
   std::ostringstream text;
   engine::RunEnvironment environment{
       .notes = &text, .terminal = is_watched ? &std::cerr : nullptr, .log = &std::cerr};
@@ -151,12 +170,20 @@ Outcome run_engine(Task task, engine::Options options, nb::handle functions,
   };
 
   try {
-    Outcome outcome = run_and_print(task, options, environment, text);
+    reports::Results results;
+    bool passed = false;
+    if (task == Task::selftest) {
+      passed = score_and_print(functions.attr("selftests"), options, environment, text);
+    } else {
+      results = run_and_print(task, options, environment, text);
+      passed = task != Task::probe && engine::has_passed(results);
+    }
     rethrow_interruption();
-    return outcome;
+    return nb::make_tuple(passed, title_of(status_of(results)), decoded(text.str()),
+                          result_json(results), zero_output_warnings(results));
   } catch (const std::runtime_error& error) {
     rethrow_interruption();
-    // What it printed says why nothing was checked.
+    // The report so far explains the error, such as why nothing was checked.
     throw Error(error.what() + (text.view().empty() ? "" : "\n\n" + text.str()));
   }
 }
@@ -166,10 +193,9 @@ void serve(Task task, const nb::callable& load) {
   const verify::ScopedEnvironment ours(FE_DFL_ENV);
   std::optional<KeptPages> kept;
   if (task == Task::bench || task == Task::compare) kept.emplace();
-  engine::serve_jobs({}, [&](engine::RunEnvironment& environment) {
-    engine::Options unused;
+  engine::serve_jobs({}, [&](engine::Options& options, engine::RunEnvironment& environment) {
     try {
-      adopt(load(), ours.before(), unused, environment);
+      adopt(load(), ours.before(), options, environment);
     } catch (const nb::python_error& error) {
       throw Error(nb::str(error.value()).c_str());
     }
@@ -183,7 +209,8 @@ void bind_runs(nb::module_& module) {
       .value("verify", Task::verify)
       .value("probe", Task::probe)
       .value("bench", Task::bench)
-      .value("compare", Task::compare);
+      .value("compare", Task::compare)
+      .value("selftest", Task::selftest);
   module.def("run", run_engine);
   module.def("serve", serve);
 }

@@ -1,8 +1,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
-from typing import Any
 
-from ._engine import Functions
+from ._run.engine import Functions
 
 version: str
 
@@ -87,62 +86,45 @@ class Layouts(Enum):
     forward_strides = 1
     any_strides = 2
 
+class Command(Enum):
+    verify = 0x200
+    bench = 0x400
+    compare = 0x800
+    audit = 0x1000
+    kernelbench = 0x2000
+    peers = 0x4000
+    pytest = 0x8000
+    replay = 0x10000
+
+class OptionSpec:
+    name: str
+    flag: str
+    help: str
+    value_name: str
+    python_type: str
+    is_positional: bool
+    may_repeat: bool
+
 class Options:
     dtypes_are_named: bool
     layouts: Layouts
     budget: float
-    timeout: float
-    backends: list[str]
-    case_ids: list[str]
-    case_files: list[bytes]
-    level: str
-    seed: int
-    def select_cases(
-        self,
-        operators: Sequence[str],
-        dtypes: Sequence[str],
-        shapes: Sequence[str],
-        case_ids: Sequence[str],
-        case_files: Sequence[bytes],
-        attributes: Sequence[str],
-        inputs: Sequence[bytes],
-        profile: str,
-        shard: str,
-    ) -> None: ...
-    def select_kernels(
-        self,
-        backends: Sequence[str],
-        peers: Sequence[str],
-        plugins: Sequence[bytes],
-        level: str | None,
-        seed: str,
-        simd: str,
-        xpu: Sequence[str],
-        threads: str | None,
-        warm_cache: bool,
-    ) -> None: ...
-    def set_effect(self, percent: str, /) -> None: ...
-    def leave_unchecked(self, outputs: Sequence[str], /) -> None: ...
-    def name_files(self, baseline: bytes, failures_folder: bytes, result_file: bytes) -> None: ...
-    def verify_arguments(self) -> list[bytes]: ...
+    def set(self, option: OptionSpec, word: bytes, /) -> None: ...
+    def words(self, option: OptionSpec, /) -> list[bytes]: ...
+    def replay_arguments(self, command: Command, /) -> list[bytes]: ...
 
-class Outcome:
-    passed: bool
-    text: str
-    title: str
-    def cases(self) -> list[dict[str, Any]]: ...
-    def timings(self) -> list[dict[str, Any]]: ...
-    def comparisons(self) -> list[dict[str, Any]]: ...
-    def file_text(self) -> str: ...
-
+def options_of(command: Command, /) -> list[OptionSpec]: ...
+def option_named(name: str, /) -> OptionSpec: ...
+def default_options(command: Command, /) -> Options: ...
 def save_results(file_text: str, path: bytes, /) -> None: ...
-def report(files: Sequence[bytes], folder: bytes, is_complete: bool, /) -> str: ...
+def report(file_texts: Sequence[str], folder: bytes, is_complete: bool, /) -> str: ...
 
 class Task(Enum):
     verify = 0
     probe = 1
     bench = 2
     compare = 3
+    selftest = 4
 
 def run(
     task: Task,
@@ -152,5 +134,5 @@ def run(
     spell_replay: Callable[[Options], bytes],
     is_watched: bool,
     /,
-) -> Outcome: ...
+) -> tuple[bool, str, str, str, list[str]]: ...
 def serve(task: Task, load: Callable[[], Functions], /) -> None: ...

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._frameworks import framework_of
-from ._running import input_tensors, run
-from ._signatures import signature_of
+from ._call.frameworks import framework_of
+from ._call.library import input_tensors, run
+from ._call.signatures import signature_of
 
 
 def _function_for(op: _core.Operator) -> Callable[..., Any]:
@@ -19,7 +19,8 @@ def _function_for(op: _core.Operator) -> Callable[..., Any]:
         except TypeError as error:
             raise TypeError(f"{error}, in a call of {op.name}{signature}") from None
         results = run(op, dict(bound.arguments))
-        if any(framework_of(one).is_recorded(one) for one in input_tensors(op, bound.arguments)):
+        inputs = input_tensors(op, bound.arguments)
+        if any(framework_of(tensor).is_recorded(tensor) for tensor in inputs):
             warnings.warn(
                 f"kernelgate.ops.{op.name} records no gradient, though an input requires one. "
                 "Detach that input, or in PyTorch use kernelgate.torch",

@@ -74,7 +74,7 @@ void find_passes_that_no_longer_run(const Results& base, const CaseIndex& earlie
   const CaseIndex later(head);
   for (const AccuracyResult& now : head.accuracy) {
     if (now.subject.is_seeded || now.judgement.is_skipped_for_time()) continue;
-    // That a limit says nothing is not the kernel's doing.
+    // A limit that is too loose to judge by is not the kernel's fault.
     if (!now.judgement.vacuous_outputs.empty()) continue;
     // To decline a case that failed is one way to mend it.
     const std::vector<const AccuracyResult*> passed =
@@ -108,8 +108,8 @@ std::set<std::string_view> redefined_operators(const Results& base, const Result
 
 bool is_baseline_for(const Results& base, std::string_view backend, std::string_view level) {
   return base.accuracy.empty() ||
-         std::ranges::any_of(base.accuracy, [&](const AccuracyResult& one) {
-           return one.subject.backend == backend && one.level == level;
+         std::ranges::any_of(base.accuracy, [&](const AccuracyResult& result) {
+           return result.subject.backend == backend && result.level == level;
          });
 }
 

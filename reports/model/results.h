@@ -39,7 +39,7 @@ constexpr bool has_run(Verdict verdict) {
   return verdict != Verdict::unsupported && verdict != Verdict::unavailable;
 }
 
-/// Starts the message of a case that did not run although its backend has the kernel.
+/// Starts the message of a skipped case. Programs go by Judgement::skipped.
 inline constexpr std::string_view kPassedOver = "passed over: ";
 
 /// Counts the times that the sweep has grown, from 1. A baseline knows no case of a later edition.
@@ -57,24 +57,19 @@ enum class Check : std::uint8_t {
   absent_output
 };
 
-inline constexpr std::array<std::string_view, 8> kCheckNames{
-    "values",        "bounds",          "inputs",    "repeat",
-    "rounding_bias", "mask_statistics", "rms_error", "absent_output"};
-
-constexpr const auto& names_of(Check /*any*/) {
-  return kCheckNames;
+constexpr auto names_of(Check /*any*/) {
+  return std::to_array<std::string_view>({"values", "bounds", "inputs", "repeat", "rounding_bias",
+                                          "mask_statistics", "rms_error", "absent_output"});
 }
 
 /// The highest level that nothing fails at.
 enum class LevelReached : std::uint8_t { none, standard, strict };
 
-inline constexpr std::array<std::string_view, 3> kLevelReachedNames{"none", "standard", "strict"};
-
-constexpr const auto& names_of(LevelReached /*any*/) {
-  return kLevelReachedNames;
+constexpr auto names_of(LevelReached /*any*/) {
+  return std::to_array<std::string_view>({"none", "standard", "strict"});
 }
 
-/// Starts the id of a case file, whose path follows.
+/// Starts the id of a case file, whose path follows. Programs go by Subject::file.
 inline constexpr std::string_view kFilePrefix = "file:";
 
 /// One case on one backend.
@@ -96,9 +91,11 @@ struct Subject {
   /// Whether it has dense inputs of ordinary size, with random data or the user's own. A pass
   /// needs such a case.
   bool is_evidence = false;
+  /// The path of the case file that holds its inputs. It is empty for a generated case.
+  std::string file = {};
 };
 
-/// The element that is furthest outside its limit. The values are text, which holds any exactly.
+/// The element that is furthest outside its limit. Text holds its values exactly.
 struct WorstElement {
   std::string output;
   std::vector<std::int64_t> index;
@@ -122,7 +119,7 @@ struct WrongElements {
 struct Judgement {
   Verdict verdict = Verdict::pass;
   Check check = Check::values;
-  /// Present for an outside kernel that ran, which is judged at both levels.
+  /// Present if a user's kernel ran, because those are judged at both levels.
   std::optional<LevelReached> reaches = {};
   /// False if a second run gave other bits.
   bool repeatable = true;
@@ -144,9 +141,21 @@ struct Judgement {
   /// The outputs whose limits exceed most of their values, and so say nothing.
   std::vector<std::string> vacuous_outputs = {};
   std::string message = {};
+  bool skipped = false;
+  /// Whether it crashed before its kernel was called. After one kernel's fault, a GPU refuses every
+  /// call of the process.
+  bool gpu_had_failed = false;
+  /// Whether a case of many calls failed in a call after its first.
+  bool in_later_call = false;
 
-  /// Whether it did not run although its backend has the kernel.
-  bool is_skipped() const { return !has_run(verdict) && message.starts_with(kPassedOver); }
+  /// Records that the case is not judged, although its backend has the kernel.
+  Judgement& skip(Verdict new_verdict, std::string_view reason) {
+    verdict = new_verdict;
+    skipped = true;
+    message = std::string(kPassedOver).append(reason);
+    return *this;
+  }
+  bool is_skipped() const { return skipped && !has_run(verdict); }
   /// Whether a time budget, too many timeouts or an interpreter's smaller set left it out.
   bool is_skipped_for_time() const { return verdict == Verdict::unavailable && is_skipped(); }
 };
@@ -168,7 +177,7 @@ struct FailureGroup {
   /// What they have in common, and their commonest patterns; each may be empty.
   std::string in_common = {};
   std::string patterns = {};
-  /// A small one, which may have been shrunk from them.
+  /// A small failing case, which may have been shrunk from one of them.
   AccuracyResult example;
   /// Where the example is saved, if it is.
   std::string case_file = {};
@@ -227,11 +236,8 @@ struct CallCost {
 
 enum class SpeedVerdict : std::uint8_t { slower, inconclusive, faster, same };
 
-inline constexpr std::array<std::string_view, 4> kSpeedVerdictNames{"slower", "inconclusive",
-                                                                    "faster", "same"};
-
-constexpr const auto& names_of(SpeedVerdict /*any*/) {
-  return kSpeedVerdictNames;
+constexpr auto names_of(SpeedVerdict /*any*/) {
+  return std::to_array<std::string_view>({"slower", "inconclusive", "faster", "same"});
 }
 
 /// A ratio of two times, and its confidence interval.
@@ -261,11 +267,9 @@ enum class ChangeKind : std::uint8_t {
   gained
 };
 
-inline constexpr std::array<std::string_view, 6> kChangeNames{
-    "vanished", "less_accurate", "costlier", "inconclusive", "fixed", "gained"};
-
-constexpr const auto& names_of(ChangeKind /*any*/) {
-  return kChangeNames;
+constexpr auto names_of(ChangeKind /*any*/) {
+  return std::to_array<std::string_view>(
+      {"vanished", "less_accurate", "costlier", "inconclusive", "fixed", "gained"});
 }
 
 constexpr bool is_regression(ChangeKind kind) {
@@ -324,7 +328,7 @@ struct ExternalKernels {
 
 /// What a run was asked to check.
 struct Scope {
-  /// Those that the user named.
+  /// The operators and types that the user named.
   std::vector<std::string> operators = {};
   std::vector<std::string> dtypes = {};
   /// The user's own backends, by name. If there are any, the run is about them.
@@ -354,7 +358,7 @@ struct Shard {
 };
 
 struct Results {
-  /// One, unless several runs are merged.
+  /// There is one origin, unless several runs are merged.
   std::vector<Origin> origins = std::vector<Origin>(1);
   Shard shard = {};
   /// False if the run was interrupted, or if a part of it gave no results.

@@ -17,19 +17,15 @@ using Names = std::set<std::string>;
 
 constexpr std::size_t kMostListed = 3;
 
-bool same_kernel(const Subject& a, const Subject& b) {
-  return a.backend == b.backend && a.op == b.op;
-}
-
-/// What the id of a generated case says. That of a file says nothing.
+/// The data pattern and the options in a generated case's id. A case file has neither.
 struct Traits {
   std::string data;
   Names options;
 
-  explicit Traits(const std::string& id) {
-    if (id.starts_with(kFilePrefix)) return;
+  explicit Traits(const Subject& subject) {
+    if (!subject.file.empty()) return;
     constexpr int kDataField = 3;
-    std::istringstream fields(id);
+    std::istringstream fields(subject.id);
     std::string field;
     for (int index = 0; std::getline(fields, field, '/'); ++index) {
       if (index == kDataField) data = field;
@@ -44,12 +40,13 @@ struct Spread {
   Names data;
   Names options;
 
-  explicit Spread(const Members& members) : options(Traits(members.front()->subject.id).options) {
+  explicit Spread(const Members& members) : options(Traits(members.front()->subject).options) {
     for (const AccuracyResult* member : members) {
-      const Traits traits(member->subject.id);
+      const Traits traits(member->subject);
       dtypes.insert(member->subject.dtype);
       data.insert(traits.data);
-      std::erase_if(options, [&](const std::string& one) { return !traits.options.contains(one); });
+      std::erase_if(options,
+                    [&](const std::string& option) { return !traits.options.contains(option); });
     }
   }
 };
@@ -57,14 +54,15 @@ struct Spread {
 /// What sets the failures apart from all the cases that their kernel ran.
 std::string in_common(const Members& failed, const Members& ran) {
   if (failed.size() == 1) return {};
-  Spread own(failed);
+  Spread failing(failed);
   const Spread all(ran);
   std::vector<std::string> parts;
-  if (own.dtypes != all.dtypes) parts.push_back(fmt::format("{}", fmt::join(own.dtypes, " or ")));
-  if (own.data != all.data && own.data.size() <= kMostListed) {
-    parts.push_back(fmt::format("{} data", fmt::join(own.data, " or ")));
+  if (failing.dtypes != all.dtypes)
+    parts.push_back(fmt::format("{}", fmt::join(failing.dtypes, " or ")));
+  if (failing.data != all.data && failing.data.size() <= kMostListed) {
+    parts.push_back(fmt::format("{} data", fmt::join(failing.data, " or ")));
   }
-  std::ranges::set_difference(own.options, all.options, std::back_inserter(parts));
+  std::ranges::set_difference(failing.options, all.options, std::back_inserter(parts));
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
@@ -86,13 +84,13 @@ std::string commonest_patterns(const Members& failed) {
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
-/// Least for a case that is easy to reason about: ordinary numbers, and few of them.
+/// Ranks a case lowest if it is easy to reason about: ordinary numbers, and few of them.
 auto awkwardness(const AccuracyResult* result) {
-  const Traits traits(result->subject.id);
+  const Traits traits(result->subject);
   return std::tuple(traits.data != "normal", elements_of(result->subject), traits.options.size());
 }
 
-/// The message without its numbers. That of a crash stops before the kernel's own words.
+/// Strips the numbers from the message. For a crash, it also drops the kernel's own words.
 std::string kind_of_failure(const Judgement& judgement) {
   const bool is_crash = judgement.verdict == Verdict::crash;
   if (!is_crash && judgement.check != Check::bounds && judgement.check != Check::inputs) return {};
@@ -102,15 +100,19 @@ std::string kind_of_failure(const Judgement& judgement) {
   return kind;
 }
 
-/// Greatest for a large error on ordinary numbers.
+/// Ranks a case highest if it has a large error on ordinary numbers.
 auto starkness(const AccuracyResult* result) {
   const WorstElement worst = result->judgement.worst.value_or(WorstElement());
   const double error = std::abs(std::strtod(worst.got.c_str(), nullptr) -
                                 std::strtod(worst.expected.c_str(), nullptr));
-  return std::pair(Traits(result->subject.id).data == "normal", std::isnan(error) ? 0 : error);
+  return std::pair(Traits(result->subject).data == "normal", std::isnan(error) ? 0 : error);
 }
 
 }  // namespace
+
+bool same_kernel(const Subject& a, const Subject& b) {
+  return a.backend == b.backend && a.op == b.op;
+}
 
 double elements_of(const Subject& subject) {
   return std::accumulate(subject.shape.begin(), subject.shape.end(), 1.0, std::multiplies());
@@ -180,7 +182,9 @@ void regroup_failures(Results& results) {
     };
     const auto earlier = std::ranges::find_if(results.failures, is_like, &FailureGroup::example);
     // An example may have been shrunk from a failure that has since turned out to be known.
-    const auto is_known = [&](const AccuracyResult& one) { return one.known && is_like(one); };
+    const auto is_known = [&](const AccuracyResult& result) {
+      return result.known && is_like(result);
+    };
     if (earlier == results.failures.end() || std::ranges::any_of(results.accuracy, is_known))
       continue;
     group.example = earlier->example;
@@ -195,8 +199,9 @@ std::vector<KernelLevel> kernel_levels(const std::vector<AccuracyResult>& result
     const std::optional<LevelReached> reaches = result.judgement.reaches;
     const Subject& subject = result.subject;
     if (!reaches || (!has_elements(subject) && reaches == LevelReached::strict)) continue;
-    const auto known = std::ranges::find_if(levels, [&](const KernelLevel& one) {
-      return one.op == subject.op && one.dtype == subject.dtype && one.backend == subject.backend;
+    const auto known = std::ranges::find_if(levels, [&](const KernelLevel& level) {
+      return level.op == subject.op && level.dtype == subject.dtype &&
+             level.backend == subject.backend;
     });
     if (known == levels.end()) {
       levels.push_back({subject.backend, subject.op, subject.dtype, *reaches});

@@ -14,10 +14,11 @@ from typing import Any
 
 import torch
 
+from .._call.defined_kernel import DefinedKernel
+from .._call.torch.module_state import module_function
 from .._core import Error, long_name
-from .._definition import Allow, Definition, define, kernel_for
-from .._engine import Functions
-from .._torch.module_state import module_function
+from .._define.definition import Allow, Definition, define
+from .._run.engine import Functions
 from . import _weights
 from ._source import Sizes, Source
 
@@ -39,14 +40,14 @@ class _TorchWithOtherDraws:
         self._draw = draw
 
     def __getattr__(self, name: str) -> Any:
-        own = getattr(torch, name)
-        return functools.partial(self._draw, own) if name in _DRAWS else own
+        original = getattr(torch, name)
+        return functools.partial(self._draw, original) if name in _DRAWS else original
 
 
 def _inputs(problem: dict[str, Any], draw: Callable[..., Any]) -> Any:
     """`draw` gets each random function that `get_inputs` calls, and its arguments."""
-    own = problem["get_inputs"]
-    return types.FunctionType(own.__code__, problem | {"torch": _TorchWithOtherDraws(draw)})()
+    original = problem["get_inputs"]
+    return types.FunctionType(original.__code__, problem | {"torch": _TorchWithOtherDraws(draw)})()
 
 
 def _on_draws(problem: dict[str, Any], model: Callable[..., object]) -> Callable[..., object]:
@@ -89,8 +90,8 @@ class Task:
         problem = self.load_problem()
         draws = []
 
-        def record(own: Callable[..., Any], *args: object, **kwargs: object) -> Any:
-            drawn = own(*args, **kwargs)
+        def record(original: Callable[..., Any], *args: object, **kwargs: object) -> Any:
+            drawn = original(*args, **kwargs)
             draws.append(drawn.to(self._type) if drawn.is_floating_point() else drawn)
             return draws[-1].clone()
 
@@ -103,7 +104,7 @@ class Task:
         return define(_on_draws(problem, model), inputs=draws, name=name, allow=self.allow)
 
     def functions(self, op: Definition, function: Callable[..., object]) -> Functions:
-        return Functions({BACKEND: [kernel_for(op, function, on_gpu=self.device == "cuda")]})
+        return Functions({BACKEND: [DefinedKernel(op, function, on_gpu=self.device == "cuda")]})
 
     def load_model(self, problem: dict[str, Any]) -> Any:
         """The solution's. It sees the problem's names, and its own copies get the same sizes."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from .._torch.module_state import statistics_of
+from .._call.torch.module_state import statistics_of
 
 _SPREAD = 0.25
 
@@ -34,7 +34,9 @@ def _pairs(reference: Any, solution: Any) -> dict[str, Any]:
     for name, weight in [*reference.named_parameters(), *statistics_of(reference).values()]:
         if name in pairs:
             continue
-        alike = [one for one in candidates if theirs[one].to(weight).ravel().equal(weight.ravel())]
+        alike = [
+            other for other in candidates if theirs[other].to(weight).ravel().equal(weight.ravel())
+        ]
         if alike:
             candidates.remove(alike[0])
             pairs[name] = theirs[alike[0]]
@@ -42,7 +44,7 @@ def _pairs(reference: Any, solution: Any) -> dict[str, Any]:
 
 
 def share(reference: Any, solution: Any) -> None:
-    """Both are as they were built. The reference is then varied."""
+    """Takes both models as they were built, before the reference's weights are varied."""
     pairs = _pairs(reference, solution)
     vary(reference)
     weights = reference.state_dict()

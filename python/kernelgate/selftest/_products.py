@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch.nn import functional
 
-from .._inputs import Input
+from .._define.inputs import Input
 from ._suite import Suite, Tensor, blocks, keeping_bits, truncated, without_tail
 
 
@@ -24,7 +24,7 @@ class Matmul:
     truncates: bool = False
 
     def __call__(self, a: Tensor, b: Tensor) -> Tensor:
-        left, right = (keeping_bits(one.float(), self.operand_bits) for one in (a, b))
+        left, right = (keeping_bits(operand.float(), self.operand_bits) for operand in (a, b))
         if self.loses_tail:
             left, right = without_tail(left), without_tail(right, 0)
         if self.backwards:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from .. import _core
-from .._running import run
+from .._call.library import run
 from ._guards import UNSAFE_TO_CAPTURE, refuse_capture, refuse_forward_mode
 from ._library import dense, ops
 from ._shapes import compute_type
@@ -70,9 +70,9 @@ def _step_alike(
     }
     run(_ADAMW, {**inputs, **outputs, **powers, **scalars, **attributes})
     for name in state.keys() - {"grads"}:
-        for own, stepped in zip(state[name], inputs[name], strict=True):
-            if stepped is not own:
-                own.copy_(stepped)
+        for kept, stepped in zip(state[name], inputs[name], strict=True):
+            if stepped is not kept:
+                kept.copy_(stepped)
 
 
 @torch.library.custom_op(
@@ -181,8 +181,8 @@ class AdamW(torch.optim.Optimizer):
         return not has_fsdp_shards(self._params())
 
     def __getstate__(self) -> dict[str, Any]:
-        own = {"max_grad_norm": self.max_grad_norm, "_grad_norm": self._grad_norm}
-        return {**super().__getstate__(), **own}
+        extra = {"max_grad_norm": self.max_grad_norm, "_grad_norm": self._grad_norm}
+        return {**super().__getstate__(), **extra}
 
     def _params(self) -> list[Tensor]:
         return [param for group in self.param_groups for param in group["params"]]
@@ -238,7 +238,8 @@ class AdamW(torch.optim.Optimizer):
         with torch.enable_grad():
             loss = None if closure is None else closure()
         stepped = [
-            [one for one in group["params"] if one.grad is not None] for group in self.param_groups
+            [param for param in group["params"] if param.grad is not None]
+            for group in self.param_groups
         ]
         grads = [param.grad for params in stepped for param in params]
         self._require_supported(grads)
@@ -267,7 +268,7 @@ class AdamW(torch.optim.Optimizer):
         )
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """It also takes that of torch.optim.AdamW."""
+        """Also takes a state dict of torch.optim.AdamW."""
         hooked: dict[str, Any] = {}
 
         # The base class would round the state to each parameter's own type.

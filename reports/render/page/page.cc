@@ -29,7 +29,7 @@ constexpr std::size_t kForEachTable = 70'000;
 constexpr std::size_t kForFindings = 30'000;
 constexpr std::size_t kForDetails = 1000;
 
-/// As it can stand in a script element, which `</script>` and `<!--` would disturb.
+/// Escapes JSON for a script element, which `</script>` and `<!--` would disturb.
 std::string script_text(const Json& json) {
   std::string text;
   for (const char c : json.dump(-1, ' ', false, Json::error_handler_t::replace)) {
@@ -171,12 +171,12 @@ Json timing_list(const Results& results) {
 
 Json comparison_list(const Results& results) {
   std::vector<const Comparison*> measured = by_urgency(results.comparisons);
-  std::erase_if(measured, [](const Comparison* one) { return !one->time; });
-  return listing(measured, kForEachChart, [](const Comparison* one) {
-    const auto [ratio, low, high] = one->time.value_or(Estimate());
-    const Subject& subject = one->subject;
+  std::erase_if(measured, [](const Comparison* comparison) { return !comparison->time; });
+  return listing(measured, kForEachChart, [](const Comparison* comparison) {
+    const auto [ratio, low, high] = comparison->time.value_or(Estimate());
+    const Subject& subject = comparison->subject;
     return Json{{"name", fmt::format("{} {} {}", subject.op, subject.dtype, shape_of(subject))},
-                {"verdict", name_of(one->verdict)},
+                {"verdict", name_of(comparison->verdict)},
                 {"ratio", ratio},
                 {"low", low},
                 {"high", high}};
