@@ -23,26 +23,26 @@ void write_halves(const Tensor& from, const Tensor& to) {
 
 }  // namespace
 
-ChangingCall::ChangingCall(verify::CaseInputs case_inputs, verify::StagedCall& call,
+ChangingCall::ChangingCall(verify::CaseInputs inputs, verify::StagedCall& call,
                            const Backend& backend)
-    : case_inputs_(std::move(case_inputs)),
+    : inputs_(std::move(inputs)),
       call_(call),
       backend_(backend),
-      main_input_(case_inputs_.schema().inputs.front().name) {
+      main_input_(inputs_.schema().inputs.front().name) {
   // From here on the case has its own copy to change.
-  std::vector<Tensor>& changing = case_inputs_.tensors[main_input_];
+  std::vector<Tensor>& changing = inputs_.tensors[main_input_];
   const std::vector<Tensor> given = changing;
   for (Tensor& tensor : changing) {
     const Tensor original = std::exchange(tensor, Tensor(tensor.dtype(), tensor.shape()));
     write_halves(original, tensor);
   }
-  call_.refill(case_inputs_);
+  call_.refill(inputs_);
   call_.run();
   call_.outputs();
   for (std::size_t member = 0; member < changing.size(); ++member) {
     backend_.copy(given[member], changing[member]);
   }
-  call_.refill(case_inputs_);
+  call_.refill(inputs_);
 }
 
 void ChangingCall::change() {
@@ -50,7 +50,7 @@ void ChangingCall::change() {
     if (output.elements() > 0)
       verify::poison(backend_, elements_at(output, below(output.elements()), 1));
   }
-  const std::vector<Tensor>& list = case_inputs_.tensors.at(main_input_);
+  const std::vector<Tensor>& list = inputs_.tensors.at(main_input_);
   if (list.empty()) return;
   const std::int64_t member = below(std::ssize(list));
   const Tensor& input = list[member];
@@ -74,12 +74,12 @@ Timer ChangingCall::before(Timer timer) {
 void ChangingCall::check(const verify::BackendUnderTest& tested, const verify::RunOptions& options,
                          reports::Judgement& judgement) {
   change();
-  if (case_inputs_.placement.in_place) call_.refill(case_inputs_);
+  if (inputs_.placement.in_place) call_.refill(inputs_);
   Context context(tested.backend, call_.options());
   call_.run(context);
   verify::KernelRun last{.tested = tested, .outputs = call_.outputs()};
   drop_unchecked(last, options);
-  judge_values(case_inputs_, {&last, 1});
+  judge_values(inputs_, {&last, 1});
   if (!is_failure(last.judgement.verdict)) return;
   judgement = std::move(last.judgement);
   judgement.message =

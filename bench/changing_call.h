@@ -12,7 +12,7 @@ namespace kernelgate::bench {
 class ChangingCall {
  public:
   /// Runs `call` once on other data, and then restores the case's. `call` must outlive this.
-  ChangingCall(verify::CaseInputs case_inputs, verify::StagedCall& call, const Backend& backend);
+  ChangingCall(verify::CaseInputs inputs, verify::StagedCall& call, const Backend& backend);
 
   /// A timer that changes the call a little first. It may not outlive this object.
   Timer before(Timer timer);
@@ -26,7 +26,7 @@ class ChangingCall {
   std::int64_t below(std::int64_t end) { return static_cast<std::int64_t>(chance_() % end); }
 
   /// What the buffers hold, unless the kernel works in place.
-  verify::CaseInputs case_inputs_;
+  verify::CaseInputs inputs_;
   verify::StagedCall& call_;
   const Backend& backend_;
   std::string main_input_;

@@ -21,7 +21,7 @@ reports::Results run_check(const Options& options, const RunEnvironment& environ
     }
     progress.step(path);
     const verify::CaseFile contents = verify::read_case_file(session.operators(), path);
-    const verify::CaseInputs& inputs = contents.case_inputs;
+    const verify::CaseInputs& inputs = contents.inputs;
     if (!session.wants(*inputs.op, inputs.call().dtype(), path)) continue;
     verify::require_memory(inputs.cost(), 1, path);
     reports::Subject subject = job_case(path, inputs).subject;

@@ -15,7 +15,7 @@ std::vector<BackendName> chosen_backend(Session& session) {
 }
 
 JobCase case_in(const Session& session, const std::string& path) {
-  const verify::CaseInputs inputs = verify::read_case_file(session.operators(), path).case_inputs;
+  const verify::CaseInputs inputs = verify::read_case_file(session.operators(), path).inputs;
   verify::require_memory(inputs.cost(), 2, path);
   return job_case(path, inputs);
 }

@@ -32,7 +32,7 @@ std::size_t copies_for(std::span<const BackendUnderTest> backends) {
 Plan plan_files(const Session& session, std::span<const BackendUnderTest> backends) {
   Plan plan;
   for (const std::string& path : session.options().case_files) {
-    const verify::CaseInputs inputs = verify::read_case_file(session.operators(), path).case_inputs;
+    const verify::CaseInputs inputs = verify::read_case_file(session.operators(), path).inputs;
     if (!session.wants(*inputs.op, inputs.call().dtype(), path)) continue;
     plan.add({job_case(path, inputs)},
              verify::require_memory(inputs.cost(), copies_for(backends), path));

@@ -71,7 +71,7 @@ JobExecutor::JobExecutor(KernelOptions options, const verify::Operators& operato
 
 verify::CaseInputs JobExecutor::inputs_of(const Job& job, Reply& reply) const {
   const reports::Subject& subject = job.on.subject;
-  if (!subject.file.empty()) return verify::read_case_file(operators_, subject.file).case_inputs;
+  if (!subject.file.empty()) return verify::read_case_file(operators_, subject.file).inputs;
   verify::CaseInputs inputs =
       make_case_inputs(verify::parse_case(operators_, subject.id), kernels_.seed, supplied_);
   reply.notes = overflow_notes(supplied_, inputs);

@@ -16,25 +16,25 @@ struct NewOutput {
   bool on_host;
 };
 
-CaseInputs make_case_inputs(const verify::Operator& op, Tensors inputs,
+CaseInputs make_case_inputs(const verify::Operator& op, Tensors tensors,
                             const std::map<std::string, std::string>& attributes) {
-  CaseInputs case_inputs{&op, std::move(inputs)};
+  CaseInputs inputs{&op, std::move(tensors)};
   for (const auto& [name, text] : attributes) {
-    case_inputs.attributes[name] = op.schema->parse_attribute(name, text);
+    inputs.attributes[name] = op.schema->parse_attribute(name, text);
   }
-  case_inputs.call().check_inputs();
-  return case_inputs;
+  inputs.call().check_inputs();
+  return inputs;
 }
 
 /// One for each tensor of the output; none if this call does not make it.
-std::vector<NewOutput> infer(const CaseInputs& case_inputs, const OutputSpec& spec) {
-  const Call call = case_inputs.call();
+std::vector<NewOutput> infer(const CaseInputs& inputs, const OutputSpec& spec) {
+  const Call call = inputs.call();
   const Validator validator(call);
   const std::span<const Tensor> replaced =
       spec.replaces.empty() ? std::span<const Tensor>() : call.inputs(spec.replaces);
   std::vector<NewOutput> list;
   for (std::size_t member = 0; member < std::max<std::size_t>(replaced.size(), 1); ++member) {
-    const auto type = validator.output_type(case_inputs.schema().output_index(spec.name), member);
+    const auto type = validator.output_type(inputs.schema().output_index(spec.name), member);
     if (!type) continue;
     const std::span<const std::int64_t> extents = type->shape.extents();
     list.push_back({name_of(type->dtype),
@@ -61,15 +61,15 @@ Context& context_with(int threads) {
       .first->second;
 }
 
-void run_on(const CaseInputs& case_inputs, Tensors outputs, int threads,
+void run_on(const CaseInputs& inputs, Tensors outputs, int threads,
             std::optional<std::pair<int, std::uintptr_t>> stream) {
   const nb::gil_scoped_release others_may_run;
   Context& context = stream ? context_on(stream->first, stream->second) : context_with(threads);
-  context.run(case_inputs.call(outputs));
+  context.run(inputs.call(outputs));
 }
 
-void save(const CaseInputs& case_inputs, Tensors outputs, const nb::bytes& path) {
-  verify::write_case_file({case_inputs, std::move(outputs)}, string_of(path));
+void save(const CaseInputs& inputs, Tensors outputs, const nb::bytes& path) {
+  verify::write_case_file({inputs, std::move(outputs)}, string_of(path));
 }
 
 }  // namespace

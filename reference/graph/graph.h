@@ -1,4 +1,4 @@
-// A reference as data. docs/definition-files.md says what each primitive computes.
+// A reference as data. docs/files.md says what each primitive computes.
 #pragma once
 
 #include "reference/graph/expression.h"

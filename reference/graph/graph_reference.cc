@@ -1,6 +1,6 @@
 #include "reference/graph/graph_reference.h"
 
-#include "reference/numbers/element_reader.h"
+#include "reference/numbers/elements.h"
 
 namespace kernelgate::reference {
 namespace {

@@ -1,4 +1,4 @@
-// The table of primitives. docs/definition-files.md says what each computes.
+// The table of primitives. docs/files.md says what each computes.
 #include "reference/rules/node_rules.h"
 #include "text/text.h"
 

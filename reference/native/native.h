@@ -2,7 +2,7 @@
 // is a graph.
 #pragma once
 
-#include "reference/numbers/element_reader.h"
+#include "reference/numbers/elements.h"
 #include "reference/numbers/real.h"
 #include "reference/reference.h"
 #include "reference/rules/plain_sum.h"

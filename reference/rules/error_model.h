@@ -1,4 +1,4 @@
-// How far one step of a sound kernel may be off. docs/derived-limits.md has each figure's source.
+// How far one step of a sound kernel may be off. docs/accuracy.md has each figure's source.
 #pragma once
 
 #include <optional>

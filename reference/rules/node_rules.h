@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "reference/graph/evaluate.h"
-#include "reference/numbers/element_reader.h"
+#include "reference/numbers/elements.h"
 #include "reference/rules/functions.h"
 #include "reference/rules/indexing.h"
 #include "reference/rules/product.h"

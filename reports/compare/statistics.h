@@ -1,4 +1,4 @@
-// How noisy times become a verdict. docs/regressions.md gives the reasons.
+// How noisy times become a verdict. docs/ci.md gives the reasons.
 #pragma once
 
 #include <optional>

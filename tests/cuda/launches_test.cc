@@ -21,9 +21,9 @@ struct Demand {
 };
 
 /// What the second of two calls asks for.
-Demand warm_demand(const verify::CaseInputs& case_inputs) {
+Demand warm_demand(const verify::CaseInputs& inputs) {
   const auto gpu = std::make_shared<SimulatedGpu>();
-  verify::StagedCall call(case_inputs, gpu, 1);
+  verify::StagedCall call(inputs, gpu, 1);
   call.run();
   Activity before = gpu->activity();
   call.run();
@@ -54,9 +54,9 @@ TEST(CudaLaunches, TheOrderOfThreadsAndBlocksChangesNoBit) {
   for (const verify::Operator* op : library_operators()) {
     for (const Shape& shape : {Shape{67, 264}, Shape{3, 16392}}) {
       const verify::Case description = case_near(*op, DType::f32, shape);
-      const verify::CaseInputs case_inputs = make_case_inputs(description, 0);
-      EXPECT_TRUE(bytes_of(outputs_on(make_cuda_sim_backend(1), case_inputs)) ==
-                  bytes_of(outputs_on(make_cuda_sim_backend(2), case_inputs)))
+      const verify::CaseInputs inputs = make_case_inputs(description, 0);
+      EXPECT_TRUE(bytes_of(outputs_on(make_cuda_sim_backend(1), inputs)) ==
+                  bytes_of(outputs_on(make_cuda_sim_backend(2), inputs)))
           << description.id();
     }
   }

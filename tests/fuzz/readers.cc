@@ -23,7 +23,7 @@ std::string file_of(std::string_view bytes) {
 void read_case(std::string_view bytes) {
   const verify::CaseFile contents =
       verify::read_case_file(verify::builtin_operators(), file_of(bytes));
-  for (const auto& [name, list] : contents.case_inputs.tensors) {
+  for (const auto& [name, list] : contents.inputs.tensors) {
     verify::fingerprint(list);
   }
 }

@@ -13,18 +13,18 @@ using ::testing::ThrowsMessage;
 /// Holds a typed function to the call by name, on a case whose attributes are not the defaults.
 class TypedFunction : public ::testing::Test {
  protected:
-  void use(const std::string& id) { case_inputs_ = inputs_of(id); }
-  const Tensor& in(const std::string& name) const { return case_inputs_.tensors.at(name).front(); }
-  const std::vector<Tensor>& xs() const { return case_inputs_.tensors.at("xs"); }
+  void use(const std::string& id) { inputs_ = inputs_of(id); }
+  const Tensor& in(const std::string& name) const { return inputs_.tensors.at(name).front(); }
+  const std::vector<Tensor>& xs() const { return inputs_.tensors.at("xs"); }
   Tensor& out(const std::string& name) { return outputs_[name].emplace_back(); }
   std::vector<Tensor>& ys() { return outputs_["ys"] = std::vector<Tensor>(xs().size()); }
 
   bool matches_call_by_name() const {
-    return bytes_of(outputs_) == bytes_of(outputs_on(registry().backend("cpu"), case_inputs_));
+    return bytes_of(outputs_) == bytes_of(outputs_on(registry().backend("cpu"), inputs_));
   }
 
  private:
-  verify::CaseInputs case_inputs_;
+  verify::CaseInputs inputs_;
   verify::Tensors outputs_;
 };
 

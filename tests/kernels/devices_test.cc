@@ -41,10 +41,10 @@ TEST_P(EachDevice, GivesTheSameBitsInAnyPlacement) {
     for (const DType dtype : op->schema->dtypes) {
       if (!backend->supports(*op->schema, dtype)) continue;
       const verify::Case description = case_near(*op, dtype, {19, 520});
-      verify::CaseInputs case_inputs = make_case_inputs(description, 1);
-      const std::string plain = bytes_of(outputs_on(backend, case_inputs));
-      case_inputs.placement = {.in_place = true, .misaligned = true};
-      EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs)) == plain) << description.id();
+      verify::CaseInputs inputs = make_case_inputs(description, 1);
+      const std::string plain = bytes_of(outputs_on(backend, inputs));
+      inputs.placement = {.in_place = true, .misaligned = true};
+      EXPECT_TRUE(bytes_of(outputs_on(backend, inputs)) == plain) << description.id();
     }
   }
 }
@@ -53,25 +53,24 @@ TEST_P(EachDevice, DrawsTheMasksOfTheCpu) {
   for (const DType dtype : kFloatTypes) {
     if (!backend->supports(dropout_schema(), dtype)) continue;
     // Enough elements for a few draws to need their last eight bits.
-    const verify::CaseInputs case_inputs =
-        inputs_of("dropout/" + std::string(name_of(dtype)) +
-                  "/200003/normal/p=0.3f/seed=-5/offset=8589934593");
-    EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs).at("mask").front()) ==
-                bytes_of(outputs_on(registry().backend("cpu"), case_inputs).at("mask").front()))
+    const verify::CaseInputs inputs = inputs_of("dropout/" + std::string(name_of(dtype)) +
+                                                "/200003/normal/p=0.3f/seed=-5/offset=8589934593");
+    EXPECT_TRUE(bytes_of(outputs_on(backend, inputs).at("mask").front()) ==
+                bytes_of(outputs_on(registry().backend("cpu"), inputs).at("mask").front()))
         << name_of(dtype);
   }
 }
 
 TEST_P(EachDevice, LeavingOneGradientOutDoesNotChangeTheOthers) {
   for (const std::string shape : {"37x263", "3x16392"}) {
-    verify::CaseInputs case_inputs = inputs_of("layer_norm_grad/f32/" + shape + "/normal");
-    const verify::Tensors all = outputs_on(backend, case_inputs);
-    for (const auto& left_out : std::vector<decltype(case_inputs.left_out)>{
+    verify::CaseInputs inputs = inputs_of("layer_norm_grad/f32/" + shape + "/normal");
+    const verify::Tensors all = outputs_on(backend, inputs);
+    for (const auto& left_out : std::vector<decltype(inputs.left_out)>{
              {"dx"}, {"dscale"}, {"dbias"}, {"dscale", "dbias"}}) {
-      case_inputs.left_out = left_out;
+      inputs.left_out = left_out;
       verify::Tensors rest = all;
       std::erase_if(rest, [&](const auto& entry) { return left_out.contains(entry.first); });
-      EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs)) == bytes_of(rest)) << shape;
+      EXPECT_TRUE(bytes_of(outputs_on(backend, inputs)) == bytes_of(rest)) << shape;
     }
   }
 }

@@ -11,27 +11,27 @@
 namespace kernelgate::testing {
 namespace {
 
-std::string on_four_threads(const verify::CaseInputs& case_inputs) {
-  return bytes_of(outputs_on(registry().backend("cpu"), case_inputs, 4));
+std::string on_four_threads(const verify::CaseInputs& inputs) {
+  return bytes_of(outputs_on(registry().backend("cpu"), inputs, 4));
 }
 
 TEST(ForkedChild, RunsTheKernelsThatItsParentHasRun) {
-  const verify::CaseInputs case_inputs = inputs_of("scale/f32/512x512/normal/scale=3");
-  const std::string expected = on_four_threads(case_inputs);
+  const verify::CaseInputs inputs = inputs_of("scale/f32/512x512/normal/scale=3");
+  const std::string expected = on_four_threads(inputs);
   const pid_t child = fork();
   if (child == 0) {
     alarm(60);
-    _exit(on_four_threads(case_inputs) == expected ? 0 : 1);
+    _exit(on_four_threads(inputs) == expected ? 0 : 1);
   }
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
-  EXPECT_TRUE(on_four_threads(case_inputs) == expected);
+  EXPECT_TRUE(on_four_threads(inputs) == expected);
 }
 
 TEST(ThreadsStartedUnderFlushToZero, KeepSubnormalsAndTheirOwnMode) {
-  const verify::CaseInputs case_inputs = inputs_of("scale/f32/2048x1024/subnormal/scale=0.5");
-  const std::string expected = bytes_of(outputs_on(registry().backend("cpu"), case_inputs, 1));
+  const verify::CaseInputs inputs = inputs_of("scale/f32/2048x1024/subnormal/scale=0.5");
+  const std::string expected = bytes_of(outputs_on(registry().backend("cpu"), inputs, 1));
   // A new thread has no team yet.
   std::jthread([&] {
     const auto count_flushing = [] {
@@ -47,7 +47,7 @@ TEST(ThreadsStartedUnderFlushToZero, KeepSubnormalsAndTheirOwnMode) {
     EXPECT_EQ(count_flushing(), 4);
     set_flushing(0);
     for (int call = 0; call < 5; ++call) {
-      EXPECT_TRUE(on_four_threads(case_inputs) == expected);
+      EXPECT_TRUE(on_four_threads(inputs) == expected);
     }
     // Clang's OpenMP gives the team the caller's mode at each region, and GCC's does not.
 #ifdef __clang__

@@ -146,9 +146,9 @@ INSTANTIATE_TEST_SUITE_P(Backends, Layers, ::testing::Values("cpu", "cuda", "cud
 
 TEST(Adamw, NamesAListThatDoesNotMatchTheParameters) {
   const auto check_with = [](const std::string& name, const std::vector<Tensor>& list) {
-    verify::CaseInputs case_inputs = inputs_of("adamw/bf16/5/normal/with_masters");
-    case_inputs.tensors[name] = list;
-    return [case_inputs] { case_inputs.check_inputs(); };
+    verify::CaseInputs inputs = inputs_of("adamw/bf16/5/normal/with_masters");
+    inputs.tensors[name] = list;
+    return [inputs] { inputs.check_inputs(); };
   };
   EXPECT_THAT(check_with("grads", {}), ThrowsMessage<ArgumentError>(HasSubstr(
                                            "grads must have as many tensors as params, 1, not 0")));
@@ -165,11 +165,11 @@ TEST(SharedMathematics, GivesTheSameBitsOnEveryBackend) {
   for (const char* id :
        {"gelu/f32/20011/scale_30", "gelu_grad/f32/20011/normal", "swiglu/f32/20011/scale_30",
         "cross_entropy_grad/f32/7x2003/scale_30/other_statistics"}) {
-    const verify::CaseInputs case_inputs = inputs_of(id);
-    const std::string on_cpu = bytes_of(outputs_on(registry().backend("cpu"), case_inputs));
+    const verify::CaseInputs inputs = inputs_of(id);
+    const std::string on_cpu = bytes_of(outputs_on(registry().backend("cpu"), inputs));
     for (const char* name : {"cuda", "cuda-sim", "xpu"}) {
       if (!registry().backend(name)->unavailable_reason().empty()) continue;
-      EXPECT_TRUE(bytes_of(outputs_on(registry().backend(name), case_inputs)) == on_cpu)
+      EXPECT_TRUE(bytes_of(outputs_on(registry().backend(name), inputs)) == on_cpu)
           << id << " " << name;
     }
   }

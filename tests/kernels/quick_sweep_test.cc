@@ -68,12 +68,12 @@ std::vector<reports::Judgement> judgements_of(const verify::Case& description,
     }
     return judgements;
   }
-  const verify::CaseInputs case_inputs = make_case_inputs(description, 0);
+  const verify::CaseInputs inputs = make_case_inputs(description, 0);
   // The sanitizers watch every call of a kernel, and a sample of the references.
   if (!kIsSanitized || stable_hash(description.id()) % 16 == 0)
-    return run_and_judge(case_inputs, tested_backends, options);
+    return run_and_judge(inputs, tested_backends, options);
   for (const verify::BackendUnderTest& tested : tested_backends) {
-    judgements.push_back(run_kernel(case_inputs, tested, verify::Guard::end, options).judgement);
+    judgements.push_back(run_kernel(inputs, tested, verify::Guard::end, options).judgement);
   }
   return judgements;
 }

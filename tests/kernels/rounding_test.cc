@@ -54,11 +54,11 @@ class SixteenBits : public ::testing::TestWithParam<DType> {
 
   /// A LAMB step of length zero only rounds the master weights.
   static Tensor rounded_by_kernel(const std::string& target, const Tensor& floats) {
-    verify::CaseInputs case_inputs =
+    verify::CaseInputs inputs =
         inputs_of("lamb/" + std::string(name_of(GetParam())) + "/" + to_string(floats.shape()) +
                   "/offset/first_step/multi_precision=true/weight_decay=0/learning_rate=0");
-    case_inputs.tensors["master_param"] = {floats};
-    return outputs_on(make_cpu_backend(target), case_inputs).at("param_out").front();
+    inputs.tensors["master_param"] = {floats};
+    return outputs_on(make_cpu_backend(target), inputs).at("param_out").front();
   }
 };
 
@@ -130,13 +130,12 @@ TEST_P(SixteenBits, ANanStaysANanWhateverItsPayload) {
                                                     : to_float(to_bfloat16(nan))));
     // A scale of C's type brings any payload into the vector path. This width has every kind of
     // store: by the line, by the vector, and in part.
-    verify::CaseInputs case_inputs =
+    verify::CaseInputs inputs =
         inputs_of("layer_norm/" + std::string(name_of(GetParam())) + "/1x51/normal/no_bias");
     const std::vector<float> nans(51, nan);
-    case_inputs.tensors["scale"] = {Tensor::view(nans.data(), {51})};
+    inputs.tensors["scale"] = {Tensor::view(nans.data(), {51})};
     for (const std::string& target : simd_targets()) {
-      for (const Extended y :
-           values_of(outputs_on(make_cpu_backend(target), case_inputs).at("y")[0])) {
+      for (const Extended y : values_of(outputs_on(make_cpu_backend(target), inputs).at("y")[0])) {
         EXPECT_TRUE(std::isnan(y)) << target;
       }
     }

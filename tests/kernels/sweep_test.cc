@@ -19,18 +19,18 @@ class EachOperatorsKernels : public ::testing::TestWithParam<std::string> {
 };
 
 void expect_same_bits_however_run(const verify::Case& description) {
-  verify::CaseInputs case_inputs = make_case_inputs(description, 1);
+  verify::CaseInputs inputs = make_case_inputs(description, 1);
   for (const std::string& target : simd_targets()) {
     const auto backend = make_cpu_backend(target);
-    case_inputs.placement = {};
-    const std::string alone = bytes_of(outputs_on(backend, case_inputs, 1));
-    EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs, 2)) == alone)
+    inputs.placement = {};
+    const std::string alone = bytes_of(outputs_on(backend, inputs, 1));
+    EXPECT_TRUE(bytes_of(outputs_on(backend, inputs, 2)) == alone)
         << description.id() << " " << target;
-    EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs, 7)) == alone)
+    EXPECT_TRUE(bytes_of(outputs_on(backend, inputs, 7)) == alone)
         << description.id() << " " << target;
     for (const bool in_place : {false, true}) {
-      case_inputs.placement = {.in_place = in_place, .misaligned = true, .streamed = true};
-      EXPECT_TRUE(bytes_of(outputs_on(backend, case_inputs, 7)) == alone)
+      inputs.placement = {.in_place = in_place, .misaligned = true, .streamed = true};
+      EXPECT_TRUE(bytes_of(outputs_on(backend, inputs, 7)) == alone)
           << description.id() << " " << target;
     }
   }
@@ -88,26 +88,26 @@ TEST(Lamb, FollowsItsFormulaForPowersThatNoTrainingReaches) {
   const std::vector<verify::BackendUnderTest> cpu{verify::under_test(registry().backend("cpu"))};
   for (const std::string power :
        {"beta2_pow=2", "beta2_pow=inf", "beta1_pow=-inf", "beta1_pow=1"}) {
-    const verify::CaseInputs case_inputs = inputs_of("lamb/f32/5/zeros/first_step/" + power);
-    EXPECT_EQ(run_and_judge(case_inputs, cpu, {1}).front().verdict, Verdict::pass) << power;
+    const verify::CaseInputs inputs = inputs_of("lamb/f32/5/zeros/first_step/" + power);
+    EXPECT_EQ(run_and_judge(inputs, cpu, {1}).front().verdict, Verdict::pass) << power;
   }
 }
 
 TEST(LayerNormGrad, LeavingOutputsOutDoesNotChangeTheOthers) {
   for (const std::string op : {"layer_norm_grad", "fused_dropout_add_layer_norm_grad"}) {
     for (const char* rest_of_id : {"/f32/131x263/normal", "/f32/3x4133/normal"}) {
-      verify::CaseInputs case_inputs = inputs_of(op + rest_of_id);
-      const verify::Tensors all = outputs_on(registry().backend("cpu"), case_inputs);
+      verify::CaseInputs inputs = inputs_of(op + rest_of_id);
+      const verify::Tensors all = outputs_on(registry().backend("cpu"), inputs);
       for (const auto& left_out :
-           std::vector<decltype(case_inputs.left_out)>{{"dx"},
-                                                       {"dscale"},
-                                                       {"dbias"},
-                                                       {"dscale", "dbias"},
-                                                       {"dresidual", "dx", "dx_bias"}}) {
-        case_inputs.left_out = left_out;
+           std::vector<decltype(inputs.left_out)>{{"dx"},
+                                                  {"dscale"},
+                                                  {"dbias"},
+                                                  {"dscale", "dbias"},
+                                                  {"dresidual", "dx", "dx_bias"}}) {
+        inputs.left_out = left_out;
         verify::Tensors rest = all;
         std::erase_if(rest, [&](const auto& entry) { return left_out.contains(entry.first); });
-        EXPECT_TRUE(bytes_of(outputs_on(registry().backend("cpu"), case_inputs)) == bytes_of(rest));
+        EXPECT_TRUE(bytes_of(outputs_on(registry().backend("cpu"), inputs)) == bytes_of(rest));
       }
     }
   }

@@ -19,14 +19,14 @@ std::string refused(const Action& action) {
   return "nothing";
 }
 
-std::string refused(const verify::CaseInputs& case_inputs) {
-  return refused([&] { case_inputs.call().check_inputs(); });
+std::string refused(const verify::CaseInputs& inputs) {
+  return refused([&] { inputs.call().check_inputs(); });
 }
 
 std::string refused_with(const std::string& id, const std::string& attribute, Scalar value) {
-  verify::CaseInputs case_inputs = inputs_of(id);
-  case_inputs.attributes[attribute] = value;
-  return refused(case_inputs);
+  verify::CaseInputs inputs = inputs_of(id);
+  inputs.attributes[attribute] = value;
+  return refused(inputs);
 }
 
 class EachOperator : public ::testing::TestWithParam<std::string> {
@@ -38,34 +38,32 @@ class EachOperator : public ::testing::TestWithParam<std::string> {
 
 TEST_P(EachOperator, NamesAnInputOfTheWrongType) {
   for (const auto& [name, list] : ordinary().tensors) {
-    verify::CaseInputs case_inputs = ordinary();
-    case_inputs.tensors[name] = {
-        Tensor(name == "x" ? DType::boolean : DType::i16, list[0].shape())};
-    EXPECT_THAT(refused(case_inputs), ::testing::AnyOf(name, name + ".0"));
+    verify::CaseInputs inputs = ordinary();
+    inputs.tensors[name] = {Tensor(name == "x" ? DType::boolean : DType::i16, list[0].shape())};
+    EXPECT_THAT(refused(inputs), ::testing::AnyOf(name, name + ".0"));
   }
 }
 
 TEST_P(EachOperator, NamesASecondaryInputOfTheWrongShape) {
   EXPECT_EQ(refused(ordinary()), "nothing");
   for (const auto& [name, list] : ordinary().tensors) {
-    verify::CaseInputs case_inputs = ordinary();
-    if (name == case_inputs.schema().inputs.front().name) continue;
-    case_inputs.tensors[name] = {Tensor(list[0].dtype(), {7})};
-    EXPECT_THAT(refused(case_inputs), ::testing::AnyOf(name, name + ".0"));
+    verify::CaseInputs inputs = ordinary();
+    if (name == inputs.schema().inputs.front().name) continue;
+    inputs.tensors[name] = {Tensor(list[0].dtype(), {7})};
+    EXPECT_THAT(refused(inputs), ::testing::AnyOf(name, name + ".0"));
   }
 }
 
 TEST_P(EachOperator, NamesAnOutputOfTheWrongShapeAndWritesNothing) {
-  const verify::CaseInputs case_inputs = ordinary();
-  for (const auto& [name, list] : case_inputs.make_outputs()) {
+  const verify::CaseInputs inputs = ordinary();
+  for (const auto& [name, list] : inputs.make_outputs()) {
     verify::Tensors outputs =
-        case_inputs.make_outputs([](const OutputSpec&, std::size_t, const TensorType& type) {
+        inputs.make_outputs([](const OutputSpec&, std::size_t, const TensorType& type) {
           return tensor_of(type.dtype, std::vector<Extended>(type.shape.elements(), 1), type.shape);
         });
     outputs[name] = {tensor_of(list[0].dtype(), {1, 1, 1, 1, 1, 1, 1})};
     const std::string before = bytes_of(outputs);
-    EXPECT_THAT(refused([&] { run(case_inputs.call(outputs)); }),
-                ::testing::AnyOf(name, name + ".0"));
+    EXPECT_THAT(refused([&] { run(inputs.call(outputs)); }), ::testing::AnyOf(name, name + ".0"));
     EXPECT_EQ(bytes_of(outputs), before);
   }
 }
@@ -120,25 +118,24 @@ TEST(Validation, AnOutputMayBeItsInputButNotOverlapIt) {
 }
 
 TEST(Validation, AnOutputMayNotBeAnotherInputOrOutput) {
-  const verify::CaseInputs case_inputs = inputs_of("layer_norm_grad/f32/3x5/normal");
-  verify::Tensors outputs = case_inputs.make_outputs();
+  const verify::CaseInputs inputs = inputs_of("layer_norm_grad/f32/3x5/normal");
+  verify::Tensors outputs = inputs.make_outputs();
   outputs["dbias"] = outputs["dscale"];
-  EXPECT_THAT(refused([&] { run(case_inputs.call(outputs)); }),
-              ::testing::AnyOf("dscale", "dbias"));
-  outputs = case_inputs.make_outputs();
-  outputs["dx"] = case_inputs.tensors.at("x");
-  EXPECT_EQ(refused([&] { run(case_inputs.call(outputs)); }), "dx");
+  EXPECT_THAT(refused([&] { run(inputs.call(outputs)); }), ::testing::AnyOf("dscale", "dbias"));
+  outputs = inputs.make_outputs();
+  outputs["dx"] = inputs.tensors.at("x");
+  EXPECT_EQ(refused([&] { run(inputs.call(outputs)); }), "dx");
 }
 
 TEST(Validation, ALongListThatHasPassedIsRefusedOnceAMemberOverlaps) {
-  const verify::CaseInputs case_inputs =
+  const verify::CaseInputs inputs =
       inputs_of("check_finite_and_unscale/f32/50x3/normal/tensor_per_row");
-  verify::Tensors outputs = case_inputs.make_outputs();
+  verify::Tensors outputs = inputs.make_outputs();
   ASSERT_EQ(outputs["ys"].size(), 50);
-  run(case_inputs.call(outputs));
-  outputs["ys"][7] = case_inputs.tensors.at("xs")[30];
+  run(inputs.call(outputs));
+  outputs["ys"][7] = inputs.tensors.at("xs")[30];
   for (int attempt = 0; attempt < 2; ++attempt) {
-    EXPECT_EQ(refused([&] { run(case_inputs.call(outputs)); }), "ys.7");
+    EXPECT_EQ(refused([&] { run(inputs.call(outputs)); }), "ys.7");
   }
 }
 

@@ -70,7 +70,7 @@ class RowDot : public ::testing::Test {
     return reports::read_result_file(last_file);
   }
 
-  static verify::CaseInputs case_inputs(const std::string& id) {
+  static verify::CaseInputs inputs(const std::string& id) {
     return make_case_inputs(verify::parse_case(with_row_dot(), id), 0);
   }
 
@@ -149,9 +149,8 @@ TEST_F(RowDot, IsTimedWithTheBytesOfItsTensors) {
 
 TEST_F(RowDot, AUsersTensorFixesItsOwnDimensions) {
   const std::string table = folder.write(
-      "table.npy",
-      npy_file("{'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }",
-               bytes_of(case_inputs("row_dot/f32/1x4x3/normal").tensors.at("table")[0])));
+      "table.npy", npy_file("{'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }",
+                            bytes_of(inputs("row_dot/f32/1x4x3/normal").tensors.at("table")[0])));
   const reports::Results results =
       results_of("sound", {"verify", "--dtype", "f32", "--input", "table=" + table}, 0);
   EXPECT_THAT(results.accuracy.at(0).subject.shape, ::testing::ElementsAre(::testing::Gt(1), 4, 3));
@@ -163,7 +162,7 @@ TEST_F(RowDot, AUsersTensorFixesItsOwnDimensions) {
 
 TEST_F(RowDot, ShapesTypesAndIndicesThatBreakTheSignatureAreRefused) {
   const auto refusal = [this](const std::string& input, const Tensor& tensor) {
-    verify::CaseInputs changed = case_inputs("row_dot/f32/2x4x3/normal");
+    verify::CaseInputs changed = inputs("row_dot/f32/2x4x3/normal");
     changed.tensors[input] = {tensor};
     verify::write_case_file({changed}, folder.path("case"));
     return kernelgate({"verify", folder.path("case")}).errors;

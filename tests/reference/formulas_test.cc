@@ -33,12 +33,12 @@ class Recording final : public reference::Expectations {
     std::vector<Extended> roundings;
   };
 
-  Recording(const verify::CaseInputs& case_inputs, const reference::Formula& formula) {
-    verify::Tensors given = right_outputs(case_inputs);
-    formula(case_inputs.call(given), *this);
+  Recording(const verify::CaseInputs& inputs, const reference::Formula& formula) {
+    verify::Tensors given = right_outputs(inputs);
+    formula(inputs.call(given), *this);
   }
-  explicit Recording(const verify::CaseInputs& case_inputs)
-      : Recording(case_inputs, case_inputs.op->reference.precise()) {}
+  explicit Recording(const verify::CaseInputs& inputs)
+      : Recording(inputs, inputs.op->reference.precise()) {}
 
   reference::Expected& output(std::string_view name, std::size_t /*member*/) override {
     return outputs[std::string(name)];
@@ -185,9 +185,9 @@ TEST(Reference, ColumnSumIsTheGradientOfABias) {
 }
 
 void expect_fast_near_precise(const verify::Case& description) {
-  const verify::CaseInputs case_inputs = make_case_inputs(description, 3);
-  const Recording precise(case_inputs);
-  const Recording fast(case_inputs, description.op->reference.fast(description.dtype));
+  const verify::CaseInputs inputs = make_case_inputs(description, 3);
+  const Recording precise(inputs);
+  const Recording fast(inputs, description.op->reference.fast(description.dtype));
   for (const auto& [name, right] : precise.outputs) {
     const std::vector<Extended>& values = fast.outputs.at(name).values;
     ASSERT_EQ(values.size(), right.values.size());

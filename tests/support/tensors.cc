@@ -81,15 +81,15 @@ verify::CaseInputs inputs_of(const std::string& id, std::uint64_t seed) {
   return verify::make_case_inputs(verify::parse_case(operators(), id), seed);
 }
 
-verify::Tensors right_outputs(const verify::CaseInputs& case_inputs) {
-  verify::Tensors outputs = case_inputs.make_outputs();
-  write_outputs(case_inputs.call(outputs), case_inputs.op->reference.precise());
+verify::Tensors right_outputs(const verify::CaseInputs& inputs) {
+  verify::Tensors outputs = inputs.make_outputs();
+  write_outputs(inputs.call(outputs), inputs.op->reference.precise());
   return outputs;
 }
 
 verify::Tensors outputs_on(const std::shared_ptr<const Backend>& backend,
-                           const verify::CaseInputs& case_inputs, int threads) {
-  verify::StagedCall call(case_inputs, backend, threads);
+                           const verify::CaseInputs& inputs, int threads) {
+  verify::StagedCall call(inputs, backend, threads);
   call.run();
   return call.outputs();
 }

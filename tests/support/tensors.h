@@ -35,9 +35,9 @@ std::string bytes_of(const verify::Tensors& tensors);
 verify::Case case_near(const verify::Operator& op, DType dtype, const Shape& shape);
 verify::CaseInputs inputs_of(const std::string& id, std::uint64_t seed = 0);
 /// The outputs that the precise reference gives, each rounded once.
-verify::Tensors right_outputs(const verify::CaseInputs& case_inputs);
+verify::Tensors right_outputs(const verify::CaseInputs& inputs);
 verify::Tensors outputs_on(const std::shared_ptr<const Backend>& backend,
-                           const verify::CaseInputs& case_inputs, int threads = 0);
+                           const verify::CaseInputs& inputs, int threads = 0);
 
 std::vector<std::string> operator_names();
 /// Every operator's sweep, in each type that `backend` has, without the tests of many calls.

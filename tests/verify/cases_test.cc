@@ -36,9 +36,9 @@ TEST(Sweep, ReachesEveryPatternPlacementFlagAndOptionalTensor) {
         seen.insert(name);
       }
       if (description.shape.elements() > 200) continue;
-      const verify::CaseInputs case_inputs = make_case_inputs(description, 0);
+      const verify::CaseInputs inputs = make_case_inputs(description, 0);
       for (const InputSpec& input : op->schema->inputs) {
-        seen.insert((case_inputs.tensors.contains(input.name) ? "with " : "without ") +
+        seen.insert((inputs.tensors.contains(input.name) ? "with " : "without ") +
                     std::string(input.name));
       }
     }
@@ -99,8 +99,8 @@ TEST(Case, ItsAttributesAreOnesThatF32Holds) {
 TEST(Patterns, NormalDataHasUnitVariance) {
   double sum = 0;
   double squares = 0;
-  const verify::CaseInputs case_inputs = inputs_of("scale/f64/100000/normal");
-  for (const double value : case_inputs.tensors.at("x").front().values<double>()) {
+  const verify::CaseInputs inputs = inputs_of("scale/f64/100000/normal");
+  for (const double value : inputs.tensors.at("x").front().values<double>()) {
     sum += value;
     squares += value * value;
   }

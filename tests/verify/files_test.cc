@@ -149,16 +149,16 @@ TEST_F(Files, AnyCaseSurvivesBeingWrittenAndRead) {
     cases.insert(cases.end(), group.cases.begin(), group.cases.end());
   }
   EXPECT_TRUE(rc::check([&] {
-    const verify::CaseInputs case_inputs = inputs_of(
+    const verify::CaseInputs inputs = inputs_of(
         cases[*rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, cases.size()))].id());
-    const verify::CaseFile written{case_inputs, right_outputs(case_inputs)};
+    const verify::CaseFile written{inputs, right_outputs(inputs)};
     write_case_file(written, folder.path("case"));
     const verify::CaseFile back = verify::read_case_file(operators(), folder.path("case"));
-    RC_ASSERT(bytes_of(back.case_inputs.tensors) == bytes_of(case_inputs.tensors));
+    RC_ASSERT(bytes_of(back.inputs.tensors) == bytes_of(inputs.tensors));
     RC_ASSERT(bytes_of(back.outputs) == bytes_of(written.outputs));
-    RC_ASSERT(back.case_inputs.switches() == case_inputs.switches());
-    for (const auto& [name, value] : case_inputs.attributes) {
-      RC_ASSERT(back.case_inputs.attributes.at(name).as<Extended>() == value.as<Extended>());
+    RC_ASSERT(back.inputs.switches() == inputs.switches());
+    for (const auto& [name, value] : inputs.attributes) {
+      RC_ASSERT(back.inputs.attributes.at(name).as<Extended>() == value.as<Extended>());
     }
   }));
 }

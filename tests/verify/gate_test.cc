@@ -52,8 +52,8 @@ TEST_P(Faulty, KernelGivesExitOneForEveryOperator) {
 
 TEST_P(Faulty, StoredOutputGivesExitOne) {
   const ScratchFolder folder;
-  const verify::CaseInputs case_inputs = inputs_of("layer_norm/f32/3x47/normal");
-  const verify::CaseFile contents{case_inputs, right_outputs(case_inputs)};
+  const verify::CaseInputs inputs = inputs_of("layer_norm/f32/3x47/normal");
+  const verify::CaseFile contents{inputs, right_outputs(inputs)};
   write_case_file(contents, folder.path("right"));
   GetParam().spoil(contents.outputs.at("y").front());
   write_case_file(contents, folder.path("wrong"));

@@ -38,11 +38,11 @@ bool passes(DType dtype, Extended got, Extended expected, Extended magnitude) {
 /// The verdicts at `strict` and at `standard` on the right outputs after `change`.
 template <class Change>
 std::pair<Verdict, Verdict> verdicts(const std::string& id, const Change& change) {
-  const verify::CaseInputs case_inputs = inputs_of(id);
-  verify::Tensors outputs = right_outputs(case_inputs);
+  const verify::CaseInputs inputs = inputs_of(id);
+  verify::Tensors outputs = right_outputs(inputs);
   change(outputs);
-  const auto judged = judge(case_inputs, std::vector<verify::KernelOutputs>{
-                                             {outputs, Level::strict}, {outputs, Level::standard}});
+  const auto judged = judge(inputs, std::vector<verify::KernelOutputs>{{outputs, Level::strict},
+                                                                       {outputs, Level::standard}});
   return {judged[0].verdict, judged[1].verdict};
 }
 
@@ -205,27 +205,27 @@ TEST(Judge, AShortMaskThatDropsEverythingFails) {
 }
 
 TEST(Judge, AnInfiniteGradientMustMatchUnlessItsFactorMayRoundToZero) {
-  verify::CaseInputs case_inputs = inputs_of("layer_norm_grad/f32/1x2/zeros/epsilon=1e4");
-  case_inputs.tensors["dy"] = {tensor_of(DType::f32, {kInfinity, 1}, {1, 2})};
+  verify::CaseInputs inputs = inputs_of("layer_norm_grad/f32/1x2/zeros/epsilon=1e4");
+  inputs.tensors["dy"] = {tensor_of(DType::f32, {kInfinity, 1}, {1, 2})};
   for (const auto& [x, verdict] :
        {std::pair{1e-44, Verdict::advisory}, std::pair{1e-30, Verdict::fail}}) {
-    case_inputs.tensors["x"] = {tensor_of(DType::f32, {-x, x}, {1, 2})};
-    verify::Tensors outputs = right_outputs(case_inputs);
+    inputs.tensors["x"] = {tensor_of(DType::f32, {-x, x}, {1, 2})};
+    verify::Tensors outputs = right_outputs(inputs);
     reference::write(outputs.at("dscale").front(), 0, kNan);
-    EXPECT_EQ(judge_stored(case_inputs, {outputs, Level::strict}).verdict, verdict);
+    EXPECT_EQ(judge_stored(inputs, {outputs, Level::strict}).verdict, verdict);
   }
 }
 
 TEST(Judge, LambsWeightsAreAdvisoryWhereTheUpdateIsOnlyNoise) {
-  verify::CaseInputs case_inputs =
+  verify::CaseInputs inputs =
       inputs_of("lamb/f32/1/zeros/beta1=0.5/beta1_pow=0.5/epsilon=1/weight_decay=1/first_step");
-  case_inputs.tensors["param"] = {tensor_of(DType::f32, {1})};
+  inputs.tensors["param"] = {tensor_of(DType::f32, {1})};
   for (const auto& [moment, verdict] :
        {std::pair{-1 + 0x1p-24, Verdict::advisory}, std::pair{-0.5, Verdict::fail}}) {
-    case_inputs.tensors["moment1"] = {tensor_of(DType::f32, {moment})};
-    verify::Tensors outputs = right_outputs(case_inputs);
+    inputs.tensors["moment1"] = {tensor_of(DType::f32, {moment})};
+    verify::Tensors outputs = right_outputs(inputs);
     filling("param_out", 1000)(outputs);
-    EXPECT_EQ(judge_stored(case_inputs, {outputs, Level::strict}).verdict, verdict);
+    EXPECT_EQ(judge_stored(inputs, {outputs, Level::strict}).verdict, verdict);
   }
 }
 

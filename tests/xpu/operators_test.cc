@@ -41,9 +41,9 @@ TEST(Xpu, TheOrderOfCoresAndClustersChangesNoBit) {
   for (const verify::Operator* op : library_operators()) {
     for (const Shape& shape : {Shape{131, 1031}, Shape{3, 16392}}) {
       const verify::Case description = case_near(*op, DType::f32, shape);
-      const verify::CaseInputs case_inputs = make_case_inputs(description, 0);
-      EXPECT_TRUE(bytes_of(outputs_on(make_xpu_backend({.seed = 1}), case_inputs)) ==
-                  bytes_of(outputs_on(make_xpu_backend({.seed = 2}), case_inputs)))
+      const verify::CaseInputs inputs = make_case_inputs(description, 0);
+      EXPECT_TRUE(bytes_of(outputs_on(make_xpu_backend({.seed = 1}), inputs)) ==
+                  bytes_of(outputs_on(make_xpu_backend({.seed = 2}), inputs)))
           << description.id();
     }
   }
@@ -100,11 +100,11 @@ TEST_P(XpuDma, IsWithinAQuarterOfTheNecessaryBytes) {
   const verify::Case timed =
       bench::select_timed_cases(operators(), selection, Fidelity::emulated).front();
   ASSERT_EQ(timed.shape.elements(), 4096 * 1024);
-  const verify::CaseInputs case_inputs = make_case_inputs(timed, 0);
-  verify::StagedCall call(case_inputs, backend, 1);
+  const verify::CaseInputs inputs = make_case_inputs(timed, 0);
+  verify::StagedCall call(inputs, backend, 1);
   const std::int64_t moved = backend->costs([&call] { call.run(); }).dma_bytes;
-  EXPECT_GE(moved, case_inputs.cost().traffic_bytes);
-  EXPECT_LE(moved, case_inputs.cost().traffic_bytes * 5 / 4);
+  EXPECT_GE(moved, inputs.cost().traffic_bytes);
+  EXPECT_LE(moved, inputs.cost().traffic_bytes * 5 / 4);
 }
 
 INSTANTIATE_TEST_SUITE_P(Xpu, XpuDma, ::testing::ValuesIn(operator_names()),

@@ -19,12 +19,12 @@ bool is_judged_at_both_levels(const Backend& backend) {
   return !backend.traits().strict;
 }
 
-void run_and_inspect(const CaseInputs& case_inputs, StagedCall& staged, KernelRun& result) {
+void run_and_inspect(const CaseInputs& inputs, StagedCall& staged, KernelRun& result) {
   staged.run();
   result.outputs = staged.outputs();
   if (std::string damage = staged.damaged_band(); !damage.empty()) {
     result.fault(Check::bounds, std::move(damage));
-  } else if (std::string change = staged.changed_input(case_inputs); !change.empty()) {
+  } else if (std::string change = staged.changed_input(inputs); !change.empty()) {
     result.fault(Check::inputs, std::move(change));
   } else {
     result.judgement.unchecked = staged.omitted();
@@ -67,13 +67,13 @@ Judgement without_outputs(const Backend& backend, Verdict verdict, std::string m
   return judgement;
 }
 
-KernelRun run_kernel(const CaseInputs& case_inputs, const BackendUnderTest& tested, Guard guard,
+KernelRun run_kernel(const CaseInputs& inputs, const BackendUnderTest& tested, Guard guard,
                      const RunOptions& options) {
   std::optional<StagedCall> staged;
-  return run_kernel(case_inputs, tested, staged, options, guard);
+  return run_kernel(inputs, tested, staged, options, guard);
 }
 
-KernelRun run_kernel(const CaseInputs& case_inputs, const BackendUnderTest& tested,
+KernelRun run_kernel(const CaseInputs& inputs, const BackendUnderTest& tested,
                      std::optional<StagedCall>& staged, const RunOptions& options, Guard guard) {
   const Backend& backend = *tested.backend;
   if (std::string reason = backend.unavailable_reason(); !reason.empty()) {
@@ -81,11 +81,11 @@ KernelRun run_kernel(const CaseInputs& case_inputs, const BackendUnderTest& test
   }
   KernelRun result{tested};
   try {
-    backend.kernel(case_inputs.schema(), case_inputs.call().dtype());
+    backend.kernel(inputs.schema(), inputs.call().dtype());
     options.watch(&backend);
     // After a fault a GPU refuses even to allocate, so staging belongs in here too.
-    if (!staged) staged.emplace(case_inputs, tested.backend, options.threads, guard);
-    run_and_inspect(case_inputs, *staged, result);
+    if (!staged) staged.emplace(inputs, tested.backend, options.threads, guard);
+    run_and_inspect(inputs, *staged, result);
     drop_unchecked(result, options);
   } catch (const std::bad_alloc&) {
     throw;
@@ -122,7 +122,7 @@ void drop_unchecked(KernelRun& run, const RunOptions& options) {
   }
 }
 
-void judge_values(const CaseInputs& case_inputs, std::span<KernelRun> runs) {
+void judge_values(const CaseInputs& inputs, std::span<KernelRun> runs) {
   std::vector<KernelOutputs> results;
   for (KernelRun& run : runs) {
     if (!run.outputs) continue;
@@ -131,7 +131,7 @@ void judge_values(const CaseInputs& case_inputs, std::span<KernelRun> runs) {
     if (!is_judged_at_both_levels(*run.tested.backend)) continue;
     results.push_back({*run.outputs, other_level(level)});
   }
-  std::vector<Judgement> judged = judge(case_inputs, results);
+  std::vector<Judgement> judged = judge(inputs, results);
   auto next = judged.begin();
   for (KernelRun& run : runs) {
     if (!run.outputs) continue;

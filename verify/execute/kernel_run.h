@@ -48,12 +48,12 @@ struct KernelRun {
 };
 
 /// Runs the kernel, and checks all but the values. An exception from it becomes the verdict.
-KernelRun run_kernel(const CaseInputs& case_inputs, const BackendUnderTest& tested, Guard guard,
+KernelRun run_kernel(const CaseInputs& inputs, const BackendUnderTest& tested, Guard guard,
                      const RunOptions& options);
 
 /// The same on the buffers in `staged`, which must already hold the case. If there are none, it
 /// leaves its own there.
-KernelRun run_kernel(const CaseInputs& case_inputs, const BackendUnderTest& tested,
+KernelRun run_kernel(const CaseInputs& inputs, const BackendUnderTest& tested,
                      std::optional<StagedCall>& staged, const RunOptions& options,
                      Guard guard = Guard::start);
 
@@ -63,7 +63,7 @@ void drop_unchecked(KernelRun& run, const RunOptions& options);
 
 /// Judges the values of those that have outputs. One that has failed another check keeps that
 /// verdict, and gains only its wrong outputs.
-void judge_values(const CaseInputs& case_inputs, std::span<KernelRun> runs);
+void judge_values(const CaseInputs& inputs, std::span<KernelRun> runs);
 
 /// The judgement that a backend gets when it could not give outputs.
 reports::Judgement without_outputs(const Backend& backend, reports::Verdict verdict,

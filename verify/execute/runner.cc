@@ -60,14 +60,14 @@ Digests digests_of(const KernelRun& run) {
 }
 
 /// A function that has a backward pass may take another path where no gradient is needed.
-std::optional<KernelRun> run_for_inference(const CaseInputs& case_inputs,
+std::optional<KernelRun> run_for_inference(const CaseInputs& inputs,
                                            const KernelRun& with_gradients,
                                            const RunOptions& options) {
   if (!with_gradients.outputs || as_framework(*with_gradients.tested.backend) == nullptr ||
-      case_inputs.manner != Manner() || differentiated_inputs(*case_inputs.op).empty()) {
+      inputs.manner != Manner() || differentiated_inputs(*inputs.op).empty()) {
     return std::nullopt;
   }
-  CaseInputs inference = case_inputs;
+  CaseInputs inference = inputs;
   inference.manner.without_autograd = true;
   return run_kernel(inference, with_gradients.tested, Guard::start, options);
 }
@@ -83,11 +83,11 @@ void add_inference(reports::Judgement& all, reports::Judgement inference) {
   merge(all, std::move(inference));
 }
 
-reports::Judgement run_again(const CaseInputs& case_inputs, const BackendUnderTest& tested,
+reports::Judgement run_again(const CaseInputs& inputs, const BackendUnderTest& tested,
                              const Digests& first, const RunOptions& options) {
-  KernelRun second = run_kernel(case_inputs, tested, Guard::end, options);
+  KernelRun second = run_kernel(inputs, tested, Guard::end, options);
   if (second.outputs && digests_of(second) != first) {
-    judge_values(case_inputs, {&second, 1});
+    judge_values(inputs, {&second, 1});
     second.fault(reports::Check::repeat,
                  "a second run on the same inputs, at other addresses, gave other bits",
                  Level::strict);
@@ -98,13 +98,13 @@ reports::Judgement run_again(const CaseInputs& case_inputs, const BackendUnderTe
 
 /// The second run on the simulator takes the threads in another order. A kernel that has failed
 /// gets it too, and a third if need be, to find out whether the order is why.
-void run_reordered(const CaseInputs& case_inputs, const BackendUnderTest& tested,
-                   const Digests& first, const RunOptions& options,
-                   SimulatedBackend::Reorder reorder, reports::Judgement& all) {
+void run_reordered(const CaseInputs& inputs, const BackendUnderTest& tested, const Digests& first,
+                   const RunOptions& options, SimulatedBackend::Reorder reorder,
+                   reports::Judgement& all) {
   using enum simulated::ThreadOrder;
   for (const auto order : {descending, ascending}) {
     reorder(order);
-    merge(all, run_again(case_inputs, tested, first, options));
+    merge(all, run_again(inputs, tested, first, options));
     const bool has_atomics = reorder(shuffled);
     if (has_atomics || !is_failure(all.verdict)) return;
     if (all.repeatable) continue;
@@ -117,22 +117,22 @@ void run_reordered(const CaseInputs& case_inputs, const BackendUnderTest& tested
 
 }  // namespace
 
-std::vector<reports::Judgement> run_and_judge(const CaseInputs& case_inputs,
+std::vector<reports::Judgement> run_and_judge(const CaseInputs& inputs,
                                               std::span<const BackendUnderTest> tested_backends,
                                               const RunOptions& options) {
   std::vector<KernelRun> runs;
   for (const BackendUnderTest& tested : tested_backends) {
-    runs.push_back(run_kernel(case_inputs, tested, Guard::start, options));
+    runs.push_back(run_kernel(inputs, tested, Guard::start, options));
   }
   // Whose each further run is. They all share one run of the reference.
   std::vector<std::size_t> owners;
   for (std::size_t index = 0; index < tested_backends.size(); ++index) {
-    if (std::optional<KernelRun> inference = run_for_inference(case_inputs, runs[index], options)) {
+    if (std::optional<KernelRun> inference = run_for_inference(inputs, runs[index], options)) {
       runs.push_back(std::move(*inference));
       owners.push_back(index);
     }
   }
-  judge_values(case_inputs, runs);
+  judge_values(inputs, runs);
   for (; !owners.empty(); owners.pop_back(), runs.pop_back()) {
     add_inference(runs[owners.back()].judgement, std::move(runs.back().judgement));
   }
@@ -148,10 +148,10 @@ std::vector<reports::Judgement> run_and_judge(const CaseInputs& case_inputs,
     const BackendUnderTest& tested = tested_backends[index];
     const auto* simulated = dynamic_cast<const SimulatedBackend*>(tested.backend.get());
     if (simulated != nullptr && !digests[index].empty()) {
-      run_reordered(case_inputs, tested, digests[index], options, simulated->reorder_threads,
+      run_reordered(inputs, tested, digests[index], options, simulated->reorder_threads,
                     judgements[index]);
     } else if (!is_settled(judgements[index])) {
-      merge(judgements[index], run_again(case_inputs, tested, digests[index], options));
+      merge(judgements[index], run_again(inputs, tested, digests[index], options));
     }
   }
   return judgements;

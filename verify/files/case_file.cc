@@ -57,26 +57,26 @@ CaseFile read_contents(const Operators& operators, SafetensorsReader& reader) {
   // Frameworks add this to what they save.
   metadata.erase("format");
 
-  CaseFile contents{.case_inputs = {.op = &op, .precise_operations = kPreciseOperations}};
+  CaseFile contents{.inputs = {.op = &op, .precise_operations = kPreciseOperations}};
   if (const auto switches = metadata.extract("switches")) {
     for (const std::string_view name : split(switches.mapped(), ",")) {
-      if (contents.case_inputs.apply_switch(trimmed(name))) continue;
+      if (contents.inputs.apply_switch(trimmed(name))) continue;
       throw Error(std::string(schema.name) + " has no switch " + in_quotes(name));
     }
   }
   for (const auto& [name, text] : metadata) {
-    contents.case_inputs.attributes[name] = schema.parse_attribute(name, text);
+    contents.inputs.attributes[name] = schema.parse_attribute(name, text);
   }
   const std::vector<std::string> names = reader.names();
   std::set<std::string> unread(names.begin(), names.end());
-  contents.case_inputs.tensors = read_arguments(reader, schema.inputs, unread);
+  contents.inputs.tensors = read_arguments(reader, schema.inputs, unread);
   contents.outputs = read_arguments(reader, schema.outputs, unread);
   if (!unread.empty()) {
     throw ArgumentError(schema.name, *unread.begin(),
                         "is not one of its inputs (" + expected_names(schema.inputs) +
                             ") or outputs (" + expected_names(schema.outputs) + ")");
   }
-  contents.case_inputs.check_inputs();
+  contents.inputs.check_inputs();
   return contents;
 }
 
@@ -91,17 +91,17 @@ CaseFile read_case_file(const Operators& operators, const std::filesystem::path&
 }
 
 void write_case_file(const CaseFile& contents, const std::filesystem::path& path) {
-  const Schema& schema = contents.case_inputs.schema();
+  const Schema& schema = contents.inputs.schema();
   Metadata metadata{{"op", std::string(schema.name)}};
-  if (contents.case_inputs.op->definition) metadata["defined"] = "true";
-  for (const auto& [name, value] : contents.case_inputs.attributes) {
+  if (contents.inputs.op->definition) metadata["defined"] = "true";
+  for (const auto& [name, value] : contents.inputs.attributes) {
     metadata[name] = schema.format_attribute(name, value);
   }
-  if (const auto switches = contents.case_inputs.switches(); !switches.empty()) {
+  if (const auto switches = contents.inputs.switches(); !switches.empty()) {
     metadata["switches"] = listed(switches);
   }
   std::map<std::string, Tensor> named;
-  name_tensors(schema.inputs, contents.case_inputs.tensors, named);
+  name_tensors(schema.inputs, contents.inputs.tensors, named);
   name_tensors(schema.outputs, contents.outputs, named);
   write_safetensors(path, metadata, named);
 }

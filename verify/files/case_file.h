@@ -7,7 +7,7 @@
 namespace kernelgate::verify {
 
 struct CaseFile {
-  CaseInputs case_inputs;
+  CaseInputs inputs;
   /// Those that the file holds, which may be none. They are not yet checked in any way.
   Tensors outputs;
 };

@@ -1,4 +1,4 @@
-// docs/definition-files.md describes the format, and docs/definition.schema.json checks it.
+// docs/files.md describes the format, and docs/definition.schema.json checks it.
 #pragma once
 
 #include <filesystem>

@@ -10,7 +10,7 @@ namespace {
 using reference::Allow;
 
 /// The largest shares of the limit, a line for each.
-std::vector<std::string> shares_of_limit(const CaseInputs& case_inputs, const KernelOutputs& result,
+std::vector<std::string> shares_of_limit(const CaseInputs& inputs, const KernelOutputs& result,
                                          const reports::WorstElement& worst) {
   constexpr std::size_t kMostLines = 4;
   const Tensor& tensor = result.outputs.at(worst.output).front();
@@ -24,8 +24,8 @@ std::vector<std::string> shares_of_limit(const CaseInputs& case_inputs, const Ke
   for (std::size_t axis = 0; axis < worst.index.size(); ++axis) {
     element = element * tensor.shape()[axis] + worst.index[axis];
   }
-  const Call call = case_inputs.call();
-  const reference::BoundGraph graph = case_inputs.op->definition->bind(call);
+  const Call call = inputs.call();
+  const reference::BoundGraph graph = inputs.op->definition->bind(call);
   const auto& outputs = graph.plan->graph->outputs;
   const auto output = std::ranges::find(outputs, worst.output, &reference::GraphOutput::name);
   auto shares = errors_by_step(
@@ -45,25 +45,25 @@ std::vector<std::string> shares_of_limit(const CaseInputs& case_inputs, const Ke
   return lines;
 }
 
-bool passes_with(Allow further, CaseInputs case_inputs, const Tensors& outputs) {
-  Operator op = *case_inputs.op;
+bool passes_with(Allow further, CaseInputs inputs, const Tensors& outputs) {
+  Operator op = *inputs.op;
   op.reference = reference::graph_reference([&op, further](const Call& call, const auto& visit) {
     reference::BoundGraph graph = op.definition->bind(call);
     graph.allow.push_back(further);
     visit(graph);
   });
-  case_inputs.op = &op;
+  inputs.op = &op;
   const KernelOutputs result{outputs, Level::standard};
-  return !is_failure(judge(case_inputs, {&result, 1}).front().verdict);
+  return !is_failure(judge(inputs, {&result, 1}).front().verdict);
 }
 
-std::vector<std::string> ways_to_pass(const CaseInputs& case_inputs, const KernelOutputs& result,
+std::vector<std::string> ways_to_pass(const CaseInputs& inputs, const KernelOutputs& result,
                                       const reports::Judgement& judgement) {
   if (judgement.reaches == reports::LevelReached::standard)
     return {"this case passes at the level standard"};
   std::vector<std::string> lines;
   for (std::size_t index = 0; index < reference::kAllowNames.size(); ++index) {
-    if (!passes_with(static_cast<Allow>(index), case_inputs, result.outputs)) continue;
+    if (!passes_with(static_cast<Allow>(index), inputs, result.outputs)) continue;
     lines.push_back(fmt::format("this case passes at standard with allow=\"{}\"",
                                 reference::kAllowNames[index]));
   }
@@ -72,15 +72,14 @@ std::vector<std::string> ways_to_pass(const CaseInputs& case_inputs, const Kerne
 
 }  // namespace
 
-void explain(const CaseInputs& case_inputs, const KernelOutputs& result,
-             reports::Judgement& judgement) {
+void explain(const CaseInputs& inputs, const KernelOutputs& result, reports::Judgement& judgement) {
   const bool is_of_values =
       judgement.check == reports::Check::values || judgement.check == reports::Check::rms_error;
-  if (!case_inputs.op->definition || judgement.verdict != reports::Verdict::fail || !is_of_values)
+  if (!inputs.op->definition || judgement.verdict != reports::Verdict::fail || !is_of_values)
     return;
   std::vector<std::string> lines;
-  if (judgement.worst) lines = shares_of_limit(case_inputs, result, *judgement.worst);
-  std::ranges::move(ways_to_pass(case_inputs, result, judgement), std::back_inserter(lines));
+  if (judgement.worst) lines = shares_of_limit(inputs, result, *judgement.worst);
+  std::ranges::move(ways_to_pass(inputs, result, judgement), std::back_inserter(lines));
   for (const std::string& line : lines) {
     judgement.message.append(judgement.message.empty() ? "" : "\n").append(line);
   }

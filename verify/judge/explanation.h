@@ -6,7 +6,6 @@ namespace kernelgate::verify {
 
 /// For outputs of a defined operator whose values have failed, adds to the message what the limit
 /// was made of, and what they would pass with. It leaves any other judgement as it is.
-void explain(const CaseInputs& case_inputs, const KernelOutputs& result,
-             reports::Judgement& judgement);
+void explain(const CaseInputs& inputs, const KernelOutputs& result, reports::Judgement& judgement);
 
 }  // namespace kernelgate::verify

@@ -14,10 +14,10 @@ namespace {
 using reference::Reference;
 using reports::Judgement;
 
-const reference::Formula& formula_for(const CaseInputs& case_inputs) {
-  const Reference& reference = case_inputs.op->reference;
-  if (case_inputs.cost().operations <= case_inputs.precise_operations) return reference.precise();
-  return reference.fast(case_inputs.call().dtype());
+const reference::Formula& formula_for(const CaseInputs& inputs) {
+  const Reference& reference = inputs.op->reference;
+  if (inputs.cost().operations <= inputs.precise_operations) return reference.precise();
+  return reference.fast(inputs.call().dtype());
 }
 
 /// Hands each expected element to the judges of that tensor in several kernels' outputs.
@@ -50,11 +50,11 @@ class JudgeFanOut final : public reference::Expected {
 /// one that the reference forgets is an error and not a pass.
 class ReferenceRun final : public reference::Expectations {
  public:
-  explicit ReferenceRun(const CaseInputs& case_inputs)
-      : case_inputs_(case_inputs), reference_(case_inputs.op->reference) {}
+  explicit ReferenceRun(const CaseInputs& inputs)
+      : inputs_(inputs), reference_(inputs.op->reference) {}
 
   void add_result(const KernelOutputs& result, Judgement& judgement) {
-    const Schema& schema = case_inputs_.schema();
+    const Schema& schema = inputs_.schema();
     levels_.insert(result.level);
     for (const auto& [name, list] : result.outputs) {
       const OutputSpec& spec = schema.outputs[schema.output_index(name)];
@@ -72,12 +72,12 @@ class ReferenceRun final : public reference::Expectations {
 
   /// `known` supplies the given outputs. The formula needs only the types of the others.
   void evaluate(const Tensors& known) {
-    Tensors outputs = case_inputs_.make_outputs(
+    Tensors outputs = inputs_.make_outputs(
         [&](const OutputSpec& spec, std::size_t member, const TensorType& type) {
           const auto found = known.find(spec.name);
           return found != known.end() ? found->second[member] : Tensor(type.dtype, type.shape);
         });
-    formula_for(case_inputs_)(case_inputs_.call(outputs), *this);
+    formula_for(inputs_)(inputs_.call(outputs), *this);
     for (std::size_t index = 0; index < judges_.size(); ++index) {
       judges_[index].conclude(*judgements_[index]);
     }
@@ -86,8 +86,8 @@ class ReferenceRun final : public reference::Expectations {
     }
   }
 
-  bool is_data_random() const override { return case_inputs_.is_data_random; }
-  bool has_views() const override { return !case_inputs_.placement.layouts.empty(); }
+  bool is_data_random() const override { return inputs_.is_data_random; }
+  bool has_views() const override { return !inputs_.placement.layouts.empty(); }
   bool needs_strict() const override { return levels_.contains(Level::strict); }
   bool needs_standard() const override { return levels_.contains(Level::standard); }
 
@@ -96,7 +96,7 @@ class ReferenceRun final : public reference::Expectations {
   }
 
  private:
-  const CaseInputs& case_inputs_;
+  const CaseInputs& inputs_;
   const Reference& reference_;
   std::set<Level> levels_;
   std::deque<OutputJudge> judges_;
@@ -124,9 +124,8 @@ bool are_judged_alike(const KernelOutputs& a, const KernelOutputs& b) {
 
 }  // namespace
 
-std::vector<Judgement> judge(const CaseInputs& case_inputs,
-                             std::span<const KernelOutputs> results) {
-  const Reference& reference = case_inputs.op->reference;
+std::vector<Judgement> judge(const CaseInputs& inputs, std::span<const KernelOutputs> results) {
+  const Reference& reference = inputs.op->reference;
   std::vector<Judgement> judgements(results.size());
   std::vector<std::size_t> sources(results.size());
   std::vector<bool> judged(results.size());
@@ -139,7 +138,7 @@ std::vector<Judgement> judge(const CaseInputs& case_inputs,
   }
   for (std::size_t first = 0; first < results.size(); ++first) {
     if (judged[first]) continue;
-    ReferenceRun run(case_inputs);
+    ReferenceRun run(inputs);
     for (std::size_t other = first; other < results.size(); ++other) {
       if (judged[other] || !agree_on_given(reference, results[first], results[other])) continue;
       run.add_result(results[other], judgements[other]);
@@ -162,14 +161,14 @@ reports::LevelReached level_reached(Level level, const Judgement& at_level,
                                     : reports::LevelReached::strict;
 }
 
-Judgement judge_stored(const CaseInputs& case_inputs, const KernelOutputs& result) {
-  const Reference& reference = case_inputs.op->reference;
-  Tensors complete = case_inputs.make_outputs();
+Judgement judge_stored(const CaseInputs& inputs, const KernelOutputs& result) {
+  const Reference& reference = inputs.op->reference;
+  Tensors complete = inputs.make_outputs();
   std::vector<std::string> stand_ins = reference.given;
   std::erase_if(stand_ins, [&](std::string_view name) {
     return result.outputs.contains(name) || !complete.contains(name);
   });
-  if (!stand_ins.empty()) write_outputs(case_inputs.call(complete), formula_for(case_inputs));
+  if (!stand_ins.empty()) write_outputs(inputs.call(complete), formula_for(inputs));
 
   Judgement judgement;
   KernelOutputs present{.level = result.level};
@@ -183,19 +182,19 @@ Judgement judge_stored(const CaseInputs& case_inputs, const KernelOutputs& resul
   for (const auto& [name, list] : result.outputs) {
     if (!complete.contains(name)) judgement.unchecked.push_back(name + " (not made by this call)");
   }
-  const Call call = case_inputs.call(complete);
+  const Call call = inputs.call(complete);
   Validator(call).check_outputs();
   if (present.outputs.empty()) {
     throw Error("it holds no output that can be checked: " + listed(judgement.unchecked));
   }
 
-  ReferenceRun run(case_inputs);
+  ReferenceRun run(inputs);
   run.add_result(present, judgement);
   Judgement other;
   run.add_result({present.outputs, other_level(result.level)}, other);
   run.evaluate(complete);
   judgement.reaches = level_reached(result.level, judgement, other);
-  explain(case_inputs, present, judgement);
+  explain(inputs, present, judgement);
   if (judgement.verdict == reports::Verdict::fail && !stand_ins.empty()) {
     judgement.message = "This was judged from the reference's " + listed(stand_ins) +
                         ". If the kernel's own may differ, store them too.";

@@ -22,7 +22,7 @@ struct KernelOutputs {
 
 /// Judges every element of each result. Those that agree on the given outputs share one run of
 /// the reference.
-std::vector<reports::Judgement> judge(const CaseInputs& case_inputs,
+std::vector<reports::Judgement> judge(const CaseInputs& inputs,
                                       std::span<const KernelOutputs> results);
 
 constexpr Level other_level(Level level) {
@@ -35,6 +35,6 @@ reports::LevelReached level_reached(Level level, const reports::Judgement& at_le
 
 /// Judges outputs made anywhere. Absent ones are listed as unchecked, and where they are given, the
 /// reference's own stand in. Throws Error if one has the wrong type or shape, or there is none.
-reports::Judgement judge_stored(const CaseInputs& case_inputs, const KernelOutputs& result);
+reports::Judgement judge_stored(const CaseInputs& inputs, const KernelOutputs& result);
 
 }  // namespace kernelgate::verify

@@ -3,7 +3,7 @@
 #include <string>
 #include <tuple>
 
-#include "reference/numbers/element_reader.h"
+#include "reference/numbers/elements.h"
 #include "reports/model/results.h"
 #include "verify/judge/derived_checks.h"
 #include "verify/judge/limit.h"

@@ -34,10 +34,10 @@ bool apply_manner_switch(std::string_view name, const Operator& op, Manner& mann
   return false;
 }
 
-bool is_unwanted_gradient(const CaseInputs& case_inputs, std::string_view output) {
-  return std::ranges::any_of(differentiated_inputs(*case_inputs.op), [&](const std::string& input) {
+bool is_unwanted_gradient(const CaseInputs& inputs, std::string_view output) {
+  return std::ranges::any_of(differentiated_inputs(*inputs.op), [&](const std::string& input) {
     return output == "d" + input &&
-           (case_inputs.manner.without_autograd || case_inputs.manner.frozen.contains(input));
+           (inputs.manner.without_autograd || inputs.manner.frozen.contains(input));
   });
 }
 
@@ -57,12 +57,12 @@ bool apply_layout_switch(std::string_view name, const Schema& schema, Placement&
 }
 
 /// A case file may say that any tensor is broadcast.
-void require_repeated_values(const CaseInputs& case_inputs) {
-  for (const auto& [name, layout] : case_inputs.placement.layouts) {
-    if (!is_broadcast(layout) || !case_inputs.tensors.contains(name)) continue;
-    for (const Tensor& tensor : case_inputs.tensors.at(name)) {
+void require_repeated_values(const CaseInputs& inputs) {
+  for (const auto& [name, layout] : inputs.placement.layouts) {
+    if (!is_broadcast(layout) || !inputs.tensors.contains(name)) continue;
+    for (const Tensor& tensor : inputs.tensors.at(name)) {
       if (same_bits(values_in(layout, tensor), tensor)) continue;
-      throw ArgumentError(case_inputs.schema().name, name,
+      throw ArgumentError(inputs.schema().name, name,
                           "does not repeat its values as " + layout_switch(name, layout) + " says");
     }
   }

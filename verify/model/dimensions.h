@@ -1,6 +1,7 @@
 // What a case's shape, the third field of its id, means to an operator.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "kernelgate/call.h"
@@ -10,6 +11,7 @@
 namespace kernelgate::verify {
 
 using reference::Sizes;
+struct Signature;
 
 inline double product_of(const Sizes& sizes) {
   double product = 1;
@@ -94,5 +96,25 @@ class Dimensions {
   /// The attribute that names the first axis of a row; empty if there is none.
   virtual std::string axis_attribute() const { return {}; }
 };
+
+// In these four, a case has the shape of its main input.
+
+/// `elements`, in a tensor of any rank or in a list of them.
+std::shared_ptr<const Dimensions> element_dimensions();
+
+/// `rows` and `columns`, of a tensor of any rank that is flattened at `axis_attribute` and reduced
+/// along its rows. Without an attribute, a row is the last axis. The inputs in `per_column` have
+/// one element for each column.
+std::shared_ptr<const Dimensions> row_dimensions(std::string axis_attribute,
+                                                 std::vector<std::string> per_column);
+
+/// The batch `B`, positions `S`, heads `H` and even head size `D` of attention's inputs.
+std::shared_ptr<const Dimensions> head_dimensions();
+
+/// `rows` and `columns`, of a matrix that is reduced down its columns.
+std::shared_ptr<const Dimensions> column_dimensions();
+
+/// A case's shape is the size of each of the signature's dimensions, in order.
+std::shared_ptr<const Dimensions> named_dimensions(std::shared_ptr<const Signature> signature);
 
 }  // namespace kernelgate::verify

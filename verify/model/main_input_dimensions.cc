@@ -1,10 +1,9 @@
-#include "verify/model/main_input_dimensions.h"
-
 #include <algorithm>
 
 #include "kernelgate/error.h"
 #include "kernels/ops/heads.h"
 #include "kernels/ops/rows.h"
+#include "verify/model/dimensions.h"
 
 namespace kernelgate::verify {
 namespace {

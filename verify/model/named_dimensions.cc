@@ -1,6 +1,5 @@
-#include "verify/model/named_dimensions.h"
-
 #include "text/text.h"
+#include "verify/model/signature.h"
 
 namespace kernelgate::verify {
 namespace {

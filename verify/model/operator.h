@@ -12,11 +12,14 @@ namespace kernelgate::verify {
 class Definition;
 class InputMaker;
 struct SelftestKernel;
-struct Signature;
 struct MultiCallTest;
 
 /// Alternatives, each of them options joined by slashes. The first is the ordinary one.
 using OptionChoices = std::vector<std::string>;
+
+/// Gives the case's data to the first input, along its rows if it has any.
+void make_main_input(InputMaker& make);
+const MultiCallTest& rounding_bias_test();
 
 /// How to make and vary an operator's cases.
 struct CaseSpec {
@@ -35,9 +38,9 @@ struct CaseSpec {
   OptionChoices later_corners = {};
   /// The choices that a kernel is likely to have a fast path for, if `axes` are not just those.
   std::function<std::vector<OptionChoices>(DType)> fast_path_axes = {};
-  std::function<void(InputMaker&)> make_inputs = {};
+  std::function<void(InputMaker&)> make_inputs = make_main_input;
   /// Each gets an ordinary case in every floating-point type.
-  std::vector<const MultiCallTest*> multi_call_tests = {};
+  std::vector<const MultiCallTest*> multi_call_tests{&rounding_bias_test()};
   /// The attributes and scalar inputs whose roundings reach every element alike.
   std::vector<std::string> factors = {};
   /// What to add to its ordinary case in the huge profile, if it has one.

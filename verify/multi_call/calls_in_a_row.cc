@@ -26,15 +26,15 @@ class Calls {
   /// One call with new contents, unless the operator refuses the case or the verdict is settled.
   void add(const Case& description, const std::string& step, bool varies_factors = false) {
     if (!goes_on_) return;
-    CaseInputs case_inputs;
+    CaseInputs inputs;
     try {
-      case_inputs = make_case_inputs(description, seed_);
-      case_inputs.cost();
+      inputs = make_case_inputs(description, seed_);
+      inputs.cost();
     } catch (const ArgumentError&) {
       return;
     }
-    if (varies_factors) vary_factors(case_inputs, seed_);
-    goes_on_ = run_.call_in_a_row(case_inputs, step);
+    if (varies_factors) vary_factors(inputs, seed_);
+    goes_on_ = run_.call_in_a_row(inputs, step);
     seed_ = stable_hash("next", seed_);
   }
 

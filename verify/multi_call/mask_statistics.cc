@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "verify/judge/chance.h"
-#include "verify/multi_call/operator_tests.h"
+#include "verify/multi_call/multi_call_test.h"
 #include "verify/sweep/input_maker.h"
 
 namespace kernelgate::verify {
@@ -143,17 +143,16 @@ Mask mask_in(const Tensors& outputs) {
   return outputs.at("mask").front().values<const std::uint8_t>();
 }
 
-CaseInputs shifted(CaseInputs case_inputs, const Shift& shift) {
-  const auto value = static_cast<std::uint64_t>(case_inputs.call().integer(shift.attribute));
-  case_inputs.attributes[std::string(shift.attribute)] = value + shift.by;
-  return case_inputs;
+CaseInputs shifted(CaseInputs inputs, const Shift& shift) {
+  const auto value = static_cast<std::uint64_t>(inputs.call().integer(shift.attribute));
+  inputs.attributes[std::string(shift.attribute)] = value + shift.by;
+  return inputs;
 }
 
 /// `masks` are the case's own, then one for each of kShifts.
-std::string first_finding(const std::vector<Mask>& masks, Mask longer,
-                          const CaseInputs& case_inputs) {
-  const Shape shape = case_inputs.shape();
-  Tests tests(1 - case_inputs.call().real("p"), shape.rank() == 0 ? 1 : shape[shape.rank() - 1]);
+std::string first_finding(const std::vector<Mask>& masks, Mask longer, const CaseInputs& inputs) {
+  const Shape shape = inputs.shape();
+  Tests tests(1 - inputs.call().real("p"), shape.rank() == 0 ? 1 : shape[shape.rank() - 1]);
   tests.repeats(longer, longer, "a long mask", "itself");
   for (std::size_t shift = 0; shift < kShifts.size(); ++shift) {
     tests.independent(masks.front(), masks[shift + 1], "the mask", name_of(kShifts[shift]));

@@ -5,26 +5,26 @@
 
 namespace kernelgate::verify {
 
-std::optional<MultiCallRun::CallResult> MultiCallRun::call(const CaseInputs& case_inputs,
+std::optional<MultiCallRun::CallResult> MultiCallRun::call(const CaseInputs& inputs,
                                                            std::string_view step) {
-  KernelRun run = run_kernel(case_inputs, all_.tested, Guard::start, options_);
+  KernelRun run = run_kernel(inputs, all_.tested, Guard::start, options_);
   run.signed_errors.emplace();
-  judge_values(case_inputs, {&run, 1});
+  judge_values(inputs, {&run, 1});
   return record(std::move(run), step);
 }
 
-std::optional<MultiCallRun::CallResult> MultiCallRun::call_unjudged(const CaseInputs& case_inputs,
+std::optional<MultiCallRun::CallResult> MultiCallRun::call_unjudged(const CaseInputs& inputs,
                                                                     std::string_view step) {
-  return record(run_kernel(case_inputs, all_.tested, Guard::start, options_), step);
+  return record(run_kernel(inputs, all_.tested, Guard::start, options_), step);
 }
 
-bool MultiCallRun::call_in_a_row(const CaseInputs& case_inputs, std::string_view step) {
+bool MultiCallRun::call_in_a_row(const CaseInputs& inputs, std::string_view step) {
   const bool is_first = !staged_;
-  const bool fits = staged_ && staged_->fits(case_inputs);
-  if (fits) staged_->refill(case_inputs);
-  KernelRun run = is_first || fits ? run_kernel(case_inputs, all_.tested, staged_, options_)
-                                   : run_kernel(case_inputs, all_.tested, Guard::start, options_);
-  judge_values(case_inputs, {&run, 1});
+  const bool fits = staged_ && staged_->fits(inputs);
+  if (fits) staged_->refill(inputs);
+  KernelRun run = is_first || fits ? run_kernel(inputs, all_.tested, staged_, options_)
+                                   : run_kernel(inputs, all_.tested, Guard::start, options_);
+  judge_values(inputs, {&run, 1});
   const reports::Verdict verdict = run.judgement.verdict;
   if (!is_first && verdict != reports::Verdict::pass && !is_failure(verdict)) return true;
   run.judgement.in_later_call = !is_first && is_failure(verdict);
@@ -49,15 +49,15 @@ bool is_worth_running(const MultiCallTest& test, const Operator& op, DType dtype
   return is_float(dtype) && !is_drowned;
 }
 
-void vary_factors(CaseInputs& case_inputs, std::uint64_t seed) {
-  for (const std::string_view name : case_inputs.op->cases.factors) {
+void vary_factors(CaseInputs& inputs, std::uint64_t seed) {
+  for (const std::string_view name : inputs.op->cases.factors) {
     const double share = 0.5 + static_cast<double>(stable_hash(name, seed) >> 40) * 0x1p-25;
-    if (is_scalar_input(case_inputs.schema(), name)) {
-      const Tensor& scalar = case_inputs.tensors.find(name)->second.front();
+    if (is_scalar_input(inputs.schema(), name)) {
+      const Tensor& scalar = inputs.tensors.find(name)->second.front();
       reference::write(scalar, 0, reference::read(scalar, 0) * share);
     } else {
-      const auto value = static_cast<float>(case_inputs.call().real(name) * share);
-      case_inputs.attributes[std::string(name)] = static_cast<double>(value);
+      const auto value = static_cast<float>(inputs.call().real(name) * share);
+      inputs.attributes[std::string(name)] = static_cast<double>(value);
     }
   }
 }

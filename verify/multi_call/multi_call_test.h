@@ -19,13 +19,13 @@ class MultiCallRun {
 
   /// Runs a call, and judges its values. `step` says which it is. Gives nothing once the verdict is
   /// settled, and the test then ends.
-  std::optional<CallResult> call(const CaseInputs& case_inputs, std::string_view step);
+  std::optional<CallResult> call(const CaseInputs& inputs, std::string_view step);
   /// The same, without the values.
-  std::optional<CallResult> call_unjudged(const CaseInputs& case_inputs, std::string_view step);
+  std::optional<CallResult> call_unjudged(const CaseInputs& inputs, std::string_view step);
 
   /// call(), on the buffers of the first call that was made this way if its tensors fit them. A
   /// later call that the kernel declines is left out. Returns whether the test goes on.
-  bool call_in_a_row(const CaseInputs& case_inputs, std::string_view step);
+  bool call_in_a_row(const CaseInputs& inputs, std::string_view step);
 
   void fail(reports::Check check, std::string message) { all_.fault(check, std::move(message)); }
   const reports::Judgement& judgement() const { return all_.judgement; }
@@ -49,16 +49,20 @@ struct MultiCallTest {
   bool is_for_views_too = false;
 };
 
-const MultiCallTest& rounding_bias_test();
 // Every operator has these two.
 const MultiCallTest& same_buffers_test();
 const MultiCallTest& changing_shapes_test();
+
+// These two know particular operators' arguments.
+const MultiCallTest& mask_statistics_test();
+/// For the four operators of an optimiser's step.
+const MultiCallTest& training_steps_test();
 
 /// For one of the operator's own multi-call tests.
 bool is_worth_running(const MultiCallTest& test, const Operator& op, DType dtype);
 
 /// Makes each of the operator's factors from a half to all of its value.
-void vary_factors(CaseInputs& case_inputs, std::uint64_t seed);
+void vary_factors(CaseInputs& inputs, std::uint64_t seed);
 
 /// Null if the operator has none with that switch.
 const MultiCallTest* multi_call_test_named(const Operator& op, std::string_view name);

@@ -47,9 +47,9 @@ CaseInputs varied(Case description, std::uint64_t seed) {
       std::exchange(description.shape, description.op->dimensions->nearest(Shape(extents)));
   // A saved definition may have no graph for that width.
   if (cost_of(description).operations == 0) description.shape = usual;
-  CaseInputs case_inputs = make_case_inputs(description, seed);
-  vary_factors(case_inputs, seed);
-  return case_inputs;
+  CaseInputs inputs = make_case_inputs(description, seed);
+  vary_factors(inputs, seed);
+  return inputs;
 }
 
 void test_for_bias(const Case& description, std::uint64_t seed, MultiCallRun& calls) {

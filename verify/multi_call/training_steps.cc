@@ -5,7 +5,7 @@
 
 #include "text/hash.h"
 #include "verify/builtin_operators.h"
-#include "verify/multi_call/operator_tests.h"
+#include "verify/multi_call/multi_call_test.h"
 #include "verify/sweep/input_maker.h"
 #include "verify/sweep/sweep.h"
 
@@ -56,9 +56,9 @@ class Loop {
         description.options[name] = value;
       }
     }
-    CaseInputs case_inputs = make_case_inputs(description, seed_);
-    case_inputs.placement.in_place = true;
-    return case_inputs;
+    CaseInputs inputs = make_case_inputs(description, seed_);
+    inputs.placement.in_place = true;
+    return inputs;
   }
 
   /// Its norm is above max_norm at some steps, and below at others.
@@ -77,20 +77,20 @@ class Loop {
   }
 
   /// Leaves each output in place of the input that it replaces.
-  bool run(CaseInputs& case_inputs) {
+  bool run(CaseInputs& inputs) {
     outputs_.clear();
     bool lacks_outputs = true;
-    if (case_inputs.op == case_.op) {
-      std::optional<MultiCallRun::CallResult> result = calls_.call(case_inputs, step_);
+    if (inputs.op == case_.op) {
+      std::optional<MultiCallRun::CallResult> result = calls_.call(inputs, step_);
       if (!result) return false;
       outputs_ = std::move(result->outputs);
       lacks_outputs = !calls_.judgement().unchecked.empty();
     }
-    if (lacks_outputs) outputs_.merge(case_inputs.reference_outputs());
+    if (lacks_outputs) outputs_.merge(inputs.reference_outputs());
     for (const auto& [name, list] : outputs_) {
       const std::string_view input =
-          case_inputs.schema().outputs[case_inputs.schema().output_index(name)].replaces;
-      if (!input.empty()) case_inputs.tensors[std::string(input)] = list;
+          inputs.schema().outputs[inputs.schema().output_index(name)].replaces;
+      if (!input.empty()) inputs.tensors[std::string(input)] = list;
     }
     return true;
   }

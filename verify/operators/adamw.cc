@@ -47,8 +47,8 @@ std::vector<OptionChoices> adamw_axes(DType dtype) {
 /// A list with the members of `like`. member(type, key) makes each.
 void make_like(InputMaker& make, std::string_view name, DType dtype, std::string_view like,
                const std::function<Tensor(const TensorType&, std::uint64_t)>& member) {
-  const auto found = make.case_inputs().tensors.find(like);
-  if (found == make.case_inputs().tensors.end()) return;
+  const auto found = make.inputs().tensors.find(like);
+  if (found == make.inputs().tensors.end()) return;
   const std::vector<Tensor>& list = found->second;
   for (std::size_t index = 0; index < (make.has(name) ? 1 : list.size()); ++index) {
     make.custom(name, dtype, [&](std::uint64_t key) {
@@ -87,7 +87,7 @@ void make_adamw_inputs(InputMaker& make) {
   // Large enough that a wrong step shows against the weights, even in 16 bits.
   make.scalar("learning_rate", make.compute(), 0.1);
   for (const std::string beta : {"beta1", "beta2"}) {
-    const double value = make.case_inputs().call().real(beta);
+    const double value = make.inputs().call().real(beta);
     make.scalar(beta + "_pow", make.compute(), first_step ? value : value * value * value * value);
   }
   if (make.has("grad_scale")) make.scalar("grad_scale", make.compute(), 1);
@@ -120,7 +120,6 @@ void add_adamw(Operators& operators) {
                              "131x263/nan_middle"},
                  .later_corners = corners_at_each_batch("normal"),
                  .make_inputs = make_adamw_inputs,
-                 .multi_call_tests = {&rounding_bias_test()},
                  .factors = {"learning_rate", "beta1_pow", "beta2_pow"},
                  .edition = 2},
        // A small rate keeps the weights ordinary over many timed steps.

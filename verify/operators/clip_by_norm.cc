@@ -20,7 +20,6 @@ void add_clip_by_norm(Operators& operators) {
                              "2x131071/large_square_first"},
                  .later_corners = {"131x263/nan_middle", "131x263/inf_middle",
                                    "131x263/unit_norm/max_norm=1", "3x40/tiny/max_norm=1e-7f"},
-                 .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
                  .multi_call_tests = {&rounding_bias_test(), &training_steps_test()},
                  .factors = {"max_norm"},
                  .huge = "max_norm=10000"}}));

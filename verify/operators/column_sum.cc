@@ -15,8 +15,7 @@ void add_column_sum(Operators& operators) {
       {.dimensions = column_dimensions(),
        .reference = reference::column_sum_reference(),
        .cases = {.corners = {"527x521/normal", "2051x67/normal", "65537x3/large_first"},
-                 .make_inputs = make_column_sum_inputs,
-                 .multi_call_tests = {&rounding_bias_test()}},
+                 .make_inputs = make_column_sum_inputs},
        .benchmark = {.probe = Probe::read}}));
 }
 

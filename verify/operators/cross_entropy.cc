@@ -1,4 +1,3 @@
-#include "verify/operators/layer_norm.h"
 #include "verify/operators/parts.h"
 
 namespace kernelgate::verify {
@@ -81,20 +80,20 @@ Tensor make_labels(const InputMaker& make, std::uint64_t key) {
     const std::uint64_t place = row + key % 8;
     if (place % 4 == 0) label = place % 8 == 0 ? 0 : classes - 1;
     if (row % 2 == 0) continue;
-    if (make.has("some_ignored")) label = make.case_inputs().call().integer("ignore_index");
+    if (make.has("some_ignored")) label = make.inputs().call().integer("ignore_index");
     if (make.has("bad_labels")) label = bad[place / 2 % bad.size()];
   }
   return labels;
 }
 
 void make_loss_inputs(InputMaker& make) {
-  make.data("logits", make.storage(), Runs{rows_of(make).width});
+  make_main_input(make);
   make.custom("labels", DType::i64, [&](std::uint64_t key) { return make_labels(make, key); });
 }
 
 void make_loss_grad_inputs(InputMaker& make) {
   make_loss_inputs(make);
-  const CaseInputs forward{.tensors = make.case_inputs().tensors};
+  const CaseInputs forward{.tensors = make.inputs().tensors};
   const TensorType per_row{make.compute(), row_shape(make)};
   make.random("dloss", per_row, [](double z) { return 1 + z / 2; });
   if (make.has("other_statistics")) {
@@ -120,6 +119,7 @@ void add_cross_entropy(Operators& operators) {
                              "2x50257/ramp/label_smoothing=0.1f",
                              "2x50257/far_below/label_smoothing=0.1f"},
                  .make_inputs = make_loss_inputs,
+                 .multi_call_tests = {},
                  .edition = 2},
        .benchmark = {.probe = Probe::read, .large = kLargeLogits}}));
   operators.add(library_operator(
@@ -131,7 +131,6 @@ void add_cross_entropy(Operators& operators) {
                  .corners = {"41/normal", "11x37/normal/bad_labels", "3x40/normal/other_statistics",
                              "3x40/scale_30/other_statistics", "4x50257/normal/in_place"},
                  .make_inputs = make_loss_grad_inputs,
-                 .multi_call_tests = {&rounding_bias_test()},
                  .edition = 2},
        .benchmark = {.large = kLargeLogits}}));
 }

@@ -1,5 +1,3 @@
-#include "verify/operators/dropout.h"
-
 #include "verify/operators/parts.h"
 
 namespace kernelgate::verify {
@@ -25,7 +23,7 @@ constexpr Traffic kDropoutTraffic{.storage = 2, .bytes = 1};
 }  // namespace
 
 void make_mask(InputMaker& make) {
-  const Call call = make.case_inputs().call();
+  const Call call = make.inputs().call();
   if (call.flag("is_test")) return;
   make.custom("mask", DType::u8, [&](std::uint64_t key) {
     return generate_mask(make.shape(), 1 - call.real("p"), key);
@@ -41,7 +39,6 @@ void add_dropout(Operators& operators) {
                  // A p that is held in 16 bits, or compared with few random bits, is 0 or 1 here.
                  .later_corners = {"512x768/normal/p=0.9998f", "512x768/normal/p=0.0002f",
                                    "131x263/normal/p=0.5/seed=0"},
-                 .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
                  .multi_call_tests = {&rounding_bias_test(), &mask_statistics_test()},
                  .factors = {"p"},
                  .huge = ""}}));
@@ -52,7 +49,6 @@ void add_dropout(Operators& operators) {
        .cases = {.axes = kDropoutGradAxes,
                  .later_corners = {"131x263/normal/p=0.9998f", "3x40/normal/p=0.0002f"},
                  .make_inputs = make_dropout_grad_inputs,
-                 .multi_call_tests = {&rounding_bias_test()},
                  .factors = {"p"}}}));
 }
 

@@ -1,7 +1,5 @@
 // Crossing all of dropout's axes with all of layer_norm's would make thousands of variants. Each
 // has its own cases, so here those of dropout stand on one axis.
-#include "verify/operators/dropout.h"
-#include "verify/operators/layer_norm.h"
 #include "verify/operators/parts.h"
 
 namespace kernelgate::verify {
@@ -103,7 +101,6 @@ void add_fused_dropout_add_layer_norm(Operators& operators) {
                  .later_corners = kManyRowCorners,
                  .fast_path_axes = fused_grad_fast_paths,
                  .make_inputs = make_fused_grad_inputs,
-                 .multi_call_tests = {&rounding_bias_test()},
                  .factors = {"p"}}}));
 }
 

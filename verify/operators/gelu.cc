@@ -51,33 +51,25 @@ const auto kGeluAxes = in_every_type({{"", "approximate=tanh"}});
 /// The tails, down to where the result is subnormal.
 const OptionChoices kGeluTails{"4099/scale_30", "4099/scale_30/approximate=tanh"};
 
-void make_gelu_inputs(InputMaker& make) {
-  make.data("x", make.storage());
-}
-
 void make_gelu_grad_inputs(InputMaker& make) {
-  make_gelu_inputs(make);
+  make_main_input(make);
   make.random("dy", {make.storage(), make.shape()}, [](double z) { return z; });
 }
 
 }  // namespace
 
 void add_gelu(Operators& operators) {
-  operators.add(library_operator(gelu_schema(), {.storage = 2},
-                                 {.dimensions = element_dimensions(),
-                                  .reference = staged_reference({{gelu_values}}),
-                                  .cases = {.axes = kGeluAxes,
-                                            .corners = kGeluTails,
-                                            .make_inputs = make_gelu_inputs,
-                                            .multi_call_tests = {&rounding_bias_test()},
-                                            .edition = 2}}));
+  operators.add(
+      library_operator(gelu_schema(), {.storage = 2},
+                       {.dimensions = element_dimensions(),
+                        .reference = staged_reference({{gelu_values}}),
+                        .cases = {.axes = kGeluAxes, .corners = kGeluTails, .edition = 2}}));
   operators.add(library_operator(gelu_grad_schema(), {.storage = 3},
                                  {.dimensions = element_dimensions(),
                                   .reference = staged_reference({{gelu_gradient}}),
                                   .cases = {.axes = kGeluAxes,
                                             .corners = kGeluTails,
                                             .make_inputs = make_gelu_grad_inputs,
-                                            .multi_call_tests = {&rounding_bias_test()},
                                             .edition = 2}}));
 }
 

@@ -38,6 +38,7 @@ void add_global_norm(Operators& operators) {
                              "3x40/normal/few_tensors/empty_first"},
                  .later_corners = corners_at_each_batch("normal"),
                  .make_inputs = [](InputMaker& make) { make.data_list("xs"); },
+                 .multi_call_tests = {},
                  .edition = 2},
        .benchmark = {.probe = Probe::read}}));
 }

@@ -22,16 +22,16 @@ void make_weights(InputMaker& make, std::string_view name, DType dtype) {
 
 void make_lamb_inputs(InputMaker& make) {
   make.data("grad", make.storage());
-  const Tensors& inputs = make.case_inputs().tensors;
+  const Tensors& made = make.inputs().tensors;
   const auto copy_of = [&](std::string_view source, std::string_view name, DType dtype) {
     make.custom(name, dtype, [&](std::uint64_t /*key*/) {
-      return convert(inputs.find(source)->second.front(), dtype);
+      return convert(made.find(source)->second.front(), dtype);
     });
   };
   if (make.has("other_master")) {
     make_weights(make, "param", make.storage());
     make_weights(make, "master_param", make.compute());
-  } else if (!make.case_inputs().call().flag("multi_precision")) {
+  } else if (!make.inputs().call().flag("multi_precision")) {
     make_weights(make, "param", make.storage());
   } else if (make.has("param")) {
     make_weights(make, "param", make.storage());
@@ -41,7 +41,7 @@ void make_lamb_inputs(InputMaker& make) {
     copy_of("master_param", "param", make.storage());
   }
 
-  const Call call = make.case_inputs().call();
+  const Call call = make.inputs().call();
   const TensorType state{make.compute(), make.shape()};
   const bool first_step = make.has("first_step");
   const auto zero = [](double /*z*/) { return 0.0; };

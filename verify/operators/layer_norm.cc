@@ -1,5 +1,3 @@
-#include "verify/operators/layer_norm.h"
-
 #include "verify/operators/parts.h"
 
 namespace kernelgate::verify {
@@ -24,7 +22,7 @@ std::vector<OptionChoices> norm_fast_paths(DType dtype) {
 }
 
 void make_norm_inputs(InputMaker& make) {
-  make.data("x", make.storage(), Runs{rows_of(make).width});
+  make_main_input(make);
   make_scale(make);
   make_affine(make, "bias", [](double z) { return z; });
 }
@@ -86,7 +84,7 @@ void make_scale(InputMaker& make) {
 }
 
 void make_normalized_and_dy(InputMaker& make) {
-  const std::string_view x = make.case_inputs().schema().inputs.front().name;
+  const std::string_view x = make.inputs().schema().inputs.front().name;
   const Rows rows = rows_of(make);
   const TensorType full{make.storage(), make.shape()};
   if (make.has("data_along_dy") || make.has("data_down_dy")) {
@@ -108,7 +106,7 @@ void make_norm_gradient_inputs(InputMaker& make) {
     make.random("variance", {make.compute(), {rows.count}}, [](double z) { return 1 + z * z; });
     return;
   }
-  for (const auto& [name, list] : statistics_of(make.case_inputs())) {
+  for (const auto& [name, list] : statistics_of(make.inputs())) {
     make.custom(name, make.compute(),
                 [&members = list](std::uint64_t /*key*/) { return members.front(); });
   }
@@ -126,7 +124,6 @@ void add_layer_norm(Operators& operators) {
                  .later_corners = kManyRowCorners,
                  .fast_path_axes = norm_fast_paths,
                  .make_inputs = make_norm_inputs,
-                 .multi_call_tests = {&rounding_bias_test()},
                  .huge = ""},
        .benchmark = {.headline = true}}));
   operators.add(library_operator(
@@ -141,8 +138,7 @@ void add_layer_norm(Operators& operators) {
                              "65537x3/large_first/data_down_dy", "16384x8/normal/no_dx/no_dscale"},
                  .later_corners = kManyRowCorners,
                  .fast_path_axes = norm_grad_fast_paths,
-                 .make_inputs = make_norm_gradient_inputs,
-                 .multi_call_tests = {&rounding_bias_test()}}}));
+                 .make_inputs = make_norm_gradient_inputs}}));
 }
 
 }  // namespace kernelgate::verify

@@ -1,4 +1,3 @@
-#include "verify/operators/layer_norm.h"
 #include "verify/operators/parts.h"
 
 namespace kernelgate::verify {
@@ -38,10 +37,6 @@ void scaled_codes(GraphBuilder& graph) {
 
 const auto kQuantizeAxes = in_every_type({{"", "format=e5m2"}, {"", "block=128", "block=12"}});
 
-void make_quantize_inputs(InputMaker& make) {
-  make.data("x", make.storage(), Runs{rows_of(make).width});
-}
-
 }  // namespace
 
 void add_quantize_fp8(Operators& operators) {
@@ -52,7 +47,7 @@ void add_quantize_fp8(Operators& operators) {
        .cases = {.axes = kQuantizeAxes,
                  .corners = {"41/normal", "3x40/normal/block=1", "3x40/normal/block=1000",
                              "2x50257/spike_last/block=20000", "5x293/any_exponent/format=e5m2"},
-                 .make_inputs = make_quantize_inputs,
+                 .multi_call_tests = {},
                  .edition = 2}}));
 }
 

@@ -1,4 +1,3 @@
-#include "verify/operators/layer_norm.h"
 #include "verify/operators/parts.h"
 
 namespace kernelgate::verify {
@@ -44,7 +43,7 @@ std::vector<OptionChoices> rms_axes(DType dtype) {
 }
 
 void make_rms_inputs(InputMaker& make) {
-  make.data("x", make.storage(), Runs{rows_of(make).width});
+  make_main_input(make);
   make_rms_weight(make);
   if (make.has("with_residual") || make.has("residual")) {
     make.random("residual", {make.storage(), make.shape()}, [](double z) { return z; });
@@ -66,8 +65,7 @@ void make_rms_grad_inputs(InputMaker& make) {
     return;
   }
   make.custom("inverse_rms", make.compute(), [&](std::uint64_t /*key*/) {
-    const CaseInputs forward{.tensors = {{"x", make.case_inputs().tensors.at("x")}},
-                             .left_out = {"y"}};
+    const CaseInputs forward{.tensors = {{"x", make.inputs().tensors.at("x")}}, .left_out = {"y"}};
     return forward_outputs("rms_norm", forward).at("inverse_rms").front();
   });
 }
@@ -85,7 +83,6 @@ void add_rms_norm(Operators& operators) {
                              "2x131071/large_square_first", "3x16392/normal/with_residual",
                              "4x1031x64/normal/with_residual"},
                  .make_inputs = make_rms_inputs,
-                 .multi_call_tests = {&rounding_bias_test()},
                  .edition = 2}}));
   operators.add(library_operator(
       rms_norm_grad_schema(), {.storage = 3},
@@ -98,7 +95,6 @@ void add_rms_norm(Operators& operators) {
            .corners = {"41/normal", "3x40/normal/other_statistics",
                        "65537x3/large_first/data_down_dy"},
            .make_inputs = make_rms_grad_inputs,
-           .multi_call_tests = {&rounding_bias_test()},
            .edition = 2}}));
 }
 

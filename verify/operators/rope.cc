@@ -60,7 +60,6 @@ void add_rope(Operators& operators) {
                  .corners = {"2x67x5x128/normal/interleaved=true/streamed",
                              "2x67x5x64/normal/streamed", "1x2x3x1544/normal/interleaved=true"},
                  .make_inputs = make_rope_inputs,
-                 .multi_call_tests = {&rounding_bias_test()},
                  .edition = 2}}));
 }
 

@@ -25,19 +25,17 @@ std::vector<OptionChoices> scale_fast_paths(DType dtype) {
 }  // namespace
 
 void add_scale(Operators& operators) {
-  operators.add(library_operator(
-      scale_schema(), {.storage = 2},
-      {.dimensions = element_dimensions(),
-       .reference = reference::scale_reference(),
-       .cases = {.axes = scale_axes,
-                 .later_corners = {"3x40/nan_last/scale=0/bias=0",
-                                   "3x40/normal/scale=1.0000002f/bias=0"},
-                 .fast_path_axes = scale_fast_paths,
-                 .make_inputs = [](InputMaker& make) { make.data("x", make.storage()); },
-                 .multi_call_tests = {&rounding_bias_test()},
-                 .factors = {"scale", "bias"},
-                 .huge = ""},
-       .benchmark = {.headline = true}}));
+  operators.add(
+      library_operator(scale_schema(), {.storage = 2},
+                       {.dimensions = element_dimensions(),
+                        .reference = reference::scale_reference(),
+                        .cases = {.axes = scale_axes,
+                                  .later_corners = {"3x40/nan_last/scale=0/bias=0",
+                                                    "3x40/normal/scale=1.0000002f/bias=0"},
+                                  .fast_path_axes = scale_fast_paths,
+                                  .factors = {"scale", "bias"},
+                                  .huge = ""},
+                        .benchmark = {.headline = true}}));
 }
 
 }  // namespace kernelgate::verify

@@ -1,4 +1,3 @@
-#include "verify/operators/layer_norm.h"
 #include "verify/operators/parts.h"
 
 namespace kernelgate::verify {
@@ -17,10 +16,6 @@ void softmax_gradient(GraphBuilder& graph) {
   graph.expect("dx", graph.call().flag("log") ? dy - exp(y) * sum(dy) : (dy - sum(y * dy)) * y);
 }
 
-void make_softmax_inputs(InputMaker& make) {
-  make.data("x", make.storage(), Runs{rows_of(make).width});
-}
-
 /// y is the softmax of normal logits, or with `data_in_logits` of the case's data.
 void make_softmax_grad_inputs(InputMaker& make) {
   const TensorType full{make.storage(), make.shape()};
@@ -29,7 +24,7 @@ void make_softmax_grad_inputs(InputMaker& make) {
   make.custom("y", make.storage(), [&](std::uint64_t key) {
     const Pattern& data = in_logits ? make.pattern() : patterns_for(make.storage()).front();
     const CaseInputs forward{.tensors = {{"x", {generate(full, data, runs, key)}}},
-                             .attributes = {{"log", make.case_inputs().call().flag("log")}}};
+                             .attributes = {{"log", make.inputs().call().flag("log")}}};
     return forward_outputs("softmax", forward).at("y").front();
   });
   if (in_logits) {
@@ -50,8 +45,6 @@ void add_softmax(Operators& operators) {
                  .corners = {"41/normal", "2x50257/leading_inf", "2x50257/ramp",
                              "2x50257/far_below/log=true", "3x1/inf_last",
                              "5x293/leading_inf/log=true", "5x293/scale_30/log=true"},
-                 .make_inputs = make_softmax_inputs,
-                 .multi_call_tests = {&rounding_bias_test()},
                  .edition = 2}}));
   operators.add(library_operator(
       softmax_grad_schema(), {.storage = 3},
@@ -63,7 +56,6 @@ void add_softmax(Operators& operators) {
            .corners = {"41/normal", "5x293/leading_inf/data_in_logits",
                        "5x293/leading_inf/data_in_logits/log=true", "2x50257/offset/log=true"},
            .make_inputs = make_softmax_grad_inputs,
-           .multi_call_tests = {&rounding_bias_test()},
            .edition = 2}}));
 }
 

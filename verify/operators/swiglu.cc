@@ -19,7 +19,7 @@ void gated_gradients(GraphBuilder& graph) {
 
 void make_swiglu_inputs(InputMaker& make) {
   const std::string_view chosen = make.has("data_in_up") ? "up" : "gate";
-  for (const InputSpec& input : make.case_inputs().schema().inputs) {
+  for (const InputSpec& input : make.inputs().schema().inputs) {
     if (input.name == chosen) {
       make.data(input.name, make.storage());
     } else {
@@ -33,7 +33,6 @@ CaseSpec swiglu_cases() {
           .axes = in_every_type({{"", "data_in_up"}}),
           .corners = {"4099/scale_30"},
           .make_inputs = make_swiglu_inputs,
-          .multi_call_tests = {&rounding_bias_test()},
           .edition = 2};
 }
 

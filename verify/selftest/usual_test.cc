@@ -36,23 +36,23 @@ std::vector<Case> usual_cases(const Operator& op) {
   return cases;
 }
 
-reports::Judgement usual_test(const CaseInputs& case_inputs, const BackendUnderTest& tested,
+reports::Judgement usual_test(const CaseInputs& inputs, const BackendUnderTest& tested,
                               const RunOptions& options) {
   options.watch(tested.backend.get());
-  StagedCall staged(case_inputs, tested.backend, options.threads);
+  StagedCall staged(inputs, tested.backend, options.threads);
   staged.run();
   options.watch(nullptr);
 
   // It compares every output with the reference's own, except a random one, which it cannot know.
   const Tensors outputs = staged.outputs();
-  const reference::Reference& reference = case_inputs.op->reference;
-  Tensors given = case_inputs.reference_outputs();
+  const reference::Reference& reference = inputs.op->reference;
+  Tensors given = inputs.reference_outputs();
   for (const std::string& name : reference.random) {
     if (given.contains(name)) given[name] = outputs.at(name);
   }
-  Tensors right = case_inputs.make_outputs();
-  const Call call = case_inputs.call(given);
-  const double chance = write_outputs(call, reference.fast(call.dtype()), case_inputs.call(right));
+  Tensors right = inputs.make_outputs();
+  const Call call = inputs.call(given);
+  const double chance = write_outputs(call, reference.fast(call.dtype()), inputs.call(right));
   const bool passes = std::ranges::all_of(outputs, [&](const auto& output) {
     const auto& [name, list] = output;
     if (std::ranges::count(reference.random, name) == 0)

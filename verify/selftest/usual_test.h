@@ -11,7 +11,7 @@ std::vector<Case> usual_cases(const Operator& op);
 
 /// One run, held to the rounded reference with the defaults of torch.testing.assert_close. A
 /// dropout mask is taken as it comes, if its keep rate is within 0.05. Only the verdict is set.
-reports::Judgement usual_test(const CaseInputs& case_inputs, const BackendUnderTest& tested,
+reports::Judgement usual_test(const CaseInputs& inputs, const BackendUnderTest& tested,
                               const RunOptions& options);
 
 }  // namespace kernelgate::verify

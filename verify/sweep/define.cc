@@ -1,7 +1,5 @@
 #include "verify/sweep/define.h"
 
-#include "verify/model/named_dimensions.h"
-#include "verify/multi_call/multi_call_test.h"
 #include "verify/sweep/named_inputs.h"
 
 namespace kernelgate::verify {
@@ -47,7 +45,6 @@ Operator define_operator(Signature signature, reference::Reference reference,
   op.cases.switches = data_switches(*shared);
   op.cases.axes = [axes = alternatives_in(*shared)](DType /*dtype*/) { return axes; };
   op.cases.make_inputs = [shared](InputMaker& make) { make_named_inputs(*shared, make); };
-  op.cases.multi_call_tests = {&rounding_bias_test()};
   for (const Attribute& attribute : shared->attributes) {
     if (attribute.kind == AttributeKind::real) op.cases.factors.push_back(attribute.name);
   }

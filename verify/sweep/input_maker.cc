@@ -43,27 +43,27 @@ bool is_operator_switch(const Operator& op, std::string_view name) {
 
 /// A case's attributes and placement alone.
 CaseInputs without_inputs(const Case& description) {
-  CaseInputs case_inputs{
+  CaseInputs inputs{
       .op = description.op,
       .precise_operations = description.data->extreme ? kSmallExtremeCase : kSmallCase};
   const Schema& schema = description.schema();
   // Defaults are rounded to f32, so that a kernel whose attributes are floats gets them exactly.
   for (const AttributeSpec& spec : schema.attributes) {
     if (!spec.default_value || spec.default_value->is_integer()) continue;
-    case_inputs.attributes[std::string(spec.name)] =
+    inputs.attributes[std::string(spec.name)] =
         static_cast<double>(spec.default_value->as<float>());
   }
   for (const auto& [name, value] : description.options) {
     if (value.empty()) {
-      if (case_inputs.apply_switch(name) || is_operator_switch(*description.op, name)) continue;
+      if (inputs.apply_switch(name) || is_operator_switch(*description.op, name)) continue;
       throw Error(std::string(schema.name) + " has no switch " + in_quotes(name));
     }
     const bool is_supplied = value.starts_with('@') && find_spec(schema.inputs, name) != nullptr;
     if (is_supplied || is_scalar_input(schema, name)) continue;
     const std::optional<double> single = parse_single(value);
-    case_inputs.attributes[name] = single ? Scalar(*single) : schema.parse_attribute(name, value);
+    inputs.attributes[name] = single ? Scalar(*single) : schema.parse_attribute(name, value);
   }
-  return case_inputs;
+  return inputs;
 }
 
 /// A view of each slice along the first axis.
@@ -87,6 +87,12 @@ bool is_scalar_input(const Schema& schema, std::string_view name) {
   return input != nullptr && input->shape == ShapeRule::scalar;
 }
 
+void make_main_input(InputMaker& make) {
+  const auto columns = make.sizes().find("columns");
+  make.data(make.inputs().schema().inputs.front().name, make.storage(),
+            columns == make.sizes().end() ? std::nullopt : std::optional(Runs{columns->second}));
+}
+
 OptionChoices corners_at_each_batch(std::string_view rest) {
   OptionChoices corners;
   for (const int batch : {24, 30, 32, 36, 48, 64, 110, 128, 256}) {
@@ -107,63 +113,61 @@ std::string fingerprint(std::span<const Tensor> tensors) {
 }
 
 CaseInputs placeholder_inputs(const Case& description) {
-  CaseInputs case_inputs = without_inputs(description);
+  CaseInputs inputs = without_inputs(description);
   for (const InputSpec& input : description.schema().inputs) {
     if (description.options.contains("no_" + std::string(input.name))) continue;
-    case_inputs.tensors[std::string(input.name)] = {Tensor(description.dtype, {0})};
+    inputs.tensors[std::string(input.name)] = {Tensor(description.dtype, {0})};
   }
-  return case_inputs;
+  return inputs;
 }
 
 Cost cost_of(const Case& description) {
   const Operator& op = *description.op;
-  const CaseInputs case_inputs = without_inputs(description);
+  const CaseInputs inputs = without_inputs(description);
   try {
-    return op.cost(op.dimensions->sizes_for(description.shape, case_inputs.call()),
-                   description.dtype);
+    return op.cost(op.dimensions->sizes_for(description.shape, inputs.call()), description.dtype);
   } catch (const ArgumentError&) {
     return {};  // make_case_inputs refuses it in the same way, before it takes any memory.
   }
 }
 
 CaseInputs make_case_inputs(const Case& description, std::uint64_t seed, const Tensors& supplied) {
-  CaseInputs case_inputs = without_inputs(description);
+  CaseInputs inputs = without_inputs(description);
   if (description.op->reference.is_graph && supplied.empty() &&
       !description.options.contains(kOwnValues)) {
-    case_inputs.is_data_random =
+    inputs.is_data_random =
         description.data == patterns_for(description.dtype).data() &&
-        std::ranges::none_of(std::views::values(case_inputs.placement.layouts), is_broadcast);
+        std::ranges::none_of(std::views::values(inputs.placement.layouts), is_broadcast);
   }
-  InputMaker maker(description, seed, supplied, case_inputs);
+  InputMaker maker(description, seed, supplied, inputs);
   description.op->cases.make_inputs(maker);
   for (const InputSpec& input : description.schema().inputs) {
-    if (maker.has(input.name) && !case_inputs.tensors.contains(input.name)) {
+    if (maker.has(input.name) && !inputs.tensors.contains(input.name)) {
       throw ArgumentError(description.schema().name, input.name,
                           "is not used under these attributes");
     }
   }
-  case_inputs.check_inputs();
-  return case_inputs;
+  inputs.check_inputs();
+  return inputs;
 }
 
 InputMaker::InputMaker(const Case& description, std::uint64_t seed, const Tensors& supplied,
-                       CaseInputs& case_inputs)
+                       CaseInputs& inputs)
     : case_(description),
       seed_(seed),
       supplied_(supplied),
-      case_inputs_(case_inputs),
-      sizes_(description.op->dimensions->sizes_for(description.shape, case_inputs.call())) {}
+      inputs_(inputs),
+      sizes_(description.op->dimensions->sizes_for(description.shape, inputs.call())) {}
 
 Tensor InputMaker::as_laid_out(std::string_view name, const Tensor& tensor) const {
-  const auto layout = case_inputs_.placement.layouts.find(name);
-  return layout == case_inputs_.placement.layouts.end() ? tensor
-                                                        : values_in(layout->second, tensor);
+  const auto layout = inputs_.placement.layouts.find(name);
+  return layout == inputs_.placement.layouts.end() ? tensor : values_in(layout->second, tensor);
 }
 
 void InputMaker::custom(std::string_view name, DType dtype,
                         const std::function<Tensor(std::uint64_t)>& make) {
   if (has("no_" + std::string(name))) return;
-  std::vector<Tensor>& list = case_inputs_.tensors[std::string(name)];
+  std::vector<Tensor>& list = inputs_.tensors[std::string(name)];
   const auto option = case_.options.find(name);
   if (option == case_.options.end() || !option->second.starts_with('@')) {
     list.push_back(as_laid_out(name, make(stable_hash(case_.stem(), stable_hash(name, seed_)))));
@@ -190,7 +194,7 @@ void InputMaker::data(std::string_view name, DType dtype, std::optional<Runs> ru
 void InputMaker::data_list(std::string_view name) {
   if (has("no_tensors")) return;
   data(name, storage());
-  std::vector<Tensor>& list = case_inputs_.tensors[std::string(name)];
+  std::vector<Tensor>& list = inputs_.tensors[std::string(name)];
   if (has("tensor_per_row") && !list.empty()) list = slices_of(list.front());
   const std::int64_t others = has("long_list")      ? 1100
                               : has("many_tensors") ? 40

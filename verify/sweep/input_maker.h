@@ -33,7 +33,7 @@ class InputMaker {
  public:
   /// Throws ArgumentError if the operator refuses the shape.
   InputMaker(const Case& description, std::uint64_t seed, const Tensors& supplied,
-             CaseInputs& case_inputs);
+             CaseInputs& inputs);
 
   DType storage() const { return case_.dtype; }
   DType compute() const { return compute_type(case_.dtype); }
@@ -42,7 +42,7 @@ class InputMaker {
   const Pattern& pattern() const { return *case_.data; }
   bool has(std::string_view option) const { return case_.options.contains(option); }
   /// The attributes, and the inputs made so far.
-  const CaseInputs& case_inputs() const { return case_inputs_; }
+  const CaseInputs& inputs() const { return inputs_; }
 
   CaseInputs outline() const { return placeholder_inputs(case_); }
 
@@ -63,7 +63,7 @@ class InputMaker {
   const Case& case_;
   std::uint64_t seed_;
   const Tensors& supplied_;
-  CaseInputs& case_inputs_;
+  CaseInputs& inputs_;
   Sizes sizes_;
 };
 

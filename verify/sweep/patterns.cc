@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "reference/numbers/element_writer.h"
+#include "reference/numbers/elements.h"
 #include "reference/numbers/philox.h"
 #include "text/text.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "reference/numbers/element_reader.h"
+#include "reference/numbers/elements.h"
 #include "verify/sweep/patterns.h"
 
 namespace kernelgate::verify {

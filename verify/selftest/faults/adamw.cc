@@ -1,5 +1,3 @@
-#include "kernelgate/ops/adamw.h"
-
 #include "verify/selftest/faults/faults.h"
 
 namespace kernelgate::verify {

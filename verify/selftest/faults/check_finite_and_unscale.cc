@@ -1,5 +1,3 @@
-#include "kernelgate/ops/check_finite_and_unscale.h"
-
 #include "verify/selftest/faults/faults.h"
 
 namespace kernelgate::verify {

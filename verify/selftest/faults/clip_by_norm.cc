@@ -1,5 +1,3 @@
-#include "kernelgate/ops/clip_by_norm.h"
-
 #include "verify/selftest/faults/faults.h"
 
 namespace kernelgate::verify {

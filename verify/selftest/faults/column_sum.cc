@@ -1,5 +1,3 @@
-#include "kernelgate/ops/column_sum.h"
-
 #include "verify/selftest/faults/faults.h"
 
 namespace kernelgate::verify {

@@ -1,6 +1,3 @@
-#include "kernelgate/ops/cross_entropy.h"
-
-#include "kernels/ops/rows.h"
 #include "verify/selftest/faults/faults.h"
 
 namespace kernelgate::verify {

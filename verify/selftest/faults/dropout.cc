@@ -1,5 +1,3 @@
-#include "kernelgate/ops/dropout.h"
-
 #include <random>
 
 #include "kernels/core/philox.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "kernelgate/kernelgate.h"
+#include "kernels/ops/rows.h"
 #include "verify/selftest/selftest_list.h"
 
 namespace kernelgate::verify {

@@ -1,9 +1,7 @@
 // What is particular to the fusion. The mask and the forward norm, which have planted faults of
 // their own, come from the library.
-#include "kernelgate/ops/fused_dropout_add_layer_norm.h"
 
 #include "kernels/ops/dropout_factor.h"
-#include "kernels/ops/rows.h"
 #include "verify/selftest/faults/faults.h"
 #include "verify/selftest/faults/layer_norm_grad.h"
 

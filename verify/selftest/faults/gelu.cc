@@ -1,5 +1,3 @@
-#include "kernelgate/ops/gelu.h"
-
 #include <numbers>
 
 #include "verify/selftest/faults/faults.h"

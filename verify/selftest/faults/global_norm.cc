@@ -1,5 +1,3 @@
-#include "kernelgate/ops/global_norm.h"
-
 #include "verify/selftest/faults/faults.h"
 
 namespace kernelgate::verify {

@@ -1,5 +1,3 @@
-#include "kernelgate/ops/lamb.h"
-
 #include "kernelgate/error.h"
 #include "verify/selftest/faults/faults.h"
 

@@ -1,7 +1,5 @@
 #include "verify/selftest/faults/layer_norm_grad.h"
 
-#include "kernelgate/ops/layer_norm.h"
-#include "kernels/ops/rows.h"
 #include "verify/selftest/faults/faults.h"
 
 namespace kernelgate::verify {

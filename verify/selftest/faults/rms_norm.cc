@@ -1,6 +1,3 @@
-#include "kernelgate/ops/rms_norm.h"
-
-#include "kernels/ops/rows.h"
 #include "verify/selftest/faults/faults.h"
 
 namespace kernelgate::verify {

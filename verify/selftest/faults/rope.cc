@@ -1,5 +1,3 @@
-#include "kernelgate/ops/rope.h"
-
 #include "kernels/ops/heads.h"
 #include "verify/selftest/faults/faults.h"
 

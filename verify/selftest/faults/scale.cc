@@ -1,5 +1,3 @@
-#include "kernelgate/ops/scale.h"
-
 #include <cstring>
 
 #include "verify/selftest/faults/faults.h"

@@ -1,6 +1,3 @@
-#include "kernelgate/ops/softmax.h"
-
-#include "kernels/ops/rows.h"
 #include "verify/selftest/faults/faults.h"
 
 namespace kernelgate::verify {

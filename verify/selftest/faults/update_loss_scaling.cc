@@ -1,5 +1,3 @@
-#include "kernelgate/ops/update_loss_scaling.h"
-
 #include "verify/selftest/faults/faults.h"
 
 namespace kernelgate::verify {

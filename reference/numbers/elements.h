@@ -25,4 +25,26 @@ class ElementReader {
   const Encoding* encoding_;
 };
 
+/// write(), for a loop over one tensor, which must outlive it. The usual types cost no call.
+class ElementWriter {
+ public:
+  explicit ElementWriter(const Tensor& tensor)
+      : tensor_(&tensor), encoding_(encoding_if_16_bits(tensor.dtype())) {}
+
+  void put(std::int64_t index, Extended value) const { write(*tensor_, index, value); }
+  void put(std::int64_t index, double value) const {
+    if (encoding_ != nullptr) {
+      tensor_->data<std::uint16_t>()[index] = encoding_->encode_nearest(value);
+    } else if (tensor_->dtype() == DType::f32) {
+      tensor_->data<float>()[index] = static_cast<float>(value);
+    } else {
+      write(*tensor_, index, value);
+    }
+  }
+
+ private:
+  const Tensor* tensor_;
+  const Encoding* encoding_;
+};
+
 }  // namespace kernelgate::reference
