@@ -6,7 +6,7 @@ import pytest
 
 pytestmark = pytest.mark.slow
 
-# Those of docs/operators.md. Neither framework's CPU build has the fused layer.
+# The twelve hand-derived operators. Neither framework's CPU build has the fused layer.
 PLAIN = {
     *("scale", "check_finite_and_unscale", "update_loss_scaling", "clip_by_norm", "lamb"),
     *("dropout", "dropout_grad", "layer_norm", "layer_norm_grad", "column_sum"),

@@ -3,6 +3,7 @@
 #include "kernelgate/error.h"
 #include "text/hash.h"
 #include "verify/multi_call/multi_call_test.h"
+#include "verify/sweep/combinations.h"
 #include "verify/sweep/input_maker.h"
 #include "verify/sweep/sweep.h"
 
@@ -51,12 +52,11 @@ void call_with_new_contents(const Case& description, std::uint64_t seed, MultiCa
   calls.add(description, again);
   if (!may_vary_attributes(description)) return;
   if (is_float(description.dtype)) calls.add(description, again + " and scalars", true);
-  for (const OptionChoices& axis : description.op->cases.axes(description.dtype)) {
-    for (const std::string& alternative : std::span(axis).subspan(1)) {
-      Case other = description;
-      add_options(other.options, alternative);
-      calls.add(other, "in a later call, with " + alternative);
-    }
+  for (const std::string& alternative :
+       alternatives_in(description.op->cases.axes(description.dtype))) {
+    Case other = description;
+    add_options(other.options, alternative);
+    calls.add(other, "in a later call, with " + alternative);
   }
 }
 

@@ -38,14 +38,6 @@ bool CaseList::may_be_in_place() const {
                              [](const OutputSpec& output) { return !output.replaces.empty(); });
 }
 
-OptionChoices CaseList::alternatives(const std::vector<OptionChoices>& of) {
-  OptionChoices all;
-  for (const OptionChoices& axis : of) {
-    all.insert(all.end(), axis.begin() + 1, axis.end());
-  }
-  return all;
-}
-
 void CaseList::start_row(int edition, Profile least) {
   edition_ = std::max(edition, op.cases.edition);
   is_seeded_ = false;

@@ -43,8 +43,6 @@ class CaseList {
   const Pattern& normal() const { return patterns_for(dtype).front(); }
   Shape nearest(const Shape& shape) const { return op.dimensions->nearest(shape); }
   bool may_be_in_place() const;
-  /// Every alternative of `of` but each axis's ordinary one.
-  static OptionChoices alternatives(const std::vector<OptionChoices>& of);
 
   /// The cases that follow came with this edition of the sweep, and share one allowance of time.
   void start_row(int edition, Profile least);

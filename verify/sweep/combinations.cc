@@ -45,6 +45,14 @@ std::vector<Choice> next_variant(const std::vector<OptionChoices>& axes,
 
 }  // namespace
 
+OptionChoices alternatives_in(const std::vector<OptionChoices>& axes) {
+  OptionChoices all;
+  for (const OptionChoices& axis : axes) {
+    all.insert(all.end(), axis.begin() + 1, axis.end());
+  }
+  return all;
+}
+
 std::vector<std::string> every_combination(const std::vector<OptionChoices>& axes) {
   std::vector<std::string> variants(1);
   for (const OptionChoices& axis : axes) {

@@ -5,6 +5,9 @@
 
 namespace kernelgate::verify {
 
+/// Every alternative but each axis's ordinary one.
+OptionChoices alternatives_in(const std::vector<OptionChoices>& axes);
+
 std::vector<std::string> every_combination(const std::vector<OptionChoices>& axes);
 
 /// Few of them, among which any two alternatives of different axes come together.

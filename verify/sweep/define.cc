@@ -13,7 +13,7 @@ double bytes_of(const std::vector<Argument>& arguments, const Sizes& sizes, DTyp
   return bytes;
 }
 
-std::vector<OptionChoices> alternatives_in(const Signature& signature) {
+std::vector<OptionChoices> axes_of(const Signature& signature) {
   std::vector<OptionChoices> axes;
   for (const auto& [name, values, kind] : signature.attributes) {
     OptionChoices& axis = axes.emplace_back(1);
@@ -43,7 +43,7 @@ Operator define_operator(Signature signature, reference::Reference reference,
   };
   op.check_values = [shared](const Call& call) { check_ranges(*shared, call); };
   op.cases.switches = data_switches(*shared);
-  op.cases.axes = [axes = alternatives_in(*shared)](DType /*dtype*/) { return axes; };
+  op.cases.axes = [axes = axes_of(*shared)](DType /*dtype*/) { return axes; };
   op.cases.make_inputs = [shared](InputMaker& make) { make_named_inputs(*shared, make); };
   for (const Attribute& attribute : shared->attributes) {
     if (attribute.kind == AttributeKind::real) op.cases.factors.push_back(attribute.name);

@@ -94,7 +94,7 @@ void fast_paths(CaseList& cases) {
   std::vector<OptionChoices> axes = special ? special(cases.dtype) : cases.axes;
   cases.cross({cases.shapes.fast_paths.front()}, every_combination(axes));
   // A path of its own has its own loops over tails, over many rows and over long ones.
-  for (const std::string& alternative : CaseList::alternatives(axes)) {
+  for (const std::string& alternative : alternatives_in(axes)) {
     cases.add({1031, 7}, alternative);
     cases.add({1, 8209}, alternative);
   }
@@ -288,7 +288,7 @@ void named_ordinary(CaseList& cases) {
   const Shape& shape = cases.named->medium();
   if (has_switch(cases, kOwnValues)) cases.add(shape, kOwnValues);
   cases.add(shape);
-  cases.cross({shape}, CaseList::alternatives(cases.axes));
+  cases.cross({shape}, alternatives_in(cases.axes));
   if (cases.options.profile == Profile::smoke) return;
   cases.add(shape, "misaligned");
   if (cases.may_be_in_place()) cases.add(shape, "in_place");
@@ -341,7 +341,7 @@ void hard_data_in_other_inputs(CaseList& cases) {
         add_along_each_axis(cases, input, *data, data_switch(input));
     }
     if (inputs.size() > 1) cases.add(cases.named->medium(), *data, kDataInAll);
-    cases.cross({cases.named->medium()}, *data, CaseList::alternatives(cases.axes));
+    cases.cross({cases.named->medium()}, *data, alternatives_in(cases.axes));
   }
 }
 

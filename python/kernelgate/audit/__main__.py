@@ -60,7 +60,7 @@ def main() -> int:
         prog="python -m kernelgate.audit",
         usage=f"%(prog)s {{{','.join(subjects)}}} [CASEFILE...] [FLAG...]",
         description="Checks a library's CPU operators against the references.",
-        epilog="The files, the flags and the exit status are those of `kernelgate verify`.",
+        epilog="The files, these flags and the exit status are as for `kernelgate verify`.",
         allow_abbrev=False,
     )
     parser.add_argument("library", choices=subjects, type=str.lower)
