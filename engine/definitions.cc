@@ -26,7 +26,7 @@ void adopt_definitions(Options& options, RunEnvironment& environment) {
 
 void respell_arguments(Options& options, const Schema& schema) {
   for (const AttributeSpec& spec : schema.attributes) {
-    for (const auto& [name, value] : verify::Options(options.attributes)) {
+    for (const auto& [name, value] : verify::CaseOptions(options.attributes)) {
       if (!same_name(name, spec.name)) continue;
       options.attributes.erase(name);
       options.attributes[std::string(spec.name)] = value;

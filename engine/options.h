@@ -51,7 +51,7 @@ struct Options : KernelOptions {
   /// False if the types are only Python's default. A kernel may then decline a whole type.
   bool dtypes_are_named = true;
   std::vector<Shape> shapes = {};
-  verify::Options attributes = {};
+  verify::CaseOptions attributes = {};
   verify::Profile profile = verify::Profile::quick;
   /// The layouts that the sweep may give to inputs. Only Python functions take strided ones.
   verify::Layouts layouts = verify::Layouts::dense_only;

@@ -87,7 +87,7 @@ void GraphBuilder::expect(std::string_view output, Value value) {
   graph_->outputs.push_back({std::string(output), node, call_.output(output).dtype()});
 }
 
-BoundGraph GraphBuilder::finish() {
+CallGraph GraphBuilder::finish() {
   return {.plan = std::make_shared<Plan>(graph_, Sizes()),
           .leaves = [this](const Node& node) -> const Tensor& { return leaves_.at(node.name); },
           .member = member_};
@@ -101,7 +101,7 @@ Reference staged_reference(const std::vector<Stage>& stages, const std::vector<s
       for (std::size_t member = 0; member < (stage.is_for_each_member ? members : 1); ++member) {
         GraphBuilder builder(call, member);
         stage.formula(builder);
-        BoundGraph graph = builder.finish();
+        CallGraph graph = builder.finish();
         graph.edges = edges;
         graph.are_tiles_independent = stage.are_tiles_independent;
         visit(graph);

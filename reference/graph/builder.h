@@ -97,7 +97,7 @@ class GraphBuilder {
   void expect(std::string_view output, Value value);
 
   /// The graph of all that has been expected. The builder must outlive it.
-  BoundGraph finish();
+  CallGraph finish();
 
  private:
   friend class Value;
@@ -121,7 +121,7 @@ struct Stage {
   void (*formula)(GraphBuilder&);
   /// Whether it runs for each member of the main input, which is a list.
   bool is_for_each_member = false;
-  /// As in BoundGraph.
+  /// False where the rows of an output share their inputs, as in a product. See CallGraph.
   bool are_tiles_independent = true;
 };
 

@@ -23,7 +23,7 @@ class Evaluator {
       try {
         if (schedule_.steps[index]) compute(index);
       } catch (const Error& error) {
-        throw Error(node.step + ": " + error.what());
+        throw Error(node.origin + ": " + error.what());
       }
       for (const Bound bound : bounds_) {
         release_operands(index, bound);
@@ -71,7 +71,7 @@ class Evaluator {
     const Node& node = plan_.graph->nodes[index];
     const Plan::Step& step = plan_.steps[index];
     const Schedule::Step& part = *schedule_.steps[index];
-    const bool errs = !options_.only_step || node.step == *options_.only_step;
+    const bool errs = !options_.only_origin || node.origin == *options_.only_origin;
     const Array<Real>* known = nullptr;
     seen_.typical_differs = false;
     for (const Bound bound : bounds_) {

@@ -17,7 +17,7 @@ struct Node {
   /// Of an input or a table.
   std::string name = {};
   /// The step of the user's reference that it comes from.
-  std::string step = {};
+  std::string origin = {};
 
   bool is(std::string_view primitive_name) const { return primitive->name == primitive_name; }
   /// Whether it stands for a host tensor.

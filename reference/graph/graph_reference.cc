@@ -37,7 +37,7 @@ void for_each_index(const Region& region, const Extents& whole, const Visit& vis
 /// What is not finite in the inputs, and what the reference makes of it.
 struct Divergence {
   /// Reads the parts of the inputs that `schedule` does, or without one all of them.
-  explicit Divergence(const BoundGraph& graph, const Schedule* schedule = nullptr)
+  explicit Divergence(const CallGraph& graph, const Schedule* schedule = nullptr)
       : outputs(graph.plan->graph->outputs.size()) {
     for (std::size_t index = 0; index < graph.plan->steps.size(); ++index) {
       const Node& node = graph.plan->graph->nodes[index];
@@ -104,7 +104,7 @@ Rule strict_rule(const Bounded<Real>& x, Edges edges) {
 template <class Real>
 class TiledRun {
  public:
-  TiledRun(const BoundGraph& graph, DType storage, Expectations& expectations)
+  TiledRun(const CallGraph& graph, DType storage, Expectations& expectations)
       : graph_(graph),
         plan_(*graph.plan),
         expectations_(expectations),
@@ -199,7 +199,7 @@ class TiledRun {
     }
   }
 
-  const BoundGraph& graph_;
+  const CallGraph& graph_;
   const Plan& plan_;
   Expectations& expectations_;
   BoundOptions options_;
@@ -210,14 +210,14 @@ class TiledRun {
 template <class Real>
 Formula graph_formula(const GraphsOfCall& graphs) {
   return [graphs](const Call& call, Expectations& expectations) {
-    graphs(call, [&](const BoundGraph& graph) {
+    graphs(call, [&](const CallGraph& graph) {
       TiledRun<Real>(graph, call.dtype(), expectations).run();
     });
   };
 }
 
 template <class Real>
-double first_error(const BoundGraph& graph, const Schedule& schedule, Bound bound,
+double first_error(const CallGraph& graph, const Schedule& schedule, Bound bound,
                    const BoundOptions& options) {
   const Array<Real> values =
       evaluate<Real>(*graph.plan, schedule, graph.leaves, {bound}, options).outputs[0].at(bound);
@@ -252,7 +252,7 @@ double bytes_to_evaluate(const Plan& plan, DType storage) {
   return most * (storage == DType::f64 ? sizeof(Bounded<Extended>) : sizeof(Bounded<double>));
 }
 
-std::vector<std::pair<std::string, double>> errors_by_step(const BoundGraph& graph, DType storage,
+std::vector<std::pair<std::string, double>> errors_by_step(const CallGraph& graph, DType storage,
                                                            Bound bound, std::size_t output,
                                                            std::int64_t element) {
   const Plan& plan = *graph.plan;
@@ -263,14 +263,14 @@ std::vector<std::pair<std::string, double>> errors_by_step(const BoundGraph& gra
     const Node& node = plan.graph->nodes[index];
     const Traits& traits = node.primitive->traits;
     if (schedule.steps[index] && !node.operands.empty() && (!traits.copies || traits.converts))
-      steps.insert(node.step);
+      steps.insert(node.origin);
   }
   const auto error_with = storage == DType::f64 ? first_error<Extended> : first_error<double>;
   std::vector<std::pair<std::string, double>> errors;
   for (const std::string& step : steps) {
     const double error =
         error_with(graph, schedule, bound,
-                   {.compute = compute_type(storage), .allow = graph.allow, .only_step = step});
+                   {.compute = compute_type(storage), .allow = graph.allow, .only_origin = step});
     if (error > 0) errors.emplace_back(step, error);
   }
   return errors;

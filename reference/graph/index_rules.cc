@@ -6,7 +6,7 @@
 
 #include "kernelgate/error.h"
 
-namespace kernelgate::reference::shapes {
+namespace kernelgate::reference::index_rules {
 namespace {
 
 using Regions = std::vector<Region>;
@@ -267,4 +267,4 @@ constexpr IndexRule kConcat{[](const NodeShapes& node) {
                             },
                             1};
 
-}  // namespace kernelgate::reference::shapes
+}  // namespace kernelgate::reference::index_rules

@@ -23,7 +23,7 @@ struct IndexRule {
   std::optional<std::size_t> parameters = {};
 };
 
-namespace shapes {
+namespace index_rules {
 
 // The first two take their extents from their parameters.
 extern const IndexRule kTensor, kCount, kElementwise, kAddend;
@@ -31,5 +31,5 @@ extern const IndexRule kTensor, kCount, kElementwise, kAddend;
 extern const IndexRule kReduction, kExtreme, kScan, kGather, kScatter;
 extern const IndexRule kMatrixProduct, kReshape, kPermute, kExpand, kSlice, kWindows, kConcat;
 
-}  // namespace shapes
+}  // namespace index_rules
 }  // namespace kernelgate::reference

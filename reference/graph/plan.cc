@@ -7,9 +7,10 @@
 namespace kernelgate::reference {
 namespace {
 
-bool is_step(const Node& node) {
+bool is_discontinuous(const Node& node) {
   const Traits& traits = node.primitive->traits;
-  return traits.is_step || (traits.converts && (!is_float(node.dtype) || size_of(node.dtype) == 1));
+  return traits.is_discontinuous ||
+         (traits.converts && (!is_float(node.dtype) || size_of(node.dtype) == 1));
 }
 
 Plan::Step step_of(const Node& node, const Sizes& sizes, std::span<const Plan::Step> earlier) {
@@ -23,7 +24,7 @@ Plan::Step step_of(const Node& node, const Sizes& sizes, std::span<const Plan::S
   for (const std::size_t operand : node.operands) {
     if (operand >= earlier.size()) throw Error("an operand is not an earlier node");
     step.from.operands.push_back(earlier[operand].extents);
-    if (primitive.traits.copies && !is_step(node) && earlier[operand].is_input)
+    if (primitive.traits.copies && !is_discontinuous(node) && earlier[operand].is_input)
       step.is_input = true;
   }
   if (node.is("constant")) {
@@ -31,12 +32,12 @@ Plan::Step step_of(const Node& node, const Sizes& sizes, std::span<const Plan::S
     step.constant = node.parameters[0].value(sizes);
     return step;
   }
-  if (primitive.shape->parameters.value_or(node.parameters.size()) != node.parameters.size())
+  if (primitive.index_rule->parameters.value_or(node.parameters.size()) != node.parameters.size())
     throw Error("it has the wrong number of parameters");
   for (const Expression& parameter : node.parameters) {
     step.from.parameters.push_back(parameter.whole(sizes));
   }
-  step.extents = primitive.shape->extents(step.from);
+  step.extents = primitive.index_rule->extents(step.from);
   elements_in(step.extents);
   return step;
 }
@@ -53,11 +54,11 @@ double operations_of(Work work, const Plan::Step& step) {
 void mark_uses(const std::vector<Node>& nodes, std::vector<Plan::Step>& steps) {
   for (std::size_t index = nodes.size(); index-- > 0;) {
     const Node& node = nodes[index];
-    const bool leads_to_step =
-        is_step(node) || (steps[index].is_before_step && !node.primitive->traits.is_inexact);
+    const bool leads_to_jump = is_discontinuous(node) ||
+                               (steps[index].is_before_jump && !node.primitive->traits.is_inexact);
     for (const std::size_t operand : node.operands) {
       steps[operand].last_use = std::max(steps[operand].last_use, index);
-      if (leads_to_step) steps[operand].is_before_step = true;
+      if (leads_to_jump) steps[operand].is_before_jump = true;
     }
     if (!node.is("divide") || !nodes[node.operands[1]].is("constant")) continue;
     std::size_t dividend = node.operands[0];
@@ -95,7 +96,7 @@ Plan::Plan(std::shared_ptr<const Graph> source, const Sizes& sizes) : graph(std:
       steps.push_back(step_of(node, sizes, steps));
     } catch (const Error& error) {
       throw Error(fmt::format("node {}, a {} from {}: {}", steps.size(), node.primitive->name,
-                              node.step, error.what()));
+                              node.origin, error.what()));
     }
     const Work work = node.primitive->traits.work;
     operations += operations_of(work, steps.back());

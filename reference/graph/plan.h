@@ -17,8 +17,8 @@ struct Plan {
     std::size_t last_use = 0;
     /// Whether it holds copies of a floating-point input's elements, or nearly.
     bool is_input = false;
-    /// Whether a step function depends on it, with no sum or elementary function in between.
-    bool is_before_step = false;
+    /// Whether a discontinuous node depends on it, with no sum or elementary function in between.
+    bool is_before_jump = false;
     /// Whether it is a sum that is then divided by a constant.
     bool is_sum_of_mean = false;
   };

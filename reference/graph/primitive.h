@@ -43,10 +43,10 @@ struct Traits {
   Work work = Work::none;
   /// Whether its elements are its operands', or nearly.
   bool copies = false;
-  /// Whether it converts to the node's type. For an integer or an fp8 type, that is a step.
+  /// Whether it converts to the node's type. For an integer or an fp8 type, that is discontinuous.
   bool converts = false;
   /// Whether its value jumps, so that a tie in an operand matters.
-  bool is_step = false;
+  bool is_discontinuous = false;
   /// Whether no operands make it exact in every sound kernel.
   bool is_inexact = false;
 };
@@ -54,12 +54,12 @@ struct Traits {
 /// How an elementary function carries its argument's error.
 enum class Curve : std::uint8_t {
   monotonic,
-  exponential,
-  sigmoid,
-  root,
-  inverse_root,
-  wave,
-  poles
+  exponential,   ///< It may overflow, and takes an argument far below zero for a mask.
+  sigmoid,       ///< It takes such a mask too, and damps the error of its exponential.
+  root,          ///< Its argument's interval is cut off at zero.
+  inverse_root,  ///< Like `root`, it is at an edge where a kernel may rescale its argument.
+  wave,          ///< Its slope is at most 1.
+  poles,         ///< Monotonic between its poles.
 };
 
 /// The further error of a function under allow="fast_math".
@@ -91,7 +91,7 @@ struct Primitive {
   /// As a definition file spells it.
   std::string_view name;
   int operands;
-  const IndexRule* shape;
+  const IndexRule* index_rule;
   InEachType<ErrorRule> rule;
   Traits traits = {};
   Function function = {};

@@ -5,7 +5,7 @@
 namespace kernelgate::reference {
 namespace {
 
-using namespace shapes;
+using namespace index_rules;
 // Precise's own are found by their argument.
 using std::acos, std::asin, std::atan, std::cos, std::erf, std::erfc, std::exp, std::expm1,
     std::log, std::log1p, std::sin, std::tan, std::tanh;
@@ -16,10 +16,10 @@ using RulesOf = typename std::remove_cvref_t<Node>::Rules;
 constexpr Traits kCopy{.copies = true};
 constexpr Traits kView{.work = Work::view, .copies = true};
 constexpr Traits kConversion{.copies = true, .converts = true};
-constexpr Traits kStep{.is_step = true};
+constexpr Traits kStep{.is_discontinuous = true};
 constexpr Traits kArithmetic{.work = Work::each_element};
 constexpr Traits kSelection{.work = Work::each_element, .copies = true};
-constexpr Traits kComparison{.work = Work::each_element, .is_step = true};
+constexpr Traits kComparison{.work = Work::each_element, .is_discontinuous = true};
 constexpr Traits kFold{.work = Work::each_term};
 constexpr Traits kSum{.work = Work::each_term, .is_inexact = true};
 
@@ -105,7 +105,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
   {"sum", 1, &kReduction, [](auto& node) { return node.sum(); }, kSum},
   {"product", 1, &kReduction, [](auto& node) { return node.product(); }, kFold},
   {"max", 1, &kExtreme, [](auto& node) { return node.max(); }, kFold},
-  {"argmax", 1, &kExtreme, [](auto& node) { return node.argmax(); }, {.work = Work::each_term, .is_step = true}},
+  {"argmax", 1, &kExtreme, [](auto& node) { return node.argmax(); }, {.work = Work::each_term, .is_discontinuous = true}},
   {"running_sum", 1, &kScan, [](auto& node) { return node.sum(); }, kSum},
   {"running_product", 1, &kScan, [](auto& node) { return node.product(); }, kFold},
   {"running_max", 1, &kScan, [](auto& node) { return node.max(); }, kFold},

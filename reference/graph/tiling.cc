@@ -85,7 +85,7 @@ Schedule::Schedule(const Plan& plan, std::vector<OutputRegion> regions)
     Step& step = *steps[index];
     const Node& node = plan.graph->nodes[index];
     const Plan::Step& planned = plan.steps[index];
-    step.needs = node.primitive->shape->needs(planned.from, planned.extents, step.region);
+    step.needs = node.primitive->index_rule->needs(planned.from, planned.extents, step.region);
     for (std::size_t operand = 0; operand < step.needs.size(); ++operand) {
       demand(node.operands[operand], step.needs[operand]);
     }

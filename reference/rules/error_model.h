@@ -30,7 +30,7 @@ struct BoundOptions {
   /// fuses the two only for dense tensors.
   std::optional<DType> product_before_bias = {};
   /// If given, just the nodes from this step of the reference commit errors.
-  std::optional<std::string> only_step = {};
+  std::optional<std::string> only_origin = {};
 
   bool allows(Allow wanted) const { return std::ranges::count(allow, wanted) != 0; }
 };

@@ -120,7 +120,7 @@ class NodeRules {
       const Value result = (rules.*kRule)(first ? rules.entering(a, are_factors) : a,
                                           second ? rules.entering(b, are_factors) : b);
       if (is_integer) return held_integer(result);
-      if (step.is_before_step && are_short(a, b, result) &&
+      if (step.is_before_jump && are_short(a, b, result) &&
           (is_exact == nullptr || is_exact(a.near(), b.near(), result.near()))) {
         return Value(result.near(), 0, result.is_at_edge());
       }

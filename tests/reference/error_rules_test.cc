@@ -128,7 +128,7 @@ class ErrorRules : public ::testing::Test {
 TEST_F(ErrorRules, EachFunctionIsBoundedWithinAFewRoundings) {
   for (const auto& [primitive, operands, in_f32] : kPointwiseSteps) {
     const reference::Traits& traits = reference::primitive_named(primitive)->traits;
-    if (traits.copies || traits.is_step) continue;
+    if (traits.copies || traits.is_discontinuous) continue;
     SCOPED_TRACE(primitive);
     const Computed result = apply(primitive, {input(draw(2000, 6)), input(draw(2000, 3))});
     EXPECT_GT(expect_within(graph.values(result.node, {Bound::strict}), result.values), 0.05);

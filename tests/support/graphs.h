@@ -38,7 +38,7 @@ class TestGraph {
             {}};
   }
 
-  reference::BoundGraph bound(std::size_t output) const {
+  reference::CallGraph bound(std::size_t output) const {
     return {std::make_shared<reference::Plan>(plan(output)),
             [this](const reference::Node& leaf) -> const Tensor& { return inputs_.at(leaf.name); }};
   }
@@ -48,7 +48,7 @@ class TestGraph {
   std::vector<reference::Bounded<Real>> values(
       std::size_t node, const std::vector<reference::Bound>& bounds = {reference::Bound::standard},
       const std::optional<reference::Region>& region = {}) const {
-    const reference::BoundGraph graph = bound(node);
+    const reference::CallGraph graph = bound(node);
     const auto all = reference::Region::all_of(graph.plan->steps[node].extents);
     const reference::Schedule schedule(*graph.plan, {{0, region.value_or(all)}});
     const auto array = reference::evaluate<Real>(*graph.plan, schedule, graph.leaves, bounds, {})

@@ -196,6 +196,18 @@ TEST(Judge, ANanExcusesNothingInAnotherLongRow) {
   }
 }
 
+TEST(Judge, AFailureOfTheMeanSquareStillSaysWhatWasNotChecked) {
+  const verify::CaseInputs inputs = inputs_of("rms_norm_grad/f32/4096x64/normal");
+  const Tensor dweight = inputs.reference_outputs().at("dweight").front();
+  // Between √n and n roundings of the sum of 4,096 terms whose size is about 1.
+  for (float& value : dweight.values<float>()) {
+    value += 0.2F;
+  }
+  const reports::Judgement judgement = judge_stored(inputs, {{{"dweight", {dweight}}}});
+  EXPECT_EQ(judgement.check, reports::Check::rms_error);
+  EXPECT_THAT(judgement.unchecked, ::testing::ElementsAre("dx (absent)"));
+}
+
 TEST(Judge, AShortMaskThatDropsEverythingFails) {
   const auto drop_all = [](verify::Tensors& outputs) {
     filling("y", 0)(outputs);

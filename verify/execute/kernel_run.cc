@@ -15,8 +15,10 @@ using reports::Judgement;
 using reports::LevelReached;
 using reports::Verdict;
 
-bool is_judged_at_both_levels(const Backend& backend) {
-  return !backend.traits().strict;
+/// A backend that does not is judged at both levels, and is not trusted to leave the floating-point
+/// environment as it was.
+bool claims_strict(const Backend& backend) {
+  return backend.traits().strict;
 }
 
 void run_and_inspect(const CaseInputs& inputs, StagedCall& staged, KernelRun& result) {
@@ -45,7 +47,7 @@ void reset_floating_point() {
 }
 
 BackendUnderTest under_test(std::shared_ptr<const Backend> backend, std::optional<Level> level) {
-  const Level claimed = is_judged_at_both_levels(*backend) ? Level::standard : Level::strict;
+  const Level claimed = claims_strict(*backend) ? Level::strict : Level::standard;
   return {std::move(backend), level.value_or(claimed)};
 }
 
@@ -54,7 +56,7 @@ void KernelRun::fault(Check check, std::string message, Level lowest_to_fail) {
   if (lowest_to_fail == Level::standard || tested.level == Level::strict) {
     found = {.verdict = Verdict::fail, .check = check, .message = std::move(message)};
   }
-  if (is_judged_at_both_levels(*tested.backend)) {
+  if (!claims_strict(*tested.backend)) {
     found.reaches = lowest_to_fail == Level::standard ? LevelReached::none : LevelReached::standard;
   }
   merge(judgement, std::move(found));
@@ -62,8 +64,7 @@ void KernelRun::fault(Check check, std::string message, Level lowest_to_fail) {
 
 Judgement without_outputs(const Backend& backend, Verdict verdict, std::string message) {
   Judgement judgement{.verdict = verdict, .message = std::move(message)};
-  if (is_failure(verdict) && is_judged_at_both_levels(backend))
-    judgement.reaches = LevelReached::none;
+  if (is_failure(verdict) && !claims_strict(backend)) judgement.reaches = LevelReached::none;
   return judgement;
 }
 
@@ -106,7 +107,7 @@ KernelRun run_kernel(const CaseInputs& inputs, const BackendUnderTest& tested,
     result.judgement = without_outputs(backend, Verdict::crash, start + error.what());
     result.judgement.gpu_had_failed = gpu_had_failed;
   }
-  if (is_judged_at_both_levels(backend)) reset_floating_point();
+  if (!claims_strict(backend)) reset_floating_point();
   options.watch(nullptr);
   return result;
 }
@@ -128,7 +129,7 @@ void judge_values(const CaseInputs& inputs, std::span<KernelRun> runs) {
     if (!run.outputs) continue;
     const Level level = run.tested.level;
     results.push_back({*run.outputs, level, run.signed_errors ? &*run.signed_errors : nullptr});
-    if (!is_judged_at_both_levels(*run.tested.backend)) continue;
+    if (claims_strict(*run.tested.backend)) continue;
     results.push_back({*run.outputs, other_level(level)});
   }
   std::vector<Judgement> judged = judge(inputs, results);
@@ -137,12 +138,12 @@ void judge_values(const CaseInputs& inputs, std::span<KernelRun> runs) {
     if (!run.outputs) continue;
     if (is_failure(run.judgement.verdict)) {
       run.judgement.wrong_outputs = std::move(next->wrong_outputs);
-      next += is_judged_at_both_levels(*run.tested.backend) ? 2 : 1;
+      next += claims_strict(*run.tested.backend) ? 1 : 2;
       continue;
     }
     next->unchecked = std::move(run.judgement.unchecked);
     run.judgement = std::move(*next++);
-    if (!is_judged_at_both_levels(*run.tested.backend)) continue;
+    if (claims_strict(*run.tested.backend)) continue;
     const LevelReached reached = level_reached(run.tested.level, run.judgement, *next++);
     // A case that is passed over says nothing of a level.
     if (run.judgement.verdict != Verdict::unsupported) run.judgement.reaches = reached;

@@ -97,7 +97,7 @@ std::string digest_of(const DefinitionRecord& record, const Trace& trace) {
     input.varied.reset();
   }
   for (reference::Node& node : essence.traces[0].graph.nodes) {
-    node.step.clear();
+    node.origin.clear();
   }
   return fmt::format("{:016x}", stable_hash(json_of(std::move(essence))));
 }

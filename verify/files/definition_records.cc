@@ -54,7 +54,7 @@ void describe(Archive& archive, Expression& expression) {
 }
 
 void describe(Archive& archive, Node& node) {
-  auto& [primitive, operands, dtype, parameters, name, step] = node;
+  auto& [primitive, operands, dtype, parameters, name, origin] = node;
   std::string primitive_name(archive.is_reading() ? "" : primitive->name);
   archive.required("primitive", primitive_name);
   primitive = primitive_named(primitive_name);
@@ -62,7 +62,7 @@ void describe(Archive& archive, Node& node) {
   archive.required("dtype", dtype);
   archive.optional("parameters", parameters, !parameters.empty());
   archive.optional("name", name, !name.empty());
-  archive.optional("step", step, !step.empty());
+  archive.optional("step", origin, !origin.empty());
 }
 
 void describe(Archive& archive, GraphOutput& output) {

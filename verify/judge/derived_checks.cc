@@ -10,10 +10,12 @@ void DerivedChecks::conclude(const std::string& label, reports::Judgement& judge
   if (elements_ > 0 && !has_nonzero_) judgement.zero_outputs.push_back(label);
   if (judgement.verdict == reports::Verdict::fail) return;
   if (sums_ >= kFewestSums && squares_ > static_cast<double>(sums_)) {
-    judgement = {.verdict = reports::Verdict::fail,
-                 .check = reports::Check::rms_error,
-                 .limit_used = std::sqrt(squares_ / static_cast<double>(sums_)),
-                 .max_ulp = judgement.max_ulp};
+    judgement.verdict = reports::Verdict::fail;
+    judgement.check = reports::Check::rms_error;
+    judgement.limit_used = std::sqrt(squares_ / static_cast<double>(sums_));
+    // These would be of advisory elements.
+    judgement.wrong_elements = 0;
+    judgement.worst.reset();
     judgement.message = fmt::format(
         "the root mean square error of {} is {:.2f} times what the roundings of its sums explain",
         label, judgement.limit_used);

@@ -25,7 +25,7 @@ std::vector<std::string> shares_of_limit(const CaseInputs& inputs, const KernelO
     element = element * tensor.shape()[axis] + worst.index[axis];
   }
   const Call call = inputs.call();
-  const reference::BoundGraph graph = inputs.op->definition->bind(call);
+  const reference::CallGraph graph = inputs.op->definition->bind(call);
   const auto& outputs = graph.plan->graph->outputs;
   const auto output = std::ranges::find(outputs, worst.output, &reference::GraphOutput::name);
   auto shares = errors_by_step(
@@ -48,7 +48,7 @@ std::vector<std::string> shares_of_limit(const CaseInputs& inputs, const KernelO
 bool passes_with(Allow further, CaseInputs inputs, const Tensors& outputs) {
   Operator op = *inputs.op;
   op.reference = reference::graph_reference([&op, further](const Call& call, const auto& visit) {
-    reference::BoundGraph graph = op.definition->bind(call);
+    reference::CallGraph graph = op.definition->bind(call);
     graph.allow.push_back(further);
     visit(graph);
   });

@@ -117,7 +117,7 @@ std::string Definition::digest(const Call& call, const Sizes& sizes) const {
   return known;
 }
 
-reference::BoundGraph Definition::bind(const Call& call) const {
+reference::CallGraph Definition::bind(const Call& call) const {
   const auto leaves = [this, &call](const reference::Node& node) -> const Tensor& {
     if (node.is("input") && call.has_input(node.name)) return call.input(node.name);
     const auto table = record_.tables.find(node.name);

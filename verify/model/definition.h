@@ -56,7 +56,7 @@ class Definition {
   std::string digest(const Call& call, const Sizes& sizes) const;
 
   /// For a checked call, which must outlive the result.
-  reference::BoundGraph bind(const Call& call) const;
+  reference::CallGraph bind(const Call& call) const;
 
  private:
   struct Planned {

@@ -6,7 +6,7 @@
 
 namespace kernelgate::verify {
 
-void add_options(Options& options, std::string_view text) {
+void add_options(CaseOptions& options, std::string_view text) {
   for (const std::string_view option : split(text, "/")) {
     if (option.empty()) continue;
     const std::size_t equals = std::min(option.find('='), option.size());

@@ -11,10 +11,10 @@ namespace kernelgate::verify {
 
 /// `name=value` sets an attribute or a scalar input; a bare name, whose value is empty, is a
 /// switch.
-using Options = std::map<std::string, std::string, std::less<>>;
+using CaseOptions = std::map<std::string, std::string, std::less<>>;
 
 /// Reads options joined by slashes into `options`, replacing any of the same name.
-void add_options(Options& options, std::string_view text);
+void add_options(CaseOptions& options, std::string_view text);
 
 /// A generated case. With a seed, it fixes every bit of the inputs.
 struct Case {
@@ -23,7 +23,7 @@ struct Case {
   /// The operator's Dimensions say what it means.
   Shape shape;
   const Pattern* data;
-  Options options = {};
+  CaseOptions options = {};
   /// How it came into a sweep, as in reports::Subject. Neither is in its id.
   int edition = 1;
   bool is_seeded = false;

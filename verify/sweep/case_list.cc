@@ -11,7 +11,7 @@
 namespace kernelgate::verify {
 namespace {
 
-Scope scope_of(const Operator& op, const SweepOptions& options) {
+SweepScope scope_of(const Operator& op, const SweepOptions& options) {
   if (options.has_supplied_tensors) return kSupplied;
   if (op.signature) return kNamed;
   return options.shape ? kMainAtShape : kMain;

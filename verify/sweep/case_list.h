@@ -1,6 +1,6 @@
 // The cases of one operator and type, as the rows of the sweep add them. Where it picks among
-// alternatives, it does so by a hash of what is already fixed, so adding a shape or a pattern
-// changes no other case's id.
+// alternatives, it does so by a hash of what is already fixed. A list that it picks from must never
+// grow, since that would change the picks: add a row instead.
 #pragma once
 
 #include <set>
@@ -16,7 +16,7 @@ const auto& pick(const Items& items, std::uint64_t hash) {
 }
 
 /// The sweeps that a row is part of, as bits.
-enum Scope : std::uint8_t {
+enum SweepScope : std::uint8_t {
   /// An operator whose case has the shape of its main input, and the same at a user's shape.
   kMain = 1,
   kMainAtShape = 2,
@@ -33,7 +33,7 @@ class CaseList {
   const Operator& op;
   const DType dtype;
   const SweepOptions& options;
-  const Scope scope;
+  const SweepScope scope;
   const std::vector<OptionChoices> axes;
   /// The first is for kMain, and the second for kNamed.
   const ShapeSet shapes;
@@ -111,7 +111,7 @@ struct SweepRow {
   int edition;
   /// The least profile that has it. `huge` has only its own rows.
   Profile profile;
-  /// Some of Scope.
+  /// Some of SweepScope.
   int scopes;
   void (*add)(CaseList&);
 };

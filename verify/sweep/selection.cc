@@ -17,7 +17,7 @@ void require_names(const Schema& schema, const Selection& selection) {
   }
 }
 
-void impose(const Options& options, CaseGroup& group) {
+void impose(const CaseOptions& options, CaseGroup& group) {
   for (Case& description : group.cases) {
     for (const auto& [name, value] : options) {
       description.options.erase("no_" + name);
@@ -99,7 +99,7 @@ std::vector<const Operator*> select_operators(const Operators& known, const Sele
 }
 
 std::vector<CaseGroup> select_cases(const Operators& known, const Selection& selection) {
-  Options imposed = selection.attributes;
+  CaseOptions imposed = selection.attributes;
   for (const auto& [name, list] : selection.supplied) {
     imposed[name] = fingerprint(list);
   }

@@ -15,7 +15,7 @@ struct Selection {
   std::vector<Shape> shapes;
   SweepOptions sweep;
   /// Attributes and scalar inputs that replace those of every case.
-  Options attributes;
+  CaseOptions attributes;
   /// Inputs that replace generated ones.
   Tensors supplied;
   /// If set, an operator that it is false for in every type is left out.

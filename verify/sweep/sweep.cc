@@ -36,7 +36,8 @@ CaseGroup sweep(const Operator& op, DType dtype, SweepOptions options) {
   constexpr int kEditionWithBoth = 4;
   options.profile = Profile::quick;
   for (Case& quick : cases_of_rows(op, dtype, options).cases) {
-    group.cases.emplace_back(std::move(quick)).edition = kEditionWithBoth;
+    quick.edition = std::max(quick.edition, kEditionWithBoth);
+    group.cases.push_back(std::move(quick));
   }
   remove_repeats(group.cases);
   return group;
