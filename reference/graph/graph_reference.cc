@@ -233,31 +233,26 @@ Reference graph_reference(const GraphsOfCall& graphs) {
 }
 
 double bytes_to_evaluate(const Plan& plan, DType storage) {
-  const auto elements_in_use = [&plan](const Tiling& tiling) {
+  // A sweep asks for thousands of small cases, whose tiles are not worth working out.
+  constexpr double kFewElements = 1 << 22;
+  double most = 3 * std::min(plan.live_elements, kFewElements);
+  for (const Tiling& tiling :
+       plan.live_elements > kFewElements ? tilings_of(plan) : std::vector<Tiling>()) {
     const Schedule schedule = tiling.schedule(plan);
     double elements = schedule.held;
     for (const OutputRegion& output : schedule.outputs) {
       elements += 2 * static_cast<double>(output.region.elements());
     }
-    return elements;
-  };
-  // A sweep asks for thousands of small cases, whose tiles are not worth working out.
-  constexpr double kFewElements = 1 << 22;
-  double most = 3 * std::min(plan.live_elements, kFewElements);
-  if (plan.live_elements > kFewElements) {
-    for (const Tiling& tiling : tilings_of(plan)) {
-      most = std::max(most, elements_in_use(tiling));
-    }
+    most = std::max(most, elements);
   }
   return most * (storage == DType::f64 ? sizeof(Bounded<Extended>) : sizeof(Bounded<double>));
 }
 
 std::vector<std::pair<std::string, double>> errors_by_step(const CallGraph& graph, DType storage,
                                                            Bound bound, std::size_t output,
-                                                           std::int64_t element) {
+                                                           const Extents& element) {
   const Plan& plan = *graph.plan;
-  const Extents& whole = plan.steps[plan.graph->outputs[output].node].extents;
-  const Schedule schedule(plan, {{output, Region::spanning(whole, element, element)}});
+  const Schedule schedule(plan, {{output, {element, Extents(element.size(), 1)}}});
   std::set<std::string> steps;
   for (std::size_t index = 0; index < plan.steps.size(); ++index) {
     const Node& node = plan.graph->nodes[index];

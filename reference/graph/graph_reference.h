@@ -35,6 +35,6 @@ double bytes_to_evaluate(const Plan& plan, DType storage);
 /// that is not 0.
 std::vector<std::pair<std::string, double>> errors_by_step(const CallGraph& graph, DType storage,
                                                            Bound bound, std::size_t output,
-                                                           std::int64_t element);
+                                                           const Extents& element);
 
 }  // namespace kernelgate::reference

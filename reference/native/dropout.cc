@@ -1,6 +1,5 @@
 #include "reference/native/dropout.h"
 
-#include "reference/native/native.h"
 #include "reference/numbers/philox.h"
 
 namespace kernelgate::reference {

@@ -1,7 +1,6 @@
 #include "kernelgate/ops/layer_norm.h"
 #include "reference/native/dropout.h"
 #include "reference/native/layer_norm_grad.h"
-#include "reference/native/native.h"
 
 namespace kernelgate::reference {
 namespace {

@@ -20,10 +20,6 @@ std::vector<std::string> shares_of_limit(const CaseInputs& inputs, const KernelO
   if (std::isinf(worst.limit_used)) {
     return {"allowed: no error, as each step to it is exact or is clear of a rounding boundary"};
   }
-  std::int64_t element = 0;
-  for (std::size_t axis = 0; axis < worst.index.size(); ++axis) {
-    element = element * tensor.shape()[axis] + worst.index[axis];
-  }
   const Call call = inputs.call();
   const reference::CallGraph graph = inputs.op->definition->bind(call);
   const auto& outputs = graph.plan->graph->outputs;
@@ -31,7 +27,7 @@ std::vector<std::string> shares_of_limit(const CaseInputs& inputs, const KernelO
   auto shares = errors_by_step(
       graph, call.dtype(),
       result.level == Level::strict ? reference::Bound::strict : reference::Bound::standard,
-      output - outputs.begin(), element);
+      output - outputs.begin(), worst.index);
   if (size_of(tensor.dtype()) > 1 && is_float(tensor.dtype())) {
     shares.emplace_back(fmt::format("rounding {} to {}", worst.output, name_of(tensor.dtype())),
                         reference::format_of<double>(tensor.dtype()).spacing(expected) / 2);

@@ -5,20 +5,13 @@
 #include <stdexcept>
 #include <utility>
 
+#include "reference/graph/region.h"
 #include "verify/judge/chance.h"
 
 namespace kernelgate::verify {
 namespace {
 
 using reports::Verdict;
-
-std::vector<std::int64_t> coordinates(const Shape& shape, std::int64_t flat) {
-  std::vector<std::int64_t> index(shape.rank());
-  for (std::size_t axis = shape.rank(); axis-- > 0; flat /= shape[axis]) {
-    index[axis] = flat % shape[axis];
-  }
-  return index;
-}
 
 /// With enough digits to tell any two values of the type apart.
 std::string spelled(Extended value, DType dtype) {
@@ -131,13 +124,14 @@ void OutputJudge::record(const Misses& misses, Verdict verdict,
   }
   judgement.wrong_elements += misses.count;
   if (judgement.worst && judgement.worst->limit_used >= misses.limit_used) return;
-  judgement.worst = {label_,
-                     coordinates(tensor_.shape(), misses.index),
-                     spelled(reference::read(tensor_, misses.index), tensor_.dtype()),
-                     spelled(misses.expected, tensor_.dtype()),
-                     misses.ulps,
-                     misses.limit_used,
-                     misses.pattern.describe(tensor_.shape())};
+  judgement.worst = {
+      label_,
+      reference::Region::spanning(tensor_.shape().extents(), misses.index, misses.index).first,
+      spelled(reference::read(tensor_, misses.index), tensor_.dtype()),
+      spelled(misses.expected, tensor_.dtype()),
+      misses.ulps,
+      misses.limit_used,
+      misses.pattern.describe(tensor_.shape())};
 }
 
 void OutputJudge::discount_if_vacuous(reports::Judgement& judgement) const {

@@ -17,6 +17,10 @@ struct MultiCallTest;
 /// Alternatives, each of them options joined by slashes. The first is the ordinary one.
 using OptionChoices = std::vector<std::string>;
 
+inline auto in_every_type(const std::vector<OptionChoices>& axes) {
+  return [axes](DType /*dtype*/) { return axes; };
+}
+
 /// Gives the case's data to the first input, along its rows if it has any.
 void make_main_input(InputMaker& make);
 const MultiCallTest& rounding_bias_test();
@@ -26,9 +30,7 @@ struct CaseSpec {
   /// The switches that make_inputs reads.
   std::vector<std::string> switches = {};
   /// A variant takes one alternative from each axis.
-  std::function<std::vector<OptionChoices>(DType)> axes = [](DType /*dtype*/) {
-    return std::vector<OptionChoices>();
-  };
+  std::function<std::vector<OptionChoices>(DType)> axes = in_every_type({});
   /// Options that are too costly to cross with the rest. Each gets one small case.
   OptionChoices rare = {};
   /// Cases that no crossing would give, where a kernel may have a shortcut or a path of its own.

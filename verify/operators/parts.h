@@ -17,10 +17,6 @@ using reference::concat, reference::Edges, reference::Extended, reference::Graph
 /// Completes an operator of the library with its schema, its cost and its planted faults.
 Operator library_operator(const Schema& schema, const Traffic& traffic, Operator op);
 
-inline auto in_every_type(const std::vector<OptionChoices>& axes) {
-  return [axes](DType /*dtype*/) { return axes; };
-}
-
 /// What the reference of a built-in operator makes of `forward`, for a gradient to take as inputs.
 inline Tensors forward_outputs(std::string_view op, CaseInputs forward) {
   forward.op = &builtin_operators().named(op);

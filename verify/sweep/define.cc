@@ -43,7 +43,7 @@ Operator define_operator(Signature signature, reference::Reference reference,
   };
   op.check_values = [shared](const Call& call) { check_ranges(*shared, call); };
   op.cases.switches = data_switches(*shared);
-  op.cases.axes = [axes = axes_of(*shared)](DType /*dtype*/) { return axes; };
+  op.cases.axes = in_every_type(axes_of(*shared));
   op.cases.make_inputs = [shared](InputMaker& make) { make_named_inputs(*shared, make); };
   for (const Attribute& attribute : shared->attributes) {
     if (attribute.kind == AttributeKind::real) op.cases.factors.push_back(attribute.name);
