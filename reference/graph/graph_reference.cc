@@ -109,8 +109,8 @@ class TiledRun {
         plan_(*graph.plan),
         expectations_(expectations),
         options_{.compute = compute_type(storage), .allow = graph.allow},
-        tilings_(tilings_of(plan_)),
-        overall_(graph) {
+        overall_(graph),
+        tilings_(tilings_of(plan_, is_local())) {
     if (expectations.has_views() && size_of(storage) == 2) options_.product_before_bias = storage;
   }
 
@@ -121,7 +121,7 @@ class TiledRun {
     if (has_standard) bounds.push_back(Bound::standard);
     if (has_standard && expectations_.is_data_random()) bounds.push_back(Bound::typical);
     // What one tile may spread then depends on what the others hold.
-    if (overall_.inputs.has_any() && is_cut() && !graph_.are_tiles_independent) {
+    if (overall_.inputs.has_any() && is_cut() && !is_local()) {
       for_each_tile({bounds.front()},
                     [this](const Tile& tile) { overall_.add(tile.schedule, tile.evaluation); });
     }
@@ -135,11 +135,11 @@ class TiledRun {
     Evaluation<Real> evaluation = {};
   };
 
+  bool is_local() const { return overall_.inputs.has_any() && graph_.are_tiles_independent; }
   bool is_cut() const { return tilings_.size() > 1 || tilings_.front().count() > 1; }
 
   Tile evaluated(const Schedule& schedule, const std::vector<Bound>& bounds) const {
-    const bool is_local = overall_.inputs.has_any() && graph_.are_tiles_independent && is_cut();
-    Tile tile{schedule, is_local ? Divergence(graph_, &schedule) : overall_};
+    Tile tile{schedule, is_local() && is_cut() ? Divergence(graph_, &schedule) : overall_};
     BoundOptions options = options_;
     options.has_nan_input = tile.divergence.inputs.has_nan;
     tile.evaluation = evaluate<Real>(plan_, schedule, graph_.leaves, bounds, options);
@@ -203,8 +203,8 @@ class TiledRun {
   const Plan& plan_;
   Expectations& expectations_;
   BoundOptions options_;
-  std::vector<Tiling> tilings_;
   Divergence overall_;
+  std::vector<Tiling> tilings_;
 };
 
 template <class Real>

@@ -8,7 +8,7 @@ namespace {
 /// The live values of so many elements fit a core's own cache.
 constexpr double kTileElements = 1 << 13;
 /// The most work for each element that one halving of a tile may leave, and that all of them may.
-constexpr double kMostGrowth = 1.15;
+constexpr double kMostGrowth = 1.1;
 constexpr double kMostRepetition = 1.5;
 /// Past so many elements at once, memory matters more than time.
 constexpr double kManyElements = 1 << 26;
@@ -32,14 +32,15 @@ double work_of(const Node& node, const Plan::Step& planned, const Schedule::Step
 }
 
 /// Halves the tile along the outermost axis where that repeats little work, again and again.
-Tiling cut(const Plan& plan, Tiling tiling) {
+Tiling cut(const Plan& plan, Tiling tiling, bool must_part_rows) {
   Schedule current = tiling.schedule(plan);
   for (std::size_t axis = 0; axis < tiling.tile.size() && current.largest > kTileElements;) {
     Tiling halved = tiling;
     halved.tile[axis] = divide_up(tiling.tile[axis], 2);
     const double share = static_cast<double>(halved.tile[axis]) / tiling.tile[axis];
     if (share < 1) {
-      if (Schedule next = halved.schedule(plan); next.work <= kMostGrowth * share * current.work) {
+      if (Schedule next = halved.schedule(plan);
+          (must_part_rows && axis == 0) || next.work <= kMostGrowth * share * current.work) {
         tiling = std::move(halved);
         current = std::move(next);
         axis = 0;
@@ -122,7 +123,7 @@ Schedule Tiling::schedule(const Plan& plan, std::int64_t index) const {
   return {plan, std::move(regions)};
 }
 
-std::vector<Tiling> tilings_of(const Plan& plan) {
+std::vector<Tiling> tilings_of(const Plan& plan, bool must_part_rows) {
   const auto elements = [&plan](std::size_t output) {
     return elements_in(extents_of(plan, output));
   };
@@ -139,12 +140,12 @@ std::vector<Tiling> tilings_of(const Plan& plan) {
     const Extents& extents = extents_of(plan, output);
     const auto takes_it = [&](Tiling& tiling) { return join(plan, tiling, output, extents); };
     if (std::ranges::none_of(tilings, takes_it))
-      tilings.push_back(cut(plan, {{output}, extents, extents}));
+      tilings.push_back(cut(plan, {{output}, extents, extents}, must_part_rows));
     double work = 0;
     for (const Tiling& tiling : tilings) {
       work += tiling.schedule(plan).work * elements_in(tiling.whole) / elements_in(tiling.tile);
     }
-    if (work > most) return {uncut};
+    if (work > most && !must_part_rows) return {uncut};
   }
   return tilings;
 }

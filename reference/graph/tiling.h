@@ -45,7 +45,7 @@ struct Tiling {
 };
 
 /// One or more, which cover each output that has elements once. Tiles fit a core's cache, unless
-/// such small ones would repeat much work.
-std::vector<Tiling> tilings_of(const Plan& plan);
+/// such small ones would repeat much work. With `must_part_rows`, the first axis is cut even then.
+std::vector<Tiling> tilings_of(const Plan& plan, bool must_part_rows = false);
 
 }  // namespace kernelgate::reference

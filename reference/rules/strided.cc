@@ -5,6 +5,8 @@
 namespace kernelgate::reference {
 namespace {
 
+constexpr std::int64_t kFewestToShare = 8;
+
 struct JointAxis {
   std::int64_t extent;
   std::array<std::int64_t, 4> strides;
@@ -69,7 +71,6 @@ Layout Layout::outer(std::size_t axes) const {
 void for_each_stretch(const std::vector<Layout>& layouts, std::int64_t weight,
                       const std::function<void(const Stretch&)>& visit) {
   constexpr std::int64_t kStepsInAStretch = 8192;
-  constexpr std::int64_t kFewestToShare = 8;
   const std::int64_t elements = layouts[0].elements();
   if (elements == 0) return;
   const std::vector<JointAxis> axes = merged_axes(layouts);
@@ -96,7 +97,7 @@ void for_each_stretch(const std::vector<Layout>& layouts, std::int64_t weight,
 void for_each_task(std::int64_t count, const std::function<void(std::int64_t)>& task) {
   if (count == 1) return task(0);
   std::vector<std::exception_ptr> errors(count);
-#pragma omp parallel for schedule(dynamic)
+#pragma omp parallel for schedule(dynamic) if (count >= kFewestToShare)
   for (std::int64_t index = 0; index < count; ++index) {
     try {
       task(index);

@@ -93,6 +93,8 @@ TEST_F(RowDot, ASoundKernelPassesASweepOverEachDimension) {
   std::array<std::set<std::int64_t>, 3> sizes;
   for (const reports::AccuracyResult& result :
        results_of("sound", {"verify", "--dtype", "f32"}, 0).accuracy) {
+    // A derived limit says nothing on data such as subnormals, which may be flushed.
+    if (result.judgement.skipped && !result.subject.id.ends_with("/normal")) continue;
     EXPECT_EQ(result.judgement.verdict, reports::Verdict::pass) << result.subject.id;
     for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
       sizes[axis].insert(result.subject.shape.at(axis));
