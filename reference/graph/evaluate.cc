@@ -25,8 +25,8 @@ class Evaluator {
       } catch (const Error& error) {
         throw Error(node.origin + ": " + error.what());
       }
-      for (const Bound bound : bounds_) {
-        release_operands(index, bound);
+      for (const std::size_t operand : node.operands) {
+        if (plan_.steps[operand].last_use == index) values_[operand] = {};
       }
     }
     Evaluation<Real> evaluation{.has_zero_mean_sum = seen_.has_zero_mean,
@@ -54,17 +54,14 @@ class Evaluator {
     return array;
   }
 
-  void release_operands(std::size_t index, Bound bound) {
-    for (const std::size_t operand : plan_.graph->nodes[index].operands) {
-      if (plan_.steps[operand].last_use == index) values_[operand][bound] = {};
-    }
-  }
-
-  /// Up to the first sum of mean zero, the errors at `typical` are those at `standard`.
-  bool is_typical_like_standard(std::size_t index) const {
-    const auto has_typical = [this](std::size_t node) { return values_[node].has(Bound::typical); };
-    return values_[index].has(Bound::standard) && !seen_.typical_differs &&
-           std::ranges::none_of(plan_.graph->nodes[index].operands, has_typical);
+  /// Whether the bound before this one can stand in for it. That is so for `typical` up to the
+  /// first sum of mean zero, and for `standard` in integers, such as a mask, that no float has gone
+  /// into.
+  bool is_like_earlier(std::size_t index, Bound bound) const {
+    const Node& node = plan_.graph->nodes[index];
+    const auto differs = [&](std::size_t operand) { return values_[operand].has(bound); };
+    return bound != bounds_.front() && std::ranges::none_of(node.operands, differs) &&
+           (bound == Bound::typical ? !seen_.typical_differs : !is_float(node.dtype));
   }
 
   void compute(std::size_t index) {
@@ -75,13 +72,16 @@ class Evaluator {
     const Array<Real>* known = nullptr;
     seen_.typical_differs = false;
     for (const Bound bound : bounds_) {
-      if (bound == Bound::typical && is_typical_like_standard(index)) continue;
+      if (is_like_earlier(index, bound)) continue;
       std::vector<Array<Real>> operands(node.operands.size());
       for (std::size_t operand = 0; operand < operands.size(); ++operand) {
         operands[operand] = part_of(node.operands[operand], part.needs[operand], bound);
       }
-      // The result can then overwrite them. Those at `standard` may yet stand in for `typical`.
-      if (bound != Bound::standard || bounds_.back() == bound) release_operands(index, bound);
+      for (const std::size_t operand : node.operands) {
+        // The result can then overwrite it. An earlier bound's may yet stand in for a later one.
+        if (plan_.steps[operand].last_use == index && bound == bounds_.back())
+          values_[operand] = {};
+      }
       if (errs) round_before_bias(node, bound, operands);
       auto model = errs ? error_model<Number>(node, bound, options_) : ErrorModel<Number>();
       model.may_be_running_mean = step.is_sum_of_mean && model.allows_plain_sums();

@@ -155,9 +155,12 @@ class TiledRun {
     for (const Tiling& tiling : tilings_) {
       const bool is_small = tiling.count() > 1 && tiling.schedule(plan_).largest < kSmallTile;
       const std::int64_t at_once = is_small ? kSmallTilesAtOnce : 1;
+      // Freeing all of them at once would hand their pages back to the system.
+      std::vector<std::optional<Tile>> tiles;
       for (std::int64_t first = 0; first < tiling.count(); first += at_once) {
-        std::vector<std::optional<Tile>> tiles(std::min(at_once, tiling.count() - first));
+        tiles.resize(std::min(at_once, tiling.count() - first));
         for_each_task(std::ssize(tiles), [&](std::int64_t index) {
+          tiles[index].reset();
           tiles[index] = evaluated(tiling.schedule(plan_, first + index), bounds);
         });
         for (const std::optional<Tile>& tile : tiles) {

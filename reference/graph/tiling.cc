@@ -5,8 +5,10 @@
 namespace kernelgate::reference {
 namespace {
 
-/// The live values of so many elements fit a core's own cache.
-constexpr double kTileElements = 1 << 13;
+/// The live values of 2^13 elements fit a core's own cache. A matrix product gains nothing there.
+double tile_elements(const Plan& plan) {
+  return plan.product_operations > 0 ? 1 << 20 : 1 << 13;
+}
 /// The most work for each element that one halving of a tile may leave, and that all of them may.
 constexpr double kMostGrowth = 1.1;
 constexpr double kMostRepetition = 1.5;
@@ -16,6 +18,7 @@ constexpr double kManyElements = 1 << 26;
 double work_of(const Node& node, const Plan::Step& planned, const Schedule::Step& step) {
   constexpr double kOverhead = 64;
   constexpr double kMultiplyAddsInAStep = 16;
+  constexpr double kStepsToUnpackAFactor = 16;
   constexpr std::int64_t kElementsInACacheLine = 16;
   auto work = static_cast<double>(step.region.elements());
   if (node.is_tensor() && !planned.extents.empty()) {
@@ -23,10 +26,10 @@ double work_of(const Node& node, const Plan::Step& planned, const Schedule::Step
     work *= std::max(1.0, static_cast<double>(read) / step.region.extents.back());
   }
   if (node.primitive->traits.work == Work::view) return kOverhead;
-  if (node.primitive->traits.work == Work::multiply_adds)
-    work *= 1 + step.needs[0].extents.back() / kMultiplyAddsInAStep;
+  const bool is_product = node.primitive->traits.work == Work::multiply_adds;
+  if (is_product) work *= 1 + step.needs[0].extents.back() / kMultiplyAddsInAStep;
   for (const Region& need : step.needs) {
-    work += static_cast<double>(need.elements());
+    work += static_cast<double>(need.elements()) * (is_product ? kStepsToUnpackAFactor : 1);
   }
   return kOverhead + work;
 }
@@ -34,7 +37,7 @@ double work_of(const Node& node, const Plan::Step& planned, const Schedule::Step
 /// Halves the tile along the outermost axis where that repeats little work, again and again.
 Tiling cut(const Plan& plan, Tiling tiling, bool must_part_rows) {
   Schedule current = tiling.schedule(plan);
-  for (std::size_t axis = 0; axis < tiling.tile.size() && current.largest > kTileElements;) {
+  for (std::size_t axis = 0; axis < tiling.tile.size() && current.largest > tile_elements(plan);) {
     Tiling halved = tiling;
     halved.tile[axis] = divide_up(tiling.tile[axis], 2);
     const double share = static_cast<double>(halved.tile[axis]) / tiling.tile[axis];
@@ -131,7 +134,7 @@ std::vector<Tiling> tilings_of(const Plan& plan, bool must_part_rows) {
   for (std::size_t output = 0; output < plan.graph->outputs.size(); ++output) {
     if (elements(output) > 0) uncut.outputs.push_back(output);
   }
-  if (plan.live_elements <= kTileElements || uncut.outputs.empty()) return {uncut};
+  if (plan.live_elements <= tile_elements(plan) || uncut.outputs.empty()) return {uncut};
   std::ranges::stable_sort(uncut.outputs, std::greater(), elements);
   const Schedule all = uncut.schedule(plan);
   const double most = all.work * kMostRepetition * std::max(1.0, all.held / kManyElements);

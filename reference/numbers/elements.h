@@ -13,7 +13,7 @@ class ElementReader {
   std::int64_t size() const { return tensor_->elements(); }
 
   template <class Number>
-  Number at(std::int64_t index) const {
+  [[gnu::always_inline]] Number at(std::int64_t index) const {
     if (encoding_ != nullptr) return encoding_->decode(tensor_->data<std::uint16_t>()[index]);
     if (tensor_->dtype() == DType::f32) return tensor_->data<float>()[index];
     if (tensor_->dtype() == DType::f64) return tensor_->data<double>()[index];

@@ -32,6 +32,12 @@ struct Array {
   Layout layout = {};
 };
 
+/// Large cases run in double, where GCC would leave a rule's smallest steps as calls.
+template <class Work>
+[[gnu::flatten]] void with_all_inlined(const Work& work) {
+  work();
+}
+
 /// rule(element, …) for each element of the operands, which broadcast to `extents`.
 template <class Rule, class Real, class... Others>
 Array<Real> map(const Extents& extents, const Rule& rule, const Array<Real>& first,
@@ -52,7 +58,11 @@ Array<Real> map(const Extents& extents, const Rule& rule, const Array<Real>& fir
   };
   for_each_stretch(
       {result.layout, first.layout.expanded(extents), others.layout.expanded(extents)...}, 1,
-      [&](const Stretch& stretch) { visit(stretch, std::make_index_sequence<data.size()>()); });
+      [&](const Stretch& stretch) {
+        const auto all = [&] { visit(stretch, std::make_index_sequence<data.size()>()); };
+        if constexpr (std::is_same_v<Real, double>) return with_all_inlined(all);
+        all();
+      });
   return result;
 }
 
