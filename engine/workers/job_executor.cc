@@ -8,7 +8,7 @@
 #include "verify/execute/framework_backend.h"
 #include "verify/files/case_file.h"
 #include "verify/files/tensor_file.h"
-#include "verify/judge/explanation.h"
+#include "verify/judge/judge.h"
 #include "verify/multi_call/multi_call_test.h"
 #include "verify/selftest/usual_test.h"
 #include "verify/sweep/input_maker.h"

@@ -1,4 +1,4 @@
-#include "verify/judge/explanation.h"
+#include "verify/judge/judge.h"
 
 #include <fmt/format.h>
 

@@ -5,7 +5,6 @@
 
 #include "kernels/core/validator.h"
 #include "text/text.h"
-#include "verify/judge/explanation.h"
 #include "verify/judge/output_judge.h"
 
 namespace kernelgate::verify {

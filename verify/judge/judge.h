@@ -37,4 +37,8 @@ reports::LevelReached level_reached(Level level, const reports::Judgement& at_le
 /// reference's own stand in. Throws Error if one has the wrong type or shape, or there is none.
 reports::Judgement judge_stored(const CaseInputs& inputs, const KernelOutputs& result);
 
+/// For outputs of a defined operator whose values have failed, adds to the message what the limit
+/// was made of, and what they would pass with. It leaves any other judgement as it is.
+void explain(const CaseInputs& inputs, const KernelOutputs& result, reports::Judgement& judgement);
+
 }  // namespace kernelgate::verify

@@ -4,7 +4,6 @@
 
 #include "kernelgate/error.h"
 #include "reference/numbers/formats.h"
-#include "verify/sweep/varied_example.h"
 
 namespace kernelgate::verify {
 namespace {

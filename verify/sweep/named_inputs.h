@@ -31,4 +31,8 @@ void make_named_inputs(const Signature& signature, InputMaker& make);
 /// Throws ArgumentError for an element outside its input's range.
 void check_ranges(const Signature& signature, const Call& call);
 
+/// An integer or bool example with other values, in i64. An element that is outside the
+/// variation's range, such as a label that is ignored, stays as it is.
+Tensor varied_example(const Tensor& example, const Variation& variation, std::uint64_t key);
+
 }  // namespace kernelgate::verify

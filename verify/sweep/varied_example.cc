@@ -1,4 +1,4 @@
-#include "verify/sweep/varied_example.h"
+#include "verify/sweep/named_inputs.h"
 
 #include <algorithm>
 #include <set>
