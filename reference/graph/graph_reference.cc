@@ -132,19 +132,19 @@ class TiledRun {
   struct Tile {
     Schedule schedule;
     Divergence divergence;
-    Evaluation<Real> evaluation = {};
+    Evaluation<Real> evaluation;
   };
 
   bool is_local() const { return overall_.inputs.has_any() && graph_.are_tiles_independent; }
   bool is_cut() const { return tilings_.size() > 1 || tilings_.front().count() > 1; }
 
-  Tile evaluated(const Schedule& schedule, const std::vector<Bound>& bounds) const {
-    Tile tile{schedule, is_local() && is_cut() ? Divergence(graph_, &schedule) : overall_};
+  std::unique_ptr<Tile> evaluated(Schedule schedule, const std::vector<Bound>& bounds) const {
+    Divergence divergence = is_local() && is_cut() ? Divergence(graph_, &schedule) : overall_;
     BoundOptions options = options_;
-    options.has_nan_input = tile.divergence.inputs.has_nan;
-    tile.evaluation = evaluate<Real>(plan_, schedule, graph_.leaves, bounds, options);
-    tile.divergence.add(schedule, tile.evaluation);
-    return tile;
+    options.has_nan_input = divergence.inputs.has_nan;
+    Evaluation<Real> evaluation = evaluate<Real>(plan_, schedule, graph_.leaves, bounds, options);
+    divergence.add(schedule, evaluation);
+    return std::make_unique<Tile>(Tile{std::move(schedule), divergence, std::move(evaluation)});
   }
 
   /// Threads share out small tiles, and each node of a large one. `visit` gets them in order.
@@ -156,14 +156,14 @@ class TiledRun {
       const bool is_small = tiling.count() > 1 && tiling.schedule(plan_).largest < kSmallTile;
       const std::int64_t at_once = is_small ? kSmallTilesAtOnce : 1;
       // Freeing all of them at once would hand their pages back to the system.
-      std::vector<std::optional<Tile>> tiles;
+      std::vector<std::unique_ptr<Tile>> tiles;
       for (std::int64_t first = 0; first < tiling.count(); first += at_once) {
         tiles.resize(std::min(at_once, tiling.count() - first));
         for_each_task(std::ssize(tiles), [&](std::int64_t index) {
           tiles[index].reset();
           tiles[index] = evaluated(tiling.schedule(plan_, first + index), bounds);
         });
-        for (const std::optional<Tile>& tile : tiles) {
+        for (const std::unique_ptr<Tile>& tile : tiles) {
           visit(*tile);
         }
       }

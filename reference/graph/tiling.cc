@@ -78,7 +78,7 @@ Schedule::Schedule(const Plan& plan, std::vector<OutputRegion> regions)
     : outputs(std::move(regions)), steps(plan.steps.size()) {
   const auto demand = [this](std::size_t node, const Region& region) {
     if (region.elements() == 0) return;
-    if (!steps[node]) steps[node] = {region};
+    if (!steps[node]) steps[node] = std::make_unique<Step>(Step{region});
     steps[node]->region.include(region);
   };
   for (const auto& [output, region] : outputs) {
@@ -135,7 +135,8 @@ std::vector<Tiling> tilings_of(const Plan& plan, bool must_part_rows) {
     if (elements(output) > 0) uncut.outputs.push_back(output);
   }
   if (plan.live_elements <= tile_elements(plan) || uncut.outputs.empty()) return {uncut};
-  std::ranges::stable_sort(uncut.outputs, std::greater(), elements);
+  std::ranges::sort(uncut.outputs, {},
+                    [&](std::size_t at) { return std::pair(-elements(at), at); });
   const Schedule all = uncut.schedule(plan);
   const double most = all.work * kMostRepetition * std::max(1.0, all.held / kManyElements);
   std::vector<Tiling> tilings;

@@ -1,8 +1,6 @@
 // Which parts of a graph are evaluated together, so that memory follows the part and not the call.
 #pragma once
 
-#include <optional>
-
 #include "reference/graph/plan.h"
 
 namespace kernelgate::reference {
@@ -24,8 +22,8 @@ struct Schedule {
   Schedule(const Plan& plan, std::vector<OutputRegion> regions);
 
   std::vector<OutputRegion> outputs;
-  /// By node; absent for one that the regions do not depend on.
-  std::vector<std::optional<Step>> steps;
+  /// By node; null for one that the regions do not depend on.
+  std::vector<std::unique_ptr<Step>> steps;
   /// The elements of its largest array, and no fewer than it holds at once.
   double largest = 0;
   double held = 0;

@@ -32,7 +32,8 @@ std::vector<std::string> shares_of_limit(const CaseInputs& inputs, const KernelO
     shares.emplace_back(fmt::format("rounding {} to {}", worst.output, name_of(tensor.dtype())),
                         reference::format_of<double>(tensor.dtype()).spacing(expected) / 2);
   }
-  std::ranges::stable_sort(shares, std::greater(), &std::pair<std::string, double>::second);
+  std::ranges::sort(shares, {},
+                    [](const auto& share) { return std::pair(-share.second, share.first); });
   std::vector<std::string> lines;
   for (const auto& [step, error] : std::span(shares).first(std::min(shares.size(), kMostLines))) {
     lines.push_back(

@@ -26,8 +26,8 @@ CaseList::CaseList(const Operator& of, DType type, const SweepOptions& how)
       scope(scope_of(op, options)),
       axes(op.cases.axes(dtype)),
       shapes(op.dimensions->sweep_shapes()),
-      named(scope == kNamed ? std::optional(NamedShapes(op, dtype, options.shape, is_full()))
-                            : std::nullopt),
+      named(scope == kNamed ? std::make_unique<NamedShapes>(op, dtype, options.shape, is_full())
+                            : nullptr),
       placements_{"", "misaligned", "streamed", "misaligned/streamed"} {
   if (may_be_in_place())
     placements_.insert(placements_.end(), {"in_place", "in_place/misaligned/streamed"});

@@ -37,8 +37,9 @@ class CaseList {
   const std::vector<OptionChoices> axes;
   /// The first is for kMain, and the second for kNamed.
   const ShapeSet shapes;
-  const std::optional<NamedShapes> named;
+  const std::unique_ptr<const NamedShapes> named;
 
+  Shape users_shape() const { return options.shape.value_or(Shape()); }
   bool is_full() const { return options.profile == Profile::full; }
   const Pattern& normal() const { return patterns_for(dtype).front(); }
   Shape nearest(const Shape& shape) const { return op.dimensions->nearest(shape); }

@@ -190,23 +190,23 @@ void calls_in_a_row(CaseList& cases) {
 // Rows for a user's shape or tensors.
 
 void ordinary_at_shape(CaseList& cases) {
-  cases.add(*cases.options.shape);
+  cases.add(cases.users_shape());
 }
 
 void each_choice_at_shape(CaseList& cases) {
-  cases.add_each_placement(*cases.options.shape);
-  cases.add_each_alternative(*cases.options.shape, cases.normal());
+  cases.add_each_placement(cases.users_shape());
+  cases.add_each_alternative(cases.users_shape(), cases.normal());
 }
 
 void choices_and_patterns_at_shape(CaseList& cases) {
   each_choice_at_shape(cases);
   for (const Pattern& data : patterns_for(cases.dtype)) {
-    cases.add_placed({*cases.options.shape}, data);
+    cases.add_placed({cases.users_shape()}, data);
   }
 }
 
 double operations_at_shape(const CaseList& cases) {
-  return cost_of(ordinary_case(cases.op, cases.dtype, *cases.options.shape)).operations;
+  return cost_of(ordinary_case(cases.op, cases.dtype, cases.users_shape())).operations;
 }
 
 /// Those that find the most come first, since a large shape can have only a few.
@@ -214,7 +214,7 @@ void most_telling_at_shape(CaseList& cases) {
   // The operations that the quick profile spends, and the cases that it has whatever they take.
   constexpr double kMostOperations = 1 << 25;
   constexpr double kFewestCases = 6;
-  const Shape& shape = *cases.options.shape;
+  const Shape shape = cases.users_shape();
   // On small values, an epsilon or a threshold decides the result.
   cases.add_floats(shape, {"small"});
   for (const OptionChoices& axis : cases.axes) {
