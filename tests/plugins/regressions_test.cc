@@ -12,10 +12,18 @@ class Regressions : public PluginTest {
   Run compare(const std::string& base, const std::string& head,
               const std::string& op = "scale") const {
     const std::string json = folder.path("compared.json");
-    return {kernelgate_with_workers({"compare", base, head, "--op", op, "--dtype", "f32", "--shape",
-                                     "100x101", "--threads", "1", "--min-effect", "300%", "--json",
-                                     json}),
-            nlohmann::json::parse(contents_of(json))};
+    const auto once = [&] {
+      return kernelgate_with_workers({"compare", base, head, "--op", op, "--dtype", "f32",
+                                      "--shape", "100x101", "--threads", "1", "--min-effect",
+                                      "300%", "--json", json});
+    };
+    Outcome outcome = once();
+    // Other tests share the cores, and a run that they have disturbed rightly gives no verdict.
+    for (int tries = 1; tries < 6 && outcome.out.find("disturbed: ") != std::string::npos;
+         ++tries) {
+      outcome = once();
+    }
+    return {outcome, nlohmann::json::parse(contents_of(json))};
   }
 
   std::string own = plugin("kernelgate_cpu");

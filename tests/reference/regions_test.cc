@@ -150,9 +150,10 @@ TEST_F(Regions, MemoryFollowsTheTileAndNotTheTensor) {
   };
   EXPECT_EQ(bytes_for(normalized(placeholder({1 << 20, 4096}))),
             bytes_for(normalized(placeholder({1 << 12, 4096}))));
-  const reference::Plan product =
-      graph.plan(graph.add("matmul", {placeholder({1 << 16, 4096}), placeholder({4096, 1 << 16})}));
-  EXPECT_LT(tilings_of(product).at(0).schedule(product).largest, 1 << 23);
+  const auto product = [this](std::int64_t side) {
+    return graph.add("matmul", {placeholder({side, 4096}), placeholder({4096, side})});
+  };
+  EXPECT_EQ(bytes_for(product(1 << 18)), bytes_for(product(1 << 15)));
 }
 
 TEST_F(Regions, TilesCoverAnOutputOnce) {
