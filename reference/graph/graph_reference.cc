@@ -9,6 +9,7 @@ namespace {
 struct NotFinite {
   template <class Number>
   void add(Number value) {
+    if (std::isfinite(value)) return;
     has_nan = has_nan || std::isnan(value);
     has_infinity = has_infinity || std::isinf(value);
   }

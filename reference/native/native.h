@@ -69,7 +69,7 @@ class NativeOutput {
 
  private:
   template <class Number>
-  void append(Number value, const Allowance<Number>& allowance) {
+  [[gnu::always_inline]] void append(Number value, const Allowance<Number>& allowance) {
     const Format<Number>& compute = format_of<Number>(compute_);
     // Infinite inputs can leave a finite result with no finite m. It must not mean "no limit".
     const Number size = std::isfinite(allowance.magnitude) ? allowance.magnitude : std::abs(value);

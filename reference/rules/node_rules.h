@@ -62,9 +62,11 @@ class NodeRules {
     const Values result = Values::make(extents());
     const Layout indices = Layout::dense(step.extents).cropped(part.region);
     for_each_stretch({result.layout, indices}, 1, [&](const Stretch& stretch) {
-      for (std::int64_t index = 0; index < stretch.count; ++index) {
-        result[stretch.at(0, index)] = at(stretch.at(1, index));
-      }
+      with_all_inlined([&] {
+        for (std::int64_t index = 0; index < stretch.count; ++index) {
+          result[stretch.at(0, index)] = at(stretch.at(1, index));
+        }
+      });
     });
     return result;
   }

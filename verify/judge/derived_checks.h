@@ -32,7 +32,7 @@ class DerivedChecks {
     if (typical < expectation.standard.error && std::isfinite(error) &&
         std::isfinite(expectation.standard.error)) {
       const auto share =
-          static_cast<double>(error / (typical + limit.last_rounding(expectation, typical)));
+          static_cast<double>(error / (typical + limit.last_rounding(expected, typical)));
       squares_ += share * share;
       ++sums_;
     }

@@ -67,11 +67,9 @@ class Limit {
     }
   }
 
-  /// What the last rounding may add to a finite value that is off by `error`. A limit in units of K
-  /// takes the half ULP at the value itself, and any other at the far end of the error.
-  Number last_rounding(const Expectation<Number>& expected, Number error) const {
-    if (!is_rounded()) return 0;
-    return format_->spacing(std::abs(expected.value) + (expected.per_k > 0 ? 0 : error)) / 2;
+  /// What the last rounding may add to a finite value that is off by `error`.
+  Number last_rounding(Number value, Number error) const {
+    return is_rounded() ? format_->spacing(std::abs(value) + error) / 2 : 0;
   }
   /// What the output's type makes of a value.
   Number rounded(Number value) const { return format_ != nullptr ? format_->round(value) : value; }
@@ -99,11 +97,10 @@ class Limit {
     if (!std::isfinite(value) || std::isnan(got)) return same(got, value) ? kRight : kWrong;
     if (std::isinf(got))
       return rounded(value + std::copysign(allowed, got)) == got ? kRight : kWrong;
-    const Number rounding = last_rounding(expected, allowed);
-    return {.error = std::abs(got - value),
-            .limit = allowed + rounding,
-            .ulp = format_ != nullptr ? format_->spacing(value) : 1,
-            .rounding = rounding};
+    const Number ulp = format_ != nullptr ? format_->spacing(value) : 1;
+    // A limit in units of K takes its half ULP at the value itself.
+    const Number rounding = expected.per_k > 0 ? ulp / 2 : last_rounding(value, allowed);
+    return {std::abs(got - value), allowed + rounding, ulp, rounding};
   }
 
   /// Null for an integer output.
