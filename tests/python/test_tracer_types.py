@@ -54,6 +54,7 @@ OF_ONE = {
     "shifts": lambda x: ((x + 0) << 2, (x + 0) >> 1),
     "views": lambda x: x.permute(1, 0).transpose(0, 1).view(2, 1, 12).squeeze(1).expand(2, 2, 12),
     "parts": lambda x: (x[1:, ::2], x[1], x.unfold(1, 3, 2), x.flip(1), x.repeat(2, 1)),
+    "roll": lambda x: (x.roll(2), x.roll(1, 0), x.roll((1, -2), (0, 1))),
     "pad": lambda x: functional.pad(x, (1, -1), value=1),
     "gather": lambda x: (x.gather(1, INDEX), x[:, INDEX[0]]),
     "scatter": lambda x: (x.scatter(1, INDEX, x), x.scatter_add(1, INDEX, x)),
@@ -172,3 +173,26 @@ def test_a_scaled_product_with_a_scale_for_its_result(out_dtype):
 
     a, b = (sample(torch.float32, name, (16, 16)).to(FP8[0]) for name in "ab")
     assert disagreement(product, a, b) == ""
+
+
+@pytest.mark.parametrize("kind", ["LSTM", "GRU", "RNN"])
+def test_a_recurrent_module(kind):
+    torch.manual_seed(0)
+    module = getattr(torch.nn, kind)(6, 5, bidirectional=True)
+    assert disagreement(lambda x: module(x)[0], sample(torch.float32, kind, (2, 3, 6))) == ""
+
+
+@pytest.mark.parametrize("sizes", [(2,), (1, 1), (None, 2), (3, 3), (1, 2, 4)])
+def test_an_adaptive_average(sizes):
+    pool = getattr(functional, f"adaptive_avg_pool{len(sizes)}d")
+    x = sample(torch.float32, "pool", (3, 2, 4, 8)[-1 - len(sizes) :])
+    assert disagreement(lambda x: pool(x, sizes), x) == ""
+
+
+def test_a_chain_of_products_may_be_longer_than_pythons_stack():
+    def decayed(x):
+        for _ in range(1100):
+            x = x * 0.9999
+        return (x + 1) @ x.T
+
+    assert disagreement(decayed, sample(torch.float32, "chain").abs()) == ""

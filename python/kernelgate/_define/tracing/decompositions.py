@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch._decomp import decomposition_table
 from torch.nn import functional
 
 from ..._core import Error
@@ -164,9 +165,34 @@ def _average_pool(count: int) -> Callable[..., Any]:
     return pool
 
 
+def _adaptive_average_pool(count: int) -> Callable[..., Any]:
+    """Only for several windows of one size. PyTorch has forms for most of the rest."""
+
+    def pool(input: Any, output_size: Sizes) -> Any:
+        wanted = _each(output_size, count)
+        if all(size == 1 for size in wanted):
+            return NotImplemented
+        pairs = [(n, size or n) for n, size in zip(input.shape[-count:], wanted, strict=True)]
+        if any(length % size != 0 for length, size in pairs):
+            return NotImplemented
+        return _average_pool(count)(input, [length // size for length, size in pairs])
+
+    return pool
+
+
 def _split_with_sizes(x: Any, sizes: Sequence[Any], dim: int = 0) -> list[Any]:
     starts = itertools.accumulate(sizes, initial=0)
     return [x.narrow(dim, start, size) for start, size in zip(starts, sizes, strict=False)]
+
+
+def _roll(x: Any, shifts: Sequence[Any], dims: Sequence[int] = ()) -> Any:
+    """PyTorch's own form calls itself, unless it is given one axis."""
+    along_one = decomposition_table[torch.ops.aten.roll.default]
+    if not dims:
+        return along_one(x.flatten(), shifts, [0]).view(x.shape)
+    for shift, dim in zip(shifts, dims, strict=True):
+        x = along_one(x, [shift], [dim])
+    return x
 
 
 def _as_strided(x: Any, sizes: Sequence[Any], strides: Sequence[Any], offset: Any = None) -> Any:
@@ -242,10 +268,12 @@ def _over_windows(count: int) -> dict[str, Callable[..., Any]]:
         f"max_pool{count}d": _max_pool(count),
         f"_max_pool{count}d": _max_pool(count),
         f"avg_pool{count}d": _average_pool(count),
+        f"adaptive_avg_pool{count}d": _adaptive_average_pool(count),
     }
 
 
-# These replace Python's functions, above autograd, which then derives their gradients.
+# These replace Python's functions, above autograd, which then derives their gradients. One that
+# returns NotImplemented leaves the call to PyTorch.
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "scaled_dot_product_attention": _attention,
     **_over_windows(1),
@@ -255,6 +283,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 OPERATORS: dict[str, Callable[..., Any]] = {
     "as_strided": _as_strided,
+    "roll": _roll,
     "split_with_sizes": _split_with_sizes,
     "unbind": lambda x, dim=0: [x.select(dim, index) for index in range(x.shape[dim])],
     "slice_scatter": _scatter_into(torch.ops.aten.slice),

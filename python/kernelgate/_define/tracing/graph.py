@@ -4,13 +4,14 @@ import dataclasses
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 # An int, or PyTorch's symbolic one. To compare two of those makes the trace serve fewer shapes.
 Size = Any
 Shape = tuple[Size, ...]
+Fact = TypeVar("Fact")
 
 # Their results are elements of these operands, or the negations of those.
 _COPIED_OPERANDS = {
@@ -59,6 +60,8 @@ class Builder:
     step: str = ""
     compute: str = "f32"
     index_uses: list[IndexUse] = dataclasses.field(default_factory=list)
+    # What `derive` has found of the nodes, by its rule.
+    facts: dict[object, dict["Node", Any]] = dataclasses.field(default_factory=dict)
 
     def leaf(self, primitive: str, dtype: str, shape: Sequence[Size], source: Any = None) -> "Node":
         return Node(self, primitive, (), dtype, tuple(shape), tuple(shape), self.step, source)
@@ -164,24 +167,36 @@ class Node:
 
     def copies(self) -> list["Node"]:
         """Its origins, and the nodes that copy their elements on to this one."""
-        return in_order([self], _copied_operands)
+        return in_order([self], copied_operands)
 
     def origins(self) -> list["Node"]:
         """The nodes that compute the elements of which this one holds copies."""
-        found: list[Node] = []
+        return [node for node in self.copies() if not copied_operands(node)]
 
-        def note(origin: Node) -> Node:
-            found.append(origin)
-            return origin
+    def sole_origin(self) -> "Node | None":
+        """Its origin, unless it has several."""
+        return self.derive(copied_operands, _sole_origin)
 
-        self.with_origins(note)
-        return found
+    def derive(
+        self,
+        operands_of: Callable[["Node"], Sequence["Node"]],
+        rule: Callable[["Node", list[Fact]], Fact],
+    ) -> Fact:
+        """Gives the fact that `rule` derives from a node and from the facts of those operands.
+
+        It visits each node once in a trace, and without recursion, since a chain may be long.
+        """
+        facts: dict[Node, Fact] = self.builder.facts.setdefault(rule, {})
+        for node in in_order([self], lambda node: () if node in facts else operands_of(node)):
+            if node not in facts:
+                facts[node] = rule(node, [facts[operand] for operand in operands_of(node)])
+        return facts[self]
 
     def with_origins(self, change: Callable[["Node"], "Node"]) -> "Node":
         """The same copies, of change(origin) for each of the origins."""
         changed: dict[Node, Node] = {}
         for node in self.copies():
-            copied = _copied_operands(node)
+            copied = copied_operands(node)
             operands = list(node.operands)
             if copied:
                 operands[_COPIED_OPERANDS[node.primitive]] = [changed[source] for source in copied]
@@ -191,8 +206,14 @@ class Node:
         return changed[self]
 
 
-def _copied_operands(node: Node) -> Sequence[Node]:
+def copied_operands(node: Node) -> Sequence[Node]:
     return node.operands[_COPIED_OPERANDS.get(node.primitive, slice(0))]
+
+
+def _sole_origin(node: Node, origins: list[Node | None]) -> Node | None:
+    if not origins:
+        return node
+    return origins[0] if len(set(origins)) == 1 else None
 
 
 def in_order(

@@ -151,18 +151,25 @@ def _scaled(call: Call, value: Any, alpha: Any) -> Node:
     return call.operand(value) if is_one else call.operand(value) * call.operand(alpha)
 
 
-def _product_terms(node: Node) -> Any:
-    """The length of the sums if it is a matrix product, perhaps rounded or scaled, or else None."""
-    origin, *others = node.origins()
-    if origin.primitive == "matmul" and not others:
-        return origin.operands[0].shape[-1]
+def _before_scaling(node: Node) -> list[Node]:
+    """The operand that it holds rounded or scaled, if there is one."""
+    origin = node.sole_origin()
+    if origin is None:
+        return []
     is_scaled = origin.primitive == "multiply" and not origin.operands[1].shape
-    is_kept = is_scaled or origin.primitive in ("store", "cast")
-    return _product_terms(origin.operands[0]) if is_kept and not others else None
+    return [origin.operands[0]] if is_scaled or origin.primitive in ("store", "cast") else []
+
+
+def _product_terms(node: Node, before_scaling: list[Any]) -> Any:
+    """The length of the sums if it is a matrix product, perhaps rounded or scaled, or else None."""
+    origin = node.sole_origin()
+    if origin is not None and origin.primitive == "matmul":
+        return origin.operands[0].shape[-1]
+    return before_scaling[0] if before_scaling else None
 
 
 def _as_addend(node: Node, other: Node) -> Node:
-    terms = _product_terms(other)
+    terms = other.derive(_before_scaling, _product_terms)
     return node if terms is None else node.then("addend", node.shape, parameters=[terms])
 
 

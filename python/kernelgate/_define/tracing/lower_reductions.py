@@ -6,11 +6,12 @@ from typing import Any
 
 import torch
 
-from .graph import Node
+from .graph import Node, copied_operands
 from .lowering import Call, Value, axis_of, lowers
 from .rounding import FP8, SIXTEEN_BITS, is_held_in, name_of, stored
 
 Dims = int | Sequence[int] | None
+_SCALINGS = ("multiply", "divide", "store")
 
 
 def _axes(node: Node, dims: Dims) -> list[int]:
@@ -170,14 +171,19 @@ def _softmax_gradient(call: Call, dy: Value, y: Value, dim: int, dtype: Any) -> 
     return call.stored(y.node * (dy.node - _reduced(weights * y.node, "sum", dim)))
 
 
+def _scaled_or_copied(node: Node) -> Sequence[Node]:
+    return node.operands if node.primitive in _SCALINGS else copied_operands(node)
+
+
+def _has_fp8_values(node: Node, of_operands: list[bool]) -> bool:
+    if node.primitive in _SCALINGS:
+        return any(of_operands)
+    return all(of_operands) if of_operands else is_held_in(node, FP8)
+
+
 def _is_from_fp8(node: Node) -> bool:
     """Perhaps with a scale, which a kernel applies after its product."""
-    return all(
-        any(map(_is_from_fp8, origin.operands))
-        if origin.primitive in ("multiply", "divide", "store")
-        else is_held_in(origin, FP8)
-        for origin in node.origins()
-    )
+    return node.derive(_scaled_or_copied, _has_fp8_values)
 
 
 @lowers("mm bmm _int_mm")

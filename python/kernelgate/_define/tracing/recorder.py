@@ -1,6 +1,7 @@
 """Watches the reference run on tensors that have no data, and gives each tensor its node."""
 
 import contextlib
+import functools
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -20,9 +21,14 @@ from .graph import Builder, Node
 from .lowering import LOWERINGS, VIEWS, Call, Value
 from .rounding import compute_type, converted, name_of
 
-_LIBRARY_FOLDERS = (str(Path(torch.__file__).parent), str(Path(__file__).parent))
+_LIBRARY_FOLDERS = (
+    str(Path(torch.__file__).parent),
+    str(Path(__file__).parent),
+    str(Path(__file__).parents[2] / "kernelbench"),
+)
 
 
+@functools.cache
 def is_users(filename: str) -> bool:
     return not filename.startswith(_LIBRARY_FOLDERS) and Path(filename).name != "contextlib.py"
 
@@ -58,10 +64,15 @@ class _Binding:
     # It is kept so that no other tensor gets its id.
     tensor: Any
     memory: _Memory
-    # From the memory's node to this tensor's; None if they are the same.
-    view: Callable[[Node], Node] | None = None
+    # The steps from the memory's node to this tensor's.
+    steps: tuple[Callable[[Node], Node], ...] = ()
     # The last result of `view`, and the node that it came from.
     viewed: tuple[Node, Node] | None = None
+
+    def view(self, node: Node) -> Node:
+        for step in self.steps:
+            node = step(node)
+        return node
 
 
 class Recorder(TorchDispatchMode):  # type: ignore[misc]
@@ -80,7 +91,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
     def read(self, tensor: Any) -> Node:
         binding = self._binding_of(tensor)
         node = self.substitutes.get(binding.memory.node, binding.memory.node)
-        if binding.view is None:
+        if not binding.steps:
             return node
         if binding.viewed is None or binding.viewed[1] is not node:
             binding.viewed = binding.view(node), node
@@ -103,6 +114,9 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
 
     def __torch_dispatch__(self, operator: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
+        if operator is torch.ops.prim.device.default:
+            # Nearly half of all calls ask this.
+            return operator(*args)
         name = _name_of(operator)
         is_repeated = operator in self._within
         with self.within(operator, name.strip("_")):
@@ -153,17 +167,14 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
 
     def _bind_view(self, tensor: Any, base: Any, step: Callable[[Node], Any]) -> None:
         binding = self._binding_of(base)
-        earlier = binding.view or (lambda node: node)
-        self._bindings[id(tensor)] = _Binding(
-            tensor, binding.memory, lambda node: step(earlier(node))
-        )
+        self._bindings[id(tensor)] = _Binding(tensor, binding.memory, (*binding.steps, step))
         # A view that cannot be lowered is refused at its own line.
         self.read(tensor)
 
     def _write(self, target: Any, source: Any) -> None:
         binding = self._binding_of(target)
         node = converted(self.read(source), source.dtype, target.dtype).expand(target.shape)
-        if binding.view is not None:
+        if binding.steps:
             node = lower_indexing.written(binding.memory.node, binding.view, node)
         binding.memory.node = node
 
@@ -173,7 +184,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
             view = self._as_new(plain, args, kwargs)
             binding = self._binding_of(view)
             result = operator(*args, **kwargs)
-            self._bindings[id(result)] = _Binding(result, binding.memory, binding.view)
+            self._bindings[id(result)] = _Binding(result, binding.memory, binding.steps)
             return result
         if operator._schema.is_mutable and "out" in kwargs:
             target = kwargs.pop("out")
@@ -222,7 +233,8 @@ class FunctionDecomposer(TorchFunctionMode):  # type: ignore[misc]
 
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = getattr(function, "__name__", "")
-        if name not in decompositions.FUNCTIONS:
-            return function(*args, **(kwargs or {}))
-        with self._recorder.within(function, name):
-            return decompositions.FUNCTIONS[name](*args, **(kwargs or {}))
+        result = NotImplemented
+        if name in decompositions.FUNCTIONS:
+            with self._recorder.within(function, name):
+                result = decompositions.FUNCTIONS[name](*args, **(kwargs or {}))
+        return function(*args, **(kwargs or {})) if result is NotImplemented else result

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from ..._core import Error, short_name
-from .graph import Node
+from .graph import Node, copied_operands
 
 SIXTEEN_BITS = ("f16", "bf16")
 FP8 = ("e4m3", "e5m2")
@@ -48,10 +48,15 @@ def holds_number(dtype: Any, value: float) -> bool:
         return float((np.float16 if dtype == torch.float16 else ml_dtypes.bfloat16)(value)) == value
 
 
+def _held_types(node: Node, of_copied: list[set[str]]) -> set[str]:
+    if of_copied:
+        return set().union(*of_copied)
+    return {node.dtype if node.primitive in ("input", "table", "cast", "store") else "unknown"}
+
+
 def is_held_in(node: Node, dtypes: tuple[str, ...]) -> bool:
     """Whether its values are known to have one of these types."""
-    kinds = ("input", "table", "cast", "store")
-    return all(origin.primitive in kinds and origin.dtype in dtypes for origin in node.origins())
+    return node.derive(copied_operands, _held_types).issubset(dtypes)
 
 
 def stored(node: Node, dtype: str) -> Node:

@@ -6,7 +6,7 @@ import functools
 import hashlib
 import traceback
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -52,6 +52,17 @@ class Trace:
     variations: dict[str, dict[str, Any] | None]
 
 
+@contextlib.contextmanager
+def _without_onednn() -> Iterator[None]:
+    """With it, an LSTM on the CPU is one operator that has no decomposition."""
+    was_enabled = torch._C._get_mkldnn_enabled()
+    torch._C._set_mkldnn_enabled(False)
+    try:
+        yield
+    finally:
+        torch._C._set_mkldnn_enabled(was_enabled)
+
+
 class _Run:
     """One run of the reference. The dimensions in `symbolic` may later have other sizes."""
 
@@ -95,6 +106,7 @@ class _Run:
             FakeTensorMode(shape_env=self.shapes, allow_non_fake_inputs=True),
             enable_python_dispatcher(),
             sdpa_kernel(SDPBackend.MATH),
+            _without_onednn(),
             torch.enable_grad(),
         ):
             for spec in interface.inputs:
