@@ -59,12 +59,17 @@ def _judge(given: argparse.Namespace, program: str) -> Results:
         raise
     except Exception as error:
         raise _core.Error(f"{given.problem} does not run: {describe(error)}") from None
-    if changes := [
+    changes = [
         f"{name} from {original[name]} to {shrunk[name]}"
         for name in problem.names_of(sizes)
         if original[name] != shrunk[name]
-    ]:
+    ]
+    written = sorted(number for number in problem.numbers_in_functions() if number in sizes)
+    changes += [f"the inputs' {number} to {sizes[number]}" for number in written]
+    if changes:
         print(f"Shrunk to fit: {', '.join(changes)}. --elements gives more room.\n", flush=True)
+    for note in task.reference.notes():
+        print(f"note: {note}", flush=True)
 
     flags = [given.problem, given.solution, "--dtype", dtype, "--device", device]
     flags += ["--elements", str(given.elements), *(f"--allow={name}" for name in given.allow)]

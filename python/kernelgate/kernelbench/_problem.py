@@ -5,6 +5,7 @@ whatever data the sweep puts there, a triangular matrix stays triangular.
 """
 
 import functools
+import itertools
 import re
 import types
 from collections.abc import Callable, Sequence
@@ -15,16 +16,18 @@ from typing import Any
 import torch
 
 from .._call.defined_kernel import DefinedKernel
-from .._call.torch.module_state import module_function
 from .._core import Error, long_name
 from .._define.definition import Allow, Definition, define
+from .._define.interface import Interface
 from .._run.engine import Functions
 from . import _weights
+from ._repeatable import Randomness
 from ._source import Sizes, Source
 
 BACKEND = "ModelNew"
 _DRAWS = ("rand", "randn", "randint", "rand_like", "randn_like")
-_SEED = 0
+# The models are built from the first of these with which the result is not constant.
+_SEEDS = range(4)
 
 
 def load_problem(source: Source, sizes: Sizes) -> dict[str, Any]:
@@ -50,13 +53,40 @@ def _inputs(problem: dict[str, Any], draw: Callable[..., Any]) -> Any:
     return types.FunctionType(original.__code__, problem | {"torch": _TorchWithOtherDraws(draw)})()
 
 
-def _on_draws(problem: dict[str, Any], model: Callable[..., object]) -> Callable[..., object]:
+def _call_on_copies(model: Any, *inputs: Any) -> object:
+    """A batch norm writes to its buffers, which must not keep a tensor of a trace."""
+    buffers = {path: buffer.clone() for path, buffer in model.named_buffers()}
+    return torch.func.functional_call(model, buffers, inputs)
+
+
+def _on_draws(
+    problem: dict[str, Any], randomness: Randomness, model: Any, call: Callable[..., object]
+) -> Callable[..., object]:
+    """`call` calls the model. The draws of `get_inputs` come first, and then those of `forward`."""
+
     def function(*draws: Any) -> object:
         left = iter(draws)
         with torch.no_grad():
-            return model(*_inputs(problem, lambda *_, **__: next(left)))
+            inputs = _inputs(problem, lambda *_, **__: next(left))
+            with randomness.removed_from(model, left):
+                return call(*inputs)
 
     return function
+
+
+@dataclass
+class _Reference:
+    function: Callable[..., object]
+    # Its inputs, with the problem's own values.
+    draws: list[Any]
+    randomness: Randomness
+    seed: int
+    # Whether those inputs give one value throughout, as they do if a bias saturates a clamp.
+    is_constant: bool
+
+    def notes(self) -> list[str]:
+        constant = ["the problem's own inputs give a result that has one value throughout"]
+        return self.randomness.notes() + constant * self.is_constant
 
 
 @dataclass
@@ -74,19 +104,25 @@ class Task:
     def _type(self) -> Any:
         return getattr(torch, long_name(self.dtype))
 
-    def _build(self, problem: dict[str, Any], kind: Any) -> Any:
-        torch.manual_seed(_SEED)
+    def _build(self, problem: dict[str, Any], kind: Any, seed: int) -> Any:
+        torch.manual_seed(seed)
         return kind(*problem["get_init_inputs"]()).to(self._type).requires_grad_(False)
 
     def load_problem(self) -> dict[str, Any]:
         return load_problem(Source(self.problem_path), self.sizes)
 
-    def load_reference(self, problem: dict[str, Any]) -> Any:
-        model = self._build(problem, problem["Model"])
+    def load_reference(self, problem: dict[str, Any], seed: int) -> Any:
+        model = self._build(problem, problem["Model"], seed)
         _weights.vary(model)
         return model
 
-    def define(self) -> Definition:
+    @functools.cached_property
+    def reference(self) -> _Reference:
+        references = map(self._reference_from, _SEEDS)
+        first = next(references)
+        return next((r for r in itertools.chain([first], references) if not r.is_constant), first)
+
+    def _reference_from(self, seed: int) -> _Reference:
         problem = self.load_problem()
         draws = []
 
@@ -95,13 +131,33 @@ class Task:
             draws.append(drawn.to(self._type) if drawn.is_floating_point() else drawn)
             return draws[-1].clone()
 
-        model = module_function(self.load_reference(problem), [], {})
-        _inputs(problem, record)
+        model = self.load_reference(problem, seed)
+        inputs = _inputs(problem, record)
         if not draws:
             raise Error(f"get_inputs of {self.problem_path} draws no random tensor")
+        randomness, result = Randomness.of(model, inputs)
+        draws += [drawn.to(self._type) for drawn in randomness.draws]
+        function = _on_draws(problem, randomness, model, functools.partial(_call_on_copies, model))
+        has_several = isinstance(result, torch.Tensor) and result.numel() > 1
+        is_constant = has_several and bool(result.min() == result.max())
+        return _Reference(function, draws, randomness, seed, is_constant)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "reference"}
+
+    @property
+    def _name(self) -> str:
         stem = re.sub(r"\W+", "_", Path(self.problem_path).stem, flags=re.ASCII).strip("_")
-        name = re.sub(r"^(?=\d|$)", "problem_", stem)[:64]
-        return define(_on_draws(problem, model), inputs=draws, name=name, allow=self.allow)
+        return re.sub(r"^(?=\d|$)", "problem_", stem)[:64]
+
+    def define(self) -> Definition:
+        function, draws = self.reference.function, self.reference.draws
+        return define(function, inputs=draws, name=self._name, allow=self.allow)
+
+    def trace(self) -> Definition:
+        """As `define`, without the time that it takes to check the model against its graph."""
+        interface = Interface(self.reference.function, {"inputs": self.reference.draws})
+        return Definition(interface, self._name, self.allow)
 
     def functions(self, op: Definition, function: Callable[..., object]) -> Functions:
         return Functions({BACKEND: [DefinedKernel(op, function, on_gpu=self.device == "cuda")]})
@@ -114,13 +170,14 @@ class Task:
         )
         if BACKEND not in solution:
             raise Error(f"{self.solution_path} has no {BACKEND}")
-        model = self._build(problem, solution[BACKEND])
-        _weights.share(self._build(problem, problem["Model"]), model)
+        model = self._build(problem, solution[BACKEND], self.reference.seed)
+        _weights.share(self._build(problem, problem["Model"], self.reference.seed), model)
         return model.to(self.device)
 
     def load_solution(self) -> Callable[..., object]:
         problem = self.load_problem()
-        return _on_draws(problem, self.load_model(problem))
+        randomness, model = self.reference.randomness, self.load_model(problem)
+        return _on_draws(problem, randomness, model, model)
 
     def in_worker(self) -> Functions:
-        return self.functions(self.define(), self.load_solution())
+        return self.functions(self.trace(), self.load_solution())
