@@ -213,6 +213,21 @@ def _scatter_into(view: Callable[..., Any]) -> Callable[..., Any]:
     return scatter
 
 
+def _batch_norm(x: Any, weight: Any, bias: Any, *others: Any) -> Any:
+    """On a CPU, PyTorch normalises by the batch's statistics as it has stored them, in 16 bits."""
+    mean, variance = others[:-3] or (None, None)
+    training, momentum, epsilon = others[-3:]
+    usual = decomposition_table[torch.ops.aten._native_batch_norm_legit.default]
+    y, saved_mean, scale = usual(x, weight, bias, mean, variance, training, momentum, epsilon)
+    is_mixed = any(part is not None and part.dtype != x.dtype for part in (weight, bias, mean))
+    if training and saved_mean.dtype.itemsize == 2 and not is_mixed:
+        channels = [-1, *[1] * (x.dim() - 2)]
+        y = (x.float() - saved_mean.float().view(channels)) * scale.float().view(channels)
+        y = y if weight is None else y * weight.view(channels)
+        y = (y if bias is None else y + bias.view(channels)).to(x.dtype)
+    return y, saved_mean, scale
+
+
 def _scaled_product(
     a: Any,
     b: Any,
@@ -283,6 +298,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 OPERATORS: dict[str, Callable[..., Any]] = {
     "as_strided": _as_strided,
+    "_native_batch_norm_legit": _batch_norm,
     "roll": _roll,
     "split_with_sizes": _split_with_sizes,
     "unbind": lambda x, dim=0: [x.select(dim, index) for index in range(x.shape[dim])],
