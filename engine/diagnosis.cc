@@ -10,6 +10,7 @@
 #include "text/hash.h"
 #include "verify/multi_call/multi_call_test.h"
 #include "verify/sweep/input_maker.h"
+#include "verify/sweep/named_inputs.h"
 #include "verify/sweep/shrink.h"
 
 namespace kernelgate::engine {
@@ -29,6 +30,12 @@ void shrink_example(const Session& session, const verify::BackendUnderTest& test
                     const verify::Case& start, AccuracyResult& example,
                     const Dispatcher::Submit& submit, const std::function<bool()>& has_time) {
   verify::shrink(start, [&](const verify::Case& smaller) {
+    // Other weights saturate a deep reference, and then only some of its wrong elements show.
+    const auto drops = [&](std::string_view option) {
+      return start.options.contains(option) && !smaller.options.contains(option);
+    };
+    if (example.judgement.sampled_used && (drops(verify::kOwnValues) || drops(verify::kUnitGain)))
+      return false;
     if (!has_time()) return false;
     const JobCase on = job_case(smaller);
     Reply reply = submit({Task::check, on, names_of({&tested, 1})});
@@ -120,7 +127,7 @@ std::string save_example(const Session& session, const verify::BackendUnderTest&
           .on = job_case(verify::parse_case(session.operators(), subject.id)),
           .path = folder /
                   fmt::format("{}-{}-{:08x}.safetensors", subject.backend, subject.op, hash >> 32)};
-  if (example.judgement.worst) {
+  if (example.judgement.worst || example.judgement.error_map) {
     job.backends = names_of({&tested, 1});
     if (submit(job).judgements.at(0).verdict == Verdict::pass) return job.path;
     job.backends.clear();

@@ -9,6 +9,8 @@
 
 namespace kernelgate::reference {
 
+struct Deviations;
+
 enum class Rule : std::uint8_t {
   within_limit,
   exact,        ///< The correctly rounded value, and no other.
@@ -46,6 +48,9 @@ struct Expectation {
   /// Whether `standard` only advises against a value that is not finite. A kernel that masks by
   /// multiplying spreads an input's NaN or infinity to more elements than the reference does.
   bool may_spread = false;
+  /// Its errors in the noisy runs, if the reference is deep. They last only as long as the call
+  /// that is given them.
+  const Deviations* deviations = nullptr;
 };
 
 /// Takes each element of one output once, by its row-major index and in any order.
@@ -68,10 +73,14 @@ class Expectations {
   virtual Expected& output(std::string_view name, std::size_t member) = 0;
   /// Whether the inputs are independent and of mean zero, so that rounding errors are too.
   virtual bool is_data_random() const { return false; }
+  /// Whether the inputs are made so that their roundings repeat, which only a worst case covers.
+  virtual bool is_data_patterned() const { return true; }
   /// Whether an input is not dense, so that PyTorch may take another path through the reference.
   virtual bool has_views() const { return false; }
   /// If only one level is needed, a graph gives that level's errors for both.
   virtual bool needs_strict() const { return true; }
+  /// Whether `strict` decides a verdict, and not just the level that a kernel has reached.
+  virtual bool is_strict_decisive() const { return true; }
   virtual bool needs_standard() const { return true; }
 };
 

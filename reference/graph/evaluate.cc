@@ -45,13 +45,8 @@ class Evaluator {
  private:
   using Number = Magnitude<Real>;
 
-  Array<Real> part_of(std::size_t node, Region region, Bound bound) const {
-    if (region.elements() == 0) return Array<Real>::make(region.extents);
-    std::ranges::transform(region.first, schedule_.steps[node]->region.first, region.first.begin(),
-                           std::minus());
-    Array<Real> array = values_[node].at(bound);
-    array.layout = array.layout.cropped(region);
-    return array;
+  Array<Real> part_of(std::size_t node, const Region& region, Bound bound) const {
+    return cropped(values_[node].at(bound), schedule_, node, region);
   }
 
   /// Whether the bound before this one can stand in for it. That is so for `typical` up to the
@@ -85,8 +80,8 @@ class Evaluator {
       if (errs) round_before_bias(node, bound, operands);
       auto model = errs ? error_model<Number>(node, bound, options_) : ErrorModel<Number>();
       model.may_be_running_mean = step.is_sum_of_mean && model.allows_plain_sums();
-      NodeRules<Real> rules{plan_, node, step, part, leaves_, {{model}}, std::move(operands),
-                            known, seen_};
+      NodeRules<Real> rules{
+          {step, part, std::move(operands)}, plan_, node, leaves_, {{model}}, known, seen_};
       known = &(values_[index][bound] = node.primitive->rule.template in<Real>()(rules));
     }
   }

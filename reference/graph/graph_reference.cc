@@ -1,6 +1,7 @@
 #include "reference/graph/graph_reference.h"
 
 #include "reference/numbers/elements.h"
+#include "reference/sampling/sampler.h"
 
 namespace kernelgate::reference {
 namespace {
@@ -95,8 +96,8 @@ Rule standard_rule(const Bounded<Real>& x, bool are_inputs_finite) {
 }
 
 template <class Real>
-Rule strict_rule(const Bounded<Real>& x, Edges edges) {
-  const Rule usual = rule_for(x.error());
+Rule strict_rule(const Bounded<Real>& x, Magnitude<Real> error, Edges edges) {
+  const Rule usual = rule_for(error);
   const bool is_excused = edges == Edges::advisory && x.passes_edge();
   return is_excused && usual != Rule::unknown ? Rule::advisory : usual;
 }
@@ -109,6 +110,8 @@ class TiledRun {
       : graph_(graph),
         plan_(*graph.plan),
         expectations_(expectations),
+        storage_(storage),
+        is_sampled_(can_sample(plan_, storage) && !expectations.is_data_patterned()),
         options_{.compute = compute_type(storage), .allow = graph.allow},
         overall_(graph),
         tilings_(tilings_of(plan_, is_local())) {
@@ -118,9 +121,11 @@ class TiledRun {
   void run() {
     const bool has_standard = expectations_.needs_standard();
     std::vector<Bound> bounds;
-    if (!has_standard || expectations_.needs_strict()) bounds.push_back(Bound::strict);
+    if (!has_standard || (expectations_.needs_strict() && !leaves_strict_out()))
+      bounds.push_back(Bound::strict);
     if (has_standard) bounds.push_back(Bound::standard);
-    if (has_standard && expectations_.is_data_random()) bounds.push_back(Bound::typical);
+    if (has_standard && expectations_.is_data_random() && !is_sampled_)
+      bounds.push_back(Bound::typical);
     // What one tile may spread then depends on what the others hold.
     if (overall_.inputs.has_any() && is_cut() && !is_local()) {
       for_each_tile({bounds.front()},
@@ -136,6 +141,12 @@ class TiledRun {
     Evaluation<Real> evaluation;
   };
 
+  /// After so many products its worst case seldom says anything, and it would take a fifth longer.
+  bool leaves_strict_out() const {
+    constexpr int kManyProducts = 4;
+    return plan_.products_in_series >= kManyProducts && storage_ != DType::f64 &&
+           !expectations_.is_strict_decisive();
+  }
   bool is_local() const { return overall_.inputs.has_any() && graph_.are_tiles_independent; }
   bool is_cut() const { return tilings_.size() > 1 || tilings_.front().count() > 1; }
 
@@ -172,6 +183,11 @@ class TiledRun {
   }
 
   void expect(const Tile& tile) const {
+    BoundOptions options = options_;
+    options.has_nan_input = tile.divergence.inputs.has_nan;
+    const std::vector<View<Deviations>> samples =
+        is_sampled_ ? sample(plan_, tile.schedule, graph_.leaves, storage_, options)
+                    : std::vector<View<Deviations>>();
     for (std::size_t position = 0; position < tile.schedule.outputs.size(); ++position) {
       const auto& [index, region] = tile.schedule.outputs[position];
       const GraphOutput& output = plan_.graph->outputs[index];
@@ -183,6 +199,8 @@ class TiledRun {
       const Bounded<Real>* strict = elements_at(Bound::strict);
       const Bounded<Real>* standard = elements_at(Bound::standard);
       const Bounded<Real>* typical = elements_at(Bound::typical);
+      const Deviations* deviations = is_sampled_ ? samples[position].memory.get() : nullptr;
+      const bool is_strict_known = !leaves_strict_out();
       const bool are_inputs_finite = !tile.divergence.inputs.has_any();
       const bool may_spread = tile.divergence.may_spread_in(index);
       for_each_index(
@@ -191,14 +209,17 @@ class TiledRun {
             // that.
             constexpr Magnitude<Real> kSizePerError = 0x1p8;
             const Bounded<Real>& x = standard[at];
-            expected.add(place,
-                         Expectation<Magnitude<Real>>{
-                             .value = x.near(),
-                             .strict = {strict_rule(strict[at], graph_.edges), strict[at].error()},
-                             .standard = {standard_rule(x, are_inputs_finite), x.error()},
-                             .typical = typical[at].error(),
-                             .magnitude = x.error() * kSizePerError,
-                             .may_spread = may_spread});
+            const Magnitude<Real> at_strict =
+                is_strict_known || x.error() == 0 ? strict[at].error() : Bounded<Real>::kUnknown;
+            expected.add(
+                place, Expectation<Magnitude<Real>>{
+                           .value = x.near(),
+                           .strict = {strict_rule(strict[at], at_strict, graph_.edges), at_strict},
+                           .standard = {standard_rule(x, are_inputs_finite), x.error()},
+                           .typical = typical[at].error(),
+                           .magnitude = x.error() * kSizePerError,
+                           .may_spread = may_spread,
+                           .deviations = is_sampled_ ? deviations + at : nullptr});
           });
     }
   }
@@ -206,6 +227,8 @@ class TiledRun {
   const CallGraph& graph_;
   const Plan& plan_;
   Expectations& expectations_;
+  DType storage_;
+  bool is_sampled_;
   BoundOptions options_;
   Divergence overall_;
   std::vector<Tiling> tilings_;
@@ -249,6 +272,7 @@ double bytes_to_evaluate(const Plan& plan, DType storage) {
     }
     most = std::max(most, elements);
   }
+  if (can_sample(plan, storage)) return most * (sizeof(Bounded<double>) + sizeof(Deviations));
   return most * (storage == DType::f64 ? sizeof(Bounded<Extended>) : sizeof(Bounded<double>));
 }
 

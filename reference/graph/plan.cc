@@ -13,6 +13,22 @@ bool is_discontinuous(const Node& node) {
          (traits.converts && (!is_float(node.dtype) || size_of(node.dtype) == 1));
 }
 
+bool is_never_negative(const Node& node, const Plan::Step& step,
+                       std::span<const Plan::Step> earlier) {
+  const auto is_any_of = [&node](std::initializer_list<std::string_view> names) {
+    return std::ranges::count(names, node.primitive->name) != 0;
+  };
+  if (node.operands.empty()) return node.is("constant") && step.constant >= 0;
+  if (is_any_of({"abs", "exp", "sigmoid", "sqrt", "rsqrt", "less", "less_equal", "equal"}))
+    return true;
+  if (node.is("multiply") && node.operands[0] == node.operands[1]) return true;
+  const auto holds = [&](std::size_t operand) { return earlier[operand].is_never_negative; };
+  if (node.is("maximum")) return std::ranges::any_of(node.operands, holds);
+  const bool keeps_sign = (node.primitive->traits.copies && !node.is("negate")) ||
+                          is_any_of({"add", "multiply", "divide", "sum", "max", "matmul"});
+  return keeps_sign && std::ranges::all_of(node.operands, holds);
+}
+
 Plan::Step step_of(const Node& node, const Sizes& sizes, std::span<const Plan::Step> earlier) {
   const Primitive& primitive = *node.primitive;
   if (primitive.operands == Primitive::kOneOrMore
@@ -69,6 +85,38 @@ void mark_uses(const std::vector<Node>& nodes, std::vector<Plan::Step>& steps) {
   }
 }
 
+/// A worst case is about √n too wide after a sum of n terms that have errors of their own. That
+/// matters where a matrix product comes before or after another sum, and in a long chain.
+void measure_depth(Plan& plan) {
+  constexpr int kLongChain = 64;
+  struct InSeries {
+    int roundings = 0;
+    int products = 0;
+  };
+  std::vector<InSeries> all;
+  for (const Node& node : plan.graph->nodes) {
+    InSeries path;
+    for (const std::size_t operand : node.operands) {
+      path = {std::max(path.roundings, all[operand].roundings),
+              std::max(path.products, all[operand].products)};
+    }
+    if (is_float(node.dtype)) {
+      const Traits& traits = node.primitive->traits;
+      const bool is_product = traits.work == Work::multiply_adds;
+      const bool is_sum = traits.work == Work::each_term && traits.is_inexact;
+      const bool rounds =
+          traits.converts ? size_of(node.dtype) == 2 : traits.work != Work::none && !traits.copies;
+      if ((is_product && path.roundings > 0) || (is_sum && path.products > 0) ||
+          path.roundings >= kLongChain) {
+        plan.is_deep = true;
+      }
+      path = {path.roundings + (rounds ? 1 : 0), path.products + (is_product ? 1 : 0)};
+    }
+    plan.products_in_series = std::max(plan.products_in_series, path.products);
+    all.push_back(path);
+  }
+}
+
 /// A view counts as its operand does, since it keeps all of that alive.
 double most_live(const Plan& plan) {
   std::vector<double> held;
@@ -98,6 +146,7 @@ Plan::Plan(std::shared_ptr<const Graph> source, const Sizes& sizes) : graph(std:
       throw Error(fmt::format("node {}, a {} from {}: {}", steps.size(), node.primitive->name,
                               node.origin, error.what()));
     }
+    steps.back().is_never_negative = is_never_negative(node, steps.back(), steps);
     const Work work = node.primitive->traits.work;
     operations += operations_of(work, steps.back());
     if (work == Work::multiply_adds) product_operations += operations_of(work, steps.back());
@@ -108,6 +157,22 @@ Plan::Plan(std::shared_ptr<const Graph> source, const Sizes& sizes) : graph(std:
     steps[output.node].last_use = steps.size();
   }
   live_elements = most_live(*this);
+  measure_depth(*this);
+}
+
+std::map<std::string, std::int64_t> Plan::fan_ins() const {
+  std::map<std::string, std::int64_t> terms;
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    if (graph->nodes[index].primitive->traits.work != Work::multiply_adds) continue;
+    for (std::size_t factor : graph->nodes[index].operands) {
+      while (graph->nodes[factor].primitive->traits.copies) {
+        factor = graph->nodes[factor].operands[0];
+      }
+      if (graph->nodes[factor].is("input"))
+        terms.emplace(graph->nodes[factor].name, steps[index].from.operands[0].back());
+    }
+  }
+  return terms;
 }
 
 }  // namespace kernelgate::reference

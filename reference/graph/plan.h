@@ -21,6 +21,8 @@ struct Plan {
     bool is_before_jump = false;
     /// Whether it is a sum that is then divided by a constant.
     bool is_sum_of_mean = false;
+    /// Whether the form of its formula keeps it from being negative, as that of a sum of squares.
+    bool is_never_negative = false;
   };
 
   /// Throws Error, naming the node, if the graph does not hold together.
@@ -29,6 +31,9 @@ struct Plan {
   TensorType type_of(const GraphOutput& output) const {
     return {output.dtype, Shape(steps[output.node].extents)};
   }
+
+  /// For each input that is a factor of a matrix product, the terms in the first such one's sums.
+  std::map<std::string, std::int64_t> fan_ins() const;
 
   std::shared_ptr<const Graph> graph;
   std::vector<Step> steps;
@@ -39,6 +44,10 @@ struct Plan {
   double product_operations = 0;
   /// The most elements that an evaluation of the whole graph holds at once.
   double live_elements = 0;
+  /// Whether worst cases compound in it, so that it needs the sampled limit too.
+  bool is_deep = false;
+  /// The most matrix products that follow one another.
+  int products_in_series = 0;
 };
 
 }  // namespace kernelgate::reference

@@ -9,10 +9,16 @@
 
 namespace kernelgate::reference {
 
+template <class Value>
+struct View;
 template <class Real>
-struct Array;
+class Bounded;
+template <class Real>
+using Array = View<Bounded<Real>>;
 template <class Real>
 class NodeRules;
+struct Deviations;
+struct SampledNode;
 
 /// A generic lambda, compiled for each type that a reference computes in.
 template <template <class> class Signature>
@@ -33,6 +39,7 @@ class InEachType {
 
 template <class Real>
 using ErrorRule = Array<Real>(NodeRules<Real>&);
+using SampleRule = View<Deviations>(SampledNode&);
 template <class Real>
 using RealFunction = Real(const Real&);
 
@@ -93,6 +100,7 @@ struct Primitive {
   int operands;
   const IndexRule* index_rule;
   InEachType<ErrorRule> rule;
+  SampleRule* sample_rule;
   Traits traits = {};
   Function function = {};
 };

@@ -1,5 +1,6 @@
 // The table of primitives. docs/files.md says what each computes.
 #include "reference/rules/node_rules.h"
+#include "reference/sampling/sample_rules.h"
 #include "text/text.h"
 
 namespace kernelgate::reference {
@@ -25,7 +26,8 @@ constexpr Traits kSum{.work = Work::each_term, .is_inexact = true};
 
 constexpr Primitive elementary(std::string_view name, const Function& function) {
   constexpr Traits kTraits{.work = Work::each_element, .is_inexact = true};
-  return {name, 1, &kElementwise, [](auto& node) { return node.function(); }, kTraits, function};
+  const auto rule = [](auto& node) { return node.function(); };
+  return {name, 1, &kElementwise, rule, sampled::function, kTraits, function};
 }
 
 constexpr double kPolynomialExp = 1e-4;
@@ -39,23 +41,24 @@ constexpr double kErfRoundings = 16;
 
 // clang-format off
 constexpr auto kPrimitives = std::to_array<Primitive>({
-  {"input", 0, &kTensor, [](auto& node) { return node.tensor(); }},
-  {"table", 0, &kTensor, [](auto& node) { return node.tensor(); }},
+  {"input", 0, &kTensor, [](auto& node) { return node.tensor(); }, sampled::source},
+  {"table", 0, &kTensor, [](auto& node) { return node.tensor(); }, sampled::source},
   {"constant", 0, &kTensor, [](auto& node) {
-     return node.fill([&node](std::int64_t) { return node.rules.constant(node.step.constant); }); }},
+     return node.fill([&node](std::int64_t) { return node.rules.constant(node.step.constant); }); }, sampled::source},
   {"iota", 0, &kCount, [](auto& node) {
-     return node.fill([](std::int64_t index) { return typename RulesOf<decltype(node)>::Value(index); }); }},
+     return node.fill([](std::int64_t index) { return typename RulesOf<decltype(node)>::Value(index); }); },
+   sampled::source},
 
-  {"negate", 1, &kElementwise, [](auto& node) { return node.unary(node.rules.negated); }, kCopy},
-  {"abs", 1, &kElementwise, [](auto& node) { return node.unary(node.rules.unsigned_value); }, kCopy},
+  {"negate", 1, &kElementwise, [](auto& node) { return node.unary(node.rules.negated); }, sampled::negate, kCopy},
+  {"abs", 1, &kElementwise, [](auto& node) { return node.unary(node.rules.unsigned_value); }, sampled::abs, kCopy},
   {"floor", 1, &kElementwise, [](auto& node) {
-     return node.stepped([](auto x) { return std::floor(x); }); }, kStep},
+     return node.stepped([](auto x) { return std::floor(x); }); }, sampled::floor, kStep},
   {"nearest", 1, &kElementwise, [](auto& node) {
-     return node.stepped([](auto x) { return std::nearbyint(x); }); }, kStep},
-  {"cast", 1, &kElementwise, [](auto& node) { return node.converted(); }, kConversion},
-  {"store", 1, &kElementwise, [](auto& node) { return node.converted(); }, kConversion},
-  {"addend", 1, &kAddend, [](auto& node) { return node.addend(); }, kCopy},
-  {"pivot", 1, &kElementwise, [](auto& node) { return node.unary(node.rules.pivot); }},
+     return node.stepped([](auto x) { return std::nearbyint(x); }); }, sampled::nearest, kStep},
+  {"cast", 1, &kElementwise, [](auto& node) { return node.converted(); }, sampled::converted, kConversion},
+  {"store", 1, &kElementwise, [](auto& node) { return node.converted(); }, sampled::converted, kConversion},
+  {"addend", 1, &kAddend, [](auto& node) { return node.addend(); }, sampled::same, kCopy},
+  {"pivot", 1, &kElementwise, [](auto& node) { return node.unary(node.rules.pivot); }, sampled::same},
 
   elementary("exp", {.value = [](const auto& x) { return exp(x); }, .curve = Curve::exponential,
                      .uses_exp = true, .fast_math = {kPolynomialExp}}),
@@ -85,42 +88,46 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
   elementary("atan", {.value = [](const auto& x) { return atan(x); }}),
 
   {"add", 2, &kElementwise, [](auto& node) {
-     return node.template arithmetic<&RulesOf<decltype(node)>::add>(false); }, kArithmetic},
+     return node.template arithmetic<&RulesOf<decltype(node)>::add>(false); }, sampled::add, kArithmetic},
   {"subtract", 2, &kElementwise, [](auto& node) {
-     return node.template arithmetic<&RulesOf<decltype(node)>::subtract>(false); }, kArithmetic},
+     return node.template arithmetic<&RulesOf<decltype(node)>::subtract>(false); }, sampled::subtract, kArithmetic},
   {"multiply", 2, &kElementwise, [](auto& node) {
-     return node.template arithmetic<&RulesOf<decltype(node)>::multiply>(true); }, kArithmetic},
+     return node.template arithmetic<&RulesOf<decltype(node)>::multiply>(true); }, sampled::multiply, kArithmetic},
   {"divide", 2, &kElementwise, [](auto& node) {
-     return node.template arithmetic<&RulesOf<decltype(node)>::divide>(true, is_exact_quotient); }, kArithmetic},
+     return node.template arithmetic<&RulesOf<decltype(node)>::divide>(true, is_exact_quotient); },
+   sampled::divide, kArithmetic},
   {"power", 2, &kElementwise, [](auto& node) {
-     return node.template arithmetic<&RulesOf<decltype(node)>::power>(false, is_exact_power); }, kArithmetic,
-   {.ulps = 4, .uses_exp = true}},
-  {"maximum", 2, &kElementwise, [](auto& node) { return node.binary(node.rules.maximum); }, kSelection},
-  {"less", 2, &kElementwise, [](auto& node) { return node.comparison(true, false); }, kComparison},
-  {"less_equal", 2, &kElementwise, [](auto& node) { return node.comparison(true, true); }, kComparison},
-  {"equal", 2, &kElementwise, [](auto& node) { return node.comparison(false, true); }, kComparison},
-  {"bit_and", 2, &kElementwise, [](auto& node) { return node.binary(node.rules.common_bits); }, kArithmetic},
-  {"where", 3, &kElementwise, [](auto& node) { return node.where(); }, kSelection},
+     return node.template arithmetic<&RulesOf<decltype(node)>::power>(false, is_exact_power); },
+   sampled::power, kArithmetic, {.ulps = 4, .uses_exp = true}},
+  {"maximum", 2, &kElementwise, [](auto& node) { return node.binary(node.rules.larger); }, sampled::maximum, kSelection},
+  {"less", 2, &kElementwise, [](auto& node) { return node.comparison(true, false); }, sampled::less, kComparison},
+  {"less_equal", 2, &kElementwise, [](auto& node) { return node.comparison(true, true); }, sampled::less_equal, kComparison},
+  {"equal", 2, &kElementwise, [](auto& node) { return node.comparison(false, true); }, sampled::equal, kComparison},
+  {"bit_and", 2, &kElementwise, [](auto& node) { return node.binary(node.rules.common_bits); }, sampled::bit_and, kArithmetic},
+  {"where", 3, &kElementwise, [](auto& node) { return node.where(); }, sampled::where, kSelection},
 
-  {"sum", 1, &kReduction, [](auto& node) { return node.sum(); }, kSum},
-  {"product", 1, &kReduction, [](auto& node) { return node.product(); }, kFold},
-  {"max", 1, &kExtreme, [](auto& node) { return node.max(); }, kFold},
-  {"argmax", 1, &kExtreme, [](auto& node) { return node.argmax(); }, {.work = Work::each_term, .is_discontinuous = true}},
-  {"running_sum", 1, &kScan, [](auto& node) { return node.sum(); }, kSum},
-  {"running_product", 1, &kScan, [](auto& node) { return node.product(); }, kFold},
-  {"running_max", 1, &kScan, [](auto& node) { return node.max(); }, kFold},
-  {"matmul", 2, &kMatrixProduct, [](auto& node) { return node.matrix_product(); },
+  {"sum", 1, &kReduction, [](auto& node) { return node.sum(); }, sampled::sum, kSum},
+  {"product", 1, &kReduction, [](auto& node) { return node.product(); }, sampled::product, kFold},
+  {"max", 1, &kExtreme, [](auto& node) { return node.max(); }, sampled::max, kFold},
+  {"argmax", 1, &kExtreme, [](auto& node) { return node.argmax(); }, sampled::argmax,
+   {.work = Work::each_term, .is_discontinuous = true}},
+  {"running_sum", 1, &kScan, [](auto& node) { return node.sum(); }, sampled::sum, kSum},
+  {"running_product", 1, &kScan, [](auto& node) { return node.product(); }, sampled::product, kFold},
+  {"running_max", 1, &kScan, [](auto& node) { return node.max(); }, sampled::max, kFold},
+  {"matmul", 2, &kMatrixProduct, [](auto& node) { return node.matrix_product(); }, sampled::matmul,
    {.work = Work::multiply_adds, .is_inexact = true}},
 
-  {"reshape", 1, &kReshape, [](auto& node) { return node.reshape(); }, kCopy},
-  {"permute", 1, &kPermute, [](auto& node) { return node.permute(); }, kView},
-  {"expand", 1, &kExpand, [](auto& node) { return node.expand(); }, kView},
-  {"slice", 1, &kSlice, [](auto& node) { return node.strided(); }, kView},
-  {"windows", 1, &kWindows, [](auto& node) { return node.strided(); }, kView},
-  {"concat", Primitive::kOneOrMore, &kConcat, [](auto& node) { return node.concat(); }, kCopy},
-  {"gather", 2, &kGather, [](auto& node) { return gathered(node.of[0], node.of[1]); }, kCopy},
-  {"scatter", 3, &kScatter, [](auto& node) { return scattered(node.of[0], node.of[1], node.of[2]); }, kCopy},
-  {"scatter_add", 3, &kScatter, [](auto& node) { return node.scatter_add(); }, kFold},
+  {"reshape", 1, &kReshape, [](auto& node) { return node.reshape(); }, sampled::reshape, kCopy},
+  {"permute", 1, &kPermute, [](auto& node) { return node.permute(); }, sampled::permute, kView},
+  {"expand", 1, &kExpand, [](auto& node) { return node.expand(); }, sampled::expand, kView},
+  {"slice", 1, &kSlice, [](auto& node) { return node.strided(); }, sampled::strided, kView},
+  {"windows", 1, &kWindows, [](auto& node) { return node.strided(); }, sampled::strided, kView},
+  {"concat", Primitive::kOneOrMore, &kConcat, [](auto& node) { return node.concat(); }, sampled::concat, kCopy},
+  {"gather", 2, &kGather, [](auto& node) {
+     return gathered(node.of[0], node.of[1]); }, sampled::gather, kCopy},
+  {"scatter", 3, &kScatter, [](auto& node) {
+     return scattered(node.of[0], node.of[1], node.of[2]); }, sampled::scatter, kCopy},
+  {"scatter_add", 3, &kScatter, [](auto& node) { return node.scatter_add(); }, sampled::scatter_add, kFold},
 });
 // clang-format on
 

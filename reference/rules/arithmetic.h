@@ -163,6 +163,15 @@ struct Arithmetic : ErrorModel<Magnitude<Real>> {
         high.is_at_edge() || std::isnan(high.near()) || (low.passes_edge() && !low.is_masked())};
   }
 
+  /// The same for two operands. What a ReLU drops is no mask: where a step before it has overflowed
+  /// or met an infinity, a kernel may have a NaN.
+  static Value larger(const Value& a, const Value& b) {
+    const Value result = maximum(a, b);
+    const bool is_relu = a.is_exact_zero() || b.is_exact_zero();
+    return {result.value, result.error(),
+            result.is_at_edge() || (is_relu && (a.is_at_edge() || b.is_at_edge()))};
+  }
+
   /// A shift that cancels. Any value serves, so the NaN of a maximum need not reach the others.
   static Value pivot(const Value& x) {
     return std::isnan(x.near()) ? Value(0) : Value(x.value, 0, x.is_at_edge());

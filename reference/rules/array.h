@@ -5,13 +5,11 @@
 
 namespace kernelgate::reference {
 
-/// A view of bounded values, which shares their memory.
-template <class Real>
-struct Array {
-  using Value = Bounded<Real>;
-
+/// Elements in a layout. Copies of a view share its memory.
+template <class Value>
+struct View {
   /// Dense and uninitialised.
-  static Array make(const Extents& extents) {
+  static View make(const Extents& extents) {
     const std::int64_t count = elements_in(extents);
     return {std::shared_ptr<Value[]>(new Value[count]), count, Layout::dense(extents)};
   }
@@ -66,8 +64,8 @@ Array<Real> map(const Extents& extents, const Rule& rule, const Array<Real>& fir
   return result;
 }
 
-template <class Real>
-void copy_elements(const Array<Real>& from, const Array<Real>& to) {
+template <class Value>
+void copy_elements(const View<Value>& from, const View<Value>& to) {
   for_each_stretch({from.layout, to.layout}, 1, [&](const Stretch& stretch) {
     for (std::int64_t index = 0; index < stretch.count; ++index) {
       to[stretch.at(1, index)] = from[stretch.at(0, index)];
@@ -76,15 +74,15 @@ void copy_elements(const Array<Real>& from, const Array<Real>& to) {
 }
 
 /// A dense copy that nothing else shares.
-template <class Real>
-Array<Real> copy_of(const Array<Real>& array) {
-  auto copy = Array<Real>::make(array.layout.extents);
+template <class Value>
+View<Value> copy_of(const View<Value>& array) {
+  auto copy = View<Value>::make(array.layout.extents);
   copy_elements(array, copy);
   return copy;
 }
 
-template <class Real>
-Array<Real> reshaped(Array<Real> array, const Extents& extents) {
+template <class Value>
+View<Value> reshaped(View<Value> array, const Extents& extents) {
   if (!array.layout.is_dense()) array = copy_of(array);
   array.layout = {extents, Layout::dense(extents).strides, array.layout.offset};
   return array;

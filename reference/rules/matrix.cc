@@ -15,6 +15,8 @@ Matrix<Number> operator*(const Matrix<Number>& a, const Matrix<Number>& b) {
                                           b.elements[inner * b.columns + index % b.columns];
       }
     }
+  } else if constexpr (!std::is_same_v<Number, Extended>) {
+    add_product(a, b, product);
   } else {
     using Dense = Eigen::Matrix<Number, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
     Eigen::Map<Dense>(product.elements.data(), a.rows, b.columns).noalias() =
@@ -27,5 +29,6 @@ Matrix<Number> operator*(const Matrix<Number>& a, const Matrix<Number>& b) {
 template Matrix<Precise> operator*(const Matrix<Precise>&, const Matrix<Precise>&);
 template Matrix<Extended> operator*(const Matrix<Extended>&, const Matrix<Extended>&);
 template Matrix<double> operator*(const Matrix<double>&, const Matrix<double>&);
+template Matrix<float> operator*(const Matrix<float>&, const Matrix<float>&);
 
 }  // namespace kernelgate::reference

@@ -7,6 +7,7 @@
 #include "reference/numbers/elements.h"
 #include "reference/rules/functions.h"
 #include "reference/rules/indexing.h"
+#include "reference/rules/moves.h"
 #include "reference/rules/product.h"
 
 namespace kernelgate::reference {
@@ -21,22 +22,21 @@ struct Observations {
   void note_zero_mean() { has_zero_mean = typical_differs = true; }
 };
 
-/// Computes a region of one node at one bound. Each operand is cropped to what that region needs.
+/// Computes a region of one node at one bound.
 template <class Real>
-class NodeRules {
+class NodeRules : public Moves<Bounded<Real>> {
  public:
   using Value = Bounded<Real>;
   using Number = Magnitude<Real>;
   using Values = Array<Real>;
   using Rules = Functions<Real>;
+  using Moves<Value>::step, Moves<Value>::of, Moves<Value>::extents, Moves<Value>::parameters,
+      Moves<Value>::fill;
 
   const Plan& plan;
   const Node& node;
-  const Plan::Step& step;
-  const Schedule::Step& part;
   const Leaves& leaves;
   const Rules rules;
-  std::vector<Values> of;
   /// The same region at an earlier bound, if there was one. Costly rules take its values.
   const Values* known;
   Observations& seen;
@@ -54,21 +54,6 @@ class NodeRules {
       const Value element(reader.at<Number>(index));
       return step.is_input ? rules.flushable(element) : held_integer(element);
     });
-  }
-
-  /// at(index) for each element, by its row-major index in the whole node.
-  template <class At>
-  Values fill(const At& at) const {
-    const Values result = Values::make(extents());
-    const Layout indices = Layout::dense(step.extents).cropped(part.region);
-    for_each_stretch({result.layout, indices}, 1, [&](const Stretch& stretch) {
-      with_all_inlined([&] {
-        for (std::int64_t index = 0; index < stretch.count; ++index) {
-          result[stretch.at(0, index)] = at(stretch.at(1, index));
-        }
-      });
-    });
-    return result;
   }
 
   // Element by element.
@@ -200,62 +185,13 @@ class NodeRules {
         }
       }
     };
-    // Where there are too few matrices to share out, Eigen shares out each product.
+    // Where there are too few matrices to share out, each product is shared out.
     for_each_stretch({of[0].layout.outer(2), of[1].layout.outer(2), result.layout.outer(2)}, weight,
                      multiply);
     return result;
   }
 
-  // The same elements in other places.
-
-  Values reshape() {
-    const Region& need = part.needs[0];
-    if (need.elements() == part.region.elements()) return reshaped(std::move(of[0]), extents());
-    const Extents& whole = step.from.operands[0];
-    return fill([&, &source = of[0]](std::int64_t index) {
-      std::int64_t offset = source.layout.offset;
-      for (std::size_t axis = whole.size(); axis-- > 0; index /= whole[axis]) {
-        offset += (index % whole[axis] - need.first[axis]) * source.layout.strides[axis];
-      }
-      return source[offset];
-    });
-  }
-
-  Values permute() {
-    Extents strides(extents().size());
-    std::ranges::transform(parameters(), strides.begin(),
-                           [this](std::int64_t axis) { return of[0].layout.strides[axis]; });
-    return view({extents(), strides, of[0].layout.offset});
-  }
-
-  Values expand() { return view(of[0].layout.expanded(extents())); }
-
-  /// A slice, or windows. The first parameter is the axis, and the last the step along it.
-  Values strided() {
-    Layout layout{extents(), of[0].layout.strides, of[0].layout.offset};
-    const std::int64_t axis = parameters().front();
-    const std::int64_t stride = layout.strides[axis];
-    layout.strides.resize(extents().size(), stride);
-    layout.strides[axis] = extents()[axis] > 1 ? stride * parameters().back() : 0;
-    if (parameters().back() < 0) layout.offset += (of[0].layout.extents[axis] - 1) * stride;
-    return view(layout);
-  }
-
-  Values concat() const {
-    const Values result = Values::make(extents());
-    Values place = result;
-    const auto axis = static_cast<std::size_t>(parameters()[0]);
-    for (const Values& operand : of) {
-      place.layout.extents = operand.layout.extents;
-      copy_elements(operand, place);
-      place.layout.offset += place.layout.extents[axis] * place.layout.strides[axis];
-    }
-    return result;
-  }
-
  private:
-  const Extents& extents() const { return part.region.extents; }
-  const Extents& parameters() const { return step.from.parameters; }
   bool is_input(std::size_t operand) const { return plan.steps[node.operands[operand]].is_input; }
   bool is_scan() const { return extents().size() == of[0].layout.extents.size(); }
 
@@ -263,11 +199,6 @@ class NodeRules {
     // Past this, `Number` no longer holds every integer.
     constexpr Number kLargestInteger = 2 / std::numeric_limits<Number>::epsilon();
     return x.size() >= kLargestInteger ? Value(x.value, Value::kUnknown) : x;
-  }
-
-  Values view(Layout layout) {
-    of[0].layout = std::move(layout);
-    return std::move(of[0]);
   }
 
   /// As C++ converts: a float is truncated, and an integer wraps.

@@ -21,23 +21,69 @@ struct Factor {
         edge_rows(values.rows),
         edge_columns(values.columns),
         loss(is_input ? rules.input : 0) {
+    constexpr std::int64_t kSide = 8;
     const std::int64_t row_stride = array.layout.outer(1).strides.back();
-    for (std::int64_t row = 0, index = 0; row < values.rows; ++row) {
-      for (std::int64_t column = 0; column < values.columns; ++column, ++index) {
-        const Bounded<Real>& x = array[offset + row * row_stride + column * array.stride()];
-        values.elements[index] = x.value;
-        sizes.elements[index] = x.is_finite() ? x.size() : 0;
-        errors.elements[index] = x.error() + truncation_of(x, rules);
-        if (x.is_kept_nan()) {
-          if (!kept_nans) kept_nans.emplace(values.rows, values.columns);
-          kept_nans->elements[index] = 1;
+    const auto at = [&, stride = array.stride()](std::int64_t row, std::int64_t column) -> auto& {
+      return array[offset + row * row_stride + column * stride];
+    };
+    const auto is_at_edge = [&](const Bounded<Real>& x) {
+      return (is_input ? rules.entering(x, true) : x).passes_edge();
+    };
+    const bool is_large = values.rows * values.columns > kElementsWorthThreads;
+    bool errs = false;
+    bool is_unusual = false;
+    // In small squares, since a weight is often transposed.
+#pragma omp parallel for reduction(|| : errs, is_unusual) if (is_large)
+    for (std::int64_t top = 0; top < values.rows; top += kSide) {
+      const std::int64_t bottom = std::min(top + kSide, values.rows);
+      for (std::int64_t left = 0; left < values.columns; left += kSide) {
+        const std::int64_t right = std::min(left + kSide, values.columns);
+        for (std::int64_t row = top; row < bottom; ++row) {
+          for (std::int64_t column = left; column < right; ++column) {
+            const Bounded<Real>& x = at(row, column);
+            const std::int64_t index = row * values.columns + column;
+            const Number error = x.error() + truncation_of(x, rules);
+            errs |= error > 0;
+            is_unusual |= x.is_kept_nan() || is_at_edge(x);
+            sizes.elements[index] = x.is_finite() ? x.size() : 0;
+            values.elements[index] = x.value;
+            errors.elements[index] = error;
+          }
         }
-        has_errors = has_errors || errors.elements[index] > 0;
-        if (!(is_input ? rules.entering(x, true) : x).passes_edge()) continue;
-        edge_rows[row] = true;
-        edge_columns[column] = true;
       }
     }
+    has_errors = errs;
+    for (std::int64_t row = 0; row < values.rows && is_unusual; ++row) {
+      for (std::int64_t column = 0; column < values.columns; ++column) {
+        if (at(row, column).is_kept_nan()) {
+          if (!kept_nans) kept_nans.emplace(values.rows, values.columns);
+          kept_nans->elements[row * values.columns + column] = 1;
+        }
+        if (is_at_edge(at(row, column))) edge_rows[row] = edge_columns[column] = true;
+      }
+    }
+  }
+
+  /// Whether nothing is known of some element in each row, and so of any element of a product in
+  /// which this is the left factor. A deep graph soon comes to that.
+  bool spoils_each_row() const {
+    for (std::int64_t row = 0; row < errors.rows; ++row) {
+      const auto line = std::span(errors.elements).subspan(row * errors.columns, errors.columns);
+      if (std::ranges::find(line, Bounded<Real>::kUnknown) == line.end()) return false;
+    }
+    return true;
+  }
+
+  bool spoils_each_column() const {
+    for (std::int64_t column = 0; column < errors.columns; ++column) {
+      std::int64_t row = 0;
+      while (row < errors.rows &&
+             errors.elements[row * errors.columns + column] != Bounded<Real>::kUnknown) {
+        ++row;
+      }
+      if (row == errors.rows) return false;
+    }
+    return true;
   }
 
   /// What TF32 may take from an element. It holds every f16 and bf16 value as it is.
@@ -114,8 +160,12 @@ bool multiply_matrices(const Factor<Real>& a, const Factor<Real>& b, const Arith
   using Number = Magnitude<Real>;
   const std::int64_t terms = a.values.columns;
   const Matrix values = known != nullptr ? Matrix<Real>(0, 0) : a.values * b.values;
-  const Matrix magnitudes = a.sizes * b.sizes;
-  const std::vector<Number> carried = carried_errors(a, b);
+  const bool is_unknown = a.spoils_each_row() || b.spoils_each_column();
+  const Matrix magnitudes =
+      is_unknown ? Matrix<Number>(a.values.rows, b.values.columns) : a.sizes * b.sizes;
+  const std::vector<Number> carried =
+      is_unknown ? std::vector(magnitudes.elements.size(), Bounded<Real>::kUnknown)
+                 : carried_errors(a, b);
   const Number lost = a.loss + b.loss + a.loss * b.loss;
   // √n roundings already leave room for a matrix unit that truncates, so they are not doubled.
   const Number worst = rules.roundings(terms, false) * rules.roundoff;
@@ -130,7 +180,7 @@ bool multiply_matrices(const Factor<Real>& a, const Factor<Real>& b, const Arith
       const bool cancels = is_zero_mean(approximate(value), magnitudes.elements[index], terms);
       const Number reach = magnitudes.elements[index] + carried[index];
       Number rounded = (lost + (cancels ? usual : worst) * (1 + lost)) * reach;
-      if (may_run_long && !cancels)
+      if (may_run_long && !cancels && !is_unknown)
         rounded += running_loss(a.values, b.values, row, column, rules.roundoff);
       const Number least = reach == 0 ? 0 : terms * std::max(rules.underflow, rules.flushed);
       out[index] =

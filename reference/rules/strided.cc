@@ -9,7 +9,7 @@ constexpr std::int64_t kFewestToShare = 8;
 
 struct JointAxis {
   std::int64_t extent;
-  std::array<std::int64_t, 4> strides;
+  Stretch::ForEachLayout strides;
 };
 
 /// The axes from the last to the first, with neighbours merged where every layout allows it.

@@ -25,10 +25,12 @@ struct Layout {
   Layout outer(std::size_t axes) const;
 };
 
-/// Elements that are evenly spaced in each of up to four layouts.
+/// Elements that are evenly spaced in each of several layouts.
 struct Stretch {
-  std::array<std::int64_t, 4> offsets = {};
-  std::array<std::int64_t, 4> strides = {};
+  using ForEachLayout = std::array<std::int64_t, 8>;
+
+  ForEachLayout offsets = {};
+  ForEachLayout strides = {};
   std::int64_t count = 0;
 
   std::int64_t at(std::size_t layout, std::int64_t index) const {

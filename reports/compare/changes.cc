@@ -19,6 +19,11 @@ std::string growth(const Judgement& before, const Judgement& after) {
     return fmt::format("the share of the limit went from {} to {}", share(before.limit_used),
                        share(after.limit_used));
   }
+  if (before.sampled_used && after.sampled_used &&
+      limit_used_has_grown(*before.sampled_used, *after.sampled_used)) {
+    return fmt::format("the share of the sampled limit went from {} to {}",
+                       share(*before.sampled_used), share(*after.sampled_used));
+  }
   for (const auto& [output, k] : after.k_needed) {
     const double was = before.k_needed.contains(output) ? before.k_needed.at(output) : 0;
     if (k_has_grown(was, k)) {

@@ -57,9 +57,9 @@ std::optional<std::string> lack_of_evidence(std::span<const AccuracyResult* cons
     if (std::ranges::any_of(evidence, judges_it)) continue;
     return fmt::format(
         "on random data of ordinary size, as in {}, the limit of {} exceeds most of its values or "
-        "they are not finite, so a wrong kernel would pass too. A shallower part, a wider type and "
-        "the level strict each have tighter limits, and a range can keep an input where the "
-        "results are finite",
+        "they are not finite, so a wrong kernel would pass too. A wider type has tighter limits, "
+        "and "
+        "example tensors or a range can keep the inputs where the results are finite and stable",
         broadest.subject.id, output);
   }
   return std::nullopt;

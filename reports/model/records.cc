@@ -108,10 +108,21 @@ void describe(Archive& archive, WrongElements& wrong) {
   archive.required("limit_used", limit_used);
 }
 
+void describe(Archive& archive, ErrorMap& map) {
+  auto& [output, rows] = map;
+  archive.required("output", output);
+  archive.required("rows", rows);
+  const auto is_digits = [](const std::string& row) {
+    return row.find_first_not_of("0123456789") == std::string::npos;
+  };
+  archive.expect("rows", std::ranges::all_of(rows, is_digits), "a list of texts of digits");
+}
+
 void describe(Archive& archive, Judgement& judgement) {
   auto& [verdict, check, reaches, repeatable, limit_used, max_ulp, margin_used, k_needed,
-         wrong_elements, worst, wrong_outputs, unchecked, zero_outputs, vacuous_outputs, message,
-         skipped, gpu_had_failed, in_later_call] = judgement;
+         sampled_used, unjudged_elements, sensitivity, error_map, wrong_elements, worst,
+         wrong_outputs, unchecked, zero_outputs, vacuous_outputs, message, skipped, gpu_had_failed,
+         in_later_call] = judgement;
   archive.required("verdict", verdict);
   archive.required("limit_used", limit_used);
   archive.required("max_ulp", max_ulp);
@@ -120,6 +131,10 @@ void describe(Archive& archive, Judgement& judgement) {
   archive.optional("reaches", reaches);
   archive.optional("repeatable", repeatable, !repeatable);
   archive.optional("k_needed", k_needed, !k_needed.empty());
+  archive.optional("sampled_used", sampled_used);
+  archive.optional("unjudged_elements", unjudged_elements, unjudged_elements > 0);
+  archive.optional("sensitivity", sensitivity, !sensitivity.empty());
+  archive.optional("error_map", error_map);
   archive.optional("wrong_elements", wrong_elements, worst.has_value());
   archive.optional("worst", worst);
   archive.optional("wrong_outputs", wrong_outputs, !wrong_outputs.empty());

@@ -116,6 +116,14 @@ struct WrongElements {
   double limit_used = 0;
 };
 
+/// A picture of an output's errors, with all its axes but the last as rows.
+struct ErrorMap {
+  std::string output;
+  /// A digit for each cell: the times that the expected error must double to be nearest to the root
+  /// mean square of its errors.
+  std::vector<std::string> rows;
+};
+
 struct Judgement {
   Verdict verdict = Verdict::pass;
   Check check = Check::values;
@@ -131,6 +139,15 @@ struct Judgement {
   std::optional<double> margin_used = {};
   /// For each output, the smallest K that would have passed `strict`.
   std::map<std::string, double> k_needed = {};
+  /// For a deep reference, the largest share of the sampled limit that was used, and the elements
+  /// of which neither limit says anything.
+  std::optional<double> sampled_used = {};
+  std::int64_t unjudged_elements = 0;
+  /// For each output of a case that did not fail, the smallest relative error, common to its
+  /// elements, that would have failed.
+  std::map<std::string, double> sensitivity = {};
+  /// Of the first output that is outside its sampled limit.
+  std::optional<ErrorMap> error_map = {};
   std::int64_t wrong_elements = 0;
   std::optional<WorstElement> worst = {};
   /// By output, with the members of a list as one.

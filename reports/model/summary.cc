@@ -87,7 +87,12 @@ std::string commonest_patterns(const Members& failed) {
 /// Ranks a case lowest if it is easy to reason about: ordinary numbers, and few of them.
 auto awkwardness(const AccuracyResult* result) {
   const Traits traits(result->subject);
-  return std::tuple(traits.data != "normal", elements_of(result->subject), traits.options.size());
+  // Other weights saturate a deep reference, and then only some of its wrong elements show.
+  const bool may_saturate = result->judgement.sampled_used &&
+                            !traits.options.contains("own_values") &&
+                            !traits.options.contains("unit_gain");
+  return std::tuple(traits.data != "normal", may_saturate, elements_of(result->subject),
+                    traits.options.size());
 }
 
 /// Strips the numbers from the message. For a crash, it also drops the kernel's own words.

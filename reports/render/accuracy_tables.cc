@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "reports/model/provenance.h"
+#include "reports/model/sensitivity.h"
 #include "reports/model/summary.h"
 #include "reports/render/tables.h"
 
@@ -39,7 +40,7 @@ std::vector<Tally> tally(const Results& results) {
     ++row->counts[static_cast<std::size_t>(judgement.verdict)];
     if (judgement.verdict != Verdict::pass && judgement.verdict != Verdict::fail) continue;
     double& used = row->limit_used[column_of(subject.dtype)];
-    used = std::max(used, judgement.limit_used);
+    used = std::max({used, judgement.limit_used, judgement.sampled_used.value_or(0)});
   }
   return rows;
 }
@@ -85,6 +86,14 @@ Table level_table(const Results& results) {
       const auto reach = by_type.find(std::string(type));
       cells.emplace_back(reach == by_type.end() ? "-" : name_of(reach->second));
     }
+  }
+  return table;
+}
+
+Table sensitivity_table(const Results& results) {
+  Table table{{"operator", "backend", "type", "least sensitive output", "sensitivity"}};
+  for (const auto& [backend, op, dtype, output, error] : kernel_sensitivities(results.accuracy)) {
+    table.push_back({op, backend, dtype, output, small_percent(error)});
   }
   return table;
 }

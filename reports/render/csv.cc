@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "reports/model/sensitivity.h"
 #include "reports/render/findings.h"
 #include "reports/render/formats.h"
 
@@ -55,11 +56,12 @@ std::optional<double> part_of(const std::optional<Whole>& whole, Member Whole::*
 }
 
 std::string accuracy_sheet(const Results& results) {
-  Sheet sheet("level,verdict,known,limit_used,max_ulp,message,replay");
+  Sheet sheet("level,verdict,known,limit_used,max_ulp,message,replay,sensitivity");
   for (const auto& [subject, level, judgement, replay, known] : results.accuracy) {
     sheet.add(subject, level, name_of(judgement.verdict), known ? "true" : "false",
               judgement.limit_used, judgement.max_ulp,
-              fmt::format("{}", fmt::join(details_of(judgement), "; ")), replay);
+              fmt::format("{}", fmt::join(details_of(judgement), "; ")), replay,
+              sensitivity_of(judgement));
   }
   return sheet.text();
 }

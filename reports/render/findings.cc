@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "reports/model/evidence.h"
+#include "reports/model/sensitivity.h"
 #include "reports/model/summary.h"
 #include "reports/render/table.h"
 
@@ -56,9 +57,12 @@ void add_unchecked_outputs(std::vector<std::string>& lines, const Results& resul
 
 void add_unchecked_by_backend(std::vector<std::string>& lines, const Results& results) {
   std::map<std::string, std::size_t> passed_over;
+  std::map<std::string, std::size_t> unjudged;
   std::map<std::pair<std::string_view, std::string_view>, bool> accepts_type;
   for (const auto& [subject, level, judgement, replay, known] : results.accuracy) {
     if (judgement.is_skipped()) ++passed_over[subject.backend];
+    if (judgement.verdict == Verdict::pass && judgement.unjudged_elements > 0)
+      unjudged[subject.backend] += judgement.unjudged_elements;
     if (judgement.is_skipped() || is_accepted(judgement))
       accepts_type[{subject.backend, subject.dtype}] |= is_accepted(judgement);
   }
@@ -71,6 +75,10 @@ void add_unchecked_by_backend(std::vector<std::string>& lines, const Results& re
   std::map<std::string, std::vector<std::string>> gaps;
   for (const auto& [backend, count] : passed_over) {
     gaps[backend].push_back(counted(count, "case") + " declined or passed over");
+  }
+  for (const auto& [backend, count] : unjudged) {
+    gaps[backend].push_back(counted(count, "element") +
+                            " of passing cases, whose errors have no known size");
   }
   for (const auto& [kernel, accepts] : accepts_type) {
     if (!accepts)
@@ -94,6 +102,23 @@ void add_allowances(std::vector<std::string>& lines, const Results& results) {
   }
   for (const auto& [op, names] : allowed) {
     lines.push_back(fmt::format("Allowed for {}: {}", op, fmt::join(names, ", ")));
+  }
+}
+
+/// A line for each backend, with the figure of its least sensitive operator in each type.
+void add_sensitivities(std::vector<std::string>& lines, const Results& results) {
+  std::map<std::string, std::map<std::string, double>> backends;
+  for (const KernelSensitivity& kernel : kernel_sensitivities(results.accuracy)) {
+    double& error = backends[kernel.backend][kernel.dtype];
+    error = std::max(error, kernel.error);
+  }
+  for (const auto& [backend, errors] : backends) {
+    std::vector<std::string> parts;
+    for (const auto& [dtype, error] : errors) {
+      parts.push_back(small_percent(error) + " in " + dtype);
+    }
+    lines.push_back(fmt::format("Sensitivity on {}: an error of {} would have been caught", backend,
+                                fmt::join(parts, ", ")));
   }
 }
 
@@ -136,6 +161,11 @@ std::vector<std::string> zero_output_warnings(const Results& results) {
 
 std::vector<std::string> tallies(const Results& results) {
   std::vector<std::string> lines;
+  // A benchmark checks only the cases that it times.
+  const auto is_evidence = [](const AccuracyResult& result) { return result.subject.is_evidence; };
+  const bool is_timed = !results.timing.empty() || !results.comparisons.empty();
+  if (!is_timed || std::ranges::any_of(results.accuracy, is_evidence))
+    add_sensitivities(lines, results);
   add_tally(lines, "Accuracy", results.accuracy,
             [](const AccuracyResult& result) { return result.judgement.verdict; });
   add_known_failures(lines, results);
@@ -188,7 +218,8 @@ Finding finding_of(const FailureGroup& group) {
   const Subject& subject = example.subject;
   Finding finding{.title = heading(name_of(example.judgement.verdict), group.cases, subject) +
                            ", at " + example.level,
-                  .replay = example.replay};
+                  .replay = example.replay,
+                  .error_map = example.judgement.error_map};
   if (!group.in_common.empty()) finding.details.push_back("all have: " + group.in_common);
   if (!group.patterns.empty()) finding.details.push_back("commonest: " + group.patterns);
   if (group.cases != 1) finding.details.push_back("example: " + subject.id);

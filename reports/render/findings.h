@@ -18,6 +18,7 @@ struct Finding {
   std::string title;
   std::vector<std::string> details = {};
   std::string replay = {};
+  std::optional<ErrorMap> error_map = {};
 };
 
 /// `fail`, or `known fail`.

@@ -15,6 +15,12 @@ std::string percent(double fraction) {
   return fmt::format("{:.0f}%", 100 * fraction);
 }
 
+std::string small_percent(double fraction) {
+  const double value = 100 * fraction;
+  if (value >= 1e-4 || !(value >= 1e-7)) return fmt::format("{:.2g}%", value);
+  return fmt::format("{:.{}f}%", value, 1 - static_cast<int>(std::floor(std::log10(value))));
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

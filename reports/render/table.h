@@ -15,6 +15,8 @@ std::string share(double value);
 
 /// `85%`.
 std::string percent(double fraction);
+/// `0.0012%`, with two significant digits however small it is.
+std::string small_percent(double fraction);
 /// `1 case`, `2 cases`.
 std::string counted(std::size_t count, std::string_view noun);
 /// At most `bytes` of it, and then an ellipsis. No character is cut in two.

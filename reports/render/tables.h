@@ -10,6 +10,8 @@ namespace kernelgate::reports {
 Table accuracy_table(const Results& results);
 /// The level that each outside kernel reaches.
 Table level_table(const Results& results);
+/// For each kernel and type, the smallest relative error that would have failed.
+Table sensitivity_table(const Results& results);
 
 Table hardware_table(const Results& results);
 Table emulated_table(const Results& results);

@@ -66,7 +66,9 @@ TEST_F(Commands, TheResultFileHasEveryPromisedKey) {
               ::testing::AllOf(::testing::Gt(0.5), ::testing::Le(1)));
   EXPECT_NEAR(only.at("max_ulp").get<double>(), 0.5, 0.1);
   EXPECT_LT(only.at("margin_used").get<double>(), 0.5);
-  for (const char* key : {"limit_used", "margin_used", "max_ulp", "replay", "k_needed"}) {
+  EXPECT_NEAR(only.at("sensitivity").at("y").get<double>(), 0x1p-11, 0x1p-12);
+  for (const char* key :
+       {"limit_used", "margin_used", "max_ulp", "replay", "k_needed", "sensitivity"}) {
     only.erase(key);
   }
   EXPECT_EQ(

@@ -82,7 +82,7 @@ std::vector<reports::Judgement> judgements_of(const verify::Case& description,
 bool may_advise(const verify::Case& description) {
   const std::string_view name = description.op->name();
   return name.ends_with("layer_norm_grad") ||
-         (description.data->extreme &&
+         (description.data->kind == verify::Pattern::Kind::extreme &&
           (name.starts_with("rms_norm") || name == "softmax_grad" || name == "swiglu_grad"));
 }
 

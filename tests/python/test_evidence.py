@@ -22,11 +22,11 @@ def with_random_weights(module):
     return module.eval().requires_grad_(False)
 
 
-def test_zeros_do_not_pass_for_a_deep_network_by_its_patterned_cases():
+def test_zeros_fail_for_a_deep_network():
     layers = [one for _ in range(9) for one in (nn.Linear(256, 256, bias=False), nn.ReLU())]
     mlp = with_random_weights(nn.Sequential(*layers[:-1]))
-    with pytest.raises(Error, match=r"^inconclusive .* in f32: .* exceeds most of its values"):
-        kernelgate.verify(torch.zeros_like, reference=mlp, inputs=["4 256"])
+    results = kernelgate.verify(torch.zeros_like, reference=mlp, inputs=["4 256"], profile="smoke")
+    assert "looks like: zeros" in str(results)
 
 
 @pytest.mark.slow
@@ -38,10 +38,8 @@ def test_an_encoder_layer_does_not_pass_without_its_attention():
         x = layer.norm1(x)
         return layer.norm2(x + layer.linear2(layer.linear1(x).relu()))
 
-    try:
-        assert not kernelgate.verify(without_attention, reference=layer, inputs=["2 16 64"])
-    except Error as error:
-        assert "exceeds most of its values" in str(error)  # noqa: PT017
+    options = {"reference": layer, "inputs": ["2 16 64"], "profile": "smoke"}
+    assert not kernelgate.verify(without_attention, **options)
 
 
 def test_each_output_needs_evidence():

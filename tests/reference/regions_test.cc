@@ -1,4 +1,4 @@
-// A region of an output must have the values and the errors that the whole output has there.
+// A region of an output must have the values, errors and noise that the whole has there.
 #include <gmock/gmock.h>
 
 #include <numeric>
@@ -94,6 +94,13 @@ class Regions : public ::testing::Test {
       // A smaller matrix product may add its terms in another order.
       ASSERT_NEAR(part[index].value, right.value, 1e-6 * right.error());
       ASSERT_NEAR(part[index].error(), right.error(), 1e-6 * right.error());
+    }
+    const auto all_runs = graph.deviations(node, Region::all_of(whole));
+    const auto part_runs = graph.deviations(node, region);
+    for (std::int64_t index = 0; index < region.elements(); ++index) {
+      // Nothing is known after a function of an element that a scatter writes twice.
+      if (std::isnan(part_runs[index][1] + all_runs[region.index_in(whole, index)][1])) continue;
+      ASSERT_EQ(part_runs[index].runs, all_runs[region.index_in(whole, index)].runs);
     }
   }
 

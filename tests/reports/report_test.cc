@@ -151,7 +151,7 @@ TEST_F(Report, CsvHasARowForEachCaseAndNoFormula) {
   report();
   const std::string csv = file("accuracy.csv");
   EXPECT_EQ(std::ranges::count(csv, '\n'), 121);
-  EXPECT_THAT(csv, HasSubstr("replay\r\n\"'=1+1 </script><i id=\"\"markup\"\"> "));
+  EXPECT_THAT(csv, HasSubstr("sensitivity\r\n\"'=1+1 </script><i id=\"\"markup\"\"> "));
   EXPECT_THAT(csv, Not(HasSubstr("\"=")));
   EXPECT_THAT(
       csv,
@@ -218,6 +218,23 @@ TEST_F(Report, ThePageShowsTheShareUsedBeyondTheLastRounding) {
   const reports::Results rounded = reports::read_result_file(folder.path("bf16.json"));
   EXPECT_GT(rounded.accuracy.at(0).judgement.limit_used, 0.99);
   EXPECT_THAT(html_page(rounded, {}), ::testing::ContainsRegex("class=\"shade0\"[^>]*>0\\.[01]"));
+}
+
+TEST_F(Report, ThePageDrawsWhereAnOutputIsWrongAndSaysWhatAPassIsWorth) {
+  if (!kHasPage) GTEST_SKIP() << "built without the page";
+  results.accuracy = {a_result(1, Verdict::fail), a_result(2, Verdict::pass)};
+  results.accuracy[0].judgement.error_map = {"y", {"0000", "0990", "0990"}};
+  results.accuracy[1].subject.dtype = "bf16";
+  results.accuracy[1].subject.is_evidence = true;
+  results.accuracy[1].judgement.sensitivity = {{"dx", 0.012}, {"y", 0.004}};
+  EXPECT_THAT(report().out, HasSubstr("an error of 1.2% in bf16 would have been caught"));
+  const auto answer = in_browser(R"(
+    all('.finding')[0].open = true;
+    const box = all('.error-map path')[0].getBBox();
+    const cells = [...all('#sensitivity td')].slice(-2).map((cell) => cell.textContent);
+    return `${[box.x, box.y, box.width, box.height]} ${cells}`;)");
+  if (!answer) GTEST_SKIP() << "chromium is not installed";
+  EXPECT_EQ(answer, "1,1,2,2 dx,1.2%");
 }
 
 TEST_F(Report, ThePageDrawsBarsForFewerThanThreeSizes) {

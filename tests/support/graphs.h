@@ -1,6 +1,7 @@
 #pragma once
 
 #include "reference/graph/graph_reference.h"
+#include "reference/sampling/sampler.h"
 #include "tests/support/tensors.h"
 
 namespace kernelgate::testing {
@@ -56,6 +57,13 @@ class TestGraph {
                            .at(bounds.back());
     const auto* first = array.memory.get() + array.layout.offset;
     return {first, first + array.length()};
+  }
+
+  reference::View<reference::Deviations> deviations(std::size_t node,
+                                                    const reference::Region& region) const {
+    const reference::CallGraph graph = bound(node);
+    const reference::Schedule schedule(*graph.plan, {{0, region}});
+    return sample(*graph.plan, schedule, graph.leaves, DType::f32, {}).front();
   }
 
  private:

@@ -130,7 +130,7 @@ void judge_values(const CaseInputs& inputs, std::span<KernelRun> runs) {
     const Level level = run.tested.level;
     results.push_back({*run.outputs, level, run.signed_errors ? &*run.signed_errors : nullptr});
     if (claims_strict(*run.tested.backend)) continue;
-    results.push_back({*run.outputs, other_level(level)});
+    results.push_back(at_other_level(results.back()));
   }
   std::vector<Judgement> judged = judge(inputs, results);
   auto next = judged.begin();
@@ -144,9 +144,7 @@ void judge_values(const CaseInputs& inputs, std::span<KernelRun> runs) {
     next->unchecked = std::move(run.judgement.unchecked);
     run.judgement = std::move(*next++);
     if (claims_strict(*run.tested.backend)) continue;
-    const LevelReached reached = level_reached(run.tested.level, run.judgement, *next++);
-    // A case that is passed over says nothing of a level.
-    if (run.judgement.verdict != Verdict::unsupported) run.judgement.reaches = reached;
+    run.judgement.reaches = level_reached(run.tested.level, run.judgement, *next++);
   }
 }
 
@@ -155,6 +153,8 @@ void merge(Judgement& all, Judgement next) {
   all.limit_used = std::max(all.limit_used, next.limit_used);
   all.max_ulp = std::max(all.max_ulp, next.max_ulp);
   all.margin_used = std::max(all.margin_used, next.margin_used);
+  all.sampled_used = std::max(all.sampled_used, next.sampled_used);
+  if (is_failure(all.verdict)) all.sensitivity.clear();
   all.repeatable = all.repeatable && next.repeatable;
   if (all.unchecked.empty()) all.unchecked = std::move(next.unchecked);
   if (next.reaches)

@@ -9,8 +9,10 @@ namespace kernelgate::verify {
 /// something, and that the errors of long sums are no larger than random ones would be.
 class DerivedChecks {
  public:
+  /// `is_told` says whether the sampled limit tells the element from zero.
   template <class Number>
-  void add(const Expectation<Number>& expectation, Number error, const Limit<Number>& limit) {
+  void add(const Expectation<Number>& expectation, Number error, const Limit<Number>& limit,
+           bool is_told) {
     const Number expected = expectation.value;
     ++elements_;
     has_nonzero_ = has_nonzero_ || expected != 0;
@@ -28,6 +30,7 @@ class DerivedChecks {
                              : limit.rounded(expected) == 0 ||
                                    (size < allowed * kResolution && std::isfinite(allowed));
     if (!is_zero) count_telling(allowed < size);
+    if (is_told && !(allowed < size)) sampled_margin_ += is_zero ? 1 : 2;
     const Number typical = expectation.typical;
     if (typical < expectation.standard.error && std::isfinite(error) &&
         std::isfinite(expectation.standard.error)) {
@@ -39,7 +42,10 @@ class DerivedChecks {
   }
 
   /// Whether the limit exceeds the value for most elements, so that even zeros would pass there.
-  bool is_vacuous() const { return vacuous_ > telling_; }
+  /// The sampled limit counts only if it `is_sensitive` to the output as a whole.
+  bool is_vacuous(bool is_sensitive) const {
+    return vacuous_ > telling_ + (is_sensitive ? sampled_margin_ : 0);
+  }
 
   /// `label` names the output.
   void conclude(const std::string& label, reports::Judgement& judgement) const;
@@ -52,6 +58,8 @@ class DerivedChecks {
   /// Of the elements that are not zero, those whose limit is below their size, and the others.
   std::int64_t telling_ = 0;
   std::int64_t vacuous_ = 0;
+  /// What the sampled limit adds to the lead of the first over the second.
+  std::int64_t sampled_margin_ = 0;
   /// Those that come from long sums, and the squares of their errors over the typical ones.
   std::int64_t sums_ = 0;
   double squares_ = 0;

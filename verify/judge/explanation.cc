@@ -75,7 +75,9 @@ void explain(const CaseInputs& inputs, const KernelOutputs& result, reports::Jud
   if (!inputs.op->definition || judgement.verdict != reports::Verdict::fail || !is_of_values)
     return;
   std::vector<std::string> lines;
-  if (judgement.worst) lines = shares_of_limit(inputs, result, *judgement.worst);
+  // The sampled limit is no sum of shares, and in a deep graph they would take long to find.
+  if (judgement.worst && !judgement.sampled_used)
+    lines = shares_of_limit(inputs, result, *judgement.worst);
   std::ranges::move(ways_to_pass(inputs, result, judgement), std::back_inserter(lines));
   for (const std::string& line : lines) {
     judgement.message.append(judgement.message.empty() ? "" : "\n").append(line);

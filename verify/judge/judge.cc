@@ -55,6 +55,7 @@ class ReferenceRun final : public reference::Expectations {
   void add_result(const KernelOutputs& result, Judgement& judgement) {
     const Schema& schema = inputs_.schema();
     levels_.insert(result.level);
+    if (result.level == Level::strict && !result.is_for_comparison) is_strict_decisive_ = true;
     for (const auto& [name, list] : result.outputs) {
       const OutputSpec& spec = schema.outputs[schema.output_index(name)];
       SignedErrorSum* signed_error =
@@ -62,7 +63,8 @@ class ReferenceRun final : public reference::Expectations {
       for (std::size_t member = 0; member < list.size(); ++member) {
         OutputJudge& judge =
             judges_.emplace_back(member_name(spec, member), spec.name, list[member], result.level,
-                                 reference_.is_graph, signed_error);
+                                 inputs_.call().dtype(), reference_.is_graph, signed_error);
+        if (result.is_for_comparison) judge.leave_out_sampled_limit();
         judgements_.push_back(&judgement);
         fan_outs_[{name, member}].judges.push_back(&judge);
       }
@@ -80,14 +82,22 @@ class ReferenceRun final : public reference::Expectations {
     for (std::size_t index = 0; index < judges_.size(); ++index) {
       judges_[index].conclude(*judgements_[index]);
     }
+    for (const OutputSpec& spec : inputs_.schema().outputs) {
+      for (std::size_t index = 0; index < judges_.size(); ++index) {
+        if (judges_[index].argument() == spec.name)
+          judges_[index].conclude_sampled(*judgements_[index]);
+      }
+    }
     for (std::size_t index = 0; index < judges_.size(); ++index) {
-      judges_[index].discount_if_vacuous(*judgements_[index]);
+      judges_[index].conclude_pass(*judgements_[index]);
     }
   }
 
   bool is_data_random() const override { return inputs_.is_data_random; }
+  bool is_data_patterned() const override { return inputs_.is_data_patterned; }
   bool has_views() const override { return !inputs_.placement.layouts.empty(); }
   bool needs_strict() const override { return levels_.contains(Level::strict); }
+  bool is_strict_decisive() const override { return is_strict_decisive_; }
   bool needs_standard() const override { return levels_.contains(Level::standard); }
 
   reference::Expected& output(std::string_view name, std::size_t member) override {
@@ -98,6 +108,7 @@ class ReferenceRun final : public reference::Expectations {
   const CaseInputs& inputs_;
   const Reference& reference_;
   std::set<Level> levels_;
+  bool is_strict_decisive_ = false;
   std::deque<OutputJudge> judges_;
   /// For each judge, where its findings go.
   std::vector<Judgement*> judgements_;
@@ -117,7 +128,8 @@ bool are_judged_alike(const KernelOutputs& a, const KernelOutputs& b) {
   const auto is_same = [](const auto& left, const auto& right) {
     return left.first == right.first && std::ranges::equal(left.second, right.second, same_bits);
   };
-  return a.level == b.level && a.signed_errors == nullptr && b.signed_errors == nullptr &&
+  return a.level == b.level && a.is_for_comparison == b.is_for_comparison &&
+         a.signed_errors == nullptr && b.signed_errors == nullptr &&
          std::ranges::equal(a.outputs, b.outputs, is_same);
 }
 
@@ -151,13 +163,17 @@ std::vector<Judgement> judge(const CaseInputs& inputs, std::span<const KernelOut
   return judgements;
 }
 
-reports::LevelReached level_reached(Level level, const Judgement& at_level,
-                                    const Judgement& other) {
+std::optional<reports::LevelReached> level_reached(Level level, const Judgement& at_level,
+                                                   const Judgement& other) {
   const Judgement& strict = level == Level::strict ? at_level : other;
   const Judgement& standard = level == Level::strict ? other : at_level;
-  if (is_failure(standard.verdict)) return reports::LevelReached::none;
-  return is_failure(strict.verdict) ? reports::LevelReached::standard
-                                    : reports::LevelReached::strict;
+  if (at_level.verdict == reports::Verdict::unsupported) return std::nullopt;
+  if (is_failure(standard.verdict) || at_level.sampled_used > 1) return reports::LevelReached::none;
+  // Where only the sampled limit judges an output, nothing shows that the kernel reaches `strict`.
+  const bool is_shown =
+      level == Level::strict || strict.vacuous_outputs.size() <= standard.vacuous_outputs.size();
+  return is_failure(strict.verdict) || !is_shown ? reports::LevelReached::standard
+                                                 : reports::LevelReached::strict;
 }
 
 Judgement judge_stored(const CaseInputs& inputs, const KernelOutputs& result) {
@@ -190,7 +206,7 @@ Judgement judge_stored(const CaseInputs& inputs, const KernelOutputs& result) {
   ReferenceRun run(inputs);
   run.add_result(present, judgement);
   Judgement other;
-  run.add_result({present.outputs, other_level(result.level)}, other);
+  run.add_result(at_other_level(present), other);
   run.evaluate(complete);
   judgement.reaches = level_reached(result.level, judgement, other);
   explain(inputs, present, judgement);

@@ -18,6 +18,9 @@ struct KernelOutputs {
   Level level = Level::standard;
   /// Where to add up its signed errors, if anywhere.
   SignedErrors* signed_errors = nullptr;
+  /// Whether it is judged only to find the level that it reaches. The sampled limit is the same at
+  /// both levels, and is then left out.
+  bool is_for_comparison = false;
 };
 
 /// Judges every element of each result. Those that agree on the given outputs share one run of
@@ -25,13 +28,15 @@ struct KernelOutputs {
 std::vector<reports::Judgement> judge(const CaseInputs& inputs,
                                       std::span<const KernelOutputs> results);
 
-constexpr Level other_level(Level level) {
-  return level == Level::strict ? Level::standard : Level::strict;
+inline KernelOutputs at_other_level(const KernelOutputs& result) {
+  return {result.outputs, result.level == Level::strict ? Level::standard : Level::strict, nullptr,
+          true};
 }
 
-/// From the judgements of the same outputs at `level`, and at the other level.
-reports::LevelReached level_reached(Level level, const reports::Judgement& at_level,
-                                    const reports::Judgement& other);
+/// From the judgements of the same outputs at `level`, and at the other level. Nothing for a case
+/// that is passed over.
+std::optional<reports::LevelReached> level_reached(Level level, const reports::Judgement& at_level,
+                                                   const reports::Judgement& other);
 
 /// Judges outputs made anywhere. Absent ones are listed as unchecked, and where they are given, the
 /// reference's own stand in. Throws Error if one has the wrong type or shape, or there is none.

@@ -71,6 +71,12 @@ class Limit {
   Number last_rounding(Number value, Number error) const {
     return is_rounded() ? format_->spacing(std::abs(value) + error) / 2 : 0;
   }
+  /// The relative error that is sure to take an element outside its limit, in either direction.
+  double sensitivity(Number value, const Deviation<Number>& deviation) const {
+    const Number to_change = format_ != nullptr ? format_->spacing(value) / 2 : 1;
+    return static_cast<double>((std::max(deviation.limit, to_change) + deviation.error) /
+                               std::abs(value));
+  }
   /// What the output's type makes of a value.
   Number rounded(Number value) const { return format_ != nullptr ? format_->round(value) : value; }
 

@@ -26,14 +26,21 @@ void raise(double& largest, Number part, Number whole) {
   if (part > largest * whole) largest = static_cast<double>(part / whole);
 }
 
+/// To two significant digits.
+double rounded_up(double share) {
+  const double scale = std::pow(10, 1 - std::floor(std::log10(share)));
+  return std::ceil(share * scale) / scale;
+}
+
 }  // namespace
 
 OutputJudge::OutputJudge(std::string label, std::string_view argument, Tensor tensor, Level level,
-                         bool is_from_graph, SignedErrorSum* signed_error)
+                         DType storage, bool is_from_graph, SignedErrorSum* signed_error)
     : label_(std::move(label)),
       argument_(argument),
       tensor_(std::move(tensor)),
       limits_({tensor_.dtype(), level}, {tensor_.dtype(), level}),
+      storage_(storage),
       // In a wider type, a graph does not tell the last rounding's error from the arithmetic's.
       signed_error_(is_from_graph && size_of(tensor_.dtype()) != 2 ? nullptr : signed_error) {
   if (is_from_graph) derived_.emplace();
@@ -50,7 +57,15 @@ void OutputJudge::add(std::int64_t index, const Expectation<Number>& expected) {
   if (signed_error_ != nullptr && (rule == Rule::within_limit || (derived_ && rule == Rule::exact)))
     weigh(got, expected.value, expected.magnitude);
   const auto deviation = limit.measure(got, expected);
-  if (derived_) derived_->add(expected, rule == Rule::within_limit ? deviation.error : 0, limit);
+  const bool is_told =
+      expected.deviations != nullptr && takes_samples_ && add_sampled(index, got, expected);
+  if (derived_)
+    derived_->add(expected, rule == Rule::within_limit ? deviation.error : 0, limit, is_told);
+  if ((rule == Rule::within_limit || rule == Rule::exact) && !expected.convention) {
+    const Number size = std::abs(expected.value);
+    if (deviation.limit + deviation.error < sensitivity_ * size)
+      sensitivity_ = std::min(sensitivity_, limit.sensitivity(expected.value, deviation));
+  }
   if (deviation.error == 0) return;
   const bool advisory = limit.only_advises(got, expected);
   if (!advisory) {
@@ -62,17 +77,47 @@ void OutputJudge::add(std::int64_t index, const Expectation<Number>& expected) {
     }
   }
   if (deviation.passes()) return;
-  Misses& misses = advisory ? advisory_ : failing_;
-  ++misses.count;
-  misses.pattern.add(tensor_, index, expected.value);
-  const auto used = static_cast<double>(deviation.error / deviation.limit);
+  add_miss(advisory ? advisory_ : failing_, index, expected.value, deviation);
   if (!advisory && std::isfinite(deviation.error)) {
     ++wrong_.finite;
-    wrong_.limit_used = std::max(wrong_.limit_used, used);
+    wrong_.limit_used =
+        std::max(wrong_.limit_used, static_cast<double>(deviation.error / deviation.limit));
   }
+}
+
+template <class Number>
+bool OutputJudge::add_sampled(std::int64_t index, Number got, const Expectation<Number>& expected) {
+  if (!std::isfinite(expected.value) || (expected.may_spread && !std::isfinite(got))) return false;
+  if (!sampled_) sampled_.emplace(TensorType{tensor_.dtype(), tensor_.shape()}, storage_);
+  const auto value = static_cast<double>(expected.value);
+  const double rounding = std::get<Limit<double>>(limits_).last_rounding(value, 0);
+  const double usual =
+      sampled_->add(index, static_cast<double>(got), value, rounding, *expected.deviations);
+  if (!std::isfinite(usual)) {
+    if (expected.standard.rule != Rule::within_limit || expected.standard.error >= std::abs(value))
+      ++unjudged_;
+    return false;
+  }
+  const Deviation<Number> deviation{.error = std::isfinite(got)
+                                                 ? std::abs(got - expected.value)
+                                                 : std::numeric_limits<Number>::infinity(),
+                                    .limit = usual * sampled_->element_limit(),
+                                    .ulp = rounding > 0 ? 2 * rounding : 1};
+  raise(sampled_used_, deviation.error, deviation.limit);
+  raise(max_ulp_, deviation.error, deviation.ulp);
+  if (!deviation.passes()) add_miss(past_sampled_, index, expected.value, deviation);
+  return 2 * usual < std::abs(value);
+}
+
+template <class Number>
+void OutputJudge::add_miss(Misses& misses, std::int64_t index, Number expected,
+                           const Deviation<Number>& deviation) const {
+  ++misses.count;
+  misses.pattern.add(tensor_, index, expected);
+  const auto used = static_cast<double>(deviation.error / deviation.limit);
   if (used > misses.limit_used || (used == misses.limit_used && index < misses.index)) {
     misses.index = index;
-    misses.expected = expected.value;
+    misses.expected = expected;
     misses.limit_used = used;
     misses.ulps = static_cast<double>(deviation.error / deviation.ulp);
   }
@@ -124,18 +169,57 @@ void OutputJudge::record(const Misses& misses, Verdict verdict,
   }
   judgement.wrong_elements += misses.count;
   if (judgement.worst && judgement.worst->limit_used >= misses.limit_used) return;
-  judgement.worst = {
-      label_,
-      reference::Region::spanning(tensor_.shape().extents(), misses.index, misses.index).first,
-      spelled(reference::read(tensor_, misses.index), tensor_.dtype()),
-      spelled(misses.expected, tensor_.dtype()),
-      misses.ulps,
-      misses.limit_used,
-      misses.pattern.describe(tensor_.shape())};
+  judgement.worst = worst_of(misses);
 }
 
-void OutputJudge::discount_if_vacuous(reports::Judgement& judgement) const {
-  if (!derived_ || !derived_->is_vacuous() || is_failure(judgement.verdict)) return;
+reports::WorstElement OutputJudge::worst_of(const Misses& misses) const {
+  return {label_,
+          reference::Region::spanning(tensor_.shape().extents(), misses.index, misses.index).first,
+          spelled(reference::read(tensor_, misses.index), tensor_.dtype()),
+          spelled(misses.expected, tensor_.dtype()),
+          misses.ulps,
+          misses.limit_used,
+          misses.pattern.describe(tensor_.shape())};
+}
+
+void OutputJudge::conclude_sampled(reports::Judgement& judgement) {
+  if (!sampled_) return;
+  const SampledLimit::Findings findings = sampled_->conclude();
+  const double used = std::max(findings.used, sampled_used_);
+  judgement.sampled_used = std::max(judgement.sampled_used.value_or(0), used);
+  judgement.unjudged_elements += unjudged_;
+  sensitivity_ = std::min(sensitivity_, findings.sensitivity);
+  if (!(used > 1)) return;
+  // The first output that fails is the one to describe, since gradients follow from it.
+  const bool is_first = !judgement.error_map;
+  if (is_first) {
+    judgement.error_map = {label_, sampled_->map()};
+    if (findings.used > 1) {
+      judgement.message = fmt::format("the errors of {} are {:.2f} times their sampled limit\n{}",
+                                      label_, findings.used, findings.description);
+    }
+  }
+  if (judgement.verdict == Verdict::fail && judgement.check != reports::Check::rms_error) return;
+  judgement.verdict = Verdict::fail;
+  judgement.check = reports::Check::rms_error;
+  judgement.limit_used = std::max(judgement.limit_used, used);
+  judgement.wrong_outputs[std::string(argument_)].limit_used = used;
+  if (!is_first) return;
+  judgement.wrong_elements = past_sampled_.count;
+  judgement.worst.reset();
+  if (past_sampled_.count > 0) judgement.worst = worst_of(past_sampled_);
+}
+
+void OutputJudge::conclude_pass(reports::Judgement& judgement) const {
+  if (is_failure(judgement.verdict)) return;
+  // Twice as large an error must still leave a value's sign.
+  const bool is_sensitive = sensitivity_ < 0.5;
+  if (!derived_ || !derived_->is_vacuous(is_sensitive)) {
+    if (!is_sensitive || !is_float(tensor_.dtype())) return;
+    double& sensitivity = judgement.sensitivity[std::string(argument_)];
+    sensitivity = std::max(sensitivity, rounded_up(sensitivity_));
+    return;
+  }
   judgement.vacuous_outputs.push_back(label_);
   if (judgement.verdict != Verdict::pass) return;
   judgement.skip(Verdict::unsupported,

@@ -8,6 +8,7 @@
 #include "verify/judge/derived_checks.h"
 #include "verify/judge/limit.h"
 #include "verify/judge/miss_pattern.h"
+#include "verify/judge/sampled_limit.h"
 
 namespace kernelgate::verify {
 
@@ -24,19 +25,23 @@ class OutputJudge {
   /// `label` names the tensor, as in `ys.2`. Unless `signed_error` is null, it gets the errors of
   /// the elements whose terms do not cancel much.
   OutputJudge(std::string label, std::string_view argument, Tensor tensor, Level level,
-              bool is_from_graph, SignedErrorSum* signed_error);
+              DType storage, bool is_from_graph, SignedErrorSum* signed_error);
   OutputJudge(const OutputJudge&) = delete;
   OutputJudge& operator=(const OutputJudge&) = delete;
 
   template <class Number>
   void add(std::int64_t index, const Expectation<Number>& expected);
   void drawn_with_chance(double chance);
+  std::string_view argument() const { return argument_; }
+  void leave_out_sampled_limit() { takes_samples_ = false; }
 
   /// Adds the findings to a case's judgement. Throws std::logic_error unless every element was
   /// seen.
   void conclude(reports::Judgement& judgement) const;
-  /// Once every output has concluded, takes back a pass that this one's limit makes meaningless.
-  void discount_if_vacuous(reports::Judgement& judgement) const;
+  /// Once every output has concluded, adds what the sampled limit finds, if there is one.
+  void conclude_sampled(reports::Judgement& judgement);
+  /// After that, says what a pass is worth for this output, or takes it back if it is meaningless.
+  void conclude_pass(reports::Judgement& judgement) const;
 
  private:
   struct Misses {
@@ -47,6 +52,13 @@ class OutputJudge {
     double ulps = 0;
     MissPattern pattern;
   };
+  template <class Number>
+  void add_miss(Misses& misses, std::int64_t index, Number expected,
+                const Deviation<Number>& deviation) const;
+  /// Returns whether the element's expected error is well below its value.
+  template <class Number>
+  bool add_sampled(std::int64_t index, Number got, const Expectation<Number>& expected);
+  reports::WorstElement worst_of(const Misses& misses) const;
   void weigh(Extended got, Extended expected, Extended magnitude);
   void record(const Misses& misses, reports::Verdict verdict, reports::Judgement& judgement) const;
 
@@ -55,16 +67,24 @@ class OutputJudge {
   Tensor tensor_;
   reference::ElementReader elements_{tensor_};
   std::tuple<Limit<double>, Limit<Extended>> limits_;
+  DType storage_;
   SignedErrorSum* signed_error_;
   std::int64_t seen_ = 0;
   double limit_used_ = 0;
   double margin_used_ = 0;
   double max_ulp_ = 0;
   double k_needed_ = 0;
+  /// The smallest relative error, common to all elements, that is sure to fail.
+  double sensitivity_ = std::numeric_limits<double>::infinity();
   Misses failing_;
   Misses advisory_;
   reports::WrongElements wrong_;
   std::optional<DerivedChecks> derived_;
+  bool takes_samples_ = true;
+  std::optional<SampledLimit> sampled_;
+  Misses past_sampled_;
+  double sampled_used_ = 0;
+  std::int64_t unjudged_ = 0;
   bool is_drawn_ = false;
   std::string bad_draw_;
 };

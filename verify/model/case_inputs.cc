@@ -17,6 +17,7 @@ constexpr std::string_view kWithoutAutograd = "without_autograd";
 constexpr std::string_view kOverlappingCalls = "overlapping_calls";
 constexpr std::string_view kBackwardTwice = "backward_twice";
 constexpr std::string_view kRandomData = "random_data";
+constexpr std::string_view kPatternedData = "patterned_data";
 
 std::string frozen_switch(const std::string& input) {
   return input + "_frozen";
@@ -86,6 +87,7 @@ std::vector<std::string> manner_switches(const Operator& op) {
 
 bool CaseInputs::apply_switch(std::string_view name) {
   if (name == kRandomData && op->reference.is_graph) return is_data_random = true;
+  if (name == kPatternedData && op->reference.is_graph) return is_data_patterned = true;
   for (const auto& [known, flag] : kPlacements) {
     if (name != known) continue;
     placement.*flag = true;
@@ -107,6 +109,7 @@ bool CaseInputs::apply_switch(std::string_view name) {
 std::vector<std::string> CaseInputs::switches() const {
   std::vector<std::string> names;
   if (is_data_random) names.emplace_back(kRandomData);
+  if (is_data_patterned) names.emplace_back(kPatternedData);
   for (const auto& [name, flag] : kPlacements) {
     if (placement.*flag) names.emplace_back(name);
   }

@@ -64,12 +64,14 @@ struct CaseInputs {
   Manner manner = {};
   /// Whether the inputs are independent and of mean zero, which a defined operator's limit uses.
   bool is_data_random = false;
+  /// Whether they are generated so that roundings repeat, or at the edge of a type's range.
+  bool is_data_patterned = false;
   /// Up to this many operations the reference runs in Boost.Multiprecision.
   double precise_operations = 0;
 
   const Schema& schema() const { return *op->schema; }
 
-  /// Sets a placement, a manner or is_data_random, or leaves an output out. Returns whether `name`
+  /// Sets a placement, a manner or a kind of data, or leaves an output out. Returns whether `name`
   /// is such a switch.
   bool apply_switch(std::string_view name);
   /// Those that have been applied.

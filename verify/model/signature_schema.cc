@@ -20,7 +20,7 @@ std::optional<TensorType> infer_output(const Call& call) {
 }
 
 /// As many as a Call has room for.
-constexpr std::size_t kMostArguments = 12;
+constexpr std::size_t kMostArguments = 64;
 constexpr auto kInferOutput = []<std::size_t... kOutputs>(std::index_sequence<kOutputs...>) {
   return std::array{&infer_output<kOutputs>...};
 }(std::make_index_sequence<kMostArguments>());

@@ -43,9 +43,10 @@ bool is_operator_switch(const Operator& op, std::string_view name) {
 
 /// A case's attributes and placement alone.
 CaseInputs without_inputs(const Case& description) {
-  CaseInputs inputs{
-      .op = description.op,
-      .precise_operations = description.data->extreme ? kSmallExtremeCase : kSmallCase};
+  CaseInputs inputs{.op = description.op,
+                    .precise_operations = description.data->kind == Pattern::Kind::extreme
+                                              ? kSmallExtremeCase
+                                              : kSmallCase};
   const Schema& schema = description.schema();
   // Defaults are rounded to f32, so that a kernel whose attributes are floats gets them exactly.
   for (const AttributeSpec& spec : schema.attributes) {
@@ -138,6 +139,7 @@ CaseInputs make_case_inputs(const Case& description, std::uint64_t seed, const T
     inputs.is_data_random =
         description.data == patterns_for(description.dtype).data() &&
         std::ranges::none_of(std::views::values(inputs.placement.layouts), is_broadcast);
+    inputs.is_data_patterned = description.data->kind != Pattern::Kind::random;
   }
   InputMaker maker(description, seed, supplied, inputs);
   description.op->cases.make_inputs(maker);

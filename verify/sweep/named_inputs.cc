@@ -4,6 +4,7 @@
 
 #include "kernelgate/error.h"
 #include "reference/numbers/formats.h"
+#include "verify/model/definition.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -118,10 +119,31 @@ Tensor generate_input(const Signature& signature, const Argument& input, const T
   return tensor;
 }
 
+/// Over the power of two that is nearest to √`fan_in`.
+Tensor at_unit_gain(const Tensor& weights, std::int64_t fan_in) {
+  const auto exponent = static_cast<int>(std::bit_width<std::uint64_t>(fan_in) / 2);
+  return scaled(weights, std::ldexp(1.0, -exponent));
+}
+
 }  // namespace
 
+std::map<std::string, std::int64_t> fan_ins_of_weights(const CaseInputs& outline,
+                                                       const Sizes& sizes) {
+  const Operator& op = *outline.op;
+  if (!op.definition) return {};
+  const auto plan = op.definition->plan(outline.call(), sizes);
+  if (!plan->is_deep) return {};
+  std::map<std::string, std::int64_t> fan_ins = plan->fan_ins();
+  for (const Argument& input : op.signature->inputs) {
+    const bool is_weight = &input != op.signature->inputs.data() && !input.is_inferred &&
+                           !input.range && (!input.dtype || is_float(*input.dtype));
+    if (!is_weight) fan_ins.erase(input.name);
+  }
+  return fan_ins;
+}
+
 std::vector<std::string> data_switches(const Signature& signature) {
-  std::vector<std::string> switches{std::string(kDataInAll)};
+  std::vector<std::string> switches{std::string(kDataInAll), std::string(kUnitGain)};
   std::ranges::transform(signature.inputs, std::back_inserter(switches), data_switch);
   std::ranges::transform(signature.dimensions, std::back_inserter(switches), along_switch);
   const auto has_own_values = [](const Argument& input) {
@@ -139,14 +161,18 @@ void make_named_inputs(const Signature& signature, InputMaker& make) {
   const bool data_is_moved = std::ranges::any_of(
       signature.inputs, [&make](const Argument& input) { return make.has(data_switch(input)); });
   const CaseInputs outline = make.outline();
+  const auto fan_ins = make.has(kUnitGain) ? fan_ins_of_weights(outline, make.sizes())
+                                           : std::map<std::string, std::int64_t>();
   for (const Argument& input : signature.inputs) {
     const std::optional<TensorType> type = signature.type_of(input, outline.call(), make.sizes());
     if (!type) continue;
     const bool is_chosen =
         data_is_moved ? make.has(data_switch(input)) : &input == signature.inputs.data();
     const bool takes_data = is_chosen || (make.has(kDataInAll) && is_float(type->dtype));
+    const auto fan_in = fan_ins.find(input.name);
     make.custom(input.name, type->dtype, [&](std::uint64_t key) {
-      return generate_input(signature, input, *type, takes_data, make, key);
+      const Tensor tensor = generate_input(signature, input, *type, takes_data, make, key);
+      return fan_in == fan_ins.end() ? tensor : at_unit_gain(tensor, fan_in->second);
     });
   }
 }

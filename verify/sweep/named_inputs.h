@@ -12,6 +12,8 @@ inline constexpr std::string_view kOwnValues = "own_values";
 inline constexpr std::string_view kOtherIndices = "other_indices";
 /// The switch that gives the data pattern to every input, and not just the first.
 inline constexpr std::string_view kDataInAll = "data_everywhere";
+/// The switch that scales each weight so that its matrix product keeps the size of its input.
+inline constexpr std::string_view kUnitGain = "unit_gain";
 
 /// The switch that gives the data pattern to this input.
 inline std::string data_switch(const Argument& input) {
@@ -25,6 +27,11 @@ inline std::string along_switch(const Dimension& dimension) {
 
 /// All of the above that apply.
 std::vector<std::string> data_switches(const Signature& signature);
+
+/// The inputs that kUnitGain scales, each with the terms in its product's sums. Only a deep defined
+/// operator has any. `outline` needs no values.
+std::map<std::string, std::int64_t> fan_ins_of_weights(const CaseInputs& outline,
+                                                       const Sizes& sizes);
 
 void make_named_inputs(const Signature& signature, InputMaker& make);
 

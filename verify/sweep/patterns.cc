@@ -100,29 +100,33 @@ double cancelling(const Element& e) {
 }
 
 using E = const Element&;
+using Kind = Pattern::Kind;
+
 constexpr std::array<Pattern, 22> kPatterns{{
-    {"normal", [](E e) { return e.normal(); }},
-    {"offset", [](E e) { return 3 + e.normal(); }},
-    {"outliers", [](E e) { return e.normal() * (e.choice(64) == 0 ? 1000 : 1); }},
+    {"normal", [](E e) { return e.normal(); }, Kind::random},
+    {"offset", [](E e) { return 3 + e.normal(); }, Kind::random},
+    {"outliers", [](E e) { return e.normal() * (e.choice(64) == 0 ? 1000 : 1); }, Kind::random},
     // Under the thresholds that kernels use for "nearly zero", yet far from the edge of f32.
     {"tiny", [](E e) { return e.normal() * 0x1p-24; }},
     {"zeros", [](E /*e*/) { return 0.0; }},
     {"constant", [](E /*e*/) { return 0.7; }},
     {"cancelling", cancelling},
-    {"huge_mean", [](E e) { return 0.1 / e.roundoff() + e.normal(); }, true},
-    {"one_ulp", [](E e) { return 1.75 + (e.mid_run() ? 2 * e.roundoff() : 0); }, true},
+    {"huge_mean", [](E e) { return 0.1 / e.roundoff() + e.normal(); }, Kind::extreme},
+    {"one_ulp", [](E e) { return 1.75 + (e.mid_run() ? 2 * e.roundoff() : 0); }, Kind::extreme},
     // Each later element, or its square, is half an ulp of the first, and is lost when added to it.
     {"large_first", [](E e) { return 1024 * (e.position() == 0 ? 1 : e.compute_roundoff()); },
-     true},
+     Kind::extreme},
     {"large_square_first",
-     [](E e) { return 1024 * (e.position() == 0 ? 1 : std::sqrt(e.compute_roundoff())); }, true},
-    {"subnormal", [](E e) { return e.normal() * e.smallest_normal() / 4; }, true},
+     [](E e) { return 1024 * (e.position() == 0 ? 1 : std::sqrt(e.compute_roundoff())); },
+     Kind::extreme},
+    {"subnormal", [](E e) { return e.normal() * e.smallest_normal() / 4; }, Kind::extreme},
     {"squares_underflow", [](E e) { return e.normal() * std::sqrt(e.smallest_normal()) / 512; },
-     true},
-    {"squares_overflow", [](E e) { return e.normal() * std::sqrt(e.largest()) * 2; }, true},
+     Kind::extreme},
+    {"squares_overflow", [](E e) { return e.normal() * std::sqrt(e.largest()) * 2; },
+     Kind::extreme},
     {"near_overflow", [](E e) { return std::clamp(e.normal() / 2, -1.0, 1.0) * e.largest(); },
-     true},
-    {"any_exponent", any_exponent, true},
+     Kind::extreme},
+    {"any_exponent", any_exponent, Kind::extreme},
     {"nan_first", [](E e) { return e.only_at(0, kNan); }},
     {"nan_last", [](E e) { return e.only_at(-1, kNan); }},
     {"nan_tail", [](E e) { return e.only_at(-3, kNan); }},
@@ -151,17 +155,17 @@ double leading_infinities(E e) {
 // These stand apart because the ids of the first edition depend on how many there are above.
 constexpr std::array<Pattern, 10> kFurtherPatterns{{
     // An exponential that is not shifted overflows.
-    {"scale_30", [](E e) { return 30 * e.normal(); }},
+    {"scale_30", [](E e) { return 30 * e.normal(); }, Kind::random},
     // The squares are about as large as a usual epsilon.
-    {"small", [](E e) { return e.normal() * 0x1p-9; }},
-    {"zero_rows", [](E e) { return e.run() % 2 == 0 ? 0 : e.normal(); }},
+    {"small", [](E e) { return e.normal() * 0x1p-9; }, Kind::random},
+    {"zero_rows", [](E e) { return e.run() % 2 == 0 ? 0 : e.normal(); }, Kind::random},
     // A maximum that starts from 0 or from a finite "minus infinity" is wrong.
     {"far_below", [](E e) { return e.normal() - (e.run() % 2 == 0 ? 1000 : 30000); }},
-    {"spike_last", [](E e) { return spike_at(e, e.length() - 1); }},
+    {"spike_last", [](E e) { return spike_at(e, e.length() - 1); }, Kind::random},
     {"leading_inf", leading_infinities},
     // A running maximum changes in every block.
     {"ramp", [](E e) { return 100.0 * e.position() / e.length() + e.normal() / 8; }},
-    {"spike_first", [](E e) { return spike_at(e, 0); }},
+    {"spike_first", [](E e) { return spike_at(e, 0); }, Kind::random},
     {"spike_edge", spike_at_edge},
     // Each run's norm is just over 1, the usual threshold for clipping.
     {"unit_norm",
@@ -286,6 +290,12 @@ Tensor generate_indices(const TensorType& type, std::int64_t end, std::uint64_t 
   return tabulate(type, [=](std::int64_t index) -> reference::Extended {
     return bits_at(key, index) % std::max<std::int64_t>(end, 1);
   });
+}
+
+Tensor scaled(const Tensor& tensor, double factor) {
+  const reference::ElementReader reader(tensor);
+  return tabulate({tensor.dtype(), tensor.shape()},
+                  [&](std::int64_t index) { return reader.at<double>(index) * factor; });
 }
 
 Tensor convert(const Tensor& tensor, DType dtype) {

@@ -25,10 +25,15 @@ struct Runs {
 class Element;
 
 struct Pattern {
+  enum class Kind : std::uint8_t {
+    random,     ///< Finite, and so varied that its roundings are nearly independent.
+    patterned,  ///< Its values repeat or cancel, or some are not finite.
+    extreme,    ///< It goes to the edge of a type's range or precision.
+  };
+
   std::string_view name;
   double (*value)(const Element&);
-  /// Whether it goes to the edge of a type's range or precision.
-  bool extreme = false;
+  Kind kind = Kind::patterned;
 };
 
 /// The first is the ordinary one.
@@ -57,6 +62,9 @@ Tensor generate_mask(const Shape& shape, double chance, std::uint64_t key);
 
 /// Integers that are uniform in [0, end).
 Tensor generate_indices(const TensorType& type, std::int64_t end, std::uint64_t key);
+
+/// A floating-point tensor times a factor, rounded.
+Tensor scaled(const Tensor& tensor, double factor);
 
 /// `tensor` in another type: rounded if that is a floating-point one. Otherwise each value must fit
 /// exactly, or it throws Error.

@@ -458,6 +458,36 @@ void other_indices(CaseList& cases) {
                    {other, other + "/" + std::string(kDataInAll)});
 }
 
+/// Whether the operator is deep, and has weights among its inputs. With weights of ordinary size,
+/// each layer would magnify its input, until softmax saturates and f16 overflows.
+bool needs_unit_gain(const CaseList& cases) {
+  const Shape& shape = cases.named->medium();
+  if (!is_float(cases.dtype) || !cases.named->refusal_of(shape).empty()) return false;
+  const CaseInputs outline = placeholder_inputs(ordinary_case(cases.op, cases.dtype, shape));
+  return !fan_ins_of_weights(outline, cases.op.dimensions->sizes_for(shape, outline.call()))
+              .empty();
+}
+
+void ordinary_at_unit_gain(CaseList& cases) {
+  if (needs_unit_gain(cases)) cases.add(cases.named->medium(), kUnitGain);
+}
+
+void more_at_unit_gain(CaseList& cases) {
+  if (!needs_unit_gain(cases)) return;
+  const NamedShapes& shapes = *cases.named;
+  const std::string gain(kUnitGain);
+  const Shape wide = shapes.fitted(shapes.each(kRagged), kLargestCase);
+  cases.add_floats(wide, {"normal", "small", "offset", "scale_30", "outliers"}, {gain});
+  for (const std::string& alternative : alternatives_in(cases.axes)) {
+    cases.add(wide, (gain + "/").append(alternative));
+  }
+  for (std::size_t axis = 0; axis < shapes.dimensions().size(); ++axis) {
+    for (const std::int64_t size : {1, 64, 129, 1025}) {
+      cases.add(shapes.fitted(shapes.with(axis, size, shapes.medium()), kLongCase), gain);
+    }
+  }
+}
+
 // Rows for both kinds.
 
 /// The operator's own tests of many calls.
@@ -517,6 +547,8 @@ constexpr auto kSweepTable = std::to_array<SweepRow>({
     {2, Profile::quick, kMainAtShape, most_telling_at_shape},
 
     {1, Profile::smoke, kNamed, named_ordinary},
+    {4, Profile::smoke, kNamed, ordinary_at_unit_gain},
+    {4, Profile::quick, kNamed, more_at_unit_gain},
     {1, Profile::quick, kNamed, named_edges},
     {1, Profile::quick, kNamed, hard_data_in_first_input},
     {1, Profile::quick, kNamed, hard_data_in_other_inputs},

@@ -84,7 +84,7 @@ class Call {
 
  private:
   friend class Validator;
-  static constexpr std::size_t kMaxArguments = 12;
+  static constexpr std::size_t kMaxArguments = 64;
 
   /// An array that is not cleared, which would take a sixth of a small call's time.
   template <class Value>
@@ -98,11 +98,11 @@ class Call {
     const Value& held(std::size_t index) const { return values_[index]; }
     void set(std::size_t index, Value value) {
       std::construct_at(values_ + index, value);
-      present_ |= 1U << index;
+      present_ |= std::uint64_t{1} << index;
     }
 
    private:
-    unsigned present_ = 0;
+    std::uint64_t present_ = 0;
     union {
       Value values_[kMaxArguments];  // NOLINT(readability-identifier-naming): it is private.
     };

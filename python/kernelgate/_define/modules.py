@@ -23,6 +23,7 @@ from .interface import name_inputs, parameters_of
 
 # Row counts: one, a ragged few, and more than a block.
 _ROWS = (1, 7, 131)
+# With more, the weights stay constants unless they need gradients, and the sweep stays short.
 _MOST_INPUTS = 12
 
 

@@ -27,6 +27,8 @@ class Case(_Subject):
     message: str
     replay: str
     backend: str = ""
+    # The smallest relative error that would have failed, in its least sensitive output.
+    sensitivity: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +63,7 @@ def _case_of(record: Mapping[str, Any]) -> Case:
     lines = [record.get("message", "")]
     if worst := record.get("worst"):
         lines.append("{output}{index} is {got}, expected {expected}".format_map(worst))
+    sensitivities = {} if "vacuous_outputs" in record else record.get("sensitivity", {})
     return Case(
         **_subject_of(record),
         **{key: record[key] for key in ("backend", "level", "verdict", "replay")},
@@ -69,6 +72,7 @@ def _case_of(record: Mapping[str, Any]) -> Case:
         max_ulp=float(record["max_ulp"]),
         unchecked=tuple(record.get("unchecked", ())),
         message="\n".join(filter(None, lines)),
+        sensitivity=max(sensitivities.values(), default=None),
     )
 
 

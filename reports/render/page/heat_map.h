@@ -9,7 +9,8 @@ inline constexpr std::array kUlpBins{0.0, 0.5, 1.0, 2.0, 4.0, 16.0, 256.0, 65536
 
 /// The share of the limit that a case used beyond its last rounding, where the results tell that.
 inline double margin_used(const Judgement& judgement) {
-  return judgement.margin_used.value_or(judgement.limit_used);
+  return std::max(judgement.margin_used.value_or(judgement.limit_used),
+                  judgement.sampled_used.value_or(0));
 }
 
 /// All the cases of one operator, backend and type.

@@ -26,7 +26,7 @@ using Json = nlohmann::json;
 constexpr std::size_t kForFailures = 4'000'000;
 constexpr std::size_t kForEachChart = 400'000;
 constexpr std::size_t kForEachTable = 70'000;
-constexpr std::size_t kForFindings = 30'000;
+constexpr std::size_t kForFindings = 60'000;
 constexpr std::size_t kForDetails = 1000;
 
 /// Escapes JSON for a script element, which `</script>` and `<!--` would disturb.
@@ -243,10 +243,34 @@ kainjow::mustache::data to_mustache(const Json& json) {
   return data;
 }
 
+/// A rectangle for each cell that is not as expected.
+Json error_map_view(const std::optional<ErrorMap>& map) {
+  constexpr std::size_t kMostCells = 32;
+  if (!map || map->rows.empty()) return false;
+  const std::size_t height = std::min(map->rows.size(), kMostCells);
+  const std::size_t width = std::min(map->rows.front().size(), kMostCells);
+  std::map<char, std::string> paths;
+  for (std::size_t row = 0; row < height; ++row) {
+    const std::string_view cells = std::string_view(map->rows[row]).substr(0, width);
+    for (std::size_t column = 0, end = 0; column < cells.size(); column = end) {
+      end = std::min(cells.find_first_not_of(cells[column], column), cells.size());
+      if (cells[column] == '0') continue;
+      paths[cells[column]] += fmt::format("M{0} {1}H{2}v1H{0}z", column, row, end);
+    }
+  }
+  Json layers = Json::array();
+  for (const auto& [digit, path] : paths) {
+    layers.push_back(
+        {{"opacity", fmt::format("{:.1f}", (digit - '0' + 1) / 10.0)}, {"path", path}});
+  }
+  return {{"output", map->output}, {"width", width}, {"height", height}, {"layers", layers}};
+}
+
 Json finding_view(const Finding& finding) {
   return {{"weight", finding.fails_run ? "grave" : "mild"},
           {"title", shortened(finding.title, kForDetails)},
           {"details", shortened(fmt::format("{}", fmt::join(finding.details, "\n")), kForDetails)},
+          {"error_map", error_map_view(finding.error_map)},
           {"replay", finding.replay.empty() ? Json(false) : Json(finding.replay)}};
 }
 
@@ -264,6 +288,7 @@ std::string html_page(const Results& results, const std::vector<Trend>& trends) 
       {"findings", findings.empty() ? Json(false) : listing(findings, kForFindings, finding_view)},
       {"heat", heat_view(map)},
       {"worst", table_view(worst_table(map))},
+      {"sensitivity", table_view(sensitivity_table(results))},
       {"hardware", table_view(hardware_table(results))},
       {"emulated", table_view(emulated_table(results))},
       {"comparisons", table_view(comparison_table(results))},
