@@ -51,8 +51,8 @@ class Outcome:
     # The solutions that each check passes.
     gate: list[str] = field(default_factory=list)
     benchmark: list[str] = field(default_factory=list)
-    # The share of its limit that the problem's own model used.
-    limit_used: float = 0
+    # That of the most sensitive case that the problem's own model passed.
+    sensitivity: float = 1
 
 
 def solutions_from(right: Function) -> dict[str, Function]:
@@ -147,7 +147,7 @@ def study(path: str, folder: str, given: argparse.Namespace) -> Outcome:
         cause = f"it passes {' and '.join(escaped)}"
         cause += "; the problem's own result is constant" * task.reference.is_constant
     benchmark = [] if given.first_cases else passing_the_benchmark(task)
-    return Outcome(cause, passing, benchmark, max(case.limit_used for case in own))
+    return Outcome(cause, passing, benchmark, min(case.sensitivity or 1 for case in own))
 
 
 def send_outcome(pipe: Connection, path: str, folder: str, given: argparse.Namespace) -> None:
@@ -212,7 +212,7 @@ def main() -> None:
         if outcome.cause:
             words.append(f"NOT JUDGED: {' '.join(outcome.cause.split())[:300]}")
         else:
-            words.append(f"judged; its own model uses {outcome.limit_used:.2g} of the limit")
+            words.append(f"judged, with a sensitivity of {outcome.sensitivity:.2g}")
         words += [f"kernelgate passes {', '.join(outcome.gate)}"] * bool(outcome.gate)
         words += [f"KernelBench passes {', '.join(outcome.benchmark)}"] * bool(outcome.benchmark)
         print("; ".join(words), flush=True)
