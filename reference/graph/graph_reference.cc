@@ -209,8 +209,8 @@ class TiledRun {
             // that.
             constexpr Magnitude<Real> kSizePerError = 0x1p8;
             const Bounded<Real>& x = standard[at];
-            const Magnitude<Real> at_strict =
-                is_strict_known || x.error() == 0 ? strict[at].error() : Bounded<Real>::kUnknown;
+            // Without its bound, only the exact result is known to meet `strict`.
+            const Magnitude<Real> at_strict = is_strict_known ? strict[at].error() : 0;
             expected.add(
                 place, Expectation<Magnitude<Real>>{
                            .value = x.near(),

@@ -170,8 +170,7 @@ std::optional<reports::LevelReached> level_reached(Level level, const Judgement&
   if (at_level.verdict == reports::Verdict::unsupported) return std::nullopt;
   if (is_failure(standard.verdict) || at_level.sampled_used > 1) return reports::LevelReached::none;
   // Where only the sampled limit judges an output, nothing shows that the kernel reaches `strict`.
-  const bool is_shown =
-      level == Level::strict || strict.vacuous_outputs.size() <= standard.vacuous_outputs.size();
+  const bool is_shown = !at_level.sampled_used || strict.vacuous_outputs.empty();
   return is_failure(strict.verdict) || !is_shown ? reports::LevelReached::standard
                                                  : reports::LevelReached::strict;
 }
