@@ -8,17 +8,18 @@ import numpy as np
 from .wrapping import Method
 
 
-def launch_with_typed_floats(
+def launch_with_typed_numbers(
     interpreter: Any, original: Method, executor: Any, *args: Any, **kwargs: Any
 ) -> Any:
-    """A float that is no constant is a scalar of f32, unless it is annotated as one of f64."""
+    """A float that is no constant is a scalar of f32. An annotation gives a number 64 bits."""
 
     def typed(name: str, value: Any) -> Any:
-        if not isinstance(value, float) or name in executor.constexprs:
-            return value
         is_wide = str(executor.fn.__annotations__.get(name)).endswith("64")
-        dtype = interpreter.tl.float64 if is_wide else interpreter.tl.float32
-        data = np.array([value], np.float64 if is_wide else np.float32)
+        is_number = isinstance(value, float) or (type(value) is int and is_wide)
+        if not is_number or name in executor.constexprs:
+            return value
+        kind = f"{'float' if isinstance(value, float) else 'int'}{64 if is_wide else 32}"
+        dtype, data = getattr(interpreter.tl, kind), np.array([value], kind)
         return interpreter.tl.tensor(interpreter.TensorHandle(data, dtype), dtype)
 
     positional = [*map(typed, executor.arg_names, args), *args[len(executor.arg_names) :]]

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from unittest import mock
 
-from . import exceptions
+from . import exceptions, float8, loops
 from .bfloat16 import BFloat16
 from .bounds import Bounds
 from .libdevice import Libdevice
@@ -31,9 +31,11 @@ def as_on_a_gpu(on_launch: Callable[[], object]) -> Iterator[None]:
             bf16, libdevice, bounds = BFloat16(interpreter), Libdevice(interpreter), Bounds()
             stubs = importlib.import_module("triton.language.extra.libdevice")
             patches.enter_context(mock.patch.dict(vars(stubs), libdevice.functions))
-            typed_floats = functools.partial(exceptions.launch_with_typed_floats, interpreter)
+            typed_numbers = functools.partial(exceptions.launch_with_typed_numbers, interpreter)
+            wide_counts = functools.partial(loops.launch_with_wide_counts, interpreter)
             wrappers: list[tuple[type, str, Method]] = [
                 (builder, "cast_impl", bf16.cast),
+                (builder, "create_fp_to_fp", functools.partial(float8.cast, interpreter)),
                 (builder, "unary_op", bf16.arithmetic),
                 (builder, "binary_op", bf16.arithmetic),
                 (builder, "ternary_op", bf16.arithmetic),
@@ -42,7 +44,8 @@ def as_on_a_gpu(on_launch: Callable[[], object]) -> Iterator[None]:
                 (interpreter.ReduceOps, "sum", bf16.sum),
                 (interpreter.GridExecutor, "__call__", bounds.launch),
                 (interpreter.GridExecutor, "__call__", libdevice.launch),
-                (interpreter.GridExecutor, "__call__", typed_floats),
+                (interpreter.GridExecutor, "__call__", typed_numbers),
+                (interpreter.GridExecutor, "__call__", wide_counts),
                 (interpreter.GridExecutor, "__call__", exceptions.launch_with_plain_errors),
                 (interpreter.GridExecutor, "__call__", noted),
                 (interpreter.ReduceOps, "min_max", exceptions.extreme),
