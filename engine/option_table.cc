@@ -183,8 +183,8 @@ constexpr std::uint32_t kFunctions = kPythonVerify | kPythonBench | kPythonCompa
 constexpr std::uint32_t kSweeps = kVerify | kBench | kCompare | kAudit | kPeers;
 constexpr std::uint32_t kBackends = kList | kVerify | kRun | kBench | kAudit | kPeers;
 constexpr std::uint32_t kFilters = kSweeps | kList | kCheck | kHistoryShow;
-constexpr std::uint32_t kEverySweep = kSweeps | kFunctions | kKernelBench;
-constexpr std::uint32_t kEveryVerify = kVerify | kPythonVerify | kAudit | kKernelBench;
+constexpr std::uint32_t kEverySweep = kSweeps | kFunctions | kProblem;
+constexpr std::uint32_t kEveryVerify = kVerify | kPythonVerify | kAudit | kProblem;
 constexpr std::uint32_t kWorkers = kVerify | kRun | kBench | kCompare;
 
 /// Each row has the name, the commands that take it, the member that it sets, and its help.
@@ -218,7 +218,7 @@ const std::vector<OptionSpec> kOptionTable{
     {"unchecked", kVerify | kBench | kCompare | kFunctions | kReplay,
      member(&Options::unchecked, kNames),
      "Outputs in which a plug-in keeps something else, such as variance"},
-    {"timeout", kWorkers | kFunctions | kKernelBench | kReplay, member(&Options::timeout, kSeconds),
+    {"timeout", kWorkers | kFunctions | kProblem | kReplay, member(&Options::timeout, kSeconds),
      "The time that a kernel gets for one case"},
     {"in_process", kWorkers, member(&Options::in_process, kSwitch),
      "Run kernels in this process, for a debugger; excludes --timeout"},
@@ -242,7 +242,7 @@ const std::vector<OptionSpec> kOptionTable{
      "Fail only where this result file does not"},
     {"failures", kEveryVerify, member(&Options::failures_folder, text_of("FOLDER")),
      "Save failing cases here; by default kernelgate-failures"},
-    {"json", kSweeps | kCheck | kKernelBench, member(&Options::result_file, text_of("FILE")),
+    {"json", kSweeps | kCheck | kProblem, member(&Options::result_file, text_of("FILE")),
      "Write the results to this file"},
     {"benchmark_out", kBench, member(&Options::google_benchmark_file, text_of("FILE")),
      "Also write Google Benchmark's JSON"},
@@ -292,7 +292,7 @@ const OptionSpec& option_named(std::string_view name) {
 Options default_options(Command command) {
   Options options;
   if ((command & (kBench | kPythonBench | kPeers)) != 0) options.profile = verify::Profile::full;
-  if ((command & (kVerify | kAudit | kKernelBench)) != 0)
+  if ((command & (kVerify | kAudit | kProblem)) != 0)
     options.failures_folder = "kernelgate-failures";
   return options;
 }

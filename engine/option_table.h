@@ -24,7 +24,8 @@ enum Command : std::uint32_t {
   kPythonBench = 1U << 10U,
   kPythonCompare = 1U << 11U,
   kAudit = 1U << 12U,
-  kKernelBench = 1U << 13U,
+  /// The commands that judge a solution of a KernelBench problem or a FlashInfer Trace definition.
+  kProblem = 1U << 13U,
   /// bench/peers/measure.py.
   kPeers = 1U << 14U,
   kPytest = 1U << 15U,

@@ -157,12 +157,14 @@ void gather(Session& session, Plan& plan, std::span<const BackendUnderTest> back
   std::set<std::string> notes;
   std::set<std::optional<std::size_t>> accepted;
   std::map<std::optional<std::size_t>, std::pair<reports::Subject, std::string>> refused;
+  std::map<std::optional<std::size_t>, std::size_t> refusals;
   for (Planned& item : plan.cases) {
     if (!item.reply) continue;
     Reply& reply = *item.reply;
     const reports::Subject& subject = item.on.subject;
     if (!reply.refusal.empty()) {
       refused.try_emplace(item.group, subject, reply.refusal);
+      ++refusals[item.group];
       continue;
     }
     accepted.insert(item.group);
@@ -173,6 +175,10 @@ void gather(Session& session, Plan& plan, std::span<const BackendUnderTest> back
     }
   }
   for (const auto& [group, first] : refused) {
+    if (accepted.contains(group) && !first.first.definition.empty()) {
+      notes.insert(fmt::format("note: {} cases were left out for their inputs. The first, {}: {}",
+                               refusals[group], first.first.id, first.second));
+    }
     if (accepted.contains(group)) continue;
     if (was_asked_for(session, first.first)) throw Error(first.second);
     notes.insert("not checked in " + first.first.dtype + ": " + first.second);

@@ -9,12 +9,15 @@ namespace kernelgate {
 static_assert(detail::row_of(DType::boolean).dlpack_code == KG_BOOL_CODE);
 
 inline DLDataType to_dlpack(DType dtype) {
-  return {detail::row_of(dtype).dlpack_code, static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
+  const detail::TypeRow& row = detail::row_of(dtype);
+  return {row.dlpack_code, static_cast<std::uint8_t>(8 * row.bytes / row.lanes),
+          static_cast<std::uint16_t>(row.lanes)};
 }
 
 inline DType from_dlpack(DLDataType type) {
   for (const detail::TypeRow& row : detail::kTypeRows) {
-    if (row.dlpack_code == type.code && 8 * row.bytes == type.bits && type.lanes == 1) {
+    if (row.dlpack_code == type.code && 8 * row.bytes == type.bits * type.lanes &&
+        type.lanes == row.lanes) {
       return detail::dtype_of(row);
     }
   }

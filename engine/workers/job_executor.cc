@@ -9,6 +9,7 @@
 #include "verify/files/case_file.h"
 #include "verify/files/tensor_file.h"
 #include "verify/judge/judge.h"
+#include "verify/model/definition.h"
 #include "verify/multi_call/multi_call_test.h"
 #include "verify/selftest/usual_test.h"
 #include "verify/sweep/input_maker.h"
@@ -169,7 +170,13 @@ Reply JobExecutor::perform(const Job& job) const {
   const bool is_timed = job.task == Task::time || job.task == Task::time_pair;
   if (is_timed && !inputs.placement.layouts.empty())
     return {.refusal = "a case with a view cannot be timed"};
-  if (job.task == Task::check) check(job, inputs, reply);
+  try {
+    if (job.task == Task::check) check(job, inputs, reply);
+  } catch (const ArgumentError& error) {
+    // A test of many calls makes further inputs, and a graph may depend on the kernel's indices.
+    if (!is_traced_per_case(*inputs.op)) throw;
+    return {.refusal = error.what()};
+  }
   if (job.task == Task::save) save(job, inputs, reply);
   if (job.task == Task::explain) explain(job, inputs, reply);
   if (job.task == Task::time) time(job, inputs, reply);

@@ -26,7 +26,7 @@ void bind_options(nb::module_& module) {
       .value("bench", engine::kPythonBench)
       .value("compare", engine::kPythonCompare)
       .value("audit", engine::kAudit)
-      .value("kernelbench", engine::kKernelBench)
+      .value("problem", engine::kProblem)
       .value("peers", engine::kPeers)
       .value("pytest", engine::kPytest)
       .value("replay", engine::kReplay);

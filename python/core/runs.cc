@@ -155,7 +155,10 @@ nb::tuple run_engine(Task task, engine::Options options, nb::handle functions,
   const Backends backends = adopt(functions, ours.before(), options, environment);
   // While a worker has the function, no Python runs here that would notice Ctrl-C.
   std::optional<verify::InterruptionScope> interruption;
-  if (!worker.empty()) {
+  std::optional<verify::StoppableEvaluations> stoppable;
+  if (worker.empty()) {
+    stoppable.emplace();
+  } else {
     interruption.emplace();
     std::ranges::transform(worker, std::back_inserter(environment.worker_words), string_of);
     environment.worker = environment.worker_words.front();
@@ -165,7 +168,7 @@ nb::tuple run_engine(Task task, engine::Options options, nb::handle functions,
   const auto rethrow_interruption = [&backends] {
     std::ranges::for_each(backends, &CallableBackend::rethrow_interruption);
     if (!verify::is_interrupted()) return;
-    PyErr_SetNone(PyExc_KeyboardInterrupt);
+    if (PyErr_CheckSignals() == 0) PyErr_SetNone(PyExc_KeyboardInterrupt);
     throw nb::python_error();
   };
 

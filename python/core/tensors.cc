@@ -6,6 +6,7 @@
 #include "plugin/dlpack_types.h"
 #include "python/core/bindings.h"
 #include "verify/execute/strided_view.h"
+#include "verify/files/tensor_file.h"
 
 namespace kernelgate::python {
 namespace {
@@ -92,6 +93,8 @@ void bind_tensors(nb::module_& module) {
   module.def("long_name",
              [](std::string_view dtype) { return detail::row_of(parse_dtype(dtype)).long_name; });
   module.def("short_name", [](std::string_view dtype) { return name_of(parse_dtype(dtype)); });
+  module.def("read_tensor",
+             [](const nb::bytes& source) { return verify::read_tensor(string_of(source)); });
   nb::class_<Tensor>(module, "Tensor")
       .def_static("view", view_of, nb::arg("source"), nb::arg("to_write"), nb::arg("bits_of") = "")
       .def_prop_ro("dtype", [](const Tensor& self) { return name_of(self.dtype()); })
@@ -100,7 +103,7 @@ void bind_tensors(nb::module_& module) {
       .def("copy_from", copy_bytes);
   using verify::StridedView;
   nb::class_<StridedView>(module, "StridedView")
-      .def_prop_ro("buffer", [](const StridedView& self) { return self.buffer().tensor(); })
+      .def_prop_ro("buffer", [](const StridedView& self) { return self.buffer(); })
       .def_prop_ro("shape",
                    [](const StridedView& self) { return extents_of(self.geometry().shape); })
       .def_prop_ro("strides", [](const StridedView& self) { return self.geometry().strides; })

@@ -24,6 +24,7 @@ class StridedView:
     offset: int
     def move_result_to(self, output: Tensor, /) -> None: ...
 
+def read_tensor(source: bytes, /) -> Tensor: ...
 def long_name(dtype: str, /) -> str: ...
 def short_name(dtype: str, /) -> str: ...
 
@@ -55,15 +56,17 @@ class Operator:
 
 def library_operators() -> list[str]: ...
 def operator(name: str, /) -> Operator: ...
-def define(
-    json: str,
-    examples: Mapping[str, Tensor],
-    trace: Callable[
-        [str, dict[str, float], list[str], dict[str, int]], tuple[str, dict[str, Tensor]]
-    ],
-    /,
-) -> Operator: ...
+def define(json: str, examples: Mapping[str, Tensor], tracer: object, /) -> Operator: ...
 def save_definition(op: Operator, dtypes: Sequence[str], path: bytes, /) -> None: ...
+
+class CaseGraph:
+    def __init__(
+        self, json: str, tables: Mapping[str, Tensor], steering: Sequence[str], /
+    ) -> None: ...
+    def cost(self, storage: str, /) -> list[float]: ...
+    def evaluate(
+        self, inputs: Mapping[str, Tensor], storage: str, allow: Sequence[str], may_sample: bool, /
+    ) -> dict[str, tuple[Tensor, Tensor]]: ...
 
 class NewOutput:
     dtype: str
@@ -91,7 +94,7 @@ class Command(Enum):
     bench = 0x400
     compare = 0x800
     audit = 0x1000
-    kernelbench = 0x2000
+    problem = 0x2000
     peers = 0x4000
     pytest = 0x8000
     replay = 0x10000

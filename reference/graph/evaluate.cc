@@ -1,5 +1,6 @@
 #include "reference/graph/evaluate.h"
 
+#include "reference/interrupted.h"
 #include "reference/rules/node_rules.h"
 
 namespace kernelgate::reference {
@@ -83,6 +84,7 @@ class Evaluator {
       NodeRules<Real> rules{
           {step, part, std::move(operands)}, plan_, node, leaves_, {{model}}, known, seen_};
       known = &(values_[index][bound] = node.primitive->rule.template in<Real>()(rules));
+      throw_if_stopped();
     }
   }
 

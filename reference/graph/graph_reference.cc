@@ -1,5 +1,8 @@
 #include "reference/graph/graph_reference.h"
 
+#include <set>
+
+#include "reference/interrupted.h"
 #include "reference/numbers/elements.h"
 #include "reference/sampling/sampler.h"
 
@@ -41,9 +44,11 @@ struct Divergence {
   /// Reads the parts of the inputs that `schedule` does, or without one all of them.
   explicit Divergence(const CallGraph& graph, const Schedule* schedule = nullptr)
       : outputs(graph.plan->graph->outputs.size()) {
+    std::set<std::string_view> scanned;
     for (std::size_t index = 0; index < graph.plan->steps.size(); ++index) {
       const Node& node = graph.plan->graph->nodes[index];
       if (!node.is("input") || (schedule != nullptr && !schedule->steps[index])) continue;
+      if (schedule == nullptr && !scanned.insert(node.name).second) continue;
       const Tensor& tensor = graph.leaves(node);
       const Extents& whole = graph.plan->steps[index].extents;
       // The evaluation refuses a tensor of another shape.
@@ -188,6 +193,7 @@ class TiledRun {
     const std::vector<View<Deviations>> samples =
         is_sampled_ ? sample(plan_, tile.schedule, graph_.leaves, storage_, options)
                     : std::vector<View<Deviations>>();
+    throw_if_stopped();
     for (std::size_t position = 0; position < tile.schedule.outputs.size(); ++position) {
       const auto& [index, region] = tile.schedule.outputs[position];
       const GraphOutput& output = plan_.graph->outputs[index];
@@ -257,6 +263,10 @@ Reference graph_reference(const GraphsOfCall& graphs) {
   return {.instances = {graph_formula<Precise>(graphs), graph_formula<Extended>(graphs),
                         graph_formula<double>(graphs)},
           .is_graph = true};
+}
+
+void expect_in_double(const CallGraph& graph, DType storage, Expectations& expectations) {
+  TiledRun<double>(graph, storage, expectations).run();
 }
 
 double bytes_to_evaluate(const Plan& plan, DType storage) {

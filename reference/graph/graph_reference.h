@@ -28,6 +28,9 @@ using GraphsOfCall =
 /// A reference whose limits are derived from its graphs.
 Reference graph_reference(const GraphsOfCall& graphs);
 
+/// What that reference does for one graph of a large call.
+void expect_in_double(const CallGraph& graph, DType storage, Expectations& expectations);
+
 /// The most memory that the reference takes, beyond the call's tensors.
 double bytes_to_evaluate(const Plan& plan, DType storage);
 

@@ -150,6 +150,12 @@ constexpr IndexRule kScatter{scattered_extents, widened_row_needs};
 constexpr IndexRule kReshape{reshaped_extents, reshape_needs};
 constexpr IndexRule kExpand{expanded_extents, broadcast_needs};
 
+constexpr IndexRule kSort{[](const NodeShapes& node) {
+                            require(node.operands[0] == node.operands[1], "its keys do not match");
+                            return scanned_extents(node);
+                          },
+                          widened_row_needs, 1};
+
 constexpr IndexRule kGather{
     [](const NodeShapes& node) {
       scattered_extents(node);

@@ -28,7 +28,7 @@ namespace index_rules {
 // The first two take their extents from their parameters.
 extern const IndexRule kTensor, kCount, kElementwise, kAddend;
 // Along the last axis. The second refuses empty rows.
-extern const IndexRule kReduction, kExtreme, kScan, kGather, kScatter;
+extern const IndexRule kReduction, kExtreme, kScan, kGather, kScatter, kSort;
 extern const IndexRule kMatrixProduct, kReshape, kPermute, kExpand, kSlice, kWindows, kConcat;
 
 }  // namespace index_rules

@@ -117,6 +117,18 @@ void measure_depth(Plan& plan) {
   }
 }
 
+/// All of a node's, unless it is a tensor that nothing reads, or only one slice does.
+std::int64_t elements_evaluated(const Plan& plan, std::size_t index) {
+  const Plan::Step& step = plan.steps[index];
+  if (plan.graph->nodes[index].is_tensor()) {
+    if (step.last_use == index) return 0;
+    const bool is_read_next = step.last_use == index + 1 && step.last_use < plan.steps.size();
+    if (is_read_next && plan.graph->nodes[index + 1].is("slice"))
+      return elements_in(plan.steps[index + 1].extents);
+  }
+  return elements_in(step.extents);
+}
+
 /// A view counts as its operand does, since it keeps all of that alive.
 double most_live(const Plan& plan) {
   std::vector<double> held;
@@ -127,7 +139,7 @@ double most_live(const Plan& plan) {
     const Node& node = plan.graph->nodes[held.size()];
     const double size = node.primitive->traits.work == Work::view
                             ? held[node.operands[0]]
-                            : static_cast<double>(elements_in(step.extents));
+                            : static_cast<double>(elements_evaluated(plan, held.size()));
     freed[step.last_use] += size;
     most = std::max(most, live + size);
     live += size - freed[held.size()];

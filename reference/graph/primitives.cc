@@ -1,5 +1,7 @@
 // The table of primitives. docs/files.md says what each computes.
+#include "reference/rules/bits.h"
 #include "reference/rules/node_rules.h"
+#include "reference/rules/sorting.h"
 #include "reference/sampling/sample_rules.h"
 #include "text/text.h"
 
@@ -22,6 +24,7 @@ constexpr Traits kArithmetic{.work = Work::each_element};
 constexpr Traits kSelection{.work = Work::each_element, .copies = true};
 constexpr Traits kComparison{.work = Work::each_element, .is_discontinuous = true};
 constexpr Traits kFold{.work = Work::each_term};
+constexpr Traits kOrder{.work = Work::each_term, .is_discontinuous = true};
 constexpr Traits kSum{.work = Work::each_term, .is_inexact = true};
 
 constexpr Primitive elementary(std::string_view name, const Function& function) {
@@ -57,6 +60,10 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
      return node.stepped([](auto x) { return std::nearbyint(x); }); }, sampled::nearest, kStep},
   {"cast", 1, &kElementwise, [](auto& node) { return node.converted(); }, sampled::converted, kConversion},
   {"store", 1, &kElementwise, [](auto& node) { return node.converted(); }, sampled::converted, kConversion},
+  {"bits", 1, &kElementwise, [](auto& node) {
+     return node.unary([&node](const auto& x) { return bits_of(x, node.node.dtype); }); }, sampled::bits, kStep},
+  {"from_bits", 1, &kElementwise, [](auto& node) {
+     return node.unary([&node](const auto& x) { return from_bits(x, node.node.dtype); }); }, sampled::from_bits, kStep},
   {"addend", 1, &kAddend, [](auto& node) { return node.addend(); }, sampled::same, kCopy},
   {"pivot", 1, &kElementwise, [](auto& node) { return node.unary(node.rules.pivot); }, sampled::same},
 
@@ -103,17 +110,21 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
   {"less", 2, &kElementwise, [](auto& node) { return node.comparison(true, false); }, sampled::less, kComparison},
   {"less_equal", 2, &kElementwise, [](auto& node) { return node.comparison(true, true); }, sampled::less_equal, kComparison},
   {"equal", 2, &kElementwise, [](auto& node) { return node.comparison(false, true); }, sampled::equal, kComparison},
-  {"bit_and", 2, &kElementwise, [](auto& node) { return node.binary(node.rules.common_bits); }, sampled::bit_and, kArithmetic},
+  {"bit_and", 2, &kElementwise, [](auto& node) { return node.binary(common_bits<typename RulesOf<decltype(node)>::Value>); }, sampled::bit_and, kArithmetic},
+  {"widen", 2, &kElementwise, [](auto& node) { return node.binary(node.rules.widened); }, sampled::widen},
   {"where", 3, &kElementwise, [](auto& node) { return node.where(); }, sampled::where, kSelection},
 
   {"sum", 1, &kReduction, [](auto& node) { return node.sum(); }, sampled::sum, kSum},
   {"product", 1, &kReduction, [](auto& node) { return node.product(); }, sampled::product, kFold},
   {"max", 1, &kExtreme, [](auto& node) { return node.max(); }, sampled::max, kFold},
-  {"argmax", 1, &kExtreme, [](auto& node) { return node.argmax(); }, sampled::argmax,
-   {.work = Work::each_term, .is_discontinuous = true}},
+  {"argmax", 1, &kExtreme, [](auto& node) { return node.argmax(); }, sampled::argmax, kOrder},
   {"running_sum", 1, &kScan, [](auto& node) { return node.sum(); }, sampled::sum, kSum},
   {"running_product", 1, &kScan, [](auto& node) { return node.product(); }, sampled::product, kFold},
   {"running_max", 1, &kScan, [](auto& node) { return node.max(); }, sampled::max, kFold},
+  {"sort_by", 2, &kSort, [](auto& node) {
+     return reordered(node.of[0], node.of[1], Reorder::sort, node.parameters()[0] != 0); }, sampled::sort_by, kOrder},
+  {"unsort_by", 2, &kSort, [](auto& node) {
+     return reordered(node.of[0], node.of[1], Reorder::unsort, node.parameters()[0] != 0); }, sampled::unsort_by, kOrder},
   {"matmul", 2, &kMatrixProduct, [](auto& node) { return node.matrix_product(); }, sampled::matmul,
    {.work = Work::multiply_adds, .is_inexact = true}},
 

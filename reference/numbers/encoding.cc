@@ -14,18 +14,28 @@ Encoding::Encoding(const detail::FloatLayout& layout)
 }
 
 float Encoding::decode_by_definition(unsigned bits) const {
+  constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
   const unsigned magnitude = bits % sign_;
+  if (layout_.specials == detail::Specials::power_of_two) {
+    const double power = std::ldexp(format_.smallest_normal, static_cast<int>(magnitude));
+    return power > format_.largest ? kNan : static_cast<float>(power);
+  }
+  if (layout_.specials == detail::Specials::unsigned_zero && bits == sign_) return kNan;
   const int exponent = static_cast<int>(magnitude / hidden_bit_);
   const unsigned significand = magnitude % hidden_bit_ + (exponent > 0 ? hidden_bit_ : 0);
   double value = std::ldexp(significand * format_.smallest_subnormal(), std::max(exponent, 1) - 1);
   if (value > format_.largest) value = std::numeric_limits<double>::infinity();
-  if (magnitude >= first_nan(layout_)) value = std::numeric_limits<double>::quiet_NaN();
+  if (magnitude >= first_nan(layout_)) value = kNan;
   return static_cast<float>(bits >= sign_ ? -value : value);
 }
 
 unsigned Encoding::encode(double value) const {
   const unsigned top_exponent = sign_ - hidden_bit_;
-  if (std::isnan(value)) return layout_.has_infinity ? top_exponent + hidden_bit_ / 2 : sign_ - 1;
+  using enum detail::Specials;
+  if (layout_.specials == unsigned_zero && !(std::abs(value) > 0)) return value == 0 ? 0 : sign_;
+  if (std::isnan(value))
+    return layout_.specials == ieee ? top_exponent + hidden_bit_ / 2 : sign_ - 1;
+  if (layout_.specials == power_of_two) return std::ilogb(value / format_.smallest_normal);
   const unsigned sign = std::signbit(value) ? sign_ : 0;
   if (std::isinf(value)) return sign + top_exponent;
   // Patterns count the values upwards: whole binades, then steps within the last.

@@ -21,6 +21,12 @@ auto visit_native(const Tensor& tensor, std::int64_t index, Visit visit) {
       return visit(tensor.data<std::int32_t>()[index]);
     case DType::i64:
       return visit(tensor.data<std::int64_t>()[index]);
+    case DType::u16:
+      return visit(tensor.data<std::uint16_t>()[index]);
+    case DType::u32:
+      return visit(tensor.data<std::uint32_t>()[index]);
+    case DType::u64:
+      return visit(tensor.data<std::uint64_t>()[index]);
     default:
       return visit(tensor.data<std::uint8_t>()[index]);
   }

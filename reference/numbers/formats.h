@@ -38,9 +38,15 @@ struct Format {
     };
     const int bias = (1 << layout.exponent_bits) / 2 - 1;
     const Number epsilon = power(-layout.fraction_bits);
-    return {epsilon / 2, power(1 - bias),
-            layout.has_infinity ? (2 - epsilon) * power(bias) : (2 - 2 * epsilon) * power(bias + 1),
-            layout.has_infinity ? Limits::infinity() : Limits::quiet_NaN()};
+    const Number nan = Limits::quiet_NaN();
+    switch (layout.specials) {
+      case detail::Specials::ieee:
+        return {epsilon / 2, power(1 - bias), (2 - epsilon) * power(bias), Limits::infinity()};
+      case detail::Specials::finite:
+        return {epsilon / 2, power(1 - bias), (2 - 2 * epsilon) * power(bias + 1), nan};
+      default:
+        return {epsilon / 2, power(-bias), (2 - epsilon) * power(bias), nan};
+    }
   }
 
   Number smallest_subnormal() const { return 2 * unit_roundoff * smallest_normal; }
@@ -58,6 +64,8 @@ struct Format {
   /// To nearest, ties to even.
   Number round(Number value) const {
     if (std::isnan(value)) return value;
+    // A format without a fraction has no sign and no zero.
+    if (unit_roundoff == 0.5) value = std::max(std::abs(value), smallest_normal);
     // Number's own spacing is this format's at `shift`, so the addition does the rounding.
     constexpr Number kOneUnitApart = Number{1.5} / std::numeric_limits<Number>::epsilon();
     const Number shift = kOneUnitApart * spacing(value);
@@ -85,10 +93,20 @@ const Format<Number>& format_of(DType dtype) {
   return kFormats[static_cast<std::size_t>(dtype)];
 }
 
-/// The lowest bit pattern that is a NaN. So are all above it, up to the sign bit.
+/// The lowest bit pattern that is a NaN. So are all above it, up to the top bit. A format that has
+/// no NaN below that bit gives the bit itself.
 constexpr std::uint64_t first_nan(const detail::FloatLayout& layout) {
   const std::uint64_t sign = std::uint64_t{1} << (layout.exponent_bits + layout.fraction_bits);
-  return layout.has_infinity ? sign - (std::uint64_t{1} << layout.fraction_bits) + 1 : sign - 1;
+  switch (layout.specials) {
+    case detail::Specials::ieee:
+      return sign - (std::uint64_t{1} << layout.fraction_bits) + 1;
+    case detail::Specials::finite:
+      return sign - 1;
+    case detail::Specials::unsigned_zero:
+      return sign;
+    default:
+      return sign / 2;
+  }
 }
 
 /// An element of a host tensor, exactly.

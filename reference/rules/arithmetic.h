@@ -180,11 +180,9 @@ struct Arithmetic : ErrorModel<Magnitude<Real>> {
   static Value negated(const Value& x) { return {-x.value, x.error(), x.is_at_edge()}; }
   static Value unsigned_value(const Value& x) { return std::signbit(x.near()) ? negated(x) : x; }
 
-  static Value common_bits(const Value& a, const Value& b) {
-    if (a.error() + b.error() > 0 || !(a.size() < 0x1p63 && b.size() < 0x1p63))
-      return {Real(0), Value::kUnknown};
-    const auto bits = static_cast<std::int64_t>(a.near()) & static_cast<std::int64_t>(b.near());
-    return {static_cast<Number>(bits), 0, either_edge(a, b)};
+  /// With `slack` more error. Where that is infinite, even a NaN need not be one.
+  static Value widened(const Value& x, const Value& slack) {
+    return {x.value, x.error() + slack.size(), x.is_at_edge() || !slack.is_finite()};
   }
 
   static bool either_edge(const Value& a, const Value& b) {

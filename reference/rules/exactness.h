@@ -29,10 +29,11 @@ bool are_short(const Bounded<Real>& a, const Bounded<Real>& b, const Bounded<Rea
 /// What else a step on short values needs to be exact.
 using ExactnessTest = bool (*)(Extended a, Extended b, Extended result);
 
+inline bool is_power_of_two(Extended x) {
+  return std::abs(x) == std::exp2(std::logb(x)) && x != 0;
+}
+
 inline bool is_exact_quotient(Extended a, Extended b, Extended result) {
-  const auto is_power_of_two = [](Extended x) {
-    return std::abs(x) == std::exp2(std::logb(x)) && x != 0;
-  };
   // A scale such as amax / 6. A kernel may multiply by the reciprocal instead.
   const float by_reciprocal = static_cast<float>(a) * (1 / static_cast<float>(b));
   return is_power_of_two(b) || (is_power_of_two(result) && by_reciprocal == result);

@@ -106,7 +106,13 @@ class NodeRules : public Moves<Bounded<Real>> {
                    second = is_input(1)](const Value& a, const Value& b) {
       const Value result = (rules.*kRule)(first ? rules.entering(a, are_factors) : a,
                                           second ? rules.entering(b, are_factors) : b);
-      if (is_integer) return held_integer(result);
+      if (is_integer) {
+        const Value held = held_integer(result);
+        // A shift loses no bit, however far it goes.
+        const bool is_shift =
+            held.error() != result.error() && are_factors && is_power_of_two(b.near());
+        return is_shift ? result : held;
+      }
       if (step.is_before_jump && are_short(a, b, result) &&
           (is_exact == nullptr || is_exact(a.near(), b.near(), result.near()))) {
         return Value(result.near(), 0, result.is_at_edge());
@@ -215,9 +221,12 @@ class NodeRules : public Moves<Bounded<Real>> {
     };
     return unary([&](const Value& x) {
       const Value whole = Rules::step(x, to_integer);
+      const auto moved = [&](Number by) {
+        return to_integer(x.near() + by) - std::trunc(x.near() + by);
+      };
       // Out of range, or next to it, each kind of hardware does something else.
       const bool is_open = !whole.is_finite() || whole.is_at_edge() != x.is_at_edge() ||
-                           (wraps && x.error() > 0 && whole.near() != x.near());
+                           (wraps && x.error() > 0 && moved(-x.error()) != moved(x.error()));
       return is_open ? Value(whole.is_finite() ? whole.value : Real(0), Value::kUnknown) : whole;
     });
   }

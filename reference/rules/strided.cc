@@ -1,5 +1,7 @@
 #include "reference/rules/strided.h"
 
+#include "reference/interrupted.h"
+
 #include <numeric>
 
 namespace kernelgate::reference {
@@ -80,6 +82,7 @@ void for_each_stretch(const std::vector<Layout>& layouts, std::int64_t weight,
   const std::int64_t stretches = elements / inner.extent * per_row;
 #pragma omp parallel for if (elements >= kFewestToShare * length)
   for (std::int64_t index = 0; index < stretches; ++index) {
+    if (is_evaluation_stopped) continue;
     const std::int64_t first = index % per_row * length;
     Stretch stretch{.strides = inner.strides, .count = std::min(length, inner.extent - first)};
     for (std::size_t view = 0; view < layouts.size(); ++view) {

@@ -4,6 +4,7 @@
 
 #include "kernels/core/arithmetic.h"
 #include "kernels/cpu/targets.h"
+#include "reference/interrupted.h"
 #include "reference/rules/matrix.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -120,6 +121,7 @@ void add_product(const Matrix<Number>& a, const Matrix<Number>& b, Matrix<Number
   const bool is_large = tiles > 1 && a.rows * a.columns * b.columns > kWorthThreads;
 #pragma omp parallel for schedule(dynamic) if (is_large)
   for (std::int64_t tile = 0; tile < tiles; ++tile) {
+    if (is_evaluation_stopped) continue;
     const std::int64_t row = tile / across * kHeight;
     const std::int64_t column = tile % across * kWidth;
     add(a, b, sum, {row, column},

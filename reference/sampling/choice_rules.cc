@@ -1,6 +1,7 @@
 // The sample rules of step functions and of choices. A choice is *open* if its other side is within
 // reach. So few runs would often miss that side, and a sound kernel that takes it would then fail,
 // so some runs are made to take it.
+#include "reference/rules/bits.h"
 #include "reference/sampling/sample_rules.h"
 #include "reference/sampling/sampled_node.h"
 
@@ -84,6 +85,14 @@ View<Deviations> narrowed(SampledNode& node) {
   if (is_float(node.operand(0).dtype))
     return map_stepped(node, [](double x) { return std::trunc(x); });
   return same(node);
+}
+
+View<Deviations> bits(SampledNode& node) {
+  return map_stepped(node, [&node](double x) { return bit_pattern(x, node.node.dtype); });
+}
+
+View<Deviations> from_bits(SampledNode& node) {
+  return map_stepped(node, [&node](double x) { return value_of_pattern(x, node.node.dtype); });
 }
 
 View<Deviations> less(SampledNode& node) {

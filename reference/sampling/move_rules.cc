@@ -1,4 +1,5 @@
-// The sample rules of views, gathers and scatters. Each run follows its own indices.
+// The sample rules of views, gathers, scatters and sorts. Each run follows its own indices.
+#include "reference/rules/ordering.h"
 #include "reference/sampling/sample_rules.h"
 #include "reference/sampling/sampled_node.h"
 
@@ -52,6 +53,29 @@ View<Deviations> scattered_with(const SampledNode& node, const Combine& combine)
   });
 }
 
+/// An element that may change places with a near one gets their distance as noise. Where it may
+/// with a far one, nothing is known.
+View<Deviations> reordered_with(const SampledNode& node, Reorder direction) {
+  constexpr double kNear = 4;
+  const bool are_ties_open = node.plan.steps[node.index].from.parameters[0] != 0;
+  return node.by_rows([&](const Bounded<double>* /*exact*/, Deviations* out, auto rows) {
+    std::vector<Interval> keys(rows[1].length);
+    std::vector<Interval> values(rows[0].length);
+    for (std::int64_t at = 0; at < rows[0].length; ++at) {
+      keys[at] = {rows[1][at].value, rows[1][at].is_masked() ? 0 : rows[1][at].reach()};
+      values[at] = {rows[0][at].value, 0};
+    }
+    for (const auto& [from, to, spread] : Ordering(keys, are_ties_open).moves(values, direction)) {
+      const SampledElement moved = rows[0][from];
+      out[to] = moved.deviations;
+      if (!(spread > 0)) continue;
+      const auto distance = static_cast<double>(spread);
+      out[to] += distance <= kNear * moved.reach() ? node.noise.of(moved.value, distance)
+                                                   : Deviations::unknown();
+    }
+  });
+}
+
 }  // namespace
 
 View<Deviations> reshape(SampledNode& node) {
@@ -94,6 +118,14 @@ View<Deviations> scatter(SampledNode& node) {
 
 View<Deviations> scatter_add(SampledNode& node) {
   return scattered_with(node, std::plus());
+}
+
+View<Deviations> sort_by(SampledNode& node) {
+  return reordered_with(node, Reorder::sort);
+}
+
+View<Deviations> unsort_by(SampledNode& node) {
+  return reordered_with(node, Reorder::unsort);
 }
 
 }  // namespace kernelgate::reference::sampled

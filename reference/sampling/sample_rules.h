@@ -6,12 +6,15 @@
 namespace kernelgate::reference::sampled {
 
 // In smooth_rules.cc.
-SampleRule source, same, negate, abs, converted, add, subtract, multiply, divide, power, function;
+SampleRule source, same, widen, negate, abs, converted, add, subtract, multiply, divide, power,
+    function;
 // In sum_rules.cc.
 SampleRule sum, product, matmul;
 // In choice_rules.cc.
-SampleRule floor, nearest, narrowed, less, less_equal, equal, bit_and, where, maximum, max, argmax;
+SampleRule floor, nearest, narrowed, bits, from_bits, less, less_equal, equal, bit_and, where,
+    maximum, max, argmax;
 // In move_rules.cc.
-SampleRule reshape, permute, expand, strided, concat, gather, scatter, scatter_add;
+SampleRule reshape, permute, expand, strided, concat, gather, scatter, scatter_add, sort_by,
+    unsort_by;
 
 }  // namespace kernelgate::reference::sampled

@@ -1,5 +1,6 @@
 #include "reference/sampling/sampler.h"
 
+#include "reference/interrupted.h"
 #include "reference/rules/node_rules.h"
 #include "reference/sampling/sampled_node.h"
 
@@ -87,8 +88,10 @@ class Sampler {
     const Array<double> result = node.primitive->traits.work == Work::multiply_adds
                                      ? Array<double>::make(part.region.extents)
                                      : node.primitive->rule.in<double>()(rules);
+    throw_if_stopped();
     SampledNode sampled{plan_, node, part, index, storage_, model, std::move(operands), result};
     nodes_[index] = {sampled.result, node.primitive->sample_rule(sampled)};
+    throw_if_stopped();
     if (node.primitive->traits.work == Work::multiply_adds)
       is_lost_[index] = is_nearly_all_unknown(nodes_[index].deviations);
     if (node.primitive->traits.work == Work::view || !nodes_[index].deviates()) return;

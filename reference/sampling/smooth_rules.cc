@@ -100,6 +100,12 @@ View<Deviations> abs(SampledNode& node) {
   });
 }
 
+View<Deviations> widen(SampledNode& node) {
+  return node.map<2>([&](const auto& /*result*/, SampledElement x, SampledElement slack) {
+    return x.deviations + node.noise.of(x.value, slack.value);
+  });
+}
+
 View<Deviations> converted(SampledNode& node) {
   if (!is_float(node.node.dtype) || size_of(node.node.dtype) == 1) return narrowed(node);
   if (size_of(node.node.dtype) > 2) return same(node);

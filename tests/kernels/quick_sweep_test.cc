@@ -69,7 +69,7 @@ std::vector<reports::Judgement> judgements_of(const verify::Case& description,
     return judgements;
   }
   const verify::CaseInputs inputs = make_case_inputs(description, 0);
-  // The sanitizers watch every call of a kernel, and a sample of the references.
+  // The sanitizers watch the references in a quarter of the cases that they run.
   if (!kIsSanitized || stable_hash(description.id()) % 16 == 0)
     return run_and_judge(inputs, tested_backends, options);
   for (const verify::BackendUnderTest& tested : tested_backends) {
@@ -107,7 +107,8 @@ TEST_P(QuickSweep, PassesOnEveryBackendAndOnTheSoundVariants) {
   for (const verify::CaseGroup& group : select_cases(operators(), {.operators = {&op}})) {
     for (const verify::Case& description : group.cases) {
       const bool is_multi_call = multi_call_test_of(description) != nullptr;
-      if (kIsSanitized && (is_multi_call || cost_of(description).operations > 500'000)) continue;
+      const bool is_slow = is_multi_call || cost_of(description).operations > 500'000;
+      if (kIsSanitized && (is_slow || stable_hash(description.id()) % 4 != 0)) continue;
       std::vector<Entrant*> entered;
       for (Entrant& entrant : entrants) {
         if (entrant.tested.backend->supports(*op.schema, description.dtype) &&

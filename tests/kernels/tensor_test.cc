@@ -48,7 +48,7 @@ TEST(Shape, ReadsTheUsualSpellings) {
 }
 
 TEST(Shape, RefusesWhatIsNotOneOrIsPastALimit) {
-  for (const char* text : {"", "x", "4x", "4xx4", "1.5", "-1x4", "1x1x1x1x1x1x1x1x1",
+  for (const char* text : {"", "x", "4x", "4xx4", "1.5", "-1x4", "1x1x1x1x1x1x1x1x1x1x1x1x1",
                            "4294967296x4294967296", "0x4294967296x4294967296"}) {
     EXPECT_THROW(parse_shape(text), Error) << text;
   }

@@ -183,6 +183,8 @@ MIDDLES = {
     "max_pool": lambda h: functional.max_pool1d(h.relu(), 2).repeat(1, 2),
     "amax": lambda h: h - h.amax(-1, keepdim=True),
     "routed": lambda h: h * h.softmax(-1).gather(-1, h.argmax(-1, keepdim=True)),
+    "top_k": lambda h: h + (h.scatter(-1, h.topk(2).indices, 0) + h.sort().values - h).detach(),
+    "exponent": lambda h: h + (h.detach().abs() + 1).float().frexp().exponent.to(h.dtype) / 8,
     "threshold": lambda h: torch.where(h > 0.5, h, h.abs() / 4),
     "scans": lambda h: (h / 8).cumsum(-1) + h.sigmoid().cumprod(-1) + h.cummax(-1).values,
     "powers": lambda h: h.abs().add(1).pow(1.5).log() + h.sin() + h / (h[:, :1] + 8),

@@ -236,10 +236,6 @@ def test_a_numpy_kernel_takes_and_returns_fp8(dtype):
     assert not kernelgate.verify(lambda x: x, **options)
 
 
-def branches(x):
-    return x if x.sum() > 0 else -x
-
-
 def goes_through_numpy(x):
     return torch.from_numpy(x.numpy() * 2)
 
@@ -251,12 +247,11 @@ def differs_when_run(x):
 @pytest.mark.parametrize(
     ("reference", "cause"),
     [
-        (branches, r"test_define.py:\d+: Python reads a tensor's value"),
-        (goes_through_numpy, r"raised RuntimeError at test_define.py:\d+"),
+        (goes_through_numpy, r"test_define.py:\d+: NumPy's .*; write it in PyTorch"),
         (differs_when_run, "disagrees with its own graph"),
-        (lambda x: x[x > 0], "its shape depends on the data"),
-        (lambda x: x + torch.rand_like(x), "it draws random numbers"),
-        (lambda x: x.sort().values, r"test_define.py:\d+: no primitive computes aten.sort"),
+        (lambda x: x.unique(), r"test_define.py:\d+: it has no primitive .*; give it integers"),
+        (lambda x: x + torch.rand_like(x), r"test_define.py:\d+: it draws random .*; make them"),
+        (lambda x: x.lgamma(), r"test_define.py:\d+: no primitive computes .*; write it with"),
         (lambda x: None, "returns no tensor"),
         (lambda x, scale: x * scale, "scale has no value"),
     ],

@@ -11,7 +11,7 @@ from kernelgate import ops
 
 verify = functools.partial(kernelgate.verify, framework="numpy", dtype="f32", shape=(4, 6, 16))
 VIEW = re.compile(
-    r"_(transposed|permuted|channels_last|sliced|transposed_sliced|channels_last_sliced|stepped|offset|indexed|reversed\w*|broadcast\w*)(/|$)"
+    r"_(transposed|permuted|channels_last|sliced|transposed_sliced|channels_last_sliced|stepped|offset|indexed|reversed\w*|far_rows|broadcast\w*)(/|$)"
 )
 
 
@@ -176,6 +176,7 @@ def test_a_defined_operator_gets_a_storage_offset_and_a_broadcast_gradient(torch
     check = functools.partial(kernelgate.verify, op=op, dtype="f32", shape=(6, 16))
     assert check(function_with(same, same))
     assert failed_layouts(check(function_with(from_the_storage, same))) == {
+        "far_rows",
         "offset",
         "sliced",
         "transposed_sliced",

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
     ("words", "command", "prefix"),
     [
         (["kernelgate.audit"], Command.audit, "--"),
-        (["kernelgate.kernelbench"], Command.kernelbench, "--"),
+        (["kernelgate.kernelbench"], Command.problem, "--"),
         (["pytest"], Command.pytest, "--kernelgate-"),
     ],
 )

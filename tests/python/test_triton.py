@@ -145,3 +145,64 @@ def test_the_interpreter_gets_a_fixed_set_that_has_each_width_in_each_type(trito
     Path("one_width.py").write_text(ONE_WIDTH)
     done = run("python", "one_width.py")
     assert done.stdout == "{('f16', 257)}\n", done.stderr
+
+
+@pytest.mark.slow
+def test_casts_to_and_from_fp8_are_a_gpus(triton, run):
+    Path("through_fp8.py").write_text("""
+import kernelgate, torch, triton
+import triton.language as tl
+
+@triton.jit
+def there_and_back(x, y):
+    at = tl.arange(0, 512)
+    tl.store(y + at, tl.load(x + at).to(tl.float8e4nv).to(tl.float32))
+
+def kernel(x):
+    y = torch.empty_like(x)
+    there_and_back[(1,)](x, y)
+    return y
+
+def through(x):
+    return x.clamp(-448, 448).to(torch.float8_e4m3fn).float()
+
+cases = [f"through/f32/512/{data}" for data in ("normal", "outliers", "ties_448", "nan_last")]
+results = kernelgate.verify(kernel, reference=through, inputs=["512"], case=cases)
+print(*(case.verdict for case in results.cases))
+""")
+    done = run("python", "through_fp8.py")
+    assert done.stdout.split() == ["pass"] * 4, done.stdout + done.stderr
+
+
+@pytest.mark.slow
+def test_an_offset_wraps_only_where_it_would_on_a_gpu(triton, run):
+    Path("offsets.py").write_text("""
+import kernelgate, torch, triton
+import triton.language as tl
+
+@triton.jit
+def narrow(x, y, stride):
+    tl.store(y + tl.program_id(0), tl.load(x + tl.program_id(0) * stride))
+
+@triton.jit
+def annotated(x, y, stride: tl.int64):
+    tl.store(y + tl.program_id(0), tl.load(x + tl.program_id(0) * stride))
+
+@triton.jit
+def looped(x, y, stride):
+    for row in tl.range(tl.program_id(0).to(tl.int64), 3, 3):
+        tl.store(y + row, tl.load(x + row * stride))
+
+def first(x):
+    return x[:, 0].clone()
+
+for jitted in (narrow, annotated, looped):
+    def kernel(x):
+        y = x.new_empty(3)
+        jitted[(3,)](x, y, x.stride(0))
+        return y
+    case = "first/f32/3x4/normal/x_far_rows"
+    print(bool(kernelgate.verify(kernel, reference=first, inputs=["3 4"], case=case)))
+""")
+    done = run("python", "offsets.py")
+    assert done.stdout.split() == ["False", "True", "True"], done.stdout + done.stderr

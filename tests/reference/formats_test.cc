@@ -45,7 +45,7 @@ TEST(Encoding, RoundsAsItsFormatDoesAtAndBesideEveryTie) {
 
 TEST(TypeTable, ARowCanDescribeAFormatWithoutInfinity) {
   // fp8 e4m3, whose largest value is 448 and smallest 2^-9.
-  constexpr detail::FloatLayout kLayout{4, 3, false};
+  constexpr detail::FloatLayout kLayout{4, 3, detail::Specials::finite};
   const auto format = reference::Format<double>::of(kLayout);
   const reference::Encoding encoding(kLayout);
   EXPECT_EQ(encoding.decode(0x7E), 448);

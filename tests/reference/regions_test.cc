@@ -71,6 +71,7 @@ class Regions : public ::testing::Test {
       const std::int64_t rows = reference::elements_in(extents) / width;
       return graph.add(name, {graph.add("reshape", {x}, {rows, width}), input({width, 3})});
     }
+    if (name.ends_with("sort_by")) return graph.add(name, {x, input(extents)}, {1});
     extents.back() = 3;
     if (name == "gather") return graph.add(name, {x, indices(extents, width)});
     if (name.starts_with("scatter"))
@@ -119,9 +120,10 @@ class Regions : public ::testing::Test {
 };
 
 TEST_F(Regions, OfRandomGraphsAreThoseOfTheWhole) {
-  constexpr std::array kNames{
-      "reshape", "windows", "slice",   "permute",     "expand", "concat", "multiply",    "iota",
-      "matmul",  "gather",  "scatter", "scatter_add", "sum",    "max",    "running_sum", "tanh"};
+  constexpr std::array kNames{"reshape", "windows",     "slice",   "permute",   "expand",
+                              "concat",  "multiply",    "iota",    "matmul",    "gather",
+                              "scatter", "scatter_add", "sort_by", "unsort_by", "sum",
+                              "max",     "running_sum", "tanh"};
   for (int trial = 0; trial < 400; ++trial) {
     graph = {};
     std::size_t node = input({2 + below(3), 1 + below(4), 2 + below(5)});

@@ -70,18 +70,18 @@ TEST_F(Files, ABadNpyIsRefusedWithItsCause) {
   expect_refused(npy_file(header("<c8", "(1,)"), "12345678"), "'<c8'");
   expect_refused(npy_file(header("<V2", "(1,)"), "12"), "bfloat16");
   expect_refused(npy_file("{'descr': [('a', '<f4')], 'shape': (1,)}", "1234"), "structured");
-  expect_refused(npy_file(header("<f4", "(1,1,1,1,1,1,1,1,1)"), "1234"), "rank 9");
+  expect_refused(npy_file(header("<f4", "(1,1,1,1,1,1,1,1,1,1,1,1,1)"), "1234"), "rank 13");
   expect_refused(npy_file(std::string(20000, ' '), ""), "over the limit");
   expect_refused(npy_file(header("<f4", "(1,)"), "1234"), "unnamed", ":x");
 }
 
 TEST_F(Files, ATensorIsFoundByANameThatHoldsAColon) {
   const std::string bytes = safetensors_file("{" + entry("a:0", "U8", "[1]", "[0,1]") + "," +
-                                                 entry("odd", "F8_E8M0", "[1]", "[1,2]") + "}",
+                                                 entry("odd", "F6_E2M3", "[1]", "[1,2]") + "}",
                                              "\7");
   const std::string path = folder.write("my:file", bytes + "\1");
   EXPECT_THAT(values_of(read_tensor(path + ":a:0")), ElementsAre(7));
-  EXPECT_THAT([&] { read_tensor(path + ":odd"); }, ThrowsMessage<Error>(HasSubstr("F8_E8M0")));
+  EXPECT_THAT([&] { read_tensor(path + ":odd"); }, ThrowsMessage<Error>(HasSubstr("F6_E2M3")));
   EXPECT_THAT([&] { read_tensor(path); }, ThrowsMessage<Error>(HasSubstr("name a tensor")));
 }
 

@@ -28,7 +28,32 @@ void exit_on_signal(int /*number*/) {
   _exit(128 + SIGINT);
 }
 
+struct sigaction next_handler;
+
+void stop_and_pass_on(int number) {
+  reference::is_evaluation_stopped = true;
+  next_handler.sa_handler(number);
+}
+
 }  // namespace
+
+StoppableEvaluations::StoppableEvaluations() {
+  struct sigaction action{};
+  sigaction(SIGINT, nullptr, &action);
+  const auto handler = action.sa_handler;
+  is_installed_ = (action.sa_flags & SA_SIGINFO) == 0 && handler != SIG_DFL && handler != SIG_IGN &&
+                  handler != stop_and_pass_on;
+  if (!is_installed_) return;
+  next_handler = action;
+  action.sa_handler = stop_and_pass_on;
+  sigaction(SIGINT, &action, nullptr);
+}
+
+StoppableEvaluations::~StoppableEvaluations() {
+  if (!is_installed_) return;
+  sigaction(SIGINT, &next_handler, nullptr);
+  reference::is_evaluation_stopped = false;
+}
 
 InterruptionScope::InterruptionScope(OnInterrupt response) {
   struct sigaction action{};
@@ -47,7 +72,7 @@ InterruptionScope::~InterruptionScope() {
 }
 
 bool is_interrupted() {
-  return asked_at != 0;
+  return asked_at != 0 || reference::is_evaluation_stopped;
 }
 
 }  // namespace kernelgate::verify

@@ -3,14 +3,12 @@
 #include <array>
 #include <csignal>
 #include <cstdint>
-#include <stdexcept>
+
+#include "reference/interrupted.h"
 
 namespace kernelgate::verify {
 
-class Interrupted : public std::runtime_error {
- public:
-  Interrupted() : std::runtime_error("interrupted") {}
-};
+using reference::Interrupted;
 
 /// What the first SIGINT or SIGTERM does.
 enum class OnInterrupt : std::uint8_t {
@@ -31,6 +29,19 @@ class InterruptionScope {
 
  private:
   std::array<struct sigaction, 2> before_;
+};
+
+/// While one lives, a SIGINT stops any evaluation in this process, and then goes to the handler
+/// that was there before. It does nothing if there was none.
+class StoppableEvaluations {
+ public:
+  StoppableEvaluations();
+  StoppableEvaluations(const StoppableEvaluations&) = delete;
+  StoppableEvaluations& operator=(const StoppableEvaluations&) = delete;
+  ~StoppableEvaluations();
+
+ private:
+  bool is_installed_ = false;
 };
 
 /// Whether a stop has been asked for.

@@ -4,6 +4,7 @@
 #include "kernels/core/validator.h"
 #include "reports/model/results.h"
 #include "verify/execute/framework_backend.h"
+#include "verify/model/definition.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -27,6 +28,10 @@ std::set<std::string_view> replaced_inputs(const CaseInputs& case_inputs) {
   return replaced;
 }
 
+bool is_plain(const Operator& op, std::string_view input) {
+  return op.signature && op.signature->inputs[op.schema->input_index(input)].is_plain;
+}
+
 /// The same call with each input's elements in reverse, which keeps them in their range.
 CaseInputs with_other_values(CaseInputs case_inputs) {
   case_inputs.manner.overlapping_calls = false;
@@ -34,7 +39,9 @@ CaseInputs with_other_values(CaseInputs case_inputs) {
   for (auto& [name, list] : case_inputs.tensors) {
     for (Tensor& tensor : list) {
       // The order of integers may mean something, as that of offsets does.
-      if (!is_float(tensor.dtype()) && is_float(case_inputs.call().dtype())) continue;
+      const bool is_data = is_float(tensor.dtype()) || (!is_float(case_inputs.call().dtype()) &&
+                                                        !is_traced_per_case(*case_inputs.op));
+      if (!is_data || is_plain(*case_inputs.op, name)) continue;
       const Tensor reversed(tensor.dtype(), tensor.shape());
       const std::int64_t size = size_of(tensor.dtype());
       for (std::int64_t at = 0; at < tensor.bytes(); at += size) {
@@ -177,8 +184,7 @@ std::string StagedCall::damaged_band() const {
   }
   for (const auto& [name, list] : views_) {
     for (const StridedView& view : list) {
-      if (std::string damage = view.buffer().damage(context_.backend()); !damage.empty())
-        return damage;
+      if (std::string damage = view.damage(); !damage.empty()) return damage;
     }
   }
   return {};

@@ -31,10 +31,6 @@ Record parse_record(const std::string& json) {
   return record;
 }
 
-std::string json_of(DefinitionRecord record) {
-  return reports::write_json([&record](reports::Archive& archive) { describe(archive, record); });
-}
-
 void require_small_file(std::uint64_t bytes) {
   if (bytes <= kMostFileBytes) return;
   throw Error(fmt::format("a definition of {} bytes is over the limit of {} MiB", bytes,
@@ -51,6 +47,10 @@ void trace_sweeps(const Operator& op, DType dtype) {
 
 }  // namespace
 
+std::string json_of(DefinitionRecord record) {
+  return reports::write_json([&record](reports::Archive& archive) { describe(archive, record); });
+}
+
 DefinitionRecord parse_definition(const std::string& json) {
   return parse_record<DefinitionRecord>(json);
 }
@@ -64,6 +64,7 @@ Operator read_definition_file(const std::filesystem::path& path) {
     BinaryFile file(path);
     require_small_file(file.size());
     DefinitionRecord record = parse_definition(file.read(0, file.size(), "its contents"));
+    if (record.signature.is_drawn) throw Error("only Python can draw its inputs");
     return defined_operator(std::make_shared<Definition>(std::move(record)));
   });
 }
@@ -90,11 +91,13 @@ std::string digest_of(const DefinitionRecord& record, const Trace& trace) {
   essence.signature.dtypes.clear();
   // To sweep other values changes no case that stays.
   essence.signature.attributes.clear();
+  essence.signature.invariant.clear();
   for (Dimension& dimension : essence.signature.dimensions) {
     dimension = {dimension.name};
   }
   for (Argument& input : essence.signature.inputs) {
     input.varied.reset();
+    input.role = Role::none;
   }
   for (reference::Node& node : essence.traces[0].graph.nodes) {
     node.origin.clear();

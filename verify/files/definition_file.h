@@ -17,6 +17,7 @@ void write_definition_file(const Operator& op, std::span<const DType> dtypes,
 // The parts of a file, as a tracer gives them. Each throws Error.
 DefinitionRecord parse_definition(const std::string& json);
 Trace parse_trace(const std::string& json);
+std::string json_of(DefinitionRecord record);
 
 /// Of the signature, `allow`, and one graph without the names of its steps.
 std::string digest_of(const DefinitionRecord& record, const Trace& trace);

@@ -76,6 +76,13 @@ void describe(Archive& archive, GraphOutput& output) {
 
 namespace verify {
 
+constexpr std::array<std::string_view, 6> kRoleNames{"none",    "indices", "index_rows",
+                                                     "offsets", "counts",  "lengths"};
+
+constexpr const auto& names_of(Role /*any*/) {
+  return kRoleNames;
+}
+
 void describe(Archive& archive, Dimension& dimension) {
   auto& [name, least, multiple_of, sizes] = dimension;
   archive.required("name", name);
@@ -100,8 +107,8 @@ void describe(Archive& archive, Variation& variation) {
 }
 
 void describe(Archive& archive, Argument& argument) {
-  auto& [name, axes, dtype, range, also, is_optional, is_inferred, replaces, example, varied] =
-      argument;
+  auto& [name, axes, dtype, range, also, is_optional, is_inferred, replaces, example, varied, role,
+         is_plain] = argument;
   archive.required("name", name);
   archive.optional("inferred", is_inferred, is_inferred);
   if (!is_inferred) archive.required("axes", axes);
@@ -113,6 +120,8 @@ void describe(Archive& archive, Argument& argument) {
   // A floating-point example is data for one case, and no part of the operator.
   archive.optional("values", example, example.defined() && !is_float(example.dtype()));
   archive.optional("varied", varied);
+  archive.optional("role", role, role != Role::none);
+  archive.optional("plain", is_plain, is_plain);
 }
 
 void describe(Archive& archive, Attribute& attribute) {
@@ -123,7 +132,7 @@ void describe(Archive& archive, Attribute& attribute) {
 }
 
 void describe(Archive& archive, Trace& trace) {
-  constexpr std::size_t kMostNodes = 20000;
+  constexpr std::size_t kMostNodes = 1000000;
   auto& [variant, conditions, graph] = trace;
   auto& [dtype, attributes, absent] = variant;
   archive.required("dtype", dtype);
@@ -149,13 +158,16 @@ void describe(Archive& archive, DefinitionRecord& record) {
                             format > kFormat ? ". It takes a newer kernelgate" : ""));
   }
   auto& [signature, allow, tables, traces] = record;
-  auto& [name, dimensions, inputs, outputs, attributes, dtypes, infer] = signature;
+  auto& [name, dimensions, inputs, outputs, attributes, dtypes, infer, invariant, is_drawn] =
+      signature;
   archive.required("name", name);
   archive.required("dtypes", dtypes);
   archive.required("dimensions", dimensions);
   archive.required("inputs", inputs);
   archive.required("outputs", outputs);
   archive.optional("attributes", attributes);
+  archive.optional("invariant", invariant, !invariant.empty());
+  archive.optional("drawn", is_drawn, is_drawn);
   archive.optional("allow", allow);
   archive.optional("tables", tables, !tables.empty());
   archive.required("traces", traces);

@@ -110,7 +110,10 @@ Tensor SafetensorsReader::read(const std::string& name) {
   const Entry& entry = found->second;
   const detail::TypeRow& row = find_named(detail::kTypeRows, "type of " + what + ":", entry.dtype,
                                           &detail::TypeRow::safetensors);
-  const TensorType type{detail::dtype_of(row), Shape(entry.extents)};
+  // The file counts the numbers that are packed into an element.
+  std::vector extents = entry.extents;
+  if (!extents.empty()) extents.back() /= row.lanes;
+  const TensorType type{detail::dtype_of(row), Shape(extents)};
   if (static_cast<std::uint64_t>(type.bytes()) != entry.bytes) {
     throw Error(fmt::format("{} has {} bytes, and {} of shape {} takes {}", what, entry.bytes,
                             entry.dtype, to_string(type.shape), type.bytes()));
@@ -139,9 +142,11 @@ void write_safetensors(const std::filesystem::path& path, const Metadata& metada
   std::vector<std::string_view> pieces(2);
   std::int64_t offset = 0;
   for (const auto& [name, tensor] : ordered) {
-    const auto extents = tensor.shape().extents();
-    header[name] = {{"dtype", detail::row_of(tensor.dtype()).safetensors},
-                    {"shape", std::vector(extents.begin(), extents.end())},
+    const detail::TypeRow& row = detail::row_of(tensor.dtype());
+    std::vector extents(tensor.shape().extents().begin(), tensor.shape().extents().end());
+    if (!extents.empty()) extents.back() *= row.lanes;
+    header[name] = {{"dtype", row.safetensors},
+                    {"shape", extents},
                     {"data_offsets", {offset, offset + tensor.bytes()}}};
     pieces.emplace_back(tensor.data<char>(), tensor.bytes());
     offset += tensor.bytes();

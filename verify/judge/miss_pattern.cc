@@ -29,6 +29,8 @@ void MissPattern::add(const Tensor& output, std::int64_t index, reference::Exten
   const bool is_subnormal =
       is_float(output.dtype()) &&
       std::abs(expected) < reference::format_of(output.dtype()).smallest_normal;
+  // PyTorch's CPU kernels round any NaN to the bf16 that has every bit set.
+  is_poison_a_usual_nan_ = output.dtype() == DType::bf16;
   unwritten_ += is_poison(output, index) ? 1 : 0;
   not_finite_ += std::isfinite(got) ? 0 : 1;
   zero_ += got == 0 ? 1 : 0;
@@ -40,7 +42,7 @@ void MissPattern::add(const Tensor& output, std::int64_t index, reference::Exten
 }
 
 std::string_view MissPattern::manner() const {
-  if (unwritten_ == count_) return "unwritten";
+  if (unwritten_ == count_) return is_poison_a_usual_nan_ ? "NaN or unwritten" : "unwritten";
   if (not_finite_ == count_) return "NaN or infinite";
   if (flushed_ == count_) return "subnormals flushed to zero";
   if (zero_ == count_) return "zeros";

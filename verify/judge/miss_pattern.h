@@ -25,6 +25,7 @@ class MissPattern {
   std::int64_t first_column_ = std::numeric_limits<std::int64_t>::max();
   std::int64_t last_column_ = 0;
   /// How many are so.
+  bool is_poison_a_usual_nan_ = false;
   std::int64_t unwritten_ = 0;
   std::int64_t not_finite_ = 0;
   std::int64_t zero_ = 0;

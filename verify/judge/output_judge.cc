@@ -59,6 +59,8 @@ void OutputJudge::add(std::int64_t index, const Expectation<Number>& expected) {
   const auto deviation = limit.measure(got, expected);
   const bool is_told =
       expected.deviations != nullptr && takes_samples_ && add_sampled(index, got, expected);
+  if (rule == Rule::unknown && expected.deviations == nullptr && std::isfinite(expected.value))
+    ++unjudged_;
   if (derived_)
     derived_->add(expected, rule == Rule::within_limit ? deviation.error : 0, limit, is_told);
   if ((rule == Rule::within_limit || rule == Rule::exact) && !expected.convention) {
@@ -183,11 +185,11 @@ reports::WorstElement OutputJudge::worst_of(const Misses& misses) const {
 }
 
 void OutputJudge::conclude_sampled(reports::Judgement& judgement) {
+  judgement.unjudged_elements += unjudged_;
   if (!sampled_) return;
   const SampledLimit::Findings findings = sampled_->conclude();
   const double used = std::max(findings.used, sampled_used_);
   judgement.sampled_used = std::max(judgement.sampled_used.value_or(0), used);
-  judgement.unjudged_elements += unjudged_;
   sensitivity_ = std::min(sensitivity_, findings.sensitivity);
   if (!(used > 1)) return;
   // The first output that fails is the one to describe, since gradients follow from it.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/core/validator.h"
-#include "verify/model/signature.h"
+#include "verify/model/definition.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -161,6 +161,7 @@ void CaseInputs::check_inputs() const {
 
 Cost CaseInputs::cost() const {
   const Call bare = call();
+  if (is_traced_per_case(*op)) return cost_of(*op->definition->graph_of(bare).plan, bare.dtype());
   return op->cost(op->dimensions->sizes_of(bare), bare.dtype());
 }
 

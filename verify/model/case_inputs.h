@@ -68,6 +68,8 @@ struct CaseInputs {
   bool is_data_patterned = false;
   /// Up to this many operations the reference runs in Boost.Multiprecision.
   double precise_operations = 0;
+  /// It owns `op`, if that came with a case file.
+  std::shared_ptr<const Operator> embedded_op = {};
 
   const Schema& schema() const { return *op->schema; }
 

@@ -20,6 +20,14 @@ std::vector<std::size_t> memory_order(Layout layout, std::size_t rank) {
   return order;
 }
 
+/// The first axis with three elements, but never the last. Gives the rank if there is none.
+std::size_t far_axis_of(const Shape& shape) {
+  for (std::size_t axis = 0; axis + 1 < shape.rank(); ++axis) {
+    if (shape[axis] >= 3) return axis;
+  }
+  return shape.rank();
+}
+
 bool is_repeated_along(Layout layout, std::size_t axis, std::size_t rank) {
   return layout == Layout::broadcast || (layout == Layout::broadcast_rows && axis == 0) ||
          (layout == Layout::broadcast_columns && axis + 1 == rank);
@@ -36,12 +44,20 @@ Geometry::Geometry(Layout layout, const Shape& extents)
     : shape(layout == Layout::indexed && extents.elements() == 1 ? Shape() : extents),
       strides(shape.rank()) {
   const std::size_t rank = shape.rank();
-  const std::vector<std::size_t> order = memory_order(layout, rank);
+  std::vector<std::size_t> order = memory_order(layout, rank);
+  const std::size_t far = layout == Layout::far_rows ? far_axis_of(shape) : rank;
+  if (far < rank) std::rotate(order.begin(), order.begin() + far, order.begin() + far + 1);
   const bool is_sliced = layout >= Layout::sliced && layout <= Layout::channels_last_sliced;
   std::int64_t span = layout == Layout::stepped ? 2 : 1;
   for (std::size_t place = rank; place-- > 0;) {
     const std::size_t axis = order[place];
     if (is_repeated_along(layout, axis, rank)) continue;
+    if (axis == far) {
+      // An offset that wraps around then stays in the buffer, and gives a wrong value.
+      offset = std::int64_t{1} << 31;
+      constexpr std::int64_t kAligned = 1024;
+      span = (std::max(span, offset / (shape[axis] - 1)) / kAligned + 1) * kAligned;
+    }
     strides[axis] = span;
     const std::int64_t extent = std::max<std::int64_t>(shape[axis], 1);
     const std::int64_t cut = axis + 1 == rank ? 2 * extent : (axis > 0 ? 1 : 0);

@@ -28,16 +28,18 @@ enum class Layout : std::uint8_t {
   /// A negative stride on the last axis, and on the first.
   reversed,
   reversed_rows,
+  /// Rows so far apart that the last starts past element 2^31, though the stride is below that.
+  far_rows,
   /// A stride of 0 on every axis, on the first, and on the last.
   broadcast,
   broadcast_rows,
   broadcast_columns
 };
 
-inline constexpr std::array<std::string_view, 14> kLayoutNames{
-    "transposed",           "permuted",  "channels_last",  "sliced",           "transposed_sliced",
-    "channels_last_sliced", "stepped",   "offset",         "indexed",          "reversed",
-    "reversed_rows",        "broadcast", "broadcast_rows", "broadcast_columns"};
+inline constexpr std::array<std::string_view, 15> kLayoutNames{
+    "transposed",           "permuted", "channels_last", "sliced",         "transposed_sliced",
+    "channels_last_sliced", "stepped",  "offset",        "indexed",        "reversed",
+    "reversed_rows",        "far_rows", "broadcast",     "broadcast_rows", "broadcast_columns"};
 
 /// Stands for every input in a layout's switch.
 inline constexpr std::string_view kAllInputs = "all";

@@ -90,8 +90,9 @@ std::vector<std::string> Signature::differentiated() const {
 }
 
 Sizes Signature::sizes_of(const Call& call) const {
-  const Sizes sizes = sizes_implied_by(call);
+  Sizes sizes = sizes_implied_by(call);
   for (const Dimension& dimension : dimensions) {
+    if (is_drawn) sizes[dimension.name] = dimension.rounded_up(sizes[dimension.name]);
     dimension.require(name, sizes.at(dimension.name));
   }
   for (const Argument& input : inputs) {
@@ -101,7 +102,7 @@ Sizes Signature::sizes_of(const Call& call) const {
     if (const DType given = call.input(input.name).dtype(); given != expected->dtype) {
       throw ArgumentError(name, input.name, must_be(name_of(expected->dtype), name_of(given)));
     }
-    require_shape(call, input.name, expected->shape);
+    if (!is_drawn || input.is_inferred) require_shape(call, input.name, expected->shape);
   }
   return sizes;
 }

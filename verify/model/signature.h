@@ -38,6 +38,21 @@ struct Variation {
   bool is_sorted = false;
 };
 
+/// What an integer input's values stand for, which says how a sweep may change them.
+enum class Role : std::uint8_t {
+  none,
+  /// Any element may take another's value.
+  indices,
+  /// Any row may take another's values, which must differ within it.
+  index_rows,
+  /// Where each segment ends, perhaps after a leading 0.
+  offsets,
+  /// The sizes of segments, whose sum is fixed.
+  counts,
+  /// The sizes of segments, each of which may be shorter.
+  lengths
+};
+
 struct Argument {
   std::string name;
   std::vector<Expression> axes = {};
@@ -54,6 +69,9 @@ struct Argument {
   /// An input's own values. An integer input has others only if it is `varied`.
   Tensor example = {};
   std::optional<Variation> varied = {};
+  Role role = Role::none;
+  /// Whether it stands for a Python number or list, and so gets no data pattern and no layout.
+  bool is_plain = false;
 
   TensorType type_for(const Sizes& sizes, DType storage) const;
 };
@@ -74,9 +92,14 @@ struct Signature {
   std::vector<Attribute> attributes = {};
   /// The storage types T.
   std::vector<DType> dtypes{kFloatTypes.begin(), kFloatTypes.end()};
-  /// An inferred argument's type, or nothing if this call lacks the argument. It reads only the
-  /// call's attributes, the type T, and which inputs there are.
+  /// An inferred argument's type, or nothing if this call lacks the argument. Unless the operator
+  /// is traced for each case, it reads only the attributes, the type T, and which inputs there are.
   std::function<std::optional<TensorType>(const Call&, const Sizes&, std::string_view)> infer = {};
+  /// The dimension, if any, on whose size and other rows no row's bits may depend.
+  std::string invariant = {};
+  /// Whether a user's function draws the inputs. Their shapes are then free: an axis names the
+  /// dimension that it usually equals, or is 0. A range only guides the data patterns.
+  bool is_drawn = false;
 
   std::optional<TensorType> type_of(const Argument& argument, const Call& call,
                                     const Sizes& sizes) const {

@@ -83,7 +83,7 @@ std::string flaw_in_dimensions(const Signature& signature) {
   }
   const Sizes implied = signature.sizes_implied_by(shapes);
   for (const auto& [name, least, multiple_of, sizes] : signature.dimensions) {
-    if (!implied.contains(name)) {
+    if (!implied.contains(name) && !signature.is_drawn) {
       return "no input has dimension " + name + ", so that its size can be told from the shapes";
     }
     constexpr std::int64_t kLargest = std::int64_t{1} << 40;
@@ -95,7 +95,10 @@ std::string flaw_in_dimensions(const Signature& signature) {
 }
 
 std::string flaw_in(const Signature& signature) {
-  const auto& [name, dimensions, inputs, outputs, attributes, dtypes, infer] = signature;
+  const auto& [name, dimensions, inputs, outputs, attributes, dtypes, infer, invariant, is_drawn] =
+      signature;
+  if (!invariant.empty() && std::ranges::count(dimensions, invariant, &Dimension::name) == 0)
+    return "invariant must name a dimension, and there is no " + in_quotes(invariant);
   if (inputs.empty() || outputs.empty() || dtypes.empty() || inputs.front().dtype ||
       inputs.front().is_optional || inputs.front().is_inferred) {
     return "it needs an output, and a first input of the storage type";

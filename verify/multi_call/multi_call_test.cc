@@ -1,6 +1,7 @@
 #include "verify/multi_call/multi_call_test.h"
 
 #include "text/hash.h"
+#include "verify/model/signature.h"
 #include "verify/sweep/input_maker.h"
 
 namespace kernelgate::verify {
@@ -66,6 +67,8 @@ const MultiCallTest* multi_call_test_named(const Operator& op, std::string_view 
   for (const MultiCallTest* test : {&same_buffers_test(), &changing_shapes_test()}) {
     if (name == test->name) return test;
   }
+  if (name == batch_invariance_test().name && op.signature && !op.signature->invariant.empty())
+    return &batch_invariance_test();
   const auto found = std::ranges::find(op.cases.multi_call_tests, name, &MultiCallTest::name);
   return found == op.cases.multi_call_tests.end() ? nullptr : *found;
 }

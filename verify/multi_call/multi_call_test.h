@@ -52,6 +52,8 @@ struct MultiCallTest {
 // Every operator has these two.
 const MultiCallTest& same_buffers_test();
 const MultiCallTest& changing_shapes_test();
+/// For an operator whose signature has an invariant dimension.
+const MultiCallTest& batch_invariance_test();
 
 // These two know particular operators' arguments.
 const MultiCallTest& mask_statistics_test();

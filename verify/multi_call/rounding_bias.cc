@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "text/hash.h"
+#include "verify/model/definition.h"
 #include "verify/multi_call/multi_call_test.h"
 #include "verify/sweep/input_maker.h"
 
@@ -52,11 +53,29 @@ CaseInputs varied(Case description, std::uint64_t seed) {
   return inputs;
 }
 
+/// For an operator that is traced for each case, since other integers would need another trace:
+/// the same inputs, with each of the data a little smaller.
+CaseInputs rescaled(CaseInputs inputs, std::uint64_t seed) {
+  for (const Argument& input : inputs.op->signature->inputs) {
+    const bool is_bounded = input.range && !inputs.op->signature->is_drawn;
+    if (input.is_plain || is_bounded || !inputs.tensors.contains(input.name)) continue;
+    Tensor& tensor = inputs.tensors.at(input.name).front();
+    const double share = 0.5 + static_cast<double>(stable_hash(input.name, seed) >> 40) * 0x1p-25;
+    if (is_float(tensor.dtype())) tensor = scaled(tensor, share);
+  }
+  inputs.check_inputs();
+  return inputs;
+}
+
 void test_for_bias(const Case& description, std::uint64_t seed, MultiCallRun& calls) {
   std::map<std::string, std::pair<MeanErrors, MeanErrors>> tendencies;
   for (int call = 1; call <= kCalls; ++call) {
     const std::string step = fmt::format("in call {}", call);
-    const auto result = calls.call(varied(description, stable_hash(step, seed)), step);
+    const std::uint64_t key = stable_hash(step, seed);
+    const auto result = calls.call(is_traced_per_case(*description.op)
+                                       ? rescaled(make_case_inputs(description, seed), key)
+                                       : varied(description, key),
+                                   step);
     if (!result) return;
     for (const auto& [output, signed_error] : result->signed_errors) {
       if (signed_error.count == 0) continue;

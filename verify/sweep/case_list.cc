@@ -5,6 +5,7 @@
 
 #include "text/hash.h"
 #include "text/text.h"
+#include "verify/model/definition.h"
 #include "verify/sweep/combinations.h"
 #include "verify/sweep/input_maker.h"
 
@@ -13,7 +14,7 @@ namespace {
 
 SweepScope scope_of(const Operator& op, const SweepOptions& options) {
   if (options.has_supplied_tensors) return kSupplied;
-  if (op.signature) return kNamed;
+  if (op.signature) return is_traced_per_case(op) ? kPerCase : kNamed;
   return options.shape ? kMainAtShape : kMain;
 }
 
@@ -26,8 +27,9 @@ CaseList::CaseList(const Operator& of, DType type, const SweepOptions& how)
       scope(scope_of(op, options)),
       axes(op.cases.axes(dtype)),
       shapes(op.dimensions->sweep_shapes()),
-      named(scope == kNamed ? std::make_unique<NamedShapes>(op, dtype, options.shape, is_full())
-                            : nullptr),
+      named((scope & (kNamed | kPerCase)) != 0
+                ? std::make_unique<NamedShapes>(op, dtype, options.shape, is_full())
+                : nullptr),
       placements_{"", "misaligned", "streamed", "misaligned/streamed"} {
   if (may_be_in_place())
     placements_.insert(placements_.end(), {"in_place", "in_place/misaligned/streamed"});
@@ -187,7 +189,7 @@ CaseGroup CaseList::finish() {
     notes_.push_back(fmt::format("note: {} cases were left out for their shapes. The first: {}",
                                  refused_, first_refusal_));
   }
-  return {std::move(cases_), scope == kMainAtShape || scope == kSupplied,
+  return {std::move(cases_), (scope & (kMainAtShape | kSupplied | kPerCase)) != 0,
           fmt::format("{}", fmt::join(notes_, "\n"))};
 }
 

@@ -24,6 +24,8 @@ enum SweepScope : std::uint8_t {
   kNamed = 4,
   /// Either kind on a user's tensors, where there is no data pattern to vary.
   kSupplied = 8,
+  /// In place of kNamed, an operator that is traced for each case, so that each shape is costly.
+  kPerCase = 16,
 };
 
 class CaseList {
@@ -35,7 +37,7 @@ class CaseList {
   const SweepOptions& options;
   const SweepScope scope;
   const std::vector<OptionChoices> axes;
-  /// The first is for kMain, and the second for kNamed.
+  /// The first is for kMain, and the second for kNamed and kPerCase.
   const ShapeSet shapes;
   const std::unique_ptr<const NamedShapes> named;
 
@@ -44,6 +46,9 @@ class CaseList {
   const Pattern& normal() const { return patterns_for(dtype).front(); }
   Shape nearest(const Shape& shape) const { return op.dimensions->nearest(shape); }
   bool may_be_in_place() const;
+  bool has_switch(std::string_view name) const {
+    return std::ranges::count(op.cases.switches, name) != 0;
+  }
 
   /// The cases that follow came with this edition of the sweep, and share one allowance of time.
   void start_row(int edition, Profile least);

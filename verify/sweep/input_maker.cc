@@ -67,6 +67,12 @@ CaseInputs without_inputs(const Case& description) {
   return inputs;
 }
 
+bool repeats_values(const Case& description) {
+  return std::ranges::any_of(
+      std::array{kSkewedIndices, kSameIndices, kAtThresholds},
+      [&](std::string_view name) { return description.options.contains(name); });
+}
+
 /// A view of each slice along the first axis.
 std::vector<Tensor> slices_of(const Tensor& whole) {
   const std::span<const std::int64_t> extents = whole.shape().extents();
@@ -136,10 +142,13 @@ CaseInputs make_case_inputs(const Case& description, std::uint64_t seed, const T
   CaseInputs inputs = without_inputs(description);
   if (description.op->reference.is_graph && supplied.empty() &&
       !description.options.contains(kOwnValues)) {
+    const bool is_drawn = description.op->signature && description.op->signature->is_drawn;
     inputs.is_data_random =
-        description.data == patterns_for(description.dtype).data() &&
+        description.data == patterns_for(description.dtype).data() && !is_drawn &&
+        !repeats_values(description) &&
         std::ranges::none_of(std::views::values(inputs.placement.layouts), is_broadcast);
-    inputs.is_data_patterned = description.data->kind != Pattern::Kind::random;
+    inputs.is_data_patterned = description.data->kind != Pattern::Kind::random ||
+                               description.options.contains(kAtThresholds);
   }
   InputMaker maker(description, seed, supplied, inputs);
   description.op->cases.make_inputs(maker);
@@ -166,13 +175,21 @@ Tensor InputMaker::as_laid_out(std::string_view name, const Tensor& tensor) cons
   return layout == inputs_.placement.layouts.end() ? tensor : values_in(layout->second, tensor);
 }
 
+std::uint64_t InputMaker::key_for(std::string_view text) const {
+  return stable_hash(text, seed_);
+}
+
+void InputMaker::replace(std::string_view name, const Tensor& tensor) {
+  inputs_.tensors[std::string(name)] = {as_laid_out(name, tensor)};
+}
+
 void InputMaker::custom(std::string_view name, DType dtype,
                         const std::function<Tensor(std::uint64_t)>& make) {
   if (has("no_" + std::string(name))) return;
   std::vector<Tensor>& list = inputs_.tensors[std::string(name)];
   const auto option = case_.options.find(name);
   if (option == case_.options.end() || !option->second.starts_with('@')) {
-    list.push_back(as_laid_out(name, make(stable_hash(case_.stem(), stable_hash(name, seed_)))));
+    list.push_back(as_laid_out(name, make(stable_hash(case_.stem(), key_for(name)))));
     return;
   }
   const auto given = supplied_.find(name);

@@ -44,6 +44,11 @@ class InputMaker {
   /// The attributes, and the inputs made so far.
   const CaseInputs& inputs() const { return inputs_; }
 
+  /// A key for random numbers that depends only on `text` and the seed.
+  std::uint64_t key_for(std::string_view text) const;
+  /// Gives an input that has been made other values.
+  void replace(std::string_view name, const Tensor& tensor);
+
   CaseInputs outline() const { return placeholder_inputs(case_); }
 
   /// The case's shape and data pattern. By default the whole tensor is one run.

@@ -34,6 +34,7 @@ struct InputForm {
 InputForm form_of(const Operator& op, std::size_t index, DType dtype, const Shape& shape) {
   if (op.signature && !op.signature->inputs[index].is_inferred) {
     const Argument& input = op.signature->inputs[index];
+    if (input.is_plain) return {0, false};
     return {input.axes.size(), is_float(input.dtype.value_or(dtype))};
   }
   // A defined operator infers the types of its upstream gradients, which may have any rank.
@@ -50,7 +51,7 @@ std::vector<std::string> layout_switches(const Operator& op, DType dtype, const 
   std::vector<std::string> switches;
   for (std::size_t number = 0; number < kLayoutNames.size(); ++number) {
     const auto layout = static_cast<Layout>(number);
-    if (!admits(layouts, layout)) continue;
+    if (!admits(layouts, layout) || layout == Layout::far_rows) continue;
     const std::size_t before = switches.size();
     for (std::size_t index = 0; index < op.schema->inputs.size(); ++index) {
       const auto [rank, may_repeat_values] = form_of(op, index, dtype, shape);
@@ -60,6 +61,16 @@ std::vector<std::string> layout_switches(const Operator& op, DType dtype, const 
     }
     if (switches.size() > before + 1 && !is_broadcast(layout) && layout != Layout::indexed)
       switches.push_back(layout_switch(kAllInputs, layout));
+  }
+  return switches;
+}
+
+std::vector<std::string> far_row_switches(const Operator& op, DType dtype, const Shape& shape) {
+  std::vector<std::string> switches;
+  for (std::size_t index = 0; index < op.schema->inputs.size(); ++index) {
+    const auto [rank, is_data] = form_of(op, index, dtype, shape);
+    if (rank >= 2 && is_data)
+      switches.push_back(layout_switch(op.schema->inputs[index].name, Layout::far_rows));
   }
   return switches;
 }

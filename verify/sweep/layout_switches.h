@@ -10,4 +10,7 @@ namespace kernelgate::verify {
 std::vector<std::string> layout_switches(const Operator& op, DType dtype, const Shape& shape,
                                          Layouts layouts);
 
+/// Those for Layout::far_rows, which the above leaves out.
+std::vector<std::string> far_row_switches(const Operator& op, DType dtype, const Shape& shape);
+
 }  // namespace kernelgate::verify

@@ -5,6 +5,8 @@
 #include "kernelgate/error.h"
 #include "reference/numbers/formats.h"
 #include "verify/model/definition.h"
+#include "verify/sweep/thresholds.h"
+#include "verify/sweep/varied_integers.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -119,6 +121,34 @@ Tensor generate_input(const Signature& signature, const Argument& input, const T
   return tensor;
 }
 
+/// The function's own values are the ordinary data.
+Tensor from_drawn(const Signature& signature, const Argument& input, const Tensor& drawn,
+                  bool takes_data, const InputMaker& make, std::uint64_t key) {
+  const bool is_ordinary = &make.pattern() == patterns_for(make.storage()).data();
+  if (!takes_data || is_ordinary || input.is_plain || !is_float(drawn.dtype())) return drawn;
+  return generate_input(signature, input, drawn.type(), true, make, key);
+}
+
+Tensor with_role_varied(const Tensor& values, Role role, const InputMaker& make) {
+  if (make.has(kSkewedIndices) || make.has(kSameIndices))
+    return with_repeats(values, role, make.has(kSameIndices));
+  if (make.has(kEmptySegments) || make.has(kShortSegments))
+    return with_short_segments(values, role, make.has(kShortSegments) ? 1 : 0);
+  return values;
+}
+
+void put_nan_in_unused(InputMaker& make) {
+  const CaseInputs& inputs = make.inputs();
+  for (const auto& [name, is_unused] : inputs.op->definition->unused_elements(inputs.call())) {
+    const Tensor copy = scaled(inputs.tensors.at(name).front(), 1);
+    for (std::int64_t index = 0; index < copy.elements(); ++index) {
+      if (is_unused.data<bool>()[index])
+        reference::write(copy, index, std::numeric_limits<double>::quiet_NaN());
+    }
+    make.replace(name, copy);
+  }
+}
+
 /// Over the power of two that is nearest to √`fan_in`.
 Tensor at_unit_gain(const Tensor& weights, std::int64_t fan_in) {
   const auto exponent = static_cast<int>(std::bit_width<std::uint64_t>(fan_in) / 2);
@@ -130,7 +160,7 @@ Tensor at_unit_gain(const Tensor& weights, std::int64_t fan_in) {
 std::map<std::string, std::int64_t> fan_ins_of_weights(const CaseInputs& outline,
                                                        const Sizes& sizes) {
   const Operator& op = *outline.op;
-  if (!op.definition) return {};
+  if (!op.definition || op.signature->is_drawn) return {};
   const auto plan = op.definition->plan(outline.call(), sizes);
   if (!plan->is_deep) return {};
   std::map<std::string, std::int64_t> fan_ins = plan->fan_ins();
@@ -143,15 +173,21 @@ std::map<std::string, std::int64_t> fan_ins_of_weights(const CaseInputs& outline
 }
 
 std::vector<std::string> data_switches(const Signature& signature) {
-  std::vector<std::string> switches{std::string(kDataInAll), std::string(kUnitGain)};
+  std::vector<std::string> switches;
+  for (const std::string_view name :
+       {kDataInAll, kUnitGain, kSkewedIndices, kSameIndices, kEmptySegments, kShortSegments,
+        kNanInUnused, kAtThresholds}) {
+    switches.emplace_back(name);
+  }
   std::ranges::transform(signature.inputs, std::back_inserter(switches), data_switch);
   std::ranges::transform(signature.dimensions, std::back_inserter(switches), along_switch);
   const auto has_own_values = [](const Argument& input) {
     return input.example.defined() && is_float(input.example.dtype());
   };
   if (std::ranges::any_of(signature.inputs, has_own_values)) switches.emplace_back(kOwnValues);
-  if (std::ranges::any_of(signature.inputs,
-                          [](const Argument& input) { return input.varied.has_value(); })) {
+  if (signature.is_drawn || std::ranges::any_of(signature.inputs, [](const Argument& input) {
+        return input.varied.has_value();
+      })) {
     switches.emplace_back(kOtherIndices);
   }
   return switches;
@@ -163,21 +199,47 @@ void make_named_inputs(const Signature& signature, InputMaker& make) {
   const CaseInputs outline = make.outline();
   const auto fan_ins = make.has(kUnitGain) ? fan_ins_of_weights(outline, make.sizes())
                                            : std::map<std::string, std::int64_t>();
+  const Operator& op = *outline.op;
+  // The cases of one shape share a draw, and so a graph, unless they ask for another.
+  const std::string draw_name =
+      to_string(make.shape()).append(make.has(kOtherIndices) ? make.pattern().name : "");
+  const reference::Tables drawn =
+      signature.is_drawn
+          ? op.definition->draw(outline.call(), make.sizes(), make.key_for(draw_name))
+          : reference::Tables();
+  const std::vector<double> thresholds =
+      make.has(kAtThresholds) && op.definition
+          ? thresholds_in(*op.definition->plan(outline.call(), make.sizes()))
+          : std::vector<double>();
   for (const Argument& input : signature.inputs) {
-    const std::optional<TensorType> type = signature.type_of(input, outline.call(), make.sizes());
+    // An upstream gradient comes last, and its shape may depend on the others' values.
+    const CaseInputs& known = input.is_inferred && is_traced_per_case(op) ? make.inputs() : outline;
+    const auto own = drawn.find(input.name);
+    const std::optional<TensorType> type =
+        own != drawn.end() ? own->second.type()
+                           : signature.type_of(input, known.call(), make.sizes());
     if (!type) continue;
     const bool is_chosen =
         data_is_moved ? make.has(data_switch(input)) : &input == signature.inputs.data();
     const bool takes_data = is_chosen || (make.has(kDataInAll) && is_float(type->dtype));
     const auto fan_in = fan_ins.find(input.name);
     make.custom(input.name, type->dtype, [&](std::uint64_t key) {
-      const Tensor tensor = generate_input(signature, input, *type, takes_data, make, key);
+      Tensor tensor = own != drawn.end()
+                          ? from_drawn(signature, input, own->second, takes_data, make, key)
+                          : generate_input(signature, input, *type, takes_data, make, key);
+      if (!is_float(tensor.dtype())) return with_role_varied(tensor, input.role, make);
+      if (takes_data && !input.is_plain && !thresholds.empty()) {
+        tensor = with_thresholds(tensor, thresholds);
+        if (input.range) fold_into({input, *input.range, make.sizes()}, tensor);
+      }
       return fan_in == fan_ins.end() ? tensor : at_unit_gain(tensor, fan_in->second);
     });
   }
+  if (make.has(kNanInUnused) && op.definition) put_nan_in_unused(make);
 }
 
 void check_ranges(const Signature& signature, const Call& call) {
+  if (signature.is_drawn) return;
   const Sizes sizes = signature.sizes_of(call);
   for (const Argument& input : signature.inputs) {
     if (!input.range || !call.has_input(input.name)) continue;

@@ -15,6 +15,17 @@ inline constexpr std::string_view kDataInAll = "data_everywhere";
 /// The switch that scales each weight so that its matrix product keeps the size of its input.
 inline constexpr std::string_view kUnitGain = "unit_gain";
 
+/// The switches that give most of the indices one value, and all of them.
+inline constexpr std::string_view kSkewedIndices = "skewed_indices";
+inline constexpr std::string_view kSameIndices = "same_indices";
+/// The switches that leave some segments no element, and one.
+inline constexpr std::string_view kEmptySegments = "empty_segments";
+inline constexpr std::string_view kShortSegments = "short_segments";
+/// The switch that puts a NaN in each element that no output depends on.
+inline constexpr std::string_view kNanInUnused = "nan_in_unused";
+/// The switch that puts the reference's thresholds, and their neighbours, among the data.
+inline constexpr std::string_view kAtThresholds = "at_thresholds";
+
 /// The switch that gives the data pattern to this input.
 inline std::string data_switch(const Argument& input) {
   return "data_in_" + input.name;
@@ -37,9 +48,5 @@ void make_named_inputs(const Signature& signature, InputMaker& make);
 
 /// Throws ArgumentError for an element outside its input's range.
 void check_ranges(const Signature& signature, const Call& call);
-
-/// An integer or bool example with other values, in i64. An element that is outside the
-/// variation's range, such as a label that is ignored, stays as it is.
-Tensor varied_example(const Tensor& example, const Variation& variation, std::uint64_t key);
 
 }  // namespace kernelgate::verify

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "kernelgate/error.h"
+#include "verify/model/definition.h"
 #include "verify/sweep/input_maker.h"
 #include "verify/sweep/sweep.h"
 
@@ -18,7 +19,15 @@ NamedShapes::NamedShapes(const Operator& op, DType dtype, const std::optional<Sh
     for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
       dimensions_[axis].sizes.assign(1, (*only)[axis]);
     }
-  } else {
+  }
+  if (is_traced_per_case(op)) {
+    const std::int64_t usual = op.definition->case_tracer()->usual_size;
+    medium_ = each(usual);
+    // Python has gone past its first size only if the reference refused that.
+    if (usual > 2 * small_ + 1) small_ = usual;
+    return;
+  }
+  if (!only) {
     // A window, such as a convolution's, needs room.
     constexpr auto kSmall = std::to_array<std::int64_t>({3, 8, 16, 32, 64});
     const auto* served = std::ranges::find_if(

@@ -5,6 +5,10 @@
 
 namespace kernelgate::verify {
 
+// In Cost::operations. A size is halved until its case fits, where the dimension allows that.
+inline constexpr double kLongCase = 1 << 21;
+inline constexpr double kLargestCase = 1 << 23;
+
 /// Makes shapes that an operator's named dimensions admit, and says what they cost in one type.
 class NamedShapes {
  public:

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "reference/interrupted.h"
 #include "reference/numbers/elements.h"
 #include "reference/numbers/philox.h"
 #include "text/text.h"
@@ -40,8 +41,9 @@ Tensor tabulate(const TensorType& type, const Value& value) {
   const reference::ElementWriter writer(tensor);
 #pragma omp parallel for if (count > 16384)
   for (std::int64_t index = 0; index < count; ++index) {
-    writer.put(index, value(index));
+    if (!reference::is_evaluation_stopped) writer.put(index, value(index));
   }
+  reference::throw_if_stopped();
   return tensor;
 }
 
@@ -207,6 +209,9 @@ constexpr std::array<Pattern, 2> kStructuredPatterns{{
     {"sorted", [](E e) { return 4.0 * static_cast<double>(e.position()) / e.length() - 2; }},
 }};
 
+// A decay that is this slow keeps the start of a long sequence in its result.
+constexpr Pattern kNearOne{"near_one", [](E e) { return 1 - std::abs(e.normal()) * 0x1p-7; }};
+
 // Integer tensors take their bits straight from the generator, which covers the whole range.
 constexpr std::array<Pattern, 1> kIntegerPatterns{{{"uniform", nullptr}}};
 
@@ -253,6 +258,7 @@ const Pattern& pattern_named(DType dtype, std::string_view name) {
     std::ranges::transform(list, std::back_inserter(all),
                            [](const Pattern& pattern) { return &pattern; });
   }
+  if (is_float(dtype)) all.push_back(&kNearOne);
   return *find_named(all, "data pattern", name, &Pattern::name);
 }
 

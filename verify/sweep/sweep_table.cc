@@ -7,6 +7,7 @@
 #include "verify/sweep/input_maker.h"
 #include "verify/sweep/layout_switches.h"
 #include "verify/sweep/named_inputs.h"
+#include "verify/sweep/serving_rows.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -234,9 +235,6 @@ void most_telling_at_shape(CaseList& cases) {
 // Rows for named dimensions. Each dimension in turn is long while the others stay small, and each
 // input in turn gets the hard data.
 
-// In Cost::operations. A size is halved until its case fits, where the dimension allows that.
-constexpr double kLongCase = 1 << 21;
-constexpr double kLargestCase = 1 << 23;
 /// For one that must pass a limit of the hardware, and so is of no use halved.
 constexpr double kCasePastALimit = 1 << 26;
 
@@ -248,12 +246,10 @@ constexpr std::int64_t kPast16Bits = 65537;
 constexpr std::int64_t kCappedGrid = 1 << 22;
 constexpr std::int64_t kPastALaunch = 8388609;
 
-bool has_switch(const CaseList& cases, std::string_view name) {
-  return std::ranges::count(cases.op.cases.switches, name) != 0;
-}
-
-bool takes(const Argument& input, const Pattern& data, DType dtype) {
-  if (input.is_inferred || is_float(input.dtype.value_or(dtype))) return true;
+bool takes(const CaseList& cases, const Argument& input, const Pattern& data) {
+  if (input.is_plain) return false;
+  if (input.is_inferred || is_float(input.dtype.value_or(cases.dtype))) return true;
+  if (cases.op.signature->is_drawn) return false;
   const bool suits_integers = data.name == "zeros" || data.name == "zero_rows" ||
                               data.name == "constant" || data.name == "sorted";
   return suits_integers && !input.example.defined();
@@ -270,6 +266,7 @@ void add_along_each_axis(CaseList& cases, const Argument& input, const Pattern& 
                          const std::string& options) {
   const NamedShapes& shapes = *cases.named;
   cases.add(shapes.medium(), data, options);
+  if (cases.scope == kPerCase) return;
   for (std::size_t axis = 0; axis < shapes.dimensions().size(); ++axis) {
     const auto laid = laid_along(input, shapes.dimensions()[axis]);
     if (!laid) continue;
@@ -286,7 +283,7 @@ void add_along_each_axis(CaseList& cases, const Argument& input, const Pattern& 
 
 void named_ordinary(CaseList& cases) {
   const Shape& shape = cases.named->medium();
-  if (has_switch(cases, kOwnValues)) cases.add(shape, kOwnValues);
+  if (cases.has_switch(kOwnValues)) cases.add(shape, kOwnValues);
   cases.add(shape);
   cases.cross({shape}, alternatives_in(cases.axes));
   if (cases.options.profile == Profile::smoke) return;
@@ -337,8 +334,7 @@ void hard_data_in_other_inputs(CaseList& cases) {
   const std::vector<Argument>& inputs = cases.op.signature->inputs;
   for (const Pattern* data : hard_and_corner_patterns(cases.dtype)) {
     for (const Argument& input : std::span(inputs).subspan(1)) {
-      if (takes(input, *data, cases.dtype))
-        add_along_each_axis(cases, input, *data, data_switch(input));
+      if (takes(cases, input, *data)) add_along_each_axis(cases, input, *data, data_switch(input));
     }
     if (inputs.size() > 1) cases.add(cases.named->medium(), *data, kDataInAll);
     cases.cross({cases.named->medium()}, *data, alternatives_in(cases.axes));
@@ -426,8 +422,7 @@ void millions(CaseList& cases) {
 void structured_data(CaseList& cases) {
   for (const Pattern& data : structured_patterns(cases.dtype)) {
     for (const Argument& input : cases.op.signature->inputs) {
-      if (takes(input, data, cases.dtype))
-        add_along_each_axis(cases, input, data, data_switch(input));
+      if (takes(cases, input, data)) add_along_each_axis(cases, input, data, data_switch(input));
     }
   }
 }
@@ -437,7 +432,7 @@ void masked_pairs(CaseList& cases) {
   const std::vector<Argument>& inputs = cases.op.signature->inputs;
   if (inputs.size() < 3) return;
   const auto may_mask = [&cases](const Argument& input) {
-    return !input.is_inferred && is_float(input.dtype.value_or(cases.dtype));
+    return !input.is_inferred && !input.is_plain && is_float(input.dtype.value_or(cases.dtype));
   };
   for (const Argument& first : inputs) {
     for (const Argument& second : std::span(&first + 1, inputs.data() + inputs.size())) {
@@ -450,7 +445,7 @@ void masked_pairs(CaseList& cases) {
 }
 
 void other_indices(CaseList& cases) {
-  if (!has_switch(cases, kOtherIndices)) return;
+  if (!cases.has_switch(kOtherIndices)) return;
   const std::string other(kOtherIndices);
   cases.add(cases.named->medium(), other);
   // The indices are drawn anew for each pattern.
@@ -497,7 +492,8 @@ void multi_call_tests(CaseList& cases) {
   cases.ignore_costs();
   for (const MultiCallTest* test : cases.op.cases.multi_call_tests) {
     if (!is_worth_running(*test, cases.op, cases.dtype)) continue;
-    const Shape shape = cases.nearest(test->shape);
+    const Shape shape =
+        cases.scope == kPerCase ? cases.named->medium() : cases.nearest(test->shape);
     if (cases.named && !cases.named->refusal_of(shape).empty()) continue;
     if (cases.named && cases.named->work(shape) > kMostInOneCall) {
       cases.leave_out();
@@ -524,6 +520,8 @@ void manners(CaseList& cases) {
   cases.cross({shape}, manner_switches(cases.op));
 }
 
+constexpr int kAnyNamed = kNamed | kPerCase;
+
 constexpr auto kSweepTable = std::to_array<SweepRow>({
     {1, Profile::smoke, kMain, every_launch},
     {1, Profile::quick, kMain, edges_and_patterns},
@@ -546,28 +544,37 @@ constexpr auto kSweepTable = std::to_array<SweepRow>({
      }},
     {2, Profile::quick, kMainAtShape, most_telling_at_shape},
 
-    {1, Profile::smoke, kNamed, named_ordinary},
-    {4, Profile::smoke, kNamed, ordinary_at_unit_gain},
-    {4, Profile::quick, kNamed, more_at_unit_gain},
+    {1, Profile::smoke, kAnyNamed, named_ordinary},
+    {4, Profile::smoke, kAnyNamed, ordinary_at_unit_gain},
+    {4, Profile::quick, kAnyNamed, more_at_unit_gain},
+    {4, Profile::quick, kAnyNamed, varied_integers},
+    {4, Profile::quick, kAnyNamed, nan_in_unused},
+    {4, Profile::quick, kAnyNamed, batch_invariance},
+    {4, Profile::quick, kPerCase, listed_sizes},
+    {4, Profile::quick, kPerCase, sizes_per_case},
+    {4, Profile::quick, kPerCase, long_and_hard},
     {1, Profile::quick, kNamed, named_edges},
-    {1, Profile::quick, kNamed, hard_data_in_first_input},
-    {1, Profile::quick, kNamed, hard_data_in_other_inputs},
+    {1, Profile::quick, kAnyNamed, hard_data_in_first_input},
+    {1, Profile::quick, kAnyNamed, hard_data_in_other_inputs},
     {1, Profile::quick, kNamed, named_large},
     {1, Profile::quick, kNamed, past_a_grid},
-    {1, Profile::quick, kNamed, multi_call_tests},
-    {1, Profile::quick, kNamed, named_calls_in_a_row},
-    {1, Profile::quick, kNamed, [](CaseList& cases) { add_layouts(cases, cases.named->medium()); }},
+    {1, Profile::quick, kAnyNamed, multi_call_tests},
+    {1, Profile::quick, kAnyNamed, named_calls_in_a_row},
+    {1, Profile::quick, kAnyNamed,
+     [](CaseList& cases) { add_layouts(cases, cases.named->medium()); }},
     {1, Profile::quick, kNamed, named_real_sizes},
-    {1, Profile::quick, kNamed, named_seeded_shapes},
+    {1, Profile::quick, kAnyNamed, named_seeded_shapes},
     {3, Profile::quick, kNamed, millions},
 
-    {3, Profile::quick, kMain | kNamed, ties},
-    {3, Profile::quick, kNamed, structured_data},
-    {3, Profile::quick, kNamed, masked_pairs},
-    {3, Profile::quick, kNamed, other_indices},
-    {3, Profile::quick, kMain | kMainAtShape | kNamed, manners},
+    {3, Profile::quick, kMain | kAnyNamed, ties},
+    {3, Profile::quick, kAnyNamed, structured_data},
+    {3, Profile::quick, kAnyNamed, masked_pairs},
+    {3, Profile::quick, kAnyNamed, other_indices},
+    {3, Profile::quick, kMain | kMainAtShape | kAnyNamed, manners},
     {1, Profile::quick, kMain, multi_call_tests},
     {2, Profile::quick, kMain, calls_in_a_row},
+    {4, Profile::quick, kAnyNamed, at_thresholds},
+    {4, Profile::quick, kMain | kAnyNamed, far_rows},
 });
 
 }  // namespace

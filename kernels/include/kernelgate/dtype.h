@@ -12,8 +12,29 @@
 namespace kernelgate {
 
 /// The type of a tensor's elements. e4m3 and e5m2 are the OCP's 8-bit floats, of which e4m3 has no
-/// infinity. Of the library's kernels, only quantize_fp8 has them, as its output.
-enum class DType : std::uint8_t { f32, f64, f16, bf16, i8, u8, i16, i32, i64, boolean, e4m3, e5m2 };
+/// infinity. Of the library's kernels, only quantize_fp8 has them, as its output. The types after
+/// them are for users' own operators.
+enum class DType : std::uint8_t {
+  f32,
+  f64,
+  f16,
+  bf16,
+  i8,
+  u8,
+  i16,
+  i32,
+  i64,
+  boolean,
+  e4m3,
+  e5m2,
+  u16,
+  u32,
+  u64,
+  e4m3fnuz,
+  e5m2fnuz,
+  e8m0,
+  e2m1x2
+};
 
 namespace detail {
 

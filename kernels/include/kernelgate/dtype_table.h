@@ -9,12 +9,22 @@ namespace kernelgate::detail {
 
 enum class TypeKind : std::uint8_t { floating, signed_integer, unsigned_integer, boolean };
 
+/// What a format does with its patterns that are not ordinary numbers.
+enum class Specials : std::uint8_t {
+  ieee,
+  /// No infinity: the top exponent holds ordinary values, and only its last fraction is NaN.
+  finite,
+  /// No infinity and no −0, whose pattern is the one NaN. The bias is one larger.
+  unsigned_zero,
+  /// An exponent alone, with no sign, zero or infinity. Its last pattern is NaN.
+  power_of_two
+};
+
 /// A sign bit, a biased exponent and a fraction, with subnormals, as in IEEE 754.
 struct FloatLayout {
   int exponent_bits = 0;
   int fraction_bits = 0;
-  /// Without one, the top exponent holds ordinary values, and only its last fraction is NaN.
-  bool has_infinity = true;
+  Specials specials = Specials::ieee;
 };
 
 struct TypeRow {
@@ -29,8 +39,11 @@ struct TypeRow {
   std::string_view safetensors;
   std::string_view npy;
   std::uint8_t dlpack_code;
+  /// How many numbers are packed into an element, which is then only a byte to move or to view.
+  int lanes = 1;
 };
 
+// clang-format off
 /// In the order of DType.
 inline constexpr std::array kTypeRows{
     TypeRow{"f32", TypeKind::floating, 4, {8, 23}, "float32", "fp32 float single", "F32", "f4", 2},
@@ -43,16 +56,16 @@ inline constexpr std::array kTypeRows{
     TypeRow{"i32", TypeKind::signed_integer, 4, {}, "int32", "", "I32", "i4", 0},
     TypeRow{"i64", TypeKind::signed_integer, 8, {}, "int64", "", "I64", "i8", 0},
     TypeRow{"bool", TypeKind::boolean, 1, {}, "bool", "boolean", "BOOL", "b1", 6},
-    TypeRow{"e4m3",
-            TypeKind::floating,
-            1,
-            {4, 3, false},
-            "float8_e4m3fn",
-            "e4m3fn fp8_e4m3",
-            "F8_E4M3",
-            "",
-            10},
+    TypeRow{"e4m3", TypeKind::floating, 1, {4, 3, Specials::finite}, "float8_e4m3fn", "e4m3fn fp8_e4m3", "F8_E4M3", "", 10},
     TypeRow{"e5m2", TypeKind::floating, 1, {5, 2}, "float8_e5m2", "fp8_e5m2", "F8_E5M2", "", 12},
+    TypeRow{"u16", TypeKind::unsigned_integer, 2, {}, "uint16", "", "U16", "u2", 1},
+    TypeRow{"u32", TypeKind::unsigned_integer, 4, {}, "uint32", "", "U32", "u4", 1},
+    TypeRow{"u64", TypeKind::unsigned_integer, 8, {}, "uint64", "", "U64", "u8", 1},
+    TypeRow{"e4m3fnuz", TypeKind::floating, 1, {4, 3, Specials::unsigned_zero}, "float8_e4m3fnuz", "", "F8_E4M3FNUZ", "", 11},
+    TypeRow{"e5m2fnuz", TypeKind::floating, 1, {5, 2, Specials::unsigned_zero}, "float8_e5m2fnuz", "", "F8_E5M2FNUZ", "", 13},
+    TypeRow{"e8m0", TypeKind::floating, 1, {8, 0, Specials::power_of_two}, "float8_e8m0fnu", "e8m0fnu", "F8_E8M0", "", 14},
+    TypeRow{"e2m1x2", TypeKind::unsigned_integer, 1, {}, "float4_e2m1fn_x2", "", "F4", "", 17, 2},
 };
+// clang-format on
 
 }  // namespace kernelgate::detail

@@ -13,7 +13,7 @@ namespace kernelgate {
 /// The extents of a dense row-major tensor. The default has rank 0 and one element.
 class Shape {
  public:
-  static constexpr std::size_t kMaxRank = 8;
+  static constexpr std::size_t kMaxRank = 12;
 
   Shape() = default;
   /// Throws Error for a negative extent, a rank over kMaxRank, or more than 2^56 elements.

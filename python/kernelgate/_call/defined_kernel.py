@@ -20,7 +20,7 @@ def _attributes_taken(function: Callable[..., object], interface: Interface) -> 
     """The function's name for each. It need not take one that stays at the reference's default."""
     parameters = parameters_of(function)
     names = [param.name for param in parameters]
-    synonyms = {our_name(name): name for name in names[len(interface.inputs) :]}
+    synonyms = {our_name(name): name for name in names[len(interface.arguments) :]}
     takes_any = any(param.kind == param.VAR_KEYWORD for param in parameters)
     taken = {}
     for spec in interface.attributes:
@@ -30,7 +30,7 @@ def _attributes_taken(function: Callable[..., object], interface: Interface) -> 
     try:
         interface.call(inspect.Signature(parameters).bind, {}, dict.fromkeys(taken.values()))
     except TypeError as error:
-        passed = [spec.name for spec in interface.inputs]
+        passed = list(interface.arguments)
         passed += [f"{spec.name}=" for spec in interface.attributes]
         raise Error(
             f"the function is called as the reference is, with ({', '.join(passed)}): {error}"
@@ -62,7 +62,7 @@ class DefinedKernel:
         self.framework = framework
         self.on_gpu = on_gpu
         self._interface = interface
-        self._differentiable = definition._first.differentiable
+        self._differentiable = definition._tracer.outline.differentiable
         self._taken = _attributes_taken(function, interface)
 
     def bind(self, staged: Staged, attributes: Mapping[str, Any]) -> BoundCall:
@@ -72,7 +72,9 @@ class DefinedKernel:
         for spec in in_place:
             staged.let_overwrite(spec.replaces, spec.name)
         inputs = {
-            spec.name: staged.wrap(spec.name)[0] for spec in interface.inputs if spec.name in passed
+            spec.name: spec.passed(staged.wrap(spec.name)[0])
+            for spec in interface.inputs
+            if spec.name in passed
         }
         differentiable = [name for name in interface.backward if name in inputs]
         differentiated = [name for name in differentiable if f"d{name}" in passed]

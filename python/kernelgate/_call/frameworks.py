@@ -122,7 +122,8 @@ class _NumPy(Framework):
         super().__init__()
         ml_dtypes = importlib.import_module("ml_dtypes")
         self._further = {
-            name: getattr(ml_dtypes, long_name(name)) for name in ("bf16", "e4m3", "e5m2")
+            name: getattr(ml_dtypes, long_name(name))
+            for name in ("bf16", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz", "e8m0")
         }
 
     def wrap(self, tensor: Tensor) -> Any:

@@ -10,12 +10,29 @@ from typing import Any
 
 from .._core import Error
 
+# The types that a sweep may give T.
+FLOATS = ("f32", "f16", "bf16", "f64", "e4m3", "e5m2")
+
 _OPERATORS: dict[type, tuple[str, Callable[[Any, Any], Any]]] = {
     ast.Add: ("+", operator.add),
     ast.Sub: ("-", operator.sub),
     ast.Mult: ("*", operator.mul),
     ast.FloorDiv: ("//", operator.floordiv),
 }
+
+
+def is_float(dtype: str | None) -> bool:
+    return dtype in (*FLOATS, "e4m3fnuz", "e5m2fnuz", "e8m0")
+
+
+def members_of(parameter: str, value: Any) -> dict[str, Any]:
+    """A tuple or a list of tensors is several inputs: `kv_0`, `kv_1`."""
+    is_several = isinstance(value, tuple | list) and any(
+        isinstance(member, str | Input) or getattr(member, "shape", ()) for member in value
+    )
+    if not is_several:
+        return {parameter: value}
+    return {f"{parameter}_{place}": member for place, member in enumerate(value)}
 
 
 @dataclass(frozen=True)
@@ -80,6 +97,27 @@ class InputSpec:
     dtype: str | None = None
     given: Input = Input("")
     example: Any = None
+    # If a function draws it, the shape that it had at first.
+    drawn_shape: tuple[int, ...] | None = None
+    # The reference's parameter, and its place in that if it is a tuple of tensors.
+    parameter: str = ""
+    member: int | None = None
+    # The Python type that it is passed as, if it is a number or a list of them.
+    plain: type | None = None
+
+    def __post_init__(self) -> None:
+        self.parameter = self.parameter or self.name
+
+    @property
+    def has_own_type(self) -> bool:
+        """Whether its type is only that of the user's tensor, which `dtype=` may change."""
+        return self.plain is None and (self.example is not None or self.drawn_shape is not None)
+
+    def passed(self, tensor: Any) -> Any:
+        """The input as the reference and its kernels take it."""
+        if self.plain is None:
+            return tensor
+        return self.plain(tensor.tolist())
 
     def shape(self, sizes: Mapping[str, Any]) -> list[Any]:
         return [axis.at(sizes) for axis in self.axes]
@@ -96,6 +134,7 @@ class InputSpec:
             "range": dict(zip(("low", "high"), bounds, strict=True)) if bounds else None,
             "also": [str(value) for value in self.given.also],
             "optional": self.given.optional,
+            "plain": self.plain is not None,
         }
 
 
@@ -111,6 +150,11 @@ class Dimension:
         if self.sizes:
             return next((allowed for allowed in self.sizes if allowed >= size), self.sizes[-1])
         return math.ceil(max(size, self.least) / self.multiple_of) * self.multiple_of
+
+
+def sizes_from(dimensions: Sequence[Dimension], first: int, step: int = 1) -> dict[str, int]:
+    """Gives each dimension a different size, so that nothing confuses two of them."""
+    return {dim.name: dim.rounded_up(first + step * place) for place, dim in enumerate(dimensions)}
 
 
 def dimension(name: str, given: object) -> Dimension:

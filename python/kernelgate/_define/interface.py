@@ -1,19 +1,25 @@
 """How a reference and its kernels are called: the inputs, dimensions and attributes."""
 
 import ctypes
+import functools
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._call.arguments import dtype_text
 from .._call.conventions import is_positional, is_variadic
 from .._call.frameworks import named
 from .._core import Error, short_name
-from .inputs import Extent, Input, InputSpec, dimension
+from .inputs import FLOATS, Extent, Input, InputSpec, dimension, is_float, members_of, sizes_from
 
-FLOATS = ("f32", "f16", "bf16", "f64", "e4m3", "e5m2")
+if TYPE_CHECKING:
+    from .drawing import InputFunction
+
+# As the engine has them.
+_MOST_INPUTS = 64
+_MOST_AXES = 12
 
 
 @dataclass
@@ -30,10 +36,15 @@ class Attribute:
             return "boolean"
         return "integer" if types <= {int} else "real" if types <= {int, float} else "choice"
 
+    def held(self) -> list[float]:
+        """Its values, as a trace holds them."""
+        if self.kind == "choice":
+            return list(map(float, range(len(self.values))))
+        return [float(self.decode(value, "f32")) for value in self.values]
+
     @property
     def usual(self) -> float:
-        """Its first value, as a trace holds it."""
-        return 0.0 if self.kind == "choice" else float(self.decode(self.values[0], "f32"))
+        return self.held()[0]
 
     def labels(self) -> list[str]:
         """Spells the values as case ids do."""
@@ -78,7 +89,8 @@ def name_inputs(inputs: object, parameters: Sequence[inspect.Parameter]) -> dict
         return {name: inputs[name] for name in names or inputs if name in inputs}
     if isinstance(inputs, str) or not isinstance(inputs, Sequence):
         raise Error(
-            'inputs is a list with an entry for each tensor, such as ["M N", "N"], or a dict'
+            'inputs is a list with an entry for each tensor, such as ["M N", "N"], a dict, or a'
+            " function that returns either"
         )
     positional = [param.name for param in parameters if is_positional(param)]
     if any(param.kind == param.VAR_POSITIONAL for param in parameters):
@@ -112,6 +124,34 @@ def _spec_of(name: str, given: object) -> InputSpec:
     return InputSpec(name, [Extent(text) for text in given.dimensions.split()], dtype, given)
 
 
+def _specs_of(arguments: Mapping[str, Any]) -> tuple[list[InputSpec], dict[str, Any]]:
+    """The inputs, and the arguments that are modules."""
+    specs, modules = [], {}
+    for parameter, value in arguments.items():
+        if isinstance(value, named("torch").module.nn.Module):
+            modules[parameter] = value
+            continue
+        for place, (name, member) in enumerate(members_of(parameter, value).items()):
+            spec = _spec_of(name, member)
+            spec.parameter, spec.member = parameter, None if name == parameter else place
+            specs.append(spec)
+    return specs, modules
+
+
+def _require_room(specs: Sequence[InputSpec]) -> None:
+    if len(specs) > _MOST_INPUTS:
+        raise Error(
+            f"there are {len(specs)} inputs, and the limit is {_MOST_INPUTS}; stack those of one"
+            " shape, or let the reference close over some"
+        )
+    for spec in specs:
+        if len(spec.axes) > _MOST_AXES:
+            raise Error(
+                f"{spec.name} has {len(spec.axes)} axes, and the limit is {_MOST_AXES}; merge some,"
+                " and reshape it in the reference"
+            )
+
+
 def _attributes_of(
     parameters: Sequence[inspect.Parameter], inputs: Sequence[str], given: Mapping[str, object]
 ) -> list[Attribute]:
@@ -143,10 +183,23 @@ class Interface:
         # The inputs that stand for a module's buffers.
         self._statistics: Sequence[str] = getattr(reference, "statistics", ())
         parameters = parameters_of(reference)
-        inputs = name_inputs(options["inputs"], parameters)
-        self.inputs = [_spec_of(name, given) for name, given in inputs.items()]
-        names = list(inputs)
-        self.attributes = _attributes_of(parameters, names, options.get("attributes") or {})
+        dims = dict(options.get("dims") or {})
+        attributes = dict(options.get("attributes") or {})
+        self.function: InputFunction | None = None
+        if callable(options["inputs"]):
+            from . import drawing
+
+            naming = functools.partial(name_inputs, parameters=parameters)
+            self.function = drawing.InputFunction(options["inputs"], dims, naming)
+            specs, constants = self.function.describe()
+            self.inputs = [spec for spec in specs if spec.parameter not in attributes]
+        else:
+            self.inputs, constants = _specs_of(name_inputs(options["inputs"], parameters))
+        _require_room(self.inputs)
+        # The parameters that take the inputs.
+        self.arguments = names = list(dict.fromkeys(spec.parameter for spec in self.inputs))
+        attributes = {name: [value] for name, value in constants.items()} | attributes
+        self.attributes = _attributes_of(parameters, names, attributes)
         # An input that comes after an attribute has to go by its name.
         leading = [param.name for param in parameters if is_positional(param)]
         self._by_name = [
@@ -160,7 +213,8 @@ class Interface:
         self.device = next((tensor.device for tensor in [*examples, *weights]), "cpu")
         self.main = self._choose_main()
         self.dtypes, self.usual_dtypes = self._choose_types(weights)
-        self.dimensions = self._dimensions(dict(options.get("dims") or {}))
+        self.dimensions = self._dimensions(dims)
+        self.invariant: str = options.get("invariant") or ""
         self.backward = self._differentiated(options.get("backward") or False)
 
     def _choose_main(self) -> InputSpec:
@@ -168,7 +222,7 @@ class Interface:
         required = [
             spec
             for spec in self.inputs
-            if not spec.given.optional and spec.name not in self._statistics
+            if not spec.given.optional and spec.name not in self._statistics and not spec.plain
         ]
         if not required:
             raise Error("a definition needs an input that is not optional")
@@ -179,14 +233,19 @@ class Interface:
         fixed = self.main.dtype
         if fixed is None:
             of_weights = [short_name(dtype_text(weight.dtype)) for weight in weights[:1]]
+            if self.function is not None and self.function.default_dtype:
+                return list(FLOATS), [self.function.default_dtype]
             return list(FLOATS), of_weights or list(FLOATS[:3])
         for spec in self.inputs:
-            if spec is self.main or (spec.dtype == fixed and spec.example is not None):
+            if spec is self.main or (spec.dtype == fixed and spec.has_own_type):
                 spec.dtype = None
-        is_convertible = self.main.example is not None and fixed in FLOATS
+        is_convertible = self.main.has_own_type and fixed in FLOATS
         return list(FLOATS) if is_convertible else [fixed], [fixed]
 
     def _dimensions(self, dims: dict[str, object]) -> list[Any]:
+        if self.function is not None:
+            shape = enumerate(self.main.drawn_shape or ())
+            return self.function.dimensions or [dimension(f"axis{n}", size) for n, size in shape]
         names = list(
             dict.fromkeys(n for spec in self.inputs for axis in spec.axes for n in axis.names)
         )
@@ -201,7 +260,11 @@ class Interface:
         return [dimension(name, dims.get(name)) for name in names]
 
     def _differentiated(self, backward: bool | Sequence[str]) -> list[str]:
-        floats = [spec.name for spec in self.inputs if (spec.dtype or self.dtypes[0]) in FLOATS]
+        floats = [
+            spec.name
+            for spec in self.inputs
+            if (spec.dtype or self.dtypes[0]) in FLOATS and not spec.plain
+        ]
         if isinstance(backward, bool):
             return [name for name in floats if backward and name not in self._statistics]
         names = [backward] if isinstance(backward, str) else list(backward)
@@ -214,10 +277,11 @@ class Interface:
         return [dim.name for dim in self.dimensions if len(dim.sizes) != 1]
 
     def usual_sizes(self) -> dict[str, int]:
-        """Gives each dimension a different size, so that no trace confuses two of them."""
-        return {
-            dim.name: dim.rounded_up(36 + 12 * place) for place, dim in enumerate(self.dimensions)
-        }
+        return sizes_from(self.dimensions, 36, 12)
+
+    def floats_in(self, dtype: str) -> list[InputSpec]:
+        """The inputs that are floating-point tensors where T is `dtype`."""
+        return [spec for spec in self.inputs if is_float(spec.dtype or dtype) and not spec.plain]
 
     def decode(self, held: Mapping[str, Any], dtype: str) -> dict[str, Any]:
         return {spec.name: spec.decode(held[spec.name], dtype) for spec in self.attributes}
@@ -229,19 +293,27 @@ class Interface:
         attributes: Mapping[str, Any],
     ) -> object:
         """An optional input that is left out is None."""
-        positional = [
-            tensors.get(spec.name) for spec in self.inputs if spec.name not in self._by_name
-        ]
-        return function(
-            *positional, **{name: tensors.get(name) for name in self._by_name}, **attributes
-        )
+        arguments: dict[str, Any] = {}
+        for spec in self.inputs:
+            value = tensors.get(spec.name)
+            if spec.member is not None:
+                value = (*arguments.get(spec.parameter, ()), value)
+            arguments[spec.parameter] = value
+        by_name = {name: arguments.pop(name) for name in self._by_name}
+        return function(*arguments.values(), **by_name, **attributes)
 
     @staticmethod
     def name_results(returned: object) -> dict[str, Any]:
+        """A tuple among them is several, as `out1_0` and `out1_1`. An int becomes a tensor."""
         values = returned if isinstance(returned, tuple | list) else [returned]
         by_position = {f"out{position}": value for position, value in enumerate(values)}
-        results = returned if isinstance(returned, Mapping) else by_position
-        for name, value in results.items():
-            if value is not None and not hasattr(value, "shape"):
-                raise Error(f"it returned a {type(value).__name__} as {name}, and not a tensor")
+        results = {}
+        for outer, group in (returned if isinstance(returned, Mapping) else by_position).items():
+            for name, value in members_of(outer, group).items():
+                if type(value) is int:
+                    value = named("torch").module.tensor(value)
+                if value is not None and not hasattr(value, "shape"):
+                    kind = type(value).__name__
+                    raise Error(f"it returned a {kind} as {name}, and not a tensor")
+                results[name] = value
         return {name: value for name, value in results.items() if value is not None}

@@ -7,7 +7,7 @@ from .. import _core
 from .._call.arguments import attribute_text, dtype_text
 from .._core import Command
 from .._define.definition import DefineOptions, Definition
-from .options import each, make_options, names_of
+from .options import Path, each, make_options, names_of
 
 
 class FunctionKeywords(DefineOptions, total=False):
@@ -18,7 +18,7 @@ class FunctionKeywords(DefineOptions, total=False):
     in_place: bool
     isolate: bool | None
     # In place of `op`. The options of `define` go with it.
-    reference: Callable[..., object] | None
+    reference: Callable[..., object] | Path | None
 
 
 class VerifyKeywords(FunctionKeywords, total=False):

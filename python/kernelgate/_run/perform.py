@@ -109,6 +109,8 @@ def perform(
     for observer in observers:
         observer.add_defaults(command, options)
     operator, naming = operator_of(op, given[0], options)
+    if isinstance(operator, Definition):
+        operator._tracer.is_sweeping = not {"shape", "case", "files"} & options.keys()
     names_framework = "framework" in options
     framework = options["framework"] = framework_for(given[0], operator, options)
     callables = dict(zip(_backend_names(given, options), given, strict=True))

@@ -1,5 +1,6 @@
 """Finds the operator that a run is about, and names a user's callables."""
 
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from .. import _core
 from .._define.definition import Definition, define
 
 Function = Callable[..., object]
-_OPTIONS_OF_DEFINE = ("inputs", "dims", "allow")
+_OPTIONS_OF_DEFINE = ("inputs", "dims", "allow", "invariant", "workloads")
 
 
 def is_module(function: object) -> bool:
@@ -71,10 +72,14 @@ def operator_of(
     reference = options.pop("reference")
     # Tensors and functions are left to the user's own variables.
     name = "reference" if is_module(reference) else name_of(reference, "reference")
+    if isinstance(reference, str | os.PathLike):
+        name = repr(os.fspath(reference))
     spelled = {"reference": name} | {
         key: key if re.search(r"tensor\(|<", repr(value)) else repr(value)
         for key, value in given.items()
     }
+    if callable(given.get("inputs")):
+        spelled["inputs"] = name_of(given["inputs"], "inputs")
     if is_module(function):
         from .._define.modules import define_for
 

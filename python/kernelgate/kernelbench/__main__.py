@@ -35,12 +35,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--device", choices=["cpu", "cuda"], help="by default cuda, if PyTorch has a GPU")
     add("--dtype", default="f32", metavar="TYPE")
     add("--allow", action="append", default=[], choices=get_args(Allow))
-    add_flags(parser, _core.Command.kernelbench)
+    add_flags(parser, _core.Command.problem)
     return parser
 
 
 def _judge(given: argparse.Namespace, program: str) -> Results:
-    options = options_from(given, _core.Command.kernelbench)
+    options = options_from(given, _core.Command.problem)
     torch = named("torch").module
     from ._problem import Task, load_problem
     from ._shrinking import shrunk_sizes
@@ -75,7 +75,7 @@ def _judge(given: argparse.Namespace, program: str) -> Results:
     flags += ["--elements", str(given.elements), *(f"--allow={name}" for name in given.allow)]
 
     def spell_replay(repeating: _core.Options) -> str:
-        return f"{program} {shlex.join(flags)} {replay_flags(repeating, _core.Command.kernelbench)}"
+        return f"{program} {shlex.join(flags)} {replay_flags(repeating, _core.Command.problem)}"
 
     set_options(options, op=op.name, dtype=dtype)
     # The solution is loaded only in the worker, so the reference stands in for it here.

@@ -10,6 +10,7 @@ from torch._decomp import decomposition_table
 from torch.nn import functional
 
 from ..._core import Error
+from .graph import NeedsValues
 
 Sizes = Any
 
@@ -111,7 +112,7 @@ def _max_pool(count: int) -> Callable[..., Any]:
         return_indices: bool = False,
     ) -> Any:
         if return_indices:
-            raise Error("no primitive gives the indices of a pooling")
+            raise Error("no primitive gives the indices of a pooling; use unfold and max")
         kernel, pads, stride = (
             _each(kernel_size, count),
             _each(padding, count),
@@ -197,7 +198,7 @@ def _roll(x: Any, shifts: Sequence[Any], dims: Sequence[int] = ()) -> Any:
 
 def _as_strided(x: Any, sizes: Sequence[Any], strides: Sequence[Any], offset: Any = None) -> Any:
     if not x.is_contiguous() or offset not in (None, x.storage_offset()):
-        raise Error("as_strided takes a contiguous tensor, from its start")
+        raise NeedsValues
     index = x.new_zeros((), dtype=torch.int64)
     for size, stride in zip(sizes, strides, strict=True):
         index = index[..., None] + torch.arange(size, device=x.device) * stride
@@ -276,6 +277,63 @@ def _attention(
     return (torch.ops.aten._safe_softmax(scores, -1) @ value.to(wide)).to(query.dtype)
 
 
+def _frexp(x: Any) -> Any:
+    if x.dtype == torch.float64:
+        return NotImplemented
+    is_subnormal = x.float().abs() < 2.0**-126
+    bits = torch.where(is_subnormal, x.float() * 2.0**32, x.float()).view(torch.int32)
+    exponent = ((bits >> 23) & 255) - 126 - 32 * is_subnormal.int()
+    fraction = ((bits & ~0x7F800000) + 0x3F000000).view(torch.float32).to(x.dtype)
+    # The exponent of an infinity or a NaN is unspecified. To compare a NaN makes it advisory.
+    is_ordinary = (x * 0 < 1) & (x != 0)
+    return torch.where(is_ordinary, fraction, x), torch.where(is_ordinary, exponent, 0)
+
+
+def _solve_triangular(
+    a: Any, b: Any, *, upper: bool, left: bool = True, unitriangular: bool = False
+) -> Any:
+    """By substitution, a row at a time."""
+    if not left:
+        return _solve_triangular(a.mT, b.mT, upper=not upper, unitriangular=unitriangular).mT
+    if upper:
+        turned = a.flip(-1, -2), b.flip(-2)
+        return _solve_triangular(*turned, upper=False, unitriangular=unitriangular).flip(-2)
+    solved = b.expand(*torch.broadcast_shapes(a.shape[:-2], b.shape[:-2]), *b.shape[-2:])[
+        ..., :0, :
+    ]
+    for row in range(a.shape[-1]):
+        rest = b[..., row : row + 1, :] - a[..., row : row + 1, :row] @ solved
+        diagonal = a[..., row : row + 1, row : row + 1]
+        solved = torch.cat([solved, rest if unitriangular else rest / diagonal], -2)
+    return solved
+
+
+def _search_sorted(
+    boundaries: Any,
+    values: Any,
+    out_int32: bool = False,
+    right: bool = False,
+    side: str | None = None,
+    sorter: Any = None,
+) -> Any:
+    """It counts the boundaries below each value, so their order does not matter."""
+    rows = boundaries if boundaries.dim() == 1 else boundaries[..., None, :]
+    column = values[..., None] if torch.is_tensor(values) else values
+    is_above = rows > column if right or side == "right" else rows >= column
+    return (~is_above).sum(-1, dtype=torch.int32 if out_int32 else torch.int64)
+
+
+def _masked_select(x: Any, mask: Any) -> Any:
+    x, mask = torch.broadcast_tensors(x, mask)
+    return x[mask]
+
+
+def _masked_scatter(x: Any, mask: Any, source: Any) -> Any:
+    x, mask = torch.broadcast_tensors(x, mask)
+    taken = mask.flatten().cumsum(0).view(x.shape)
+    return torch.where(mask, torch.cat([source.new_zeros(1), source.flatten()])[taken], x)
+
+
 def _over_windows(count: int) -> dict[str, Callable[..., Any]]:
     return {
         f"conv{count}d": _convolution,
@@ -299,7 +357,12 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 OPERATORS: dict[str, Callable[..., Any]] = {
     "as_strided": _as_strided,
     "_native_batch_norm_legit": _batch_norm,
+    "frexp": _frexp,
+    "linalg_solve_triangular": _solve_triangular,
+    "masked_scatter": _masked_scatter,
+    "masked_select": _masked_select,
     "roll": _roll,
+    "searchsorted": _search_sorted,
     "split_with_sizes": _split_with_sizes,
     "unbind": lambda x, dim=0: [x.select(dim, index) for index in range(x.shape[dim])],
     "slice_scatter": _scatter_into(torch.ops.aten.slice),

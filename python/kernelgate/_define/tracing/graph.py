@@ -13,26 +13,37 @@ Size = Any
 Shape = tuple[Size, ...]
 Fact = TypeVar("Fact")
 
+_LARGE = 2**20
+_MOST_COPIED_STEPS = 16
+# Each row of their results needs only that row of their operands.
+_BY_ROW = ("reshape", "expand", "multiply", "divide", "add", "subtract", "cast", "store")
 # Their results are elements of these operands, or the negations of those.
 _COPIED_OPERANDS = {
     **dict.fromkeys(["reshape", "permute", "expand", "slice", "windows", "gather"], slice(1)),
+    **dict.fromkeys(["sort_by", "unsort_by"], slice(1)),
     **dict.fromkeys(["concat", "negate", "abs", "maximum", "max", "running_max"], slice(None)),
     "where": slice(1, 3),
     "scatter": slice(0, 3, 2),
 }
 
 
+class NeedsValues(BaseException):
+    """The reference cannot be traced without its inputs' values. Its own handlers miss this."""
+
+
+def _is_known(claim: Any) -> bool:
+    return claim if isinstance(claim, bool) else statically_known_true(claim)
+
+
 def are_known_equal(a: Sequence[Size], b: Sequence[Size]) -> bool:
-    return len(a) == len(b) and all(
-        statically_known_true(x == y) for x, y in zip(a, b, strict=True)
-    )
+    return len(a) == len(b) and all(_is_known(x == y) for x, y in zip(a, b, strict=True))
 
 
 def broadcast(shapes: Sequence[Shape]) -> Shape:
     rank = max(map(len, shapes))
     padded = [(1,) * (rank - len(shape)) + shape for shape in shapes]
     return tuple(
-        next((size for size in sizes if not statically_known_true(size == 1)), 1)
+        next((size for size in sizes if not _is_known(size == 1)), 1)
         for sizes in zip(*padded, strict=True)
     )
 
@@ -50,16 +61,32 @@ class IndexUse:
         return isinstance(self.length, int)
 
 
+@dataclass(frozen=True)
+class Order:
+    """The first `count` of a sort along `axis`. `keys` has that axis last, and sorts downwards."""
+
+    keys: "Node"
+    axis: int
+    count: Size
+    are_ties_open: bool
+
+
 @dataclass
 class Builder:
     """What the next nodes are made with."""
 
     # The storage type T.
     storage: str
+    # Whether the trace is of one case, so that every size is a number.
+    has_values: bool = False
     # Where the reference is, and the type of its arithmetic there.
     step: str = ""
     compute: str = "f32"
     index_uses: list[IndexUse] = dataclasses.field(default_factory=list)
+    # By the node of a sort's indices.
+    orders: dict["Node", Order] = dataclasses.field(default_factory=dict)
+    # For a table that PyTorch has computed from integer inputs, their names.
+    inputs_of_tables: dict["Node", frozenset[str]] = dataclasses.field(default_factory=dict)
     # What `derive` has found of the nodes, by its rule.
     facts: dict[object, dict["Node", Any]] = dataclasses.field(default_factory=dict)
 
@@ -148,7 +175,20 @@ class Node:
 
     def slice(self, axis: int, start: Size, count: Size, step: Size = 1) -> "Node":
         shape = (*self.shape[:axis], count, *self.shape[axis + 1 :])
-        return self.then("slice", shape, parameters=(axis, start, count, step))
+        parameters = (axis, start, count, step)
+        is_large = self.builder.has_values and math.prod(self.shape) > _LARGE
+        if not is_large or axis > 0 or self.derive(_operands_by_row, _height) > _MOST_COPIED_STEPS:
+            return self.then("slice", shape, parameters=parameters)
+        # A node is evaluated over one box, which around several experts' weights is all of them.
+        # So each slice gets its own copy of the few steps that made the weights.
+        if not self.operands:
+            return dataclasses.replace(self).then("slice", shape, parameters=parameters)
+        operands = tuple(
+            operand.slice(*parameters) if _shares_rows(operand, self) else operand
+            for operand in self.operands
+        )
+        own = shape if self.primitive in ("reshape", "expand") else self.parameters
+        return dataclasses.replace(self, operands=operands, shape=shape, parameters=own)
 
     def to_rows(self, axes: Sequence[int]) -> "Node":
         """With these axes moved to the end, and merged into one."""
@@ -208,6 +248,23 @@ class Node:
 
 def copied_operands(node: Node) -> Sequence[Node]:
     return node.operands[_COPIED_OPERANDS.get(node.primitive, slice(0))]
+
+
+def _shares_rows(operand: Node, node: Node) -> bool:
+    is_aligned = node.primitive == "reshape" or len(operand.shape) == len(node.shape)
+    return is_aligned and operand.shape[:1] == node.shape[:1]
+
+
+def _operands_by_row(node: Node) -> Sequence[Node]:
+    return node.operands if node.primitive in _BY_ROW else ()
+
+
+def _height(node: Node, heights: list[float]) -> float:
+    """The steps from the leaves, or infinity unless they all keep the first axis apart."""
+    is_mixed = node.primitive == "reshape" and not _shares_rows(node.operands[0], node)
+    if is_mixed or (node.operands and not heights):
+        return math.inf
+    return 1 + max(heights, default=0)
 
 
 def _sole_origin(node: Node, origins: list[Node | None]) -> Node | None:

@@ -7,7 +7,9 @@ from typing import Any
 import torch
 
 from ..._core import Error
-from .graph import IndexUse, Node, Size, are_known_equal, broadcast
+from .graph import IndexUse, NeedsValues, Node, Size, are_known_equal, broadcast
+from .lower_bits import reinterpreted
+from .lower_sorting import order_of, scattered_by, sorted_by
 from .lowering import Call, Value, axis_of, lowers
 from .rounding import name_of
 
@@ -17,7 +19,7 @@ from .rounding import name_of
 @lowers("prims.reshape prims.collapse")
 def _reshape(call: Call, x: Value, *_: Any) -> Node:
     if x.dtype != call.dtype:
-        raise Error("it reads the bits of one type as another")
+        return reinterpreted(x.node, x.dtype, call.dtype, call.shape)
     return x.node.reshape(call.shape)
 
 
@@ -145,14 +147,20 @@ def _trimmed(node: Node, shape: Sequence[Size], kept: int | None = None) -> Node
     return node
 
 
+def gathered(x: Node, axis: int, index: Node) -> Node:
+    if order := order_of(index, x, axis):
+        return sorted_by(x, order)
+    rows = _trimmed(x, index.shape, axis).to_rows([axis])
+    indices = index.to_rows([axis])
+    picked = rows.then("gather", indices.shape, indices)
+    return index.from_rows(picked, [axis], [index.shape[axis]])
+
+
 @lowers("gather")
 def _gather(call: Call, x: Value, dim: int, index: Value, sparse_grad: bool = False) -> Node:
     axis = axis_of(x.node, dim)
     call.builder.index_uses.append(IndexUse(index.node, x.node.shape[axis], overwrites=False))
-    rows = _trimmed(x.node, call.shape, axis).to_rows([axis])
-    indices = index.node.to_rows([axis])
-    picked = rows.then("gather", indices.shape, indices)
-    return index.node.from_rows(picked, [axis], [call.shape[axis]])
+    return gathered(x.node, axis, index.node)
 
 
 def _scattered(call: Call, rows: Node, indices: Node, values: Node, adds: bool) -> Node:
@@ -168,12 +176,17 @@ def _scatter(
     call: Call, x: Value, dim: int, index: Value, source: Any, reduce: str | None = None
 ) -> Node:
     if reduce not in (None, "add"):
-        raise Error(f"no primitive scatters with {reduce}")
+        raise Error(f"no primitive scatters with {reduce}; gather, combine and scatter instead")
     axis = axis_of(x.node, dim)
     call.builder.index_uses.append(IndexUse(index.node, x.node.shape[axis], reduce is None))
     values = call.operand(source)
     shape = index.node.shape
     values = _trimmed(values, shape) if values.shape else values.expand(shape)
+    if order := order_of(index.node, x.node, axis):
+        if reduce is None:
+            return scattered_by(x.node, order, values)
+        zeros = call.builder.constant(0).expand(call.shape)
+        return call.stored(x.node + scattered_by(zeros, order, values))
     part = _trimmed(x.node, shape, axis)
     operands = (node.to_rows([axis]) for node in (part, index.node, values))
     rows = _scattered(call, next(operands), next(operands), next(operands), reduce is not None)
@@ -194,7 +207,7 @@ class _Indexing:
     def __init__(self, x: Node, indices: Sequence[Value | None], overwrites: bool = False) -> None:
         given = {axis: index for axis, index in enumerate(indices) if index is not None}
         if any(index.dtype in (torch.bool, torch.uint8) for index in given.values()):
-            raise Error("with a mask for an index, its shape depends on the data; use where")
+            raise NeedsValues
         self.axes = list(given)
         self.rows = x.to_rows(self.axes)
         shape = broadcast([index.node.shape for index in given.values()])
@@ -217,6 +230,8 @@ class _Indexing:
 @lowers("index _unsafe_index")
 def _index(call: Call, x: Value, indices: Sequence[Value | None]) -> Node:
     by = _Indexing(x.node, indices)
+    if len(x.node.shape) == 1 and indices[0] and (order := order_of(indices[0].node, x.node, 0)):
+        return sorted_by(x.node, order)
     picked = by.rows.then("gather", by.indices.shape, by.indices)
     return call.builder.iota(by.result_shape).from_rows(picked, by.result_axes, by.shape)
 
@@ -232,5 +247,7 @@ def _index_put(
         return mask.reshape((*mask.shape, *padding)).where(source, x.node)
     by = _Indexing(x.node, indices, overwrites=not adds)
     spread = source.expand(by.result_shape).to_rows(by.result_axes)
+    if len(call.shape) == 1 and not adds and (order := order_of(indices[0].node, x.node, 0)):
+        return scattered_by(x.node, order, spread)
     rows = _scattered(call, by.rows, by.indices, spread, adds)
     return x.node.from_rows(rows, by.axes, [call.shape[axis] for axis in by.axes])

@@ -7,8 +7,7 @@ from typing import Any
 
 import torch
 
-from ..._core import Error
-from .graph import Node, are_known_equal
+from .graph import NeedsValues, Node, are_known_equal
 from .lowering import Call, Value, lowers
 from .rounding import compute_type, converted, holds_number, name_of
 
@@ -331,7 +330,7 @@ def _full(call: Call, *arguments: Any, **_: Any) -> Node:
 
 def _progression(call: Call, start: Any, step: Any) -> Node:
     if any(isinstance(bound, Value) for bound in (start, step)):
-        raise Error("its size depends on the data")
+        raise NeedsValues
     positions = call.builder.iota(call.shape)
     if any(isinstance(bound, float | torch.SymFloat) and bound % 1 != 0 for bound in (start, step)):
         return call.stored(positions * step + start)

@@ -123,6 +123,15 @@ def _running_max(call: Call, x: Value, dim: int) -> list[Node]:
     return [largest, _scanned(positions, "running_max", dim)]
 
 
+@lowers("logcumsumexp _logcumsumexp")
+def _running_log_sum(call: Call, x: Value, dim: int) -> Node:
+    largest = _reduced(x.node, "max", dim).apply("pivot")
+    shift = largest.apply("abs").apply("equal", math.inf).where(0, largest)
+    total = shift + _scanned((x.node - shift).apply("exp"), "running_sum", dim).apply("log")
+    # A kernel merges one term at a time, and rounds the logarithm after each.
+    return call.stored(total.then("addend", total.shape, parameters=[_count(x.node, dim)]))
+
+
 def _shifted(x: Value, dim: int) -> Node:
     """Any shift gives the same softmax, so an error in the maximum is none."""
     return x.node - _reduced(x.node, "max", dim).apply("pivot")

@@ -2,72 +2,66 @@
 
 import contextlib
 import functools
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, MutableMapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch._decomp import decomposition_table
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+from torch.utils.weak import WeakIdKeyDictionary
 
 from ..._core import Error
 from . import decompositions, lower_indexing, lower_pointwise, lower_reductions  # noqa: F401
-from .graph import Builder, Node
+from .graph import Builder, NeedsValues, Node
 from .lowering import LOWERINGS, VIEWS, Call, Value
-from .rounding import compute_type, converted, name_of
+from .places import RefusalError, users_line
+from .rounding import compute_type, converted, holds_floats, name_of
 
-_LIBRARY_FOLDERS = (
-    str(Path(torch.__file__).parent),
-    str(Path(__file__).parent),
-    str(Path(__file__).parents[2] / "kernelbench"),
-)
+
+def tensors_in(value: Any) -> list[Any]:
+    if isinstance(value, torch.Tensor):
+        return [value]
+    if isinstance(value, dict):
+        value = list(value.values())
+    return (
+        [t for item in value for t in tensors_in(item)] if isinstance(value, list | tuple) else []
+    )
+
+
+def is_view(name: str, args: Any) -> bool:
+    """A view as another type does not count, and has a node of its own."""
+    changes_type = name == "view" and isinstance(args[1], torch.dtype) and args[1] != args[0].dtype
+    return name in VIEWS and not changes_type
 
 
 @functools.cache
-def is_users(filename: str) -> bool:
-    return not filename.startswith(_LIBRARY_FOLDERS) and Path(filename).name != "contextlib.py"
-
-
-def _place() -> str:
-    """The reference's line, or the step of its gradient."""
-    if (gradient := torch._C._current_autograd_node()) is not None:
-        return str(gradient.name())
-    frame: Any = sys._getframe()
-    while not is_users(frame.f_code.co_filename):
-        frame = frame.f_back
-    return f"{Path(frame.f_code.co_filename).name}:{frame.f_lineno}"
-
-
 def _name_of(operator: Any) -> str:
     name: str = operator.overloadpacket.__name__
     return name if operator.namespace == "aten" else f"{operator.namespace}.{name}"
 
 
-class RefusalError(Error):
-    """Its message already says where in the reference."""
-
-
 @dataclass
-class _Memory:
+class Memory:
     """What a tensor and its views share."""
 
     node: Node
+    # If it is another tensor's bits as a new type: the view that took them, and that tensor.
+    retyped: tuple[Any, Any] | None = None
 
 
 @dataclass
-class _Binding:
-    # It is kept so that no other tensor gets its id.
-    tensor: Any
-    memory: _Memory
+class Binding:
+    memory: Memory
     # The steps from the memory's node to this tensor's.
     steps: tuple[Callable[[Node], Node], ...] = ()
     # The last result of `view`, and the node that it came from.
     viewed: tuple[Node, Node] | None = None
+
+    def then(self, step: Callable[[Node], Node]) -> "Binding":
+        return Binding(self.memory, (*self.steps, step))
 
     def view(self, node: Node) -> Node:
         for step in self.steps:
@@ -81,12 +75,24 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self.builder = builder
         # What is read in place of some nodes, from now on.
         self.substitutes: dict[Node, Node] = {}
-        self._bindings: dict[int, _Binding] = {}
+        self._bindings: MutableMapping[Any, Binding] = WeakIdKeyDictionary()
         # The operators that are being decomposed, from the reference's own inwards.
         self._within: list[Any] = []
 
     def bind(self, tensor: Any, node: Node) -> None:
-        self._bindings[id(tensor)] = _Binding(tensor, _Memory(node))
+        self._bindings[tensor] = Binding(Memory(node))
+
+    def bind_input(self, tensor: Any, node: Node) -> None:
+        self.bind(tensor, node)
+
+    def is_changed(self, tensor: Any, leaf: Node) -> bool:
+        return self.read(tensor) is not leaf
+
+    def values_of(self, tensor: Any) -> Any:
+        """The tensor, as Python is to read it."""
+        if getattr(tensor, "constant", tensor) is None:
+            raise NeedsValues
+        return tensor
 
     def read(self, tensor: Any) -> Node:
         binding = self._binding_of(tensor)
@@ -101,7 +107,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
     def within(self, operator: Any, name: str) -> Iterator[None]:
         """Nodes and refusals are put down to the outermost operator."""
         if not self._within:
-            self.builder.step = f"{name} at {_place()}"
+            self.builder.step = f"{name} at {users_line()}"
         self._within.append(operator)
         try:
             yield
@@ -118,56 +124,86 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
             # Nearly half of all calls ask this.
             return operator(*args)
         name = _name_of(operator)
-        is_repeated = operator in self._within
         with self.within(operator, name.strip("_")):
-            _require_fixed_result(operator, name, args)
-            if not any("Tensor" in str(result.type) for result in operator._schema.returns):
-                if not operator._schema.is_mutable:
-                    return operator(*args, **kwargs)
-            elif name in LOWERINGS and not operator._schema.is_mutable:
-                return self._lower(operator, name, args, kwargs)
-            result = (
-                NotImplemented if is_repeated else self._decompose(operator, name, args, kwargs)
-            )
-            if result is NotImplemented:
-                raise Error(f"no primitive computes {operator}")
+            if torch.Tag.nondeterministic_seeded in operator.tags:
+                raise Error("it draws random numbers; make them an input")
+            target = kwargs.get("out", args[0] if args else None)
+            result = self._record(operator, name, args, kwargs)
+            if operator._schema.is_mutable and isinstance(target, torch.Tensor):
+                self._write_back(target)
             return result
 
-    def _binding_of(self, tensor: Any) -> _Binding:
-        if id(tensor) not in self._bindings:
+    def _write_back(self, target: Any) -> None:
+        """Carries a write through a view as another type on to the tensor that it is a view of."""
+        if retyped := self._binding_of(target).memory.retyped:
+            view, base = retyped
+            with self:
+                bits = view.view(base.dtype).clone()
+            self._write(base, bits)
+            self._write_back(base)
+
+    def _record(self, operator: Any, name: str, args: Any, kwargs: Any) -> Any:
+        if torch.Tag.data_dependent_output in operator.tags:
+            for tensor in tensors_in(args):
+                self.values_of(tensor)
+        if name in LOWERINGS and not operator._schema.is_mutable:
+            return self._lower(operator, name, args, kwargs)
+        if not _returns_tensors(operator) and not operator._schema.is_mutable:
+            return operator(*args, **kwargs)
+        if torch.Tag.dynamic_output_shape in operator.tags and name != "masked_select":
+            raise NeedsValues
+        is_repeated = operator in self._within[:-1]
+        result = NotImplemented if is_repeated else self._decompose(operator, name, args, kwargs)
+        if result is not NotImplemented:
+            return result
+        if name == "histc" or not any(holds_floats(t.dtype) for t in tensors_in(args)):
+            raise NeedsValues
+        raise Error(
+            f"no primitive computes {operator}; write it with other operators, or make its result"
+            " an input"
+        )
+
+    def _binding_of(self, tensor: Any) -> Binding:
+        if tensor not in self._bindings:
             data = tensor.constant if isinstance(tensor, FakeTensor) else tensor
             if data is None:
                 raise Error("it reads a tensor that no traced step has made")
             self.bind(tensor, self.builder.leaf("table", name_of(data.dtype), data.shape, data))
-        return self._bindings[id(tensor)]
+        return self._bindings[tensor]
 
     def _lower(self, operator: Any, name: str, args: Any, kwargs: Any) -> Any:
+        if name == "index" and any(i.dtype == torch.bool for i in tensors_in(args[1])):
+            raise NeedsValues
         result = operator(*args, **kwargs)
-        tensors = tree_leaves(result)
+        tensors = tensors_in(result)
         first = tensors[0]
         call = Call(self.builder, tuple(first.shape), first.dtype, len(self._within) == 1)
         self.builder.compute = compute_type(first.dtype)
         name_of(first.dtype)
-        if name in VIEWS:
-            self._bind_view(
-                first,
-                args[0],
-                lambda node: LOWERINGS[name](call, Value(node, args[0].dtype), *args[1:], **kwargs),
-            )
+        if is_view(name, args):
+            view = functools.partial(LOWERINGS[name], call)
+            dtype, rest = args[0].dtype, args[1:]
+            self._bind_view(first, args[0], lambda node: view(Value(node, dtype), *rest, **kwargs))
             return result
-        values, options = tree_map_only(
-            torch.Tensor, lambda tensor: Value(self.read(tensor), tensor.dtype), (args, kwargs)
-        )
-        nodes = LOWERINGS[name](call, *values, **options)
+        options = {key: self._as_values(value) for key, value in kwargs.items()}
+        nodes = LOWERINGS[name](call, *self._as_values(args), **options)
         for tensor, node in zip(
             tensors, [nodes] if isinstance(nodes, Node) else nodes, strict=False
         ):
             self.bind(tensor, node.expand(tensor.shape))
+        if name in VIEWS:
+            self._binding_of(result).memory.retyped = result, args[0]
         return result
 
+    def _as_values(self, argument: Any) -> Any:
+        if isinstance(argument, torch.Tensor):
+            return Value(self.read(argument), argument.dtype)
+        if isinstance(argument, list | tuple):
+            return list(map(self._as_values, argument))
+        return argument
+
     def _bind_view(self, tensor: Any, base: Any, step: Callable[[Node], Any]) -> None:
-        binding = self._binding_of(base)
-        self._bindings[id(tensor)] = _Binding(tensor, binding.memory, (*binding.steps, step))
+        self._bindings[tensor] = self._binding_of(base).then(step)
         # A view that cannot be lowered is refused at its own line.
         self.read(tensor)
 
@@ -184,7 +220,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
             view = self._as_new(plain, args, kwargs)
             binding = self._binding_of(view)
             result = operator(*args, **kwargs)
-            self._bindings[id(result)] = _Binding(result, binding.memory, binding.steps)
+            self._bindings[result] = binding
             return result
         if operator._schema.is_mutable and "out" in kwargs:
             target = kwargs.pop("out")
@@ -213,17 +249,9 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
             self.builder.step = step
 
 
-def _require_fixed_result(operator: Any, name: str, args: Any) -> None:
-    if torch.Tag.nondeterministic_seeded in operator.tags:
-        raise Error("it draws random numbers; make them an input")
-    is_constant = bool(args) and getattr(args[0], "constant", args[0]) is not None
-    if torch.Tag.data_dependent_output in operator.tags and not is_constant:
-        raise Error("Python reads a tensor's value, so what follows depends on the data; use where")
-    has_mask = name == "index" and any(
-        index is not None and index.dtype == torch.bool for index in args[1]
-    )
-    if has_mask or (torch.Tag.dynamic_output_shape in operator.tags and name != "index"):
-        raise Error("its shape depends on the data; use where")
+@functools.cache
+def _returns_tensors(operator: Any) -> bool:
+    return any("Tensor" in str(result.type) for result in operator._schema.returns)
 
 
 class FunctionDecomposer(TorchFunctionMode):  # type: ignore[misc]
@@ -234,7 +262,24 @@ class FunctionDecomposer(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = getattr(function, "__name__", "")
         result = NotImplemented
-        if name in decompositions.FUNCTIONS:
+        # These read memory without calling an operator.
+        takes_a_list = (
+            name in ("tensor", "as_tensor") and args and isinstance(args[0], list | tuple)
+        )
+        if takes_a_list or name in ("tolist", "numpy", "__array__"):
+            args = (self._values_for(function, name, args[0]), *args[1:])
+        elif name in decompositions.FUNCTIONS:
             with self._recorder.within(function, name):
                 result = decompositions.FUNCTIONS[name](*args, **(kwargs or {}))
         return function(*args, **(kwargs or {})) if result is NotImplemented else result
+
+    def _values_for(self, function: Any, name: str, data: Any) -> Any:
+        if isinstance(data, list | tuple):
+            return [self._values_for(function, name, item) for item in data]
+        if not isinstance(data, torch.Tensor):
+            return data
+        with self._recorder.within(function, name.strip("_")), _disable_current_modes():
+            if name in ("numpy", "__array__") and holds_floats(data.dtype):
+                raise Error("NumPy's arithmetic cannot be traced; write it in PyTorch")
+            values = self._recorder.values_of(data)
+            return values if name == "tolist" or values is data else values.to(data.dtype)

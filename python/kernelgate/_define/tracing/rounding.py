@@ -3,6 +3,7 @@
 A `store` is one that PyTorch makes by itself, which only `standard` allows.
 """
 
+import functools
 from typing import Any
 
 import ml_dtypes
@@ -13,12 +14,13 @@ from ..._core import Error, short_name
 from .graph import Node, copied_operands
 
 SIXTEEN_BITS = ("f16", "bf16")
-FP8 = ("e4m3", "e5m2")
+FP8 = ("e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz")
 _LARGEST_E4M3 = 448
 # Older versions of PyTorch give NaN.
 _E4M3_SATURATES = bool(torch.tensor(1e6).to(torch.float8_e4m3fn).float() == _LARGEST_E4M3)
 
 
+@functools.cache
 def name_of(dtype: Any) -> str:
     try:
         return short_name(str(dtype).removeprefix("torch."))
@@ -26,8 +28,13 @@ def name_of(dtype: Any) -> str:
         raise Error(f"a definition cannot hold the type {dtype}") from None
 
 
+def holds_floats(dtype: Any) -> bool:
+    """A pair of e2m1 numbers is only a byte, since PyTorch computes nothing with one."""
+    return bool(dtype.is_floating_point and dtype != torch.float4_e2m1fn_x2)
+
+
 def compute_type(dtype: Any) -> str:
-    if not dtype.is_floating_point:
+    if not holds_floats(dtype):
         return "i64"
     return "f64" if dtype == torch.float64 else "f32"
 
@@ -36,6 +43,8 @@ def _holds(wide: Any, narrow: Any) -> bool:
     if narrow in (wide, torch.bool):
         return True
     if wide == torch.bool or wide.is_floating_point != narrow.is_floating_point:
+        return False
+    if narrow == torch.float8_e8m0fnu and wide == torch.float16:
         return False
     return bool(wide.itemsize > narrow.itemsize and (wide.is_signed or not narrow.is_signed))
 

@@ -1,14 +1,11 @@
-"""Runs a reference on symbolic sizes, and writes down the trace."""
+"""Traces a reference on symbolic sizes and without values, so that one graph serves many cases."""
 
 import contextlib
 import dataclasses
-import functools
-import hashlib
-import traceback
+import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -16,55 +13,45 @@ from torch._dispatch.python import enable_python_dispatcher
 from torch._dynamo.source import ConstantSource
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from ..._call.torch.autograd import gradients_of
-from ..._core import Error, long_name
+from ..._core import Error, Tensor
 from ..interface import Interface
+from .case_tracer import CaseTracer
 from .expressions import postfix
-from .graph import Builder, Node, in_order
-from .recorder import FunctionDecomposer, Recorder, is_users
-from .rounding import SIXTEEN_BITS, name_of, stored, unrounded
-from .variations import variation_of
+from .graph import Builder, NeedsValues, Node
+from .length_limit import MOST_CALLS
+from .places import cause_of
+from .recorder import Recorder
+from .run import Outline, Run, Variant, name_by_contents, on_host, written_down
+from .usage import SELECTIONS
+from .variations import integer_facts
 
 # A symbolic trace takes about as long as so many at fixed sizes.
 _WORTH_A_SYMBOLIC_TRACE = 3
-
-
-@dataclass(frozen=True)
-class Variant:
-    dtype: str
-    attributes: tuple[tuple[str, float], ...]
-    absent: tuple[str, ...]
+# A sweep tries no size at which a loop would make a graph of many more nodes than this.
+_MOST_SWEPT_NODES = 25_000
 
 
 @dataclass
-class Trace:
+class _Trace:
     # As a definition file has it.
     record: dict[str, Any]
     tables: dict[str, Any]
-    # The names of the returned tensors that have a gradient, and of the inputs that it changes.
-    differentiable: list[str]
-    changed: list[str]
+    outline: Outline
+    calls: int
     # The dimensions whose very sizes the reference has used, as math.sqrt does.
     specialised: list[str]
-    # By input, the other values that an integer example may have.
-    variations: dict[str, dict[str, Any] | None]
 
 
-@contextlib.contextmanager
-def _without_onednn() -> Iterator[None]:
-    """With it, an LSTM on the CPU is one operator that has no decomposition."""
-    was_enabled = torch._C._get_mkldnn_enabled()
-    torch._C._set_mkldnn_enabled(False)
-    try:
-        yield
-    finally:
-        torch._C._set_mkldnn_enabled(was_enabled)
+def _are_sorted_indices(node: Node) -> bool:
+    while node.primitive == "cast":
+        node = node.operands[0]
+    is_sorted = any(copy.primitive == "sort_by" for copy in node.copies())
+    return is_sorted and all(origin.primitive == "iota" for origin in node.origins())
 
 
-class _Run:
-    """One run of the reference. The dimensions in `symbolic` may later have other sizes."""
+class _SymbolicRun:
+    """The dimensions in `symbolic` may later have other sizes."""
 
     def __init__(
         self,
@@ -84,56 +71,33 @@ class _Run:
             )
             self.names[symbol] = name
             self.sizes[name] = self.shapes.create_symintnode(symbol, hint=sizes[name])
-        self.builder = Builder(variant.dtype)
-        self.recorder = Recorder(self.builder)
-        self.leaves: dict[str, Node] = {}
 
-    def input(self, name: str, shape: Sequence[Any], dtype: Any) -> Any:
-        tensor = torch.empty(shape, dtype=dtype, device=self.interface.device)
-        self.builder.step = ""
-        self.leaves[name] = self.builder.leaf("input", name_of(dtype), shape, name)
-        self.recorder.bind(tensor, self.leaves[name])
-        return tensor
+    def _zeros(self, sizes: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            spec.name: torch.zeros(
+                spec.shape(sizes),
+                dtype=self.variant.torch_type(spec.dtype),
+                device=self.interface.device,
+            )
+            for spec in self.interface.inputs
+            if spec.name not in self.variant.absent
+        }
 
-    def output(self, tensor: Any) -> tuple[Node, str]:
-        dtype = name_of(tensor.dtype)
-        return unrounded(self.recorder.read(tensor), dtype), dtype
-
-    def trace(self) -> Trace:
-        interface = self.interface
-        inputs = {}
+    def trace(self, most_calls: int) -> _Trace:
+        interface, builder = self.interface, Builder(self.variant.dtype)
+        run = Run(interface, self.variant, Recorder(builder))
         with (
             FakeTensorMode(shape_env=self.shapes, allow_non_fake_inputs=True),
             enable_python_dispatcher(),
-            sdpa_kernel(SDPBackend.MATH),
-            _without_onednn(),
-            torch.enable_grad(),
         ):
-            for spec in interface.inputs:
-                if spec.name not in self.variant.absent:
-                    dtype = getattr(torch, long_name(spec.dtype or self.variant.dtype))
-                    inputs[spec.name] = self.input(spec.name, spec.shape(self.sizes), dtype)
-                    inputs[spec.name].requires_grad_(spec.name in interface.backward)
-            attributes = interface.decode(dict(self.variant.attributes), self.variant.dtype)
-            with self.recorder, FunctionDecomposer(self.recorder):
-                returned = interface.name_results(
-                    interface.call(interface.reference, inputs, attributes)
-                )
-            outputs = {name: self.output(tensor) for name, tensor in returned.items()}
-            changed = [
-                n
-                for n, tensor in inputs.items()
-                if self.recorder.read(tensor) is not self.leaves[n]
-            ]
-            outputs |= {f"{name}_out": self.output(inputs[name]) for name in changed}
-            upstream = self.upstream_of(returned) if interface.backward else {}
-            if upstream:
-                with self.recorder:
-                    gradients = gradients_of(returned, upstream, inputs, interface.backward)
-                outputs |= {name: self.output(tensor) for name, tensor in gradients.items()}
-        if not outputs:
-            raise Error("it returns no tensor, and changes none")
-        record, tables = self.write_down(outputs)
+            run.record(self._zeros(self.sizes), lambda: self._zeros(self.hints), most_calls)
+        if any(_are_sorted_indices(node) for node, _ in run.outputs.values()):
+            # They are judged by the values that they select.
+            raise NeedsValues
+        record, tables = written_down(
+            self.variant, run.outputs, list(run.leaves.values()), self.names, name_by_contents
+        )
+        record["conditions"] = self.conditions()
         fixed = self.shapes.replacements if self.shapes else {}
         specialised = [
             name
@@ -144,27 +108,12 @@ class _Run:
         are_lengths_known = self.shapes is not None or not interface.free_dimensions()
         uses = [
             use if are_lengths_known else dataclasses.replace(use, length=None)
-            for use in self.builder.index_uses
+            for use in builder.index_uses
         ]
-        variations = {
-            spec.name: variation_of(spec.name, spec.example, uses) for spec in interface.inputs
-        }
-        return Trace(record, tables, list(upstream), changed, specialised, variations)
-
-    def upstream_of(self, returned: Mapping[str, Any]) -> dict[str, Any]:
-        differentiable = {name: tensor for name, tensor in returned.items() if tensor.requires_grad}
-        if not differentiable:
-            raise Error("backward is asked for, but nothing that it returns has a gradient")
-        for name, tensor in differentiable.items():
-            node, dtype = self.output(tensor)
-            # A kernel's gradient reads the stored output, where autograd has kept a wider one.
-            self.builder.step = f"the gradient's reading of {name}"
-            for origin in node.origins() if dtype in SIXTEEN_BITS else ():
-                self.recorder.substitutes[origin] = stored(origin, dtype)
-        return {
-            n: self.input(f"d{n}", tensor.shape, tensor.dtype)
-            for n, tensor in differentiable.items()
-        }
+        examples = {spec.name: spec.example for spec in interface.inputs}
+        integers = integer_facts(interface, examples, uses, run.changed)
+        outline = Outline(list(run.outputs), run.differentiable, run.changed, integers)
+        return _Trace(record, tables, outline, run.calls, specialised)
 
     def conditions(self) -> list[str]:
         found = [
@@ -179,79 +128,56 @@ class _Run:
             ]
         return list(dict.fromkeys(found))
 
-    def write_down(
-        self, outputs: Mapping[str, tuple[Node, str]]
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        # An input that nothing reads is still an input.
-        nodes = in_order([*(node for node, _ in outputs.values()), *self.leaves.values()])
-        positions = {node: position for position, node in enumerate(nodes)}
-        tables = {node: _table(node.source) for node in nodes if node.primitive == "table"}
-        record = {
-            "dtype": self.variant.dtype,
-            "attributes": {name: _json_number(value) for name, value in self.variant.attributes},
-            "absent": self.variant.absent,
-            "nodes": [
-                {
-                    "primitive": node.primitive,
-                    "operands": [positions[operand] for operand in node.operands],
-                    "dtype": node.dtype,
-                    "parameters": [postfix(size, self.names) for size in node.parameters],
-                    "name": tables[node][0] if node in tables else node.source,
-                    "step": node.step,
-                }
-                for node in nodes
-            ],
-            "outputs": [
-                {"name": name, "node": positions[node], "dtype": dtype}
-                for name, (node, dtype) in outputs.items()
-            ],
-            "conditions": self.conditions(),
-        }
-        return record, dict(tables.values())
-
-
-def _json_number(value: float) -> float | str:
-    return value if abs(value) < float("inf") else str(value)
-
-
-def _table(tensor: Any) -> tuple[str, Any]:
-    """A copy on the host, and a name that only these contents have."""
-    copy = tensor.detach().to("cpu", memory_format=torch.contiguous_format, copy=True)
-    digest = hashlib.sha256(f"{copy.dtype} {tuple(copy.shape)}".encode())
-    digest.update(copy.reshape(-1).view(torch.uint8).numpy())
-    return digest.hexdigest()[:16], copy
-
-
-def _cause_of(error: Exception) -> str:
-    if isinstance(error, Error):
-        return str(error)
-    frames = [
-        frame for frame in traceback.extract_tb(error.__traceback__) if is_users(frame.filename)
-    ]
-    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
-    return f"it raised {type(error).__name__}{place}: {str(error).strip()[:400]}"
-
 
 @dataclass
 class _History:
-    first: Trace
+    first: _Trace
     is_delivered: bool = False
     # How often each choice of the specialised dimensions has been asked for.
     requests: Counter[tuple[int, ...]] = field(default_factory=Counter)
 
 
 class Tracer:
-    """Traces each variant, and again for any sizes that its traces so far do not serve."""
+    """Traces each variant, and again for any sizes that its traces so far do not serve.
 
-    def __init__(self, interface: Interface) -> None:
+    Making one raises NeedsValues if the reference cannot be traced in this way.
+    """
+
+    is_per_case = False
+    variant = staticmethod(CaseTracer.variant)
+
+    def __init__(self, interface: Interface, allow: Sequence[str]) -> None:
         self._interface = interface
+        self._on_values = CaseTracer(interface, allow)
         self._histories: dict[Variant, _History] = {}
+        self._refusals: dict[object, str] = {}
+        # Whether a sweep chooses the sizes. Those that a user names may take long to trace.
+        self.is_sweeping = False
+        usual = Variant.usual(interface, interface.usual_dtypes[0])
+        self.outline = self._first(usual).outline
+        for variant in self._neighbours_of(usual):
+            with contextlib.suppress(Error):  # Its own cases will report that.
+                self._first(variant)
 
-    def first(self, variant: Variant) -> Trace:
+    def _neighbours_of(self, usual: Variant) -> list[Variant]:
+        """An option, such as a list of lengths, may be all that makes the reference read values."""
+        interface = self._interface
+        others = [
+            dataclasses.replace(usual, absent=(spec.name,))
+            for spec in interface.inputs
+            if spec.given.optional
+        ]
+        for spec in interface.attributes:
+            for held in spec.held()[1:] if spec.kind != "real" else ():
+                attributes = dict(usual.attributes) | {spec.name: held}
+                others.append(Variant(usual.dtype, tuple(attributes.items())))
+        return others
+
+    def _first(self, variant: Variant) -> _Trace:
         if variant not in self._histories:
             sizes = self._interface.usual_sizes()
             try:
-                trace = self._trace(variant, sizes, is_symbolic=True)
+                trace = self._trace(variant, sizes, True, MOST_CALLS)
             except Error as error:
                 listed = ", ".join([variant.dtype, *(f"{n}={size}" for n, size in sizes.items())])
                 raise Error(f"the reference cannot be traced in {listed}: {error}") from error
@@ -261,8 +187,23 @@ class Tracer:
             self._histories[variant] = _History(trace, requests=usual)
         return self._histories[variant].first
 
-    def next(self, variant: Variant, sizes: Mapping[str, int]) -> Trace:
-        first = self.first(variant)
+    def next(self, variant: Variant, sizes: Mapping[str, int]) -> tuple[str, dict[str, Tensor]]:
+        request = variant, tuple(sizes.items()), self.is_sweeping
+        if request not in self._refusals:
+            try:
+                trace = self._next(variant, sizes)
+                return json.dumps(trace.record), on_host(trace.tables)
+            except NeedsValues:
+                self._refusals[request] = (
+                    "the reference reads values here, and not where it was first traced; define it"
+                    " with these sizes and this type"
+                )
+            except Error as error:
+                self._refusals[request] = str(error)
+        raise Error(self._refusals[request])
+
+    def _next(self, variant: Variant, sizes: Mapping[str, int]) -> _Trace:
+        first = self._first(variant)
         history = self._histories[variant]
         if not history.is_delivered:
             history.is_delivered = True
@@ -273,16 +214,24 @@ class Tracer:
         is_symbolic = (
             _WORTH_A_SYMBOLIC_TRACE <= history.requests[choice] <= 8 * _WORTH_A_SYMBOLIC_TRACE
         )
-        return self._trace(variant, sizes, is_symbolic)
+        growth = max(_MOST_SWEPT_NODES / len(first.record["nodes"]), 2)
+        swept = min(int(growth * max(first.calls, 1)), MOST_CALLS)
+        return self._trace(variant, sizes, is_symbolic, swept if self.is_sweeping else MOST_CALLS)
 
-    def _trace(self, variant: Variant, sizes: Mapping[str, int], is_symbolic: bool) -> Trace:
+    def _trace(
+        self, variant: Variant, sizes: Mapping[str, int], is_symbolic: bool, most_calls: int
+    ) -> _Trace:
         free = [name for name in self._interface.free_dimensions() if sizes[name] > 1]
-        run = functools.partial(_Run, self._interface, variant, sizes)
         if is_symbolic and free:
             # Some of PyTorch takes no symbolic size. A true fault shows again below.
             with contextlib.suppress(Exception):
-                return run(free).trace()
+                return _SymbolicRun(self._interface, variant, sizes, free).trace(most_calls)
         try:
-            return run(()).trace()
+            return _SymbolicRun(self._interface, variant, sizes, ()).trace(most_calls)
         except Exception as error:
-            raise Error(_cause_of(error)) from error
+            raise Error(cause_of(error)) from error
+
+    def unused_elements(self, variant: Variant, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        nodes = self._first(variant).record["nodes"]
+        selects = any(node["primitive"] in SELECTIONS for node in nodes)
+        return self._on_values.unused_elements(variant, tensors) if selects else {}
