@@ -1,0 +1,1 @@
+"""Judges solutions against FlashInfer Trace definitions: `python -m kernelgate.flashinfer`."""
