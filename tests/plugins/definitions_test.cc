@@ -96,7 +96,8 @@ TEST_F(DefinitionFile, ShardsMergeToTheWholeRun) {
 }
 
 TEST_F(DefinitionFile, IsTimedWithTheBytesAndOperationsOfItsGraph) {
-  const Run result = with_definition("", {"bench", "--shape", "8x16"});
+  // Under the sanitizers the roofline's arithmetic probe takes about as long as the default allows.
+  const Run result = with_definition("", {"bench", "--shape", "8x16", "--timeout", "200"});
   const nlohmann::json& timing = result.results.at("timing").at(0);
   EXPECT_EQ(timing.at("bytes"), (4 + 4 + 1) * 8 * 16 + 4 * 16);
   EXPECT_EQ(timing.at("flops"), 4 * 8 * 16 + 3 * 8);
