@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -13,6 +14,10 @@ struct Region {
 
   bool holds(std::uintptr_t address, std::size_t bytes) const {
     return address - begin <= size && bytes <= size - (address - begin);
+  }
+
+  std::size_t distance_to(std::uintptr_t address) const {
+    return address < begin ? begin - address : address - std::min(address, begin + size);
   }
 };
 

@@ -54,13 +54,12 @@ class AccessChecker {
 
   std::string_view describe_stray(std::uintptr_t address) {
     constexpr std::size_t kNear = 256;
-    const auto is_near = [address](Region region) {
-      return Region{region.begin - kNear, region.size + 2 * kNear}.holds(address, 1);
-    };
-    if (is_near(shared_region())) return "is out of the bounds of shared memory";
-    if (is_near(global_.before(address)) || is_near(global_.before(address + kNear))) {
-      return "is out of bounds";
-    }
+    // The heap may put shared memory next to an allocation, so the nearer one is blamed.
+    const std::size_t to_shared = shared_region().distance_to(address);
+    const std::size_t to_global = std::min(global_.before(address).distance_to(address),
+                                           global_.before(address + kNear).distance_to(address));
+    if (std::min(to_shared, to_global) <= kNear)
+      return to_shared < to_global ? "is out of the bounds of shared memory" : "is out of bounds";
     return "is not in device memory: a host pointer, freed memory, or far out of bounds";
   }
 
