@@ -11,8 +11,9 @@ from ._functions import (
     softmax,
     swiglu,
 )
-from ._modules import GELU, Dropout, LayerNorm, RMSNorm, SwiGLU, swap_modules
+from ._modules import GELU, Dropout, LayerNorm, RMSNorm, SwiGLU
 from ._optimizer import AdamW
+from ._swap import swap_modules
 
 __all__ = [
     "GELU",

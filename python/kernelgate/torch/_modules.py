@@ -39,6 +39,12 @@ class SwiGLU(nn.Module):
 
 
 _STAND_INS = {nn.LayerNorm: LayerNorm, nn.RMSNorm: RMSNorm, nn.Dropout: Dropout, nn.GELU: GELU}
+_KERNELS = {
+    nn.LayerNorm: "layer_norm",
+    nn.RMSNorm: "rms_norm",
+    nn.Dropout: "dropout",
+    nn.GELU: "gelu",
+}
 
 # The GELUs of the package transformers, each with its stand-in and the approximation it computes.
 _TRANSFORMERS_GELUS = {
@@ -50,20 +56,18 @@ _TRANSFORMERS_GELUS = {
 }
 
 
-def swap_modules(model: nn.Module) -> int:
-    """Makes each of the model's modules that has a stand-in use our kernel. Returns how many.
+def use_stand_in(module: nn.Module) -> None:
+    kind = type(module)
+    if kind in _STAND_INS:
+        module.__class__ = _STAND_INS[kind]
+        return
+    module.__class__, module.approximate = _TRANSFORMERS_GELUS[kind.__name__]
+    if getattr(getattr(module, "act", None), "__name__", "") == "_gelu_tanh_python":
+        module.__class__ = _GELUWithPow
 
-    Parameters and hooks stay as they are. A subclass is left alone, as it may compute anything.
-    """
-    count = 0
-    for module in model.modules():
-        kind = type(module)
-        if kind.__module__ == "transformers.activations" and kind.__name__ in _TRANSFORMERS_GELUS:
-            module.__class__, module.approximate = _TRANSFORMERS_GELUS[kind.__name__]
-            if getattr(getattr(module, "act", None), "__name__", "") == "_gelu_tanh_python":
-                module.__class__ = _GELUWithPow
-            count += 1
-        elif kind in _STAND_INS:
-            module.__class__ = _STAND_INS[kind]
-            count += 1
-    return count
+
+def stand_in_kernel(kind: type) -> str | None:
+    """The kernel of the stand-in for exactly this class, if it has one."""
+    if kind.__module__ == "transformers.activations" and kind.__name__ in _TRANSFORMERS_GELUS:
+        return "gelu"
+    return _KERNELS.get(kind)
