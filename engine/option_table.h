@@ -31,6 +31,8 @@ enum Command : std::uint32_t {
   kPytest = 1U << 15U,
   /// Marks an option that the command which repeats a case must have too.
   kReplay = 1U << 16U,
+  /// kernelgate.verify_model.
+  kPythonModel = 1U << 17U,
 };
 
 /// How an option's value is written.

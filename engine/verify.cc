@@ -197,9 +197,7 @@ reports::Results read_baseline(const Session& session, std::span<const BackendUn
     return is_baseline_for(baseline, tested.backend->name(), name_of(tested.level));
   };
   if (std::ranges::none_of(backends, is_in_it)) {
-    session.environment().note("note: the baseline excuses nothing here. It is of " +
-                               baseline.accuracy[0].subject.backend + " at " +
-                               baseline.accuracy[0].level);
+    session.environment().note(foreign_baseline_note(baseline));
   }
   if (const std::uint64_t seed = baseline.origin().seed; seed != session.options().seed) {
     session.environment().note(fmt::format(

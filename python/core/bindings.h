@@ -38,5 +38,6 @@ void bind_case_inputs(nb::module_& module);
 void bind_options(nb::module_& module);
 void bind_results(nb::module_& module);
 void bind_runs(nb::module_& module);
+void bind_models(nb::module_& module);
 
 }  // namespace kernelgate::python

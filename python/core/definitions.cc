@@ -31,6 +31,7 @@ class PythonCaseTracer final : public verify::CaseTracer {
  public:
   explicit PythonCaseTracer(nb::object tracer) : tracer_(std::move(tracer)) {
     usual_size = nb::cast<std::int64_t>(tracer_.attr("usual_size"));
+    recorded_sizes = nb::cast<std::vector<std::int64_t>>(tracer_.attr("recorded_sizes"));
     followed = nb::cast<std::vector<std::string>>(tracer_.attr("followed"));
     digest = nb::cast<std::string>(tracer_.attr("digest"));
   }

@@ -30,6 +30,7 @@ void bind(nb::module_& module) {
   bind_options(module);
   bind_results(module);
   bind_runs(module);
+  bind_models(module);
 }
 
 }  // namespace

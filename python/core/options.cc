@@ -25,6 +25,7 @@ void bind_options(nb::module_& module) {
       .value("verify", engine::kPythonVerify)
       .value("bench", engine::kPythonBench)
       .value("compare", engine::kPythonCompare)
+      .value("model", engine::kPythonModel)
       .value("audit", engine::kAudit)
       .value("problem", engine::kProblem)
       .value("peers", engine::kPeers)

@@ -1,6 +1,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 
+from ._model.cases import RecordedCase
+from ._model.findings import Subject
 from ._run.engine import Functions
 
 version: str
@@ -98,6 +100,7 @@ class Command(Enum):
     peers = 0x4000
     pytest = 0x8000
     replay = 0x10000
+    model = 0x20000
 
 class OptionSpec:
     name: str
@@ -139,3 +142,12 @@ def run(
     /,
 ) -> tuple[bool, str, str, str, list[str]]: ...
 def serve(task: Task, load: Callable[[], Functions], /) -> None: ...
+
+class ModelRun:
+    def __init__(self, options: Options, backend: str, calls: int, is_watched: bool, /) -> None: ...
+    def show_progress(self, label: str, /) -> None: ...
+    def judge(self, subject: Subject, recorded: RecordedCase, /) -> None: ...
+    def fail(self, subject: Subject, message: str, is_of_weights: bool, /) -> None: ...
+    def leave_unjudged(self, subject: Subject, cause: str, /) -> None: ...
+    def exclude(self, subject: Subject, /) -> None: ...
+    def finish(self) -> tuple[bool, str, str, str, list[str]]: ...

@@ -12,6 +12,9 @@ double tile_elements(const Plan& plan) {
 /// The most work for each element that one halving of a tile may leave, and that all of them may.
 constexpr double kMostGrowth = 1.1;
 constexpr double kMostRepetition = 1.5;
+/// A tile that has an array of more elements than this is worth more work to halve.
+constexpr double kLargeArray = 1 << 23;
+constexpr double kMostGrowthOfLarge = 1.35;
 /// Past so many elements at once, memory matters more than time.
 constexpr double kManyElements = 1 << 26;
 
@@ -41,9 +44,10 @@ Tiling cut(const Plan& plan, Tiling tiling, bool must_part_rows) {
     Tiling halved = tiling;
     halved.tile[axis] = divide_up(tiling.tile[axis], 2);
     const double share = static_cast<double>(halved.tile[axis]) / tiling.tile[axis];
+    const double growth = current.largest > kLargeArray ? kMostGrowthOfLarge : kMostGrowth;
     if (share < 1) {
       if (Schedule next = halved.schedule(plan);
-          (must_part_rows && axis == 0) || next.work <= kMostGrowth * share * current.work) {
+          (must_part_rows && axis == 0) || next.work <= growth * share * current.work) {
         tiling = std::move(halved);
         current = std::move(next);
         axis = 0;

@@ -1,6 +1,9 @@
 // The error rule of a matrix product: that of a sum of products, taken a matrix at a time.
 #pragma once
 
+#include <numeric>
+
+#include "reference/interrupted.h"
 #include "reference/rules/arithmetic.h"
 #include "reference/rules/array.h"
 #include "reference/rules/exactness.h"
@@ -140,16 +143,24 @@ void keep_nans(const Factor<Real>& a, const Factor<Real>& b, Bounded<Real>* out)
   if (b.kept_nans) keep_where(a.nonzeros() * *b.kept_nans);
 }
 
-/// What one running sum loses of an element of the product.
+/// What one running sum loses of these elements in a row of the product. They go together, so that
+/// `b` is read by rows.
 template <class Real>
-Magnitude<Real> running_loss(const Matrix<Real>& a, const Matrix<Real>& b, std::int64_t row,
-                             std::int64_t column, Magnitude<Real> roundoff) {
-  PlainSum<Magnitude<Real>> sum;
-  for (std::int64_t term = 0; term < a.columns; ++term) {
-    sum.add(approximate(a.elements[row * a.columns + term]) *
-            approximate(b.elements[term * b.columns + column]));
+std::vector<Magnitude<Real>> running_losses(const Matrix<Real>& a, const Matrix<Real>& b,
+                                            std::int64_t row, std::span<const std::int64_t> columns,
+                                            Magnitude<Real> roundoff) {
+  std::vector<PlainSum<Magnitude<Real>>> sums(columns.size());
+  for (std::int64_t term = 0; term < a.columns && !columns.empty(); ++term) {
+    const Magnitude<Real> factor = approximate(a.elements[row * a.columns + term]);
+    for (std::size_t at = 0; at < columns.size(); ++at) {
+      sums[at].add(factor * approximate(b.elements[term * b.columns + columns[at]]));
+    }
   }
-  return sum.loss(roundoff);
+  std::vector<Magnitude<Real>> losses(b.columns);
+  for (std::size_t at = 0; at < columns.size(); ++at) {
+    losses[columns[at]] = sums[at].loss(roundoff);
+  }
+  return losses;
 }
 
 /// Returns whether any of its sums has terms of mean zero. Unless `known` is null, it has the
@@ -173,18 +184,36 @@ bool multiply_matrices(const Factor<Real>& a, const Factor<Real>& b, const Arith
       rules.bound == Bound::typical ? rules.roundings(terms, true) * rules.roundoff / 2 : worst;
   // The doubled roundings of a matrix unit cover any order of a shorter sum.
   const bool may_run_long = rules.allows_plain_sums() && terms > 2 * sum_roundings(terms);
+  const auto value_at = [&](std::int64_t index) -> const Real& {
+    return known != nullptr ? known[index].value : values.elements[index];
+  };
+  const auto cancels_at = [&](std::int64_t index) {
+    return is_zero_mean(approximate(value_at(index)), magnitudes.elements[index], terms);
+  };
+  const auto losses_in = [&](std::int64_t row) {
+    std::vector<std::int64_t> columns(magnitudes.columns);
+    std::iota(columns.begin(), columns.end(), 0);
+    std::erase_if(columns,
+                  [&](auto column) { return cancels_at(row * b.values.columns + column); });
+    return running_losses(a.values, b.values, row, columns, rules.roundoff);
+  };
+  const bool has_losses = may_run_long && !is_unknown;
+  const bool is_large =
+      std::ssize(magnitudes.elements) * (has_losses ? terms : 1) > kElementsWorthThreads;
   bool has_zero_mean = false;
-  for (std::int64_t row = 0, index = 0; row < magnitudes.rows; ++row) {
-    for (std::int64_t column = 0; column < magnitudes.columns; ++column, ++index) {
-      const Real& value = known != nullptr ? known[index].value : values.elements[index];
-      const bool cancels = is_zero_mean(approximate(value), magnitudes.elements[index], terms);
+#pragma omp parallel for reduction(|| : has_zero_mean) if (is_large)
+  for (std::int64_t row = 0; row < magnitudes.rows; ++row) {
+    if (is_evaluation_stopped) continue;
+    const std::vector<Number> losses = has_losses ? losses_in(row) : std::vector<Number>();
+    for (std::int64_t column = 0; column < magnitudes.columns; ++column) {
+      const std::int64_t index = row * magnitudes.columns + column;
+      const bool cancels = cancels_at(index);
       const Number reach = magnitudes.elements[index] + carried[index];
-      Number rounded = (lost + (cancels ? usual : worst) * (1 + lost)) * reach;
-      if (may_run_long && !cancels && !is_unknown)
-        rounded += running_loss(a.values, b.values, row, column, rules.roundoff);
+      const Number rounded = (lost + (cancels ? usual : worst) * (1 + lost)) * reach +
+                             (has_losses ? losses[column] : 0);
       const Number least = reach == 0 ? 0 : terms * std::max(rules.underflow, rules.flushed);
       out[index] =
-          rules.result(value, carried[index] + rounded, 0, least,
+          rules.result(value_at(index), carried[index] + rounded, 0, least,
                        a.edge_rows[row] || b.edge_columns[column] || reach > rules.rescaling_limit);
       has_zero_mean = has_zero_mean || cancels;
     }

@@ -113,6 +113,11 @@ bool is_baseline_for(const Results& base, std::string_view backend, std::string_
          });
 }
 
+std::string foreign_baseline_note(const Results& base) {
+  return fmt::format("note: the baseline excuses nothing here. It is of {} at {}",
+                     base.accuracy[0].subject.backend, base.accuracy[0].level);
+}
+
 void apply_baseline(const Results& base, Results& head) {
   const CaseIndex earlier(base);
   const int edition = std::ranges::max(base.origins, {}, &Origin::edition).edition;

@@ -13,6 +13,9 @@ std::set<std::string_view> redefined_operators(const Results& base, const Result
 /// Whether `base` has cases of this backend and level. An empty baseline fits any.
 bool is_baseline_for(const Results& base, std::string_view backend, std::string_view level);
 
+/// What to tell the user if it has not.
+std::string foreign_baseline_note(const Results& base);
+
 /// Marks as known each failure that `base` has too, and each of a case that the sweep has gained
 /// since. It adds a change for those, for a failure of `base` that now passes, and for a pass that
 /// no longer runs.

@@ -75,7 +75,7 @@ void require_known_origins(const Results& results) {
 
 void describe(Archive& archive, Subject& subject) {
   auto& [id, op, backend, dtype, shape, origin, definition, allow, edition, is_seeded, is_evidence,
-         file] = subject;
+         file, module] = subject;
   archive.required("id", id);
   archive.required("op", op);
   archive.required("backend", backend);
@@ -88,6 +88,7 @@ void describe(Archive& archive, Subject& subject) {
   archive.optional("seeded", is_seeded, is_seeded);
   archive.optional("evidence", is_evidence, is_evidence);
   archive.optional("file", file, !file.empty());
+  archive.optional("module", module, !module.empty());
 }
 
 void describe(Archive& archive, WorstElement& worst) {

@@ -54,12 +54,14 @@ enum class Check : std::uint8_t {
   rounding_bias,
   mask_statistics,
   rms_error,
-  absent_output
+  absent_output,
+  weights
 };
 
 constexpr auto names_of(Check /*any*/) {
   return std::to_array<std::string_view>({"values", "bounds", "inputs", "repeat", "rounding_bias",
-                                          "mask_statistics", "rms_error", "absent_output"});
+                                          "mask_statistics", "rms_error", "absent_output",
+                                          "weights"});
 }
 
 /// The highest level that nothing fails at.
@@ -71,6 +73,9 @@ constexpr auto names_of(LevelReached /*any*/) {
 
 /// Starts the id of a case file, whose path follows. Programs go by Subject::file.
 inline constexpr std::string_view kFilePrefix = "file:";
+
+/// Stands for a model's own path, which PyTorch leaves empty.
+inline constexpr std::string_view kRootModule = "(root)";
 
 /// One case on one backend.
 struct Subject {
@@ -93,6 +98,8 @@ struct Subject {
   bool is_evidence = false;
   /// The path of the case file that holds its inputs. It is empty for a generated case.
   std::string file = {};
+  /// If the case is a call of one of a model's modules, the module's path. `op` is then its class.
+  std::string module = {};
 };
 
 /// The element that is furthest outside its limit. Text holds its values exactly.

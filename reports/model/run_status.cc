@@ -7,6 +7,7 @@
 #include <set>
 
 #include "reports/model/evidence.h"
+#include "reports/model/modules.h"
 #include "reports/model/summary.h"
 
 namespace kernelgate::reports {
@@ -89,6 +90,18 @@ void add_unchecked_parts(const Scope& scope, const RunCases& judged,
   }
 }
 
+/// A model has one case of each call, so none may be passed over.
+void add_unjudged_modules(const RunCases& cases, std::vector<std::string>& parts) {
+  std::map<std::string_view, std::vector<std::string_view>> by_cause;
+  for (const AccuracyResult* result : cases) {
+    if (is_of_module(*result) && result->judgement.verdict == Verdict::unsupported)
+      by_cause[result->judgement.message].push_back(result->subject.id);
+  }
+  for (const auto& [cause, ids] : by_cause) {
+    parts.push_back(fmt::format("inconclusive for {}, {}", first_few(ids), cause));
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> inconclusive_parts(const Results& results) {
@@ -101,6 +114,7 @@ std::vector<std::string> inconclusive_parts(const Results& results) {
     });
     add_unchecked_parts(scope, judged, parts);
     add_kernels_without_evidence(judged, parts);
+    add_unjudged_modules(judged, parts);
   }
   return parts;
 }

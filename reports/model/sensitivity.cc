@@ -18,7 +18,9 @@ std::vector<KernelSensitivity> kernel_sensitivities(const std::vector<AccuracyRe
   };
   std::map<std::array<std::string_view, 3>, Seen> kernels;
   for (const auto& [subject, level, judgement, replay, known] : results) {
-    Seen& seen = kernels[{subject.backend, subject.op, subject.dtype}];
+    // One module's figure says nothing of another of its class.
+    const std::string_view kernel = subject.module.empty() ? subject.op : subject.id;
+    Seen& seen = kernels[{subject.backend, kernel, subject.dtype}];
     seen.has_failed = seen.has_failed || is_failure(judgement.verdict);
     for (const auto& [output, error] : judgement.sensitivity) {
       const std::pair rank(!subject.is_evidence, error);

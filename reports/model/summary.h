@@ -1,6 +1,9 @@
 // What many results say together.
 #pragma once
 
+#include <algorithm>
+#include <tuple>
+
 #include "reports/model/results.h"
 
 namespace kernelgate::reports {
@@ -9,6 +12,19 @@ bool same_kernel(const Subject& a, const Subject& b);
 double elements_of(const Subject& subject);
 inline bool has_elements(const Subject& subject) {
   return elements_of(subject) > 0;
+}
+
+/// The share of the limit that a case used beyond its last rounding, where the results tell that.
+inline double margin_used(const Judgement& judgement) {
+  return std::max(judgement.margin_used.value_or(judgement.limit_used),
+                  judgement.sampled_used.value_or(0));
+}
+
+/// Ranks the result highest that a person should see first.
+inline auto severity(const AccuracyResult& result) {
+  const Verdict verdict = result.judgement.verdict;
+  return std::tuple(result.is_new_failure(), verdict == Verdict::unsupported, result.known,
+                    verdict == Verdict::unavailable, margin_used(result.judgement));
 }
 
 /// The new failures, in the order of each group's first. Each example is the group's plainest small

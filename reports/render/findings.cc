@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "reports/model/evidence.h"
+#include "reports/model/modules.h"
 #include "reports/model/sensitivity.h"
 #include "reports/model/summary.h"
 #include "reports/render/table.h"
@@ -41,6 +42,17 @@ void add_known_failures(std::vector<std::string>& lines, const Results& results)
       "Failures: {} known from the baseline, {} new{}", known - gained,
       std::ranges::count_if(results.accuracy, &AccuracyResult::is_new_failure),
       gained > 0 ? fmt::format(", {} in cases that the sweep has gained since", gained) : ""));
+}
+
+void add_modules(std::vector<std::string>& lines, const Results& results) {
+  const auto add = [&](std::string_view label, bool (*test)(const AccuracyResult&)) {
+    if (const auto paths = modules_where(results, test); !paths.empty())
+      lines.push_back(fmt::format("{}: {}", label, first_few(paths)));
+  };
+  add("Culprits", [](const AccuracyResult& result) { return result.is_new_failure(); });
+  add("Excluded", [](const AccuracyResult& result) {
+    return result.judgement.verdict == Verdict::unavailable;
+  });
 }
 
 void add_unchecked_outputs(std::vector<std::string>& lines, const Results& results) {
@@ -168,6 +180,7 @@ std::vector<std::string> tallies(const Results& results) {
     add_sensitivities(lines, results);
   add_tally(lines, "Accuracy", results.accuracy,
             [](const AccuracyResult& result) { return result.judgement.verdict; });
+  add_modules(lines, results);
   add_known_failures(lines, results);
   add_unchecked_outputs(lines, results);
   add_unchecked_by_backend(lines, results);

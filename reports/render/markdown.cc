@@ -11,8 +11,8 @@
 namespace kernelgate::reports {
 namespace {
 
-/// GitHub takes a comment of up to 65,536 characters, and there are at most seven sections.
-constexpr std::size_t kMostBytesInSection = 8000;
+/// GitHub takes a comment of up to 65,536 characters, and there are at most eight sections.
+constexpr std::size_t kMostBytesInSection = 7000;
 constexpr std::size_t kMostBytesInLine = 500;
 
 /// More backticks than any run of them in `text`.
@@ -98,7 +98,7 @@ std::string markdown_summary(const Results& results, const std::vector<Trend>& t
     std::ranges::transform(findings, blocks.begin(), block_for);
     text += "### What to look at\n\n" + as_many_as_fit(blocks);
   }
-  return text +
+  return text + section_for("Modules", model_table(results)) +
          section_for("Accuracy, and the largest share of a limit used", accuracy_table(results)) +
          section_for("Time against BASE", comparison_table(results)) +
          section_for("Throughput", hardware_table(results)) +

@@ -13,6 +13,11 @@ Table level_table(const Results& results);
 /// For each kernel and type, the smallest relative error that would have failed.
 Table sensitivity_table(const Results& results);
 
+/// A model as a tree, with a row for each kind of module.
+Table model_table(const Results& results);
+/// Its verdict, in the words of that table.
+std::string_view module_outcome(const AccuracyResult& result);
+
 Table hardware_table(const Results& results);
 Table emulated_table(const Results& results);
 Table call_cost_table(const Results& results);

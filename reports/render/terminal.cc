@@ -29,6 +29,10 @@ void print_accuracy_table(std::ostream& out, const Results& results) {
   print_section(out, levels, levels[0].size());
 }
 
+void print_model_table(std::ostream& out, const Results& results) {
+  print_section(out, model_table(results), 3);
+}
+
 void print_timing_tables(std::ostream& out, const Results& results) {
   const Machine& machine = results.origin().machine;
   std::string hardware = to_string(machine);

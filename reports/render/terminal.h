@@ -10,6 +10,9 @@ namespace kernelgate::reports {
 /// One row for each operator and backend, then the level that each outside kernel reaches.
 void print_accuracy_table(std::ostream& out, const Results& results);
 
+/// A model as a tree, in which its layers share rows.
+void print_model_table(std::ostream& out, const Results& results);
+
 /// Throughput, then the cost of a call.
 void print_timing_tables(std::ostream& out, const Results& results);
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "reports/model/modules.h"
 #include "reports/render/findings.h"
 #include "reports/render/table.h"
 #include "reports/render/terminal.h"
@@ -67,6 +68,8 @@ void print_findings(std::ostream& out, const Results& results) {
   for (const Finding& finding : findings_of(results)) {
     print_finding(out, finding);
   }
+  // The tallies name each module that was not judged.
+  if (std::ranges::all_of(results.accuracy, is_of_module)) return;
   // The other verdicts, and unchecked outputs, are spelled out only in a small run, such as their
   // own replay.
   constexpr std::size_t kSmallRun = 10;

@@ -40,7 +40,7 @@ def test_our_kernels_are_strict_through_every_framework(op, framework):
 
 @pytest.mark.slow
 def test_the_readmes_example_passes_in_ten_lines(run, torch):
-    example = re.search(r"```python\n(.*?)```", README.read_text(), re.DOTALL)[1]
+    example = re.findall(r"```python\n(.*?)```", README.read_text(), re.DOTALL)[1]
     assert len(example.splitlines()) <= 10
     done = run("python", "-c", example)
     assert done.returncode == 0, done.stderr

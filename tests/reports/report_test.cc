@@ -237,6 +237,38 @@ TEST_F(Report, ThePageDrawsWhereAnOutputIsWrongAndSaysWhatAPassIsWorth) {
   EXPECT_EQ(answer, "1,1,2,2 dx,1.2%");
 }
 
+TEST_F(Report, ThePageDrawsAModelAsLayersByKindsOfModule) {
+  if (!kHasPage) GTEST_SKIP() << "built without the page";
+  results = a_run();
+  results.accuracy.clear();
+  const auto add = [&](const std::string& path, const std::string& kind, Verdict verdict) {
+    results.accuracy.push_back(
+        {{.id = path, .op = kind, .dtype = "f32", .shape = {4}, .module = path},
+         "standard",
+         {.verdict = verdict, .sensitivity = {{"out", 0.012}}}});
+  };
+  add("(root)", "<i id=markup>", Verdict::pass);
+  for (int layer = 0; layer < 12; ++layer) {
+    const std::string path = "layers." + std::to_string(layer);
+    add(path, "Block", layer == 1 ? Verdict::fail : Verdict::pass);
+    add(path + ".norm", "Norm", layer == 10 ? Verdict::fail : Verdict::pass);
+    if (layer == 5) add(path + ".drop", "Dropout", Verdict::unsupported);
+  }
+  add("head", "Linear", Verdict::unavailable);
+  EXPECT_THAT(report().out, HasSubstr("Culprits: layers.1, layers.10.norm\nExcluded: head"));
+  const auto answer = in_browser(R"(
+    const rows = [...all('.model tr')].map((row) =>
+      [...row.cells].map((cell) => cell.textContent || '.').join(''));
+    all('.model a')[0].click();
+    const red = getComputedStyle(all('.model .failed')[1]).backgroundColor;
+    return `${rows.slice(1).join(' ')} ${all('#failure-list li').length} ${red} ${all('#markup').length}`;)");
+  if (!answer) GTEST_SKIP() << "chromium is not installed";
+  EXPECT_EQ(answer,
+            "(root)&lt;i id=markup&gt;.1.2% headLinear–1.2% layers.*01234567891011. "
+            "layers.*Block.✕..........1.2% normNorm..........✕.1.2% dropDropout.....?......1.2% "
+            "1 rgb(179, 38, 30) 0");
+}
+
 TEST_F(Report, ThePageDrawsBarsForFewerThanThreeSizes) {
   if (!kHasPage) GTEST_SKIP() << "built without the page";
   for (const auto& [sizes, type] : {std::pair(2, "bar"), {3, "scatter"}}) {

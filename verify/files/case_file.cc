@@ -132,7 +132,7 @@ void write_case_file(const CaseFile& contents, const std::filesystem::path& path
   const Schema& schema = contents.inputs.schema();
   Metadata metadata{{"op", std::string(schema.name)}};
   if (contents.inputs.op->definition) metadata["defined"] = "true";
-  if (is_traced_per_case(*contents.inputs.op)) {
+  if (contents.inputs.embedded_op || is_traced_per_case(*contents.inputs.op)) {
     const Definition& definition = *contents.inputs.op->definition;
     const Call call = contents.inputs.call();
     metadata[kDefinitionKey] = json_of(definition.record_for(call));

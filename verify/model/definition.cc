@@ -176,8 +176,10 @@ reference::Tables Definition::unused_elements(const Call& call) const {
 
 DefinitionRecord Definition::record_for(const Call& call) const {
   const CaseGraph graph = graph_of(call);
-  DefinitionRecord record{
-      record_.signature, record_.allow, graph.tables, {{variant_of(call), {}, *graph.plan->graph}}};
+  DefinitionRecord record{record_.signature,
+                          record_.allow,
+                          case_tracer() != nullptr ? graph.tables : record_.tables,
+                          {{variant_of(call), {}, *graph.plan->graph}}};
   Signature& signature = record.signature;
   signature.dimensions.clear();
   signature.invariant.clear();

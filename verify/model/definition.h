@@ -64,6 +64,8 @@ class CaseTracer {
 
   /// The first dimension's ordinary size, from which the others count up.
   std::int64_t usual_size = 0;
+  /// If its inputs are cut from those of a recorded call, that call's size in each dimension.
+  std::vector<std::int64_t> recorded_sizes;
   /// The outputs that are the indices of a sort. Where the kernel's are sound, the graph takes
   /// them.
   std::vector<std::string> followed;

@@ -17,6 +17,12 @@ bool takes_floats(const CaseList& cases, const Argument& input) {
 
 }  // namespace
 
+void recorded_call(CaseList& cases) {
+  const std::vector<std::int64_t>& sizes = cases.op.definition->case_tracer()->recorded_sizes;
+  cases.ignore_costs();
+  if (!sizes.empty()) cases.add(Shape(sizes));
+}
+
 void sizes_per_case(CaseList& cases) {
   constexpr double kTimesOrdinary = 32;
   const NamedShapes& shapes = *cases.named;

@@ -5,6 +5,8 @@
 
 namespace kernelgate::verify {
 
+/// For a module that was taken from a model, the call that the model made.
+void recorded_call(CaseList& cases);
 /// Each dimension at a few telling sizes, the most telling first, since time may cut the row short.
 void sizes_per_case(CaseList& cases);
 /// The user has named these, perhaps as a file's workloads, so they run whatever they cost.

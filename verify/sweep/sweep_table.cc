@@ -546,6 +546,7 @@ constexpr auto kSweepTable = std::to_array<SweepRow>({
 
     {1, Profile::smoke, kAnyNamed, named_ordinary},
     {4, Profile::smoke, kAnyNamed, ordinary_at_unit_gain},
+    {4, Profile::smoke, kPerCase, recorded_call},
     {4, Profile::quick, kAnyNamed, more_at_unit_gain},
     {4, Profile::quick, kAnyNamed, varied_integers},
     {4, Profile::quick, kAnyNamed, nan_in_unused},

@@ -16,7 +16,7 @@ from .._core import Error
 from .._run.engine import Functions, run
 from .._run.options import Path, make_options
 from .inputs import Input
-from .interface import Interface
+from .interface import Interface, require_room
 
 if TYPE_CHECKING:
     from .tracing.case_tracer import CaseTracer
@@ -188,6 +188,7 @@ def define(reference: Callable[..., object] | Path, **options: Unpack[DefineOpti
     if options.get("inputs") is None:
         raise Error('a reference needs inputs, such as inputs=["M N", "N"]')
     interface = Interface(reference, options)
+    require_room(interface.inputs)
     own_name = getattr(getattr(reference, "func", reference), "__name__", type(reference).__name__)
     name = options.get("name") or re.sub(r"\W", "", own_name, flags=re.ASCII)[:64] or "operator"
     allow = options.get("allow") or ()

@@ -22,7 +22,7 @@ USUAL_SIZES = (7, 16, 32, 64, 128)
 
 
 @contextlib.contextmanager
-def _seeded(seed: int) -> Iterator[None]:
+def seeded(seed: int) -> Iterator[None]:
     """Every global generator starts from the seed, and is then put back."""
     states = random.getstate(), np.random.get_state()
     gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
@@ -75,6 +75,8 @@ class InputFunction:
         """`name_arguments` gives what the function returns the names of the reference."""
         self._function = function
         self._name_arguments = name_arguments
+        # If it cuts the tensors of a model's recorded call, their whole sizes.
+        self.recorded_sizes: Sequence[int] = getattr(function, "recorded_sizes", ())
         self._parameters = inspect.signature(function).parameters
         # Whether any input has the type that `dtype` is given.
         self._follows_dtype = True
@@ -111,7 +113,7 @@ class InputFunction:
         arguments = {dim.name: sizes[dim.name] for dim in self.dimensions}
         arguments |= {name: value for name, value in supplied.items() if name in self._parameters}
         try:
-            with _seeded(seed):
+            with seeded(seed):
                 returned = self._function(**arguments)
         except Exception as error:
             cause = describe(error).replace("\n", " ")

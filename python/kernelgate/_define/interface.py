@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .drawing import InputFunction
 
 # As the engine has them.
-_MOST_INPUTS = 64
+MOST_INPUTS = 64
 _MOST_AXES = 12
 
 
@@ -138,10 +138,10 @@ def _specs_of(arguments: Mapping[str, Any]) -> tuple[list[InputSpec], dict[str, 
     return specs, modules
 
 
-def _require_room(specs: Sequence[InputSpec]) -> None:
-    if len(specs) > _MOST_INPUTS:
+def require_room(specs: Sequence[InputSpec]) -> None:
+    if len(specs) > MOST_INPUTS:
         raise Error(
-            f"there are {len(specs)} inputs, and the limit is {_MOST_INPUTS}; stack those of one"
+            f"there are {len(specs)} inputs, and the limit is {MOST_INPUTS}; stack those of one"
             " shape, or let the reference close over some"
         )
     for spec in specs:
@@ -195,7 +195,6 @@ class Interface:
             self.inputs = [spec for spec in specs if spec.parameter not in attributes]
         else:
             self.inputs, constants = _specs_of(name_inputs(options["inputs"], parameters))
-        _require_room(self.inputs)
         # The parameters that take the inputs.
         self.arguments = names = list(dict.fromkeys(spec.parameter for spec in self.inputs))
         attributes = {name: [value] for name, value in constants.items()} | attributes

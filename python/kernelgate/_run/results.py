@@ -1,10 +1,15 @@
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from .. import _core
+
+if TYPE_CHECKING:
+    from .._define.definition import Definition
+
+Isolated = tuple[Callable[..., object], "Definition"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,3 +142,30 @@ class Results:
 
     def __repr__(self) -> str:
         return self._text
+
+
+class ModelResults(Results):
+    """What `verify_model` found. It has a case for each call of a module.
+
+    Its verdict is `inconclusive` if nothing failed, but a module could not be judged.
+    """
+
+    def __init__(
+        self,
+        passed: bool,
+        title: str,
+        text: str,
+        file_text: str,
+        zeros: list[str],
+        isolate: Callable[[str], Isolated],
+    ) -> None:
+        super().__init__(passed, title, text, file_text, zeros)
+        self._isolate = isolate
+        records = json.loads(file_text)["accuracy"]
+        failed = [r["module"] for r in records if r["verdict"] == "fail" and not r.get("known")]
+        # The modules whose own code or weights are wrong, in the order in which they ran.
+        self.culprits: list[str] = list(dict.fromkeys(failed))
+
+    def isolate(self, module: str) -> Isolated:
+        """One module as a kernel, and its namesake as an operator, for `verify` to sweep."""
+        return self._isolate(module)

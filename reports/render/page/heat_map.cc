@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
+#include "reports/model/summary.h"
+
 namespace kernelgate::reports {
 namespace {
-
-auto severity(const AccuracyResult& result) {
-  return std::tuple(result.is_new_failure(), result.known, margin_used(result.judgement));
-}
 
 void add_once(std::vector<std::string_view>& names, std::string_view name) {
   if (std::ranges::count(names, name) == 0) names.push_back(name);

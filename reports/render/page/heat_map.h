@@ -7,12 +7,6 @@ namespace kernelgate::reports {
 /// Where each bin of a histogram of errors ends, in ULPs. The last one has no end.
 inline constexpr std::array kUlpBins{0.0, 0.5, 1.0, 2.0, 4.0, 16.0, 256.0, 65536.0};
 
-/// The share of the limit that a case used beyond its last rounding, where the results tell that.
-inline double margin_used(const Judgement& judgement) {
-  return std::max(judgement.margin_used.value_or(judgement.limit_used),
-                  judgement.sampled_used.value_or(0));
-}
-
 /// All the cases of one operator, backend and type.
 struct Cell {
   std::int64_t ran = 0;

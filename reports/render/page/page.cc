@@ -11,9 +11,12 @@
 #include <nlohmann/json.hpp>
 
 #include "reports/model/provenance.h"
+#include "reports/model/sensitivity.h"
+#include "reports/model/summary.h"
 #include "reports/render/findings.h"
 #include "reports/render/page/assets.h"
 #include "reports/render/page/heat_map.h"
+#include "reports/render/page/model_map.h"
 #include "reports/render/tables.h"
 
 namespace kernelgate::reports {
@@ -65,15 +68,18 @@ Json table_view(const Table& table) {
   return view;
 }
 
-Json cell_view(const Cell& cell) {
+std::string shade_of(double used) {
   constexpr double kShades = 5;
+  return fmt::format("shade{:.0f}", std::fmin(std::floor(used * kShades), kShades - 1));
+}
+
+Json cell_view(const Cell& cell) {
   const double used = margin_used(cell.worst->judgement);
-  Json view{
-      {"text", share(used)},
-      {"shade", fmt::format("shade{:.0f}", std::fmin(std::floor(used * kShades), kShades - 1))},
-      {"title", fmt::format("{}; worst: {}", counted(cell.ran, "case"),
-                            shortened(cell.worst->subject.id, 100))},
-      {"search", false}};
+  Json view{{"text", share(used)},
+            {"shade", shade_of(used)},
+            {"title", fmt::format("{}; worst: {}", counted(cell.ran, "case"),
+                                  shortened(cell.worst->subject.id, 100))},
+            {"search", false}};
   if (cell.new_failures + cell.known_failures == 0) return view;
   const Subject& subject = cell.worst->subject;
   const bool is_new = cell.new_failures > 0;
@@ -103,6 +109,55 @@ Json heat_view(const HeatMap& map) {
     }
     return Json{{"backend", backend == "xpu" ? "xpu (emulated)" : backend},
                 {"dtypes", dtypes},
+                {"rows", std::move(rows)}};
+  });
+}
+
+Json call_view(const AccuracyResult& call) {
+  const Judgement& judgement = call.judgement;
+  const double used = margin_used(judgement);
+  std::string title = fmt::format("{}: {}", shortened(call.subject.id, 200), module_outcome(call));
+  if (has_run(judgement.verdict) && used > 0) title += ", " + share(used) + " of its limit";
+  if (const std::optional<double> error = sensitivity_of(judgement))
+    title += "; an error of " + small_percent(*error) + " would have been caught";
+  Json view{{"title", title}, {"shade", shade_of(used)}, {"search", false}, {"mark", ""}};
+  if (is_failure(judgement.verdict)) {
+    view.update({{"shade", call.known ? "known" : "failed"},
+                 {"search", "id:" + call.subject.id},
+                 {"mark", "✕"}});
+  } else if (!has_run(judgement.verdict)) {
+    const bool is_excluded = judgement.verdict == Verdict::unavailable;
+    view.update({{"shade", is_excluded ? "excluded" : "known"}, {"mark", is_excluded ? "–" : "?"}});
+  }
+  return view;
+}
+
+Json model_row_view(const ModelMap& map, const ModelMap::Row& row) {
+  Json cells = Json::array();
+  std::optional<double> sensitivity;
+  for (const std::int64_t layer : map.layers) {
+    const auto cell = row.cells.find(layer);
+    cells.push_back(cell == row.cells.end() ? Json{{"shade", "empty"}} : call_view(*cell->second));
+    if (cell != row.cells.end())
+      sensitivity = std::max(sensitivity, sensitivity_of(cell->second->judgement));
+  }
+  return {{"label", row.label},
+          {"depth", row.depth},
+          {"class", row.class_name},
+          {"cells", std::move(cells)},
+          {"sensitivity", sensitivity ? small_percent(*sensitivity) : ""}};
+}
+
+Json model_view(const Results& results) {
+  const std::vector<ModelMap> maps = model_maps(results);
+  if (maps.empty()) return false;
+  return listing(maps, 2 * kForEachChart, [](const ModelMap& map) {
+    Json rows = Json::array();
+    for (const ModelMap::Row& row : map.rows) {
+      rows.push_back(model_row_view(map, row));
+    }
+    return Json{{"heading", map.stack.empty() ? map.backend : map.stack},
+                {"layers", map.stack.empty() ? Json::array({""}) : Json(map.layers)},
                 {"rows", std::move(rows)}};
   });
 }
@@ -286,6 +341,7 @@ std::string html_page(const Results& results, const std::vector<Trend>& trends) 
       {"standing", is_pass(status) ? "passed" : "not-passed"},
       {"tallies", tallies(results)},
       {"findings", findings.empty() ? Json(false) : listing(findings, kForFindings, finding_view)},
+      {"model", model_view(results)},
       {"heat", heat_view(map)},
       {"worst", table_view(worst_table(map))},
       {"sensitivity", table_view(sensitivity_table(results))},

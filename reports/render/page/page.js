@@ -219,7 +219,7 @@ function drawTrend(section, [trend]) {
 }
 
 function matches(failure, word) {
-  const [, key, name] = word.match(/^(op|backend|dtype):(.*)/) ?? [];
+  const [, key, name] = word.match(/^(id|op|backend|dtype):(.*)/) ?? [];
   return key ? failure[key].toLowerCase() === name : failure.text.includes(word);
 }
 

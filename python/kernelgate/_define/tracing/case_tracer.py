@@ -94,14 +94,29 @@ class CaseTracer:
             interface, inputs, recorder.builder.index_uses, run.changed, recorder.read_inputs
         )
         self.outline = Outline(list(run.outputs), run.differentiable, run.changed, integers)
-        sorts = {name: recorder.sort_of(tensor) for name, tensor in run.returned.items()}
-        self._sorts = {name: sort for name, sort in sorts.items() if sort is not None}
+        self._find_sorts(run, recorder)
+        self.recorded_sizes = list(interface.function.recorded_sizes if interface.function else ())
         self.followed = list(self._sorts)
         record, _ = written_down(variant, run.outputs, name_table=name_by_contents)
         graph = [{**node, "step": ""} for node in record["nodes"]]
         essence = json.dumps([graph, record["outputs"], sorted(self._allow)])
         self.digest = hashlib.sha256(essence.encode()).hexdigest()[:16]
         return self
+
+    def only_case(self, variant: Variant, tensors: Tensors, results: Tensors) -> Outputs:
+        """In place of `started`, for a reference that has one case. `results` are the kernel's."""
+        run, recorder, steps = self._run(variant, tensors, frozenset())
+        self._find_sorts(run, recorder)
+        if self._sorts:
+            tensors = {**tensors, **{name: results[name] for name in self._sorts}}
+            run, recorder, steps = self._run(variant, tensors, steps)
+        if not recorder.other_alternatives:
+            return run.outputs
+        return self._widened(variant, tensors, run, steps, recorder.other_alternatives)
+
+    def _find_sorts(self, run: Run, recorder: SteeredRecorder) -> None:
+        sorts = {name: recorder.sort_of(tensor) for name, tensor in run.returned.items()}
+        self._sorts = {name: sort for name, sort in sorts.items() if sort is not None}
 
     def _first_run(self, variant: Variant) -> tuple[Tensors, Run, SteeredRecorder]:
         refusals: dict[str, Error] = {}

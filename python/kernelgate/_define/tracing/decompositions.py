@@ -354,9 +354,30 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **_over_windows(3),
 }
 
+
+def _grouped_product(
+    a: Any, b: Any, offs: Any = None, bias: Any = None, out_dtype: Any = None
+) -> Any:
+    """`offs` has the end of each group, along the axis that a matrix has in place of a stack."""
+    if bias is not None:
+        raise Error("its bias has no primitive; add that to the result")
+    dtype = out_dtype or a.dtype
+    if offs is None:
+        return (a @ b).to(dtype)
+    ends = [int(end) for end in offs.unbind()]
+    groups = list(enumerate(map(slice, [0, *ends], ends)))
+    if a.dim() == b.dim():
+        return torch.stack([a[:, part] @ b[part] for _, part in groups]).to(dtype)
+    if a.dim() > b.dim():
+        return _grouped_product(b.mT, a.mT, offs, None, dtype).mT
+    rest = a.new_zeros(len(a) - ends[-1], b.shape[-1])
+    return torch.cat([*(a[part] @ b[group] for group, part in groups), rest]).to(dtype)
+
+
 OPERATORS: dict[str, Callable[..., Any]] = {
     "as_strided": _as_strided,
     "_native_batch_norm_legit": _batch_norm,
+    "_grouped_mm": _grouped_product,
     "frexp": _frexp,
     "linalg_solve_triangular": _solve_triangular,
     "masked_scatter": _masked_scatter,

@@ -16,6 +16,7 @@ _LIBRARY_FOLDERS = (
     str(Path(__file__).parents[2] / "kernelbench"),
     str(Path(__file__).parents[2] / "flashinfer"),
 )
+_MODEL_FOLDER = str(Path(__file__).parents[2] / "_model")
 
 
 class RefusalError(Error):
@@ -25,7 +26,8 @@ class RefusalError(Error):
 @functools.cache
 def _users_name(filename: str) -> str | None:
     name = Path(filename).name
-    return None if filename.startswith(_LIBRARY_FOLDERS) or name == "contextlib.py" else name
+    is_ours = filename.startswith((*_LIBRARY_FOLDERS, _MODEL_FOLDER))
+    return None if is_ours or name == "contextlib.py" else name
 
 
 def users_line() -> str:
@@ -33,7 +35,12 @@ def users_line() -> str:
     if (gradient := torch._C._current_autograd_node()) is not None:
         return str(gradient.name())
     frame: Any = sys._getframe()
+    forward = None
     while (name := _users_name(frame.f_code.co_filename)) is None:
+        if forward is not None and frame.f_code.co_filename.startswith(_MODEL_FOLDER):
+            # One of PyTorch's own modules is the reference.
+            return f"{Path(forward.f_code.co_filename).name}:{forward.f_lineno}"
+        forward = frame if frame.f_code.co_name == "forward" else forward
         frame = frame.f_back
     return f"{name}:{frame.f_lineno}"
 
