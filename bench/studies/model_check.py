@@ -11,6 +11,7 @@ import kernelgate
 import kernelgate.torch
 import torch
 import transformers
+from kernelgate.torch import _eligibility
 
 _MODEL = "HuggingFaceTB/SmolLM2-135M"
 _TOKENS = 128
@@ -27,6 +28,8 @@ def _fast_model(variant: str, plain: Any) -> Any:
         return torch.compile(plain)
     fast = _load(plain.dtype, "sdpa" if variant in ("sdpa", "decoding") else "eager")
     if variant == "swapped":
+        # So few tokens would otherwise be left to PyTorch.
+        vars(_eligibility)["FEWEST_ELEMENTS"] = 0
         kernelgate.torch.swap_modules(fast)
     if variant == "layers_compiled":
         # Each layer's number is a constant of its code.

@@ -65,17 +65,29 @@ class PythonModelRun {
                                 as_lists(nb::cast<Tables>(recorded.attr("outputs")))};
     const auto negligible = nb::cast<std::vector<std::string>>(recorded.attr("negligible"));
     try {
-      add(subject, run_->judge(subject_from(subject), call, negligible));
+      Judgement judgement = run_->judge(subject_from(subject), call, negligible);
+      const auto remark = nb::cast<std::string>(subject.attr("remark"));
+      if (!remark.empty() && is_failure(judgement.verdict))
+        judgement.message.append(judgement.message.empty() ? "" : "\n").append(remark);
+      add(subject, std::move(judgement));
     } catch (const std::runtime_error&) {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
       throw;
     }
   }
 
-  void fail(nb::handle subject, std::string message, bool is_of_weights) {
-    add(subject, {.verdict = Verdict::fail,
-                  .check = is_of_weights ? reports::Check::weights : reports::Check::values,
-                  .message = std::move(message)});
+  /// `weights` has each one that differs, with the count and the size of its differences. Without
+  /// any, the fault is in the form of the call's results.
+  void fail(nb::handle subject, std::string message,
+            const std::map<std::string, std::pair<std::int64_t, double>>& weights) {
+    Judgement judgement{.verdict = Verdict::fail, .message = std::move(message)};
+    // By these a baseline tells this fault from another, and from a worse one.
+    for (const auto& [name, wrong] : weights) {
+      judgement.check = reports::Check::weights;
+      judgement.wrong_outputs[name] = {.finite = wrong.first, .limit_used = wrong.second};
+    }
+    if (weights.empty()) judgement.wrong_outputs[judgement.message] = {.finite = 1};
+    add(subject, std::move(judgement));
   }
 
   void leave_unjudged(nb::handle subject, std::string_view cause) {
@@ -101,9 +113,6 @@ class PythonModelRun {
     for (const nb::handle output : subject.attr("unchecked")) {
       judgement.unchecked.push_back(nb::cast<std::string>(output));
     }
-    const auto remark = nb::cast<std::string>(subject.attr("remark"));
-    if (!remark.empty() && !judgement.wrong_outputs.empty())
-      judgement.message.append(judgement.message.empty() ? "" : "\n").append(remark);
     run_->add(subject_from(subject), std::move(judgement),
               nb::cast<std::string>(subject.attr("replay")));
   }

@@ -145,7 +145,22 @@ def detached_residual(net):
     block.forward = lambda x, scale: x.detach() + scale * block.drop(block.mlp(block.norm(x)))
 
 
+def wrong_number_for_a_child(net):
+    def forward(ids):
+        x = net.embed(ids)
+        for layer, scale in zip(net.layers, (0.5, 0.501, 0.5), strict=True):
+            x = layer(x, scale=scale)
+        return {"logits": net.head(x)}
+
+    net.forward = forward
+
+
+def untied_weight(net):
+    net.head.weight = nn.Parameter(net.head.weight.detach().clone())
+
+
 FORWARD_FAULTS = {
+    wrong_number_for_a_child: "(root)",
     wrong_epsilon: "layers.1.norm",
     dropped_bias: "layers.2.mlp.up",
     other_activation: "layers.0.mlp",
@@ -155,6 +170,7 @@ FORWARD_FAULTS = {
     one_wrong_element: "layers.2.mlp",
 }
 GRADIENT_FAULTS = {
+    untied_weight: "head",
     wrong_input_gradient: "layers.1.norm",
     wrong_weight_gradient: "head",
     hook_on_a_weight: "layers.0.mlp.up",
@@ -417,6 +433,7 @@ def test_a_compiled_module_is_judged_whole_and_unchanged(fast, plain):
     assert not [case for case in results.cases if case.id.startswith("layers.1.")]
 
 
+@pytest.mark.filterwarnings("ignore:.*should not be instantiated")
 @pytest.mark.parametrize("plant", [None, other_activation, wrong_input_gradient])
 def test_a_deep_compiled_model_is_judged_layer_by_layer(plant):
     plain = Net(layers=5).eval()
@@ -504,6 +521,64 @@ def test_a_baseline_excuses_only_its_own_failures(fast, plain):
     fast.layers[2].norm.eps = 1e-3
     results = kernelgate.verify_model(fast, IDS, reference=plain, baseline="known.json")
     assert results.culprits == ["layers.2.norm"]
+
+
+def test_a_baseline_excuses_no_worse_weights(fast, plain):
+    up = fast.layers[0].mlp.up
+    up.weight.data *= 1.001
+    kernelgate.verify_model(fast, IDS, reference=plain).save("known.json")
+    assert kernelgate.verify_model(fast, IDS, reference=plain, baseline="known.json")
+    for spoil in (lambda up: up.weight.data.mul_(1.1), lambda up: up.bias.data.mul_(1.001)):
+        worse = copy.deepcopy(fast)
+        spoil(worse.layers[0].mlp.up)
+        assert not kernelgate.verify_model(worse, IDS, reference=plain, baseline="known.json")
+
+
+def test_a_patch_of_a_class_is_in_the_reference_too_and_no_pass(fast, plain, monkeypatch):
+    monkeypatch.setattr(Mlp, "forward", lambda own, x: own.down(own.gate(x) * own.up(x)))
+    results = kernelgate.verify_model(fast, IDS, reference=plain)
+    assert results.verdict == "inconclusive"
+    assert "Mlp.forward has been replaced" in str(results)
+    with pytest.raises(kernelgate.Error, match="shallow copy"):
+        kernelgate.verify_model(copy.copy(plain), IDS, reference=plain)
+
+
+class Cache:
+    def __init__(self):
+        self.rows, self.position = None, 0
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda cache, y: vars(cache).update(position=9), "the reference writes in1.rows"),
+        (lambda cache, y: vars(cache).update(rows=y, position=1), "in1.position is 1, and the"),
+    ],
+)
+def test_a_cache_that_is_not_kept_up_fails_its_module(write, message):
+    def built(write):
+        inner = Wrapper(lambda _, x, cache: write(cache, x * 2) or x * 3)
+        return Wrapper(lambda own, x, cache: own.inner(x, cache) + 1, inner=inner)
+
+    plain = built(lambda cache, y: vars(cache).update(rows=y, position=9))
+    assert kernelgate.verify_model(plain, (X, Cache()))
+    results = kernelgate.verify_model(built(write), (X, Cache()), reference=plain)
+    assert results.culprits == ["inner"]
+    assert message in str(results)
+
+
+def test_a_result_that_the_model_leaves_out_fails_unless_it_is_named():
+    fast = Wrapper(lambda _, x: {"loss": None, "y": x * 2})
+    plain = Wrapper(lambda _, x: {"loss": x.sum(), "y": x * 2})
+    assert "it does not return loss" in str(kernelgate.verify_model(fast, X, reference=plain))
+    assert kernelgate.verify_model(fast, X, reference=plain, unchecked="loss")
+
+
+def test_a_reentrant_checkpoint_is_refused_backward():
+    checkpoint = torch.utils.checkpoint.checkpoint
+    model = Wrapper(lambda _, x: checkpoint(torch.sin, x, use_reentrant=True))
+    with pytest.raises(kernelgate.Error, match="use_reentrant=False"):
+        kernelgate.verify_model(model, X, backward=True)
 
 
 def test_the_program_gives_each_outcome_its_exit_status(fast, plain, run):

@@ -68,6 +68,15 @@ def test_a_rotary_table_in_bf16_is_the_only_culprit():
     assert results.culprits == ["model.rotary_emb"]
 
 
+def test_a_patch_of_a_librarys_function_is_no_pass(monkeypatch):
+    fast, plain = built("llama", "sdpa"), built("llama", "eager")
+    source = inspect.getmodule(type(plain))
+    monkeypatch.setattr(source, "apply_rotary_pos_emb", lambda q, k, *_: (q, k))
+    results = kernelgate.verify_model(fast, TEXT, reference=plain)
+    assert results.verdict == "inconclusive"
+    assert "apply_rotary_pos_emb has been replaced" in str(results)
+
+
 def test_a_wrong_expert_is_found_beside_a_grouped_product():
     fast = built("moe", "sdpa")
     experts = fast.model.layers[1].mlp.experts

@@ -7,14 +7,16 @@ from typing import Any, get_args
 import torch
 
 from .. import _core
+from .._call.exclusive import one_at_a_time
 from .._define.definition import Allow
 from .._define.drawing import seeded
 from .._run.options import each, make_options, names_of, words_of
 from .._run.perform import observers
 from .._run.results import Isolated, ModelResults
 from .checkpoints import results_that_moved
-from .findings import Findings, is_named
+from .findings import Findings, Request, is_named
 from .isolation import isolated
+from .patches import require_two_models, shared_patch
 from .planning import Planner
 from .recording import record
 from .running import Reference
@@ -40,6 +42,7 @@ def check_model(model: Any, inputs: object, plain: Any, given: dict[str, Any]) -
     for role, module in (("model", model), ("reference", plain)):
         if not isinstance(module, torch.nn.Module):
             raise TypeError(f"the {role} is a torch.nn.Module, not {type(module).__name__}")
+    require_two_models(model, plain)
     args, kwargs = _arguments_of(inputs)
     name = given.get("name", "model")
     for observer in observers:
@@ -56,18 +59,24 @@ def check_model(model: Any, inputs: object, plain: Any, given: dict[str, Any]) -
         if not any(is_named(path, [pattern]) for path in reference.modules):
             raise _core.Error(f"exclude has {pattern!r}, and the reference has no such module")
 
-    weights, store = Weights(model, plain), Store()
-    with seeded(seed), torch.inference_mode(False), torch.set_grad_enabled(backward):
+    weights, store = Weights(model, plain, backward), Store()
+    with one_at_a_time, seeded(seed), torch.inference_mode(False), torch.set_grad_enabled(backward):
         root = record(model, reference.modules, store, args, kwargs, seed)
         checkpoints = [call for call in root.descendants() if call.is_checkpoint]
         compiled = {call.parent for call in checkpoints if call.parent}
         moved = {call: results_that_moved(call, reference.modules[call.path]) for call in compiled}
+        calls = [call for call in (root, *root.descendants()) if not call.is_checkpoint]
+        patches = {
+            call: shared_patch(call.module, reference.modules[call.path])
+            for call in (calls if model is not plain else ())
+        }
         with reference.opened(root, weights.stand_ins):
             planner = Planner(reference, store)
             plans = list(planner.plan_of_root(root).in_order())
             is_watched = sys.stderr is not None and sys.stderr.isatty()
             run = _core.ModelRun(options, name, len(plans) + len(checkpoints), is_watched)
-            Findings(run, planner, weights, backward, allow, exclude, moved).add_all(plans)
+            request = Request(backward, allow, exclude, _texts("unchecked", given.get("unchecked")))
+            Findings(run, planner, weights, request, moved, patches).add_all(plans)
 
     def isolate(module: str) -> Isolated:
         plan = next((plan for plan in plans if plan.call.id == module), None)

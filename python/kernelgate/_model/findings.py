@@ -15,7 +15,7 @@ from .own_code import OwnCode, has_diverged
 from .planning import Planner
 from .plans import Plan
 from .trees import Path
-from .weights import Weights
+from .weights import Difference, Weights
 
 
 @dataclass
@@ -52,11 +52,11 @@ def _with_remedy(plan: Plan, cause: str) -> str:
 
 def _remark_on(plan: Plan) -> str:
     fast, kind = plan.call.module, type(plan.module)
-    is_patched = "forward" in vars(fast) or fast._forward_hooks or fast._forward_pre_hooks
+    hooks = [fast._forward_hooks, fast._forward_pre_hooks, fast._backward_hooks]
+    is_patched = "forward" in vars(fast) or any(hooks)
+    is_patched |= any(p._backward_hooks or not p.requires_grad for p in fast.parameters())
     is_stock = type(fast) is kind and kind.forward.__module__.startswith("torch.nn.modules.")
-    if is_stock and not (
-        is_patched or fast._modules or fast._backward_hooks or plan.call.is_compiled
-    ):
+    if is_stock and not (is_patched or fast._modules or plan.call.is_compiled):
         return f"this is PyTorch's own {kind.__name__}, so the reference may have the same fault"
     overwriters = [child.call.path for child in plan.children.values() if child.is_destructive]
     if overwriters:
@@ -65,30 +65,39 @@ def _remark_on(plan: Plan) -> str:
 
 
 @dataclass
+class Request:
+    backward: bool
+    allow: Sequence[str]
+    exclude: Sequence[str]
+    # The results of the reference's that the model need not return.
+    unchecked: Sequence[str]
+
+
+@dataclass
 class Findings:
     run: _core.ModelRun
     planner: Planner
     weights: Weights
-    backward: bool
-    allow: Sequence[str]
-    exclude: Sequence[str]
+    request: Request
     # For each compiled call with checkpoints, the results that those have changed.
     moved: Mapping[Call, Sequence[Path]]
+    # For each call, how its namesake has been patched along with it, if it has.
+    patches: Mapping[Call, str]
 
     def add_all(self, plans: Sequence[Plan]) -> None:
         differences = dict(self.weights.differences)
         for plan in plans:
             subject = self._subject(plan)
             self.run.show_progress(subject.id)
-            if is_named(subject.module, self.exclude):
+            if is_named(subject.module, self.request.exclude):
                 self.run.exclude(subject)
                 continue
             self._add(plan, subject)
             self._add_difference(subject, differences.pop(subject.module, []))
         dtype = name_of(storage_type(plans[0]))
-        for path, lines in differences.items():
-            if not is_named(path, self.exclude):
-                self._add_difference(Subject(path, path, self._kind(path), dtype), lines)
+        for path, found in differences.items():
+            if not is_named(path, self.request.exclude):
+                self._add_difference(Subject(path, path, self._kind(path), dtype), found)
 
     def _kind(self, path: str) -> str:
         return type(uncompiled(self.planner.reference.modules[path])).__name__
@@ -101,21 +110,26 @@ class Findings:
             self._kind(path),
             name_of(storage_type(plan)),
             next((slot.values.shape for slot in plan.results.values()), ()),
-            sorted(set(self.allow)),
+            sorted(set(self.request.allow)),
             f"kernelgate.verify(*results.isolate({plan.call.id!r}))",
             remark=_remark_on(plan),
         )
 
-    def _add_difference(self, subject: Subject, lines: Sequence[str]) -> None:
-        if lines:
+    def _add_difference(self, subject: Subject, found: Sequence[Difference]) -> None:
+        if found:
             weights = dataclasses.replace(subject.aspect("weights"), replay="")
-            self.run.fail(weights, "\n".join(lines), True)
+            wrong = {each.name: (each.elements, each.roundings) for each in found}
+            self.run.fail(weights, "\n".join(each.text for each in found), wrong)
 
     def _add(self, plan: Plan, subject: Subject) -> None:
+        missing = [name for name in plan.missing if not is_named(name, self.request.unchecked)]
         if plan.fault:
-            self.run.fail(subject, plan.fault, False)
-        elif plan.obstacle:
-            self.run.leave_unjudged(subject, plan.obstacle)
+            self.run.fail(subject, plan.fault, {})
+        elif missing:
+            advice = f"if that is meant, give unchecked={missing[0].partition('.')[0]!r}"
+            self.run.fail(subject, f"it does not return {missing[0]}; {advice}", {})
+        elif obstacle := plan.obstacle or self.patches.get(plan.call):
+            self.run.leave_unjudged(subject, obstacle)
         else:
             try:
                 self._judge(plan, subject)
@@ -127,16 +141,16 @@ class Findings:
 
     def _judge(self, plan: Plan, subject: Subject) -> None:
         reference = self.planner.reference
-        code = OwnCode(reference, plan, self.weights, self.backward)
-        trace = Trace(code, reference.device, self.allow)
+        code = OwnCode(reference, plan, self.weights, self.request.backward)
+        trace = Trace(code, reference.device, self.request.allow)
         if code.detached:
             lost = ", ".join(code.detached[:3])
-            self.run.fail(subject, f"no gradient passes back through {lost}", False)
+            self.run.fail(subject, f"no gradient passes back through {lost}", {})
             return
         subject.unchecked = plan.unchecked + ["gradients (none arrived)"] * code.is_unreached
         for layer, outputs in trace.by_layer().items():
             own = subject if layer is None else self._subject_in(subject, layer)
-            if is_named(own.module, self.exclude):
+            if is_named(own.module, self.request.exclude):
                 self.run.exclude(own)
                 continue
             for part, recorded in enumerate(trace.cases(own.kind, outputs)):

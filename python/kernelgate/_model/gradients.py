@@ -80,6 +80,8 @@ def _watch_parameters(roots: Sequence[Any], timeline: Timeline, store: Store) ->
     pending = list(makers)
     while pending:
         node = pending.pop()
+        if node.name() == "CheckpointFunctionBackward":
+            raise Error("backward needs checkpoints with use_reentrant=False")
         call = node.source if _is_tap(node) else makers[node]
         read = {}
         for position, (operand, _) in enumerate(node.next_functions):

@@ -14,9 +14,9 @@ from .._call.torch.module_state import uncompiled
 from .._core import Error
 from .._define.definition import Definition, define
 from .calls import ARGUMENTS, BUFFERS, Call
+from .fitting import is_structural
 from .modules import Convention, by_path, device_of
 from .naming import Names, identifier, input_name, output_name
-from .planning import is_structural
 from .plans import Plan, Turn
 from .running import Runner
 from .store import Slot

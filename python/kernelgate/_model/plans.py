@@ -37,6 +37,8 @@ class Plan:
     inputs: dict[Slot, tuple["Plan", Path]] = field(default_factory=dict)
     parameters: dict[str, Any] = field(default_factory=dict)
     unchecked: list[str] = field(default_factory=list)
+    # Of the whole model, the results that only the reference returns.
+    missing: list[str] = field(default_factory=list)
     # What is wrong before any value is judged, and why it cannot be judged.
     fault: str = ""
     obstacle: str = ""

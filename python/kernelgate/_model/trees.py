@@ -25,13 +25,18 @@ def _members_of(value: Any) -> dict[Any, Any] | None:
     return None if is_shared or not hasattr(value, "__dict__") else dict(vars(value))
 
 
+def put(holder: Any, key: Any, value: Any) -> None:
+    """Does nothing to a tuple."""
+    if not isinstance(holder, tuple):
+        (holder if isinstance(holder, dict | list) else vars(holder))[key] = value
+
+
 def _fill(target: Any, members: dict[Any, Any]) -> None:
     if isinstance(target, list):
         target[:] = members.values()
         return
-    entries = target if isinstance(target, dict) else vars(target)
     for key, member in members.items():
-        entries[key] = member
+        put(target, key, member)
 
 
 def mapped(tree: Any, change: Change, target_for: Change = lambda _, node: copy.copy(node)) -> Any:

@@ -1,6 +1,7 @@
 """Pairs the parameters and buffers of the two models, and finds those that differ."""
 
 import itertools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,18 +19,30 @@ def _differing(fast: Any, plain: Any) -> Any:
     return (fast != plain) & ~(fast.isnan() & plain.isnan())
 
 
-def _difference(name: str, fast: Any, plain: Any) -> str:
-    """Empty if there is none."""
+@dataclass(frozen=True)
+class Difference:
+    name: str
+    text: str
+    # For a baseline to tell if it grows: how many elements differ, and by how many roundings of
+    # the largest one.
+    elements: int = 1
+    roundings: float = 1
+
+
+def _difference(name: str, fast: Any, plain: Any) -> Difference | None:
     if fast is plain or not (is_different := _differing(fast, plain)).any():
-        return ""
+        return None
     first = torch.unravel_index(is_different.flatten().byte().argmax(), plain.shape)
-    index = tuple(map(int, first))
+    index, count = tuple(map(int, first)), int(is_different.sum())
     types = f", and is {fast.dtype} where that is {plain.dtype}" * (fast.dtype != plain.dtype)
-    return (
-        f"{name} differs from the reference's in {int(is_different.sum())} of {plain.numel()}"
-        f" elements{types}\n{name}{list(index)} is {fast[index].item():.9g},"
-        f" expected {plain[index].item():.9g}"
+    text = (
+        f"{name} differs from the reference's in {count} of {plain.numel()} elements{types}\n"
+        f"{name}{list(index)} is {fast[index].item():.9g}, expected {plain[index].item():.9g}"
     )
+    got, expected = (x.detach().to(plain.device)[is_different].double() for x in (fast, plain))
+    rounding = torch.finfo(torch.float32).eps * (float(expected.abs().max()) or 1)
+    largest = float((got - expected).abs().nan_to_num(math.inf, math.inf).max())
+    return Difference(name, text, count, largest / rounding)
 
 
 @dataclass(frozen=True)
@@ -106,12 +119,12 @@ def _alike(fast: dict[str, Any], plain: dict[str, Any]) -> list[str]:
 
 
 class Weights:
-    def __init__(self, model: Any, reference: Any) -> None:
+    def __init__(self, model: Any, reference: Any, backward: bool) -> None:
         fast, plain = by_path(model.named_parameters), by_path(reference.named_parameters)
         # The path of each of the model's parameters, by its id.
         self.paths = {id(tensor): path for path, tensor in reversed(fast.items())}
         # By the path of a module, what differs in its own parameters and buffers.
-        self.differences: dict[str, list[str]] = {}
+        self.differences: dict[str, list[Difference]] = {}
         # What the reference computes with in place of a tensor that differs, by that one's id.
         self.stand_ins: dict[int, Any] = {}
         # By the ids of a parameter of the reference, and of one of the model's.
@@ -122,6 +135,8 @@ class Weights:
         for path in alike:
             self._pair(plain[path], Partner(fast[path]))
             self._compare(path, fast[path], plain[path])
+        if backward:
+            self._compare_ties({path: (fast[path], plain[path]) for path in alike})
         paired = {id(fast[path]) for path in alike}
         for key, path in self.paths.items():
             if key not in paired:
@@ -137,10 +152,26 @@ class Weights:
         """There are several if the model has untied it, or keeps a fused copy too."""
         return list(self._partners.get(id(plain), {}).values())
 
+    def _add(self, path: str, difference: Difference) -> None:
+        self.differences.setdefault(path.rpartition(".")[0] or ROOT, []).append(difference)
+
+    def _compare_ties(self, pairs: dict[str, tuple[Any, Any]]) -> None:
+        """Each use of a weight may have the right gradient, and they still be added wrongly."""
+        first_paths: list[dict[int, str]] = [{}, {}]
+        for path, pair in pairs.items():
+            fast, plain = (
+                seen.setdefault(id(tensor), path)
+                for seen, tensor in zip(first_paths, pair, strict=True)
+            )
+            if fast != plain:
+                other, where = (plain, "reference") if plain != path else (fast, "model")
+                name = path.rpartition(".")[2]
+                text = f"{name} is tied to {other} only in the {where}, so their gradients differ"
+                self._add(path, Difference(f"the tie of {name}", text))
+
     def _compare(self, path: str, fast: Any, plain: Any) -> None:
-        owner, _, name = path.rpartition(".")
-        if difference := _difference(name, fast, plain):
-            self.differences.setdefault(owner or ROOT, []).append(difference)
+        if difference := _difference(path.rpartition(".")[2], fast, plain):
+            self._add(path, difference)
             self.stand_ins[id(plain)] = fast.detach().to(plain).requires_grad_(plain.requires_grad)
 
     def _pair(self, plain: Any, partner: Partner) -> None:

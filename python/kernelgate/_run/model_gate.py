@@ -13,6 +13,7 @@ class ModelKeywords(TypedDict, total=False):
     reference: Any
     backward: bool | None
     exclude: str | Iterable[str] | None
+    unchecked: str | Iterable[str] | None
     allow: Allow | Iterable[Allow] | None
     name: str | None
     level: Literal["strict", "standard"] | None
