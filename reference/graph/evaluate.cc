@@ -81,6 +81,7 @@ class Evaluator {
       if (errs) round_before_bias(node, bound, operands);
       auto model = errs ? error_model<Number>(node, bound, options_) : ErrorModel<Number>();
       model.may_be_running_mean = step.is_sum_of_mean && model.allows_plain_sums();
+      model.highest *= step.later_scale;
       NodeRules<Real> rules{
           {step, part, std::move(operands)}, plan_, node, leaves_, {{model}}, known, seen_};
       known = &(values_[index][bound] = node.primitive->rule.template in<Real>()(rules));

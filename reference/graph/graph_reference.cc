@@ -116,8 +116,8 @@ class TiledRun {
         plan_(*graph.plan),
         expectations_(expectations),
         storage_(storage),
-        is_sampled_(can_sample(plan_, storage) && !expectations.is_data_patterned()),
-        options_{.compute = compute_type(storage), .allow = graph.allow},
+        is_sampled_(can_sample(plan_, storage, graph.allow) && !expectations.is_data_patterned()),
+        options_{.compute = compute_type(storage), .storage = storage, .allow = graph.allow},
         overall_(graph),
         tilings_(tilings_of(plan_, is_local())) {
     if (expectations.has_views() && size_of(storage) == 2) options_.product_before_bias = storage;
@@ -301,9 +301,11 @@ std::vector<std::pair<std::string, double>> errors_by_step(const CallGraph& grap
   const auto error_with = storage == DType::f64 ? first_error<Extended> : first_error<double>;
   std::vector<std::pair<std::string, double>> errors;
   for (const std::string& step : steps) {
-    const double error =
-        error_with(graph, schedule, bound,
-                   {.compute = compute_type(storage), .allow = graph.allow, .only_origin = step});
+    const double error = error_with(graph, schedule, bound,
+                                    {.compute = compute_type(storage),
+                                     .storage = storage,
+                                     .allow = graph.allow,
+                                     .only_origin = step});
     if (error > 0) errors.emplace_back(step, error);
   }
   return errors;

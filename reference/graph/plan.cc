@@ -66,6 +66,18 @@ double operations_of(Work work, const Plan::Step& step) {
   return work == Work::each_element ? elements : 0;
 }
 
+/// The constant below 1 by which a node's values are a computed tensor's, or else 1.
+double scale_in(const std::vector<Node>& nodes, const std::vector<Plan::Step>& steps,
+                std::size_t index) {
+  while (nodes[index].is("reshape") || nodes[index].is("permute") || nodes[index].is("expand")) {
+    index = nodes[index].operands[0];
+  }
+  const Node& node = nodes[index];
+  if (!node.is("multiply") || steps[node.operands[0]].is_input) return 1;
+  const double scale = std::abs(static_cast<double>(steps[node.operands[1]].constant));
+  return nodes[node.operands[1]].is("constant") && scale > 0 && scale < 1 ? scale : 1;
+}
+
 /// Sets what a step knows of the nodes that read it.
 void mark_uses(const std::vector<Node>& nodes, std::vector<Plan::Step>& steps) {
   for (std::size_t index = nodes.size(); index-- > 0;) {
@@ -74,6 +86,8 @@ void mark_uses(const std::vector<Node>& nodes, std::vector<Plan::Step>& steps) {
                                (steps[index].is_before_jump && !node.primitive->traits.is_inexact);
     for (const std::size_t operand : node.operands) {
       steps[operand].last_use = std::max(steps[operand].last_use, index);
+      if (node.is("matmul") && nodes[operand].is("store"))
+        steps[operand].later_scale = scale_in(nodes, steps, nodes[operand].operands[0]);
       if (leads_to_jump) steps[operand].is_before_jump = true;
     }
     if (!node.is("divide") || !nodes[node.operands[1]].is("constant")) continue;

@@ -21,6 +21,9 @@ struct Plan {
     bool is_before_jump = false;
     /// Whether it is a sum that is then divided by a constant.
     bool is_sum_of_mean = false;
+    /// If it rounds a scaled result for a matrix product, that scale. A kernel may round first and
+    /// scale the product, as FlashAttention does with the scores' gradient, so it overflows sooner.
+    double later_scale = 1;
     /// Whether the form of its formula keeps it from being negative, as that of a sum of squares.
     bool is_never_negative = false;
   };

@@ -23,6 +23,9 @@ void add_standard(const Node& node, const BoundOptions& options, ErrorModel<Numb
   if (options.allows(Allow::tf32) && options.compute == DType::f32) model.operand = 0x1p-10;
   const bool is_fp8 = size_of(node.dtype) == 1;
   if (options.allows(Allow::fp8_accumulate) && is_fp8) model.roundoff = 0x1p-13;
+  if (options.allows(Allow::split_k) && size_of(options.storage) == 2)
+    model.partial_sum = format_of<Number>(options.storage).unit_roundoff;
+  if (options.allows(Allow::fft)) model.normwise = 16 * compute.unit_roundoff;
 }
 
 /// A kernel computes in C, unless the reference itself computes in less.

@@ -9,9 +9,10 @@
 namespace kernelgate::reference {
 
 /// What an author accepts on purpose.
-enum class Allow : std::uint8_t { tf32, fast_math, fp8_accumulate };
+enum class Allow : std::uint8_t { tf32, fast_math, fp8_accumulate, split_k, fft };
 
-inline constexpr std::array<std::string_view, 3> kAllowNames{"tf32", "fast_math", "fp8_accumulate"};
+inline constexpr std::array<std::string_view, 5> kAllowNames{"tf32", "fast_math", "fp8_accumulate",
+                                                             "split_k", "fft"};
 
 constexpr const auto& names_of(Allow /*any*/) {
   return kAllowNames;
@@ -24,6 +25,7 @@ enum class Bound : std::uint8_t { strict, standard, typical };
 struct BoundOptions {
   /// The kernel's compute type C.
   DType compute = DType::f32;
+  DType storage = DType::f32;
   std::vector<Allow> allow = {};
   bool has_nan_input = false;
   /// The type that a matrix product may be rounded to before its bias is added, if any. PyTorch
@@ -51,6 +53,11 @@ struct ErrorModel {
   Number flushed = 0;
   /// What an operand of a matrix product may lose, relatively, unless TF32 holds it.
   Number operand = 0;
+  /// One rounding of a part of a matrix product's sum, if its parts may be added in 16 bits.
+  Number partial_sum = 0;
+  /// What each element of a matrix product may be off, as a share of the largest norm of a row of
+  /// its left factor times that of a column of its right one.
+  Number normwise = 0;
   /// The range outside which a value is at the edge of its type.
   Number lowest = 0;
   Number highest = std::numeric_limits<Number>::infinity();
@@ -75,6 +82,14 @@ struct ErrorModel {
 /// `Number` is Extended or double.
 template <class Number>
 ErrorModel<Number> error_model(const Node& node, Bound bound, const BoundOptions& options);
+
+/// The most parts that a product of so many terms is split into. It is 0 for one that is not split.
+inline double parts_of_sum(std::int64_t terms) {
+  constexpr std::int64_t kFewestTermsInAPart = 32;
+  constexpr std::int64_t kMostParts = 16;
+  const std::int64_t parts = std::min(terms / kFewestTermsInAPart, kMostParts);
+  return parts < 2 ? 0 : static_cast<double>(parts);
+}
 
 /// A shorter sum is held to its worst case alone.
 inline constexpr std::int64_t kFewestRandomTerms = 256;

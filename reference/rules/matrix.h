@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "reference/numbers/precise.h"
@@ -19,6 +21,20 @@ struct Matrix {
   std::int64_t columns;
   std::vector<Number> elements;
 };
+
+/// The largest 2-norm of a row of `a`, times that of a column of `b`.
+template <class Number>
+Number largest_norms(const Matrix<Number>& a, const Matrix<Number>& b) {
+  std::vector<Number> rows(a.rows + 1);
+  std::vector<Number> columns(b.columns + 1);
+  for (std::int64_t index = 0; index < std::ssize(a.elements); ++index) {
+    rows[index / a.columns] += a.elements[index] * a.elements[index];
+  }
+  for (std::int64_t index = 0; index < std::ssize(b.elements); ++index) {
+    columns[index % b.columns] += b.elements[index] * b.elements[index];
+  }
+  return std::sqrt(std::ranges::max(rows)) * std::sqrt(std::ranges::max(columns));
+}
 
 /// For Precise, Extended, double and float.
 template <class Number>

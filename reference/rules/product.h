@@ -184,6 +184,9 @@ bool multiply_matrices(const Factor<Real>& a, const Factor<Real>& b, const Arith
       rules.bound == Bound::typical ? rules.roundings(terms, true) * rules.roundoff / 2 : worst;
   // The doubled roundings of a matrix unit cover any order of a shorter sum.
   const bool may_run_long = rules.allows_plain_sums() && terms > 2 * sum_roundings(terms);
+  // Each part is rounded, and so is each total of them.
+  const Number split = parts_of_sum(terms) * rules.partial_sum;
+  const Number spread = rules.normwise > 0 ? rules.normwise * largest_norms(a.sizes, b.sizes) : 0;
   const auto value_at = [&](std::int64_t index) -> const Real& {
     return known != nullptr ? known[index].value : values.elements[index];
   };
@@ -209,8 +212,8 @@ bool multiply_matrices(const Factor<Real>& a, const Factor<Real>& b, const Arith
       const std::int64_t index = row * magnitudes.columns + column;
       const bool cancels = cancels_at(index);
       const Number reach = magnitudes.elements[index] + carried[index];
-      const Number rounded = (lost + (cancels ? usual : worst) * (1 + lost)) * reach +
-                             (has_losses ? losses[column] : 0);
+      const Number rounded = (lost + split + (cancels ? usual : worst) * (1 + lost)) * reach +
+                             spread + (has_losses ? losses[column] : 0);
       const Number least = reach == 0 ? 0 : terms * std::max(rules.underflow, rules.flushed);
       out[index] =
           rules.result(value_at(index), carried[index] + rounded, 0, least,

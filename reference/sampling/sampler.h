@@ -8,8 +8,13 @@
 namespace kernelgate::reference {
 
 /// Whether the graph is deep, and its roundings are large enough to follow in a double.
-inline bool can_sample(const Plan& plan, DType storage) {
-  return plan.is_deep && compute_type(storage) == DType::f32;
+/// With sums in few bits, even one product's worst case says nothing.
+inline bool can_sample(const Plan& plan, DType storage, std::span<const Allow> allow = {}) {
+  const auto is_coarse = [](Allow allowed) {
+    return allowed == Allow::split_k || allowed == Allow::fp8_accumulate;
+  };
+  const bool has_coarse_sums = plan.product_operations > 0 && std::ranges::any_of(allow, is_coarse);
+  return (plan.is_deep || has_coarse_sums) && compute_type(storage) == DType::f32;
 }
 
 /// The deviations of the schedule's outputs, each dense, with its last rounding.

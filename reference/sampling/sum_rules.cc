@@ -101,6 +101,9 @@ void put_product(const SampledNode& node, const SampledFactor& a, const SampledF
   Matrix left = a.matrix<double>(true);
   Matrix right = b.matrix<double>(false);
   const Matrix totals = left * right;
+  const double normwise =
+      node.model.normwise > 0 ? node.model.normwise / 4 * largest_norms(left, right) : 0;
+  const double parts = parts_of_sum(a.terms());
   for (Matrix<double>* factor : {&left, &right}) {
     std::ranges::transform(factor->elements, factor->elements.begin(),
                            [](double x) { return x * x; });
@@ -116,8 +119,13 @@ void put_product(const SampledNode& node, const SampledFactor& a, const SampledF
       const double total = totals.elements[at];
       const double spread = (square(kRearranged) + square(additions / 2)) * squares.elements[at] +
                             partial_squares(terms, total, squares.elements[at]);
+      const double of_parts =
+          parts > 0 ? squares.elements[at] + partial_squares(parts, total, squares.elements[at])
+                    : 0;
+      const double most = std::sqrt(square(roundoff) * spread +
+                                    square(node.model.partial_sum) * of_parts + square(normwise));
       exact[at] = {total, 0, squares.elements[at] > square(node.model.rescaling_limit)};
-      out[at] = settled(exact[at], node.noise.of(total, roundoff * std::sqrt(spread)) +
+      out[at] = settled(exact[at], node.noise.of(total, most) +
                                        drifting(shared, -roundoff * additions / 4 * total));
     }
   });
