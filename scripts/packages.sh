@@ -64,3 +64,17 @@ apt_get_in() (
 
 # For the optional peer. bench/peers/CMakeLists.txt looks for it here.
 install_onednn() { make_conda_environment build/onednn 'onednn=3.*=omp*'; }
+
+# Takes a folder to build in, and one to replace with a wheel for Python 3.12 and later. Unlike those
+# of make-wheels, it needs a glibc and a libstdc++ that are as new as this machine's.
+make_native_wheel() {
+  local python=$PWD/build/python3.12/bin
+  install_dependencies
+  make_conda_environment build/python3.12 python=3.12 pip patchelf
+  export PIP_ROOT_USER_ACTION=ignore
+  "$python/pip" install --quiet auditwheel scikit-build-core 'nanobind<4'
+  rm -rf "$1/dist" "$2"
+  CXX=${CXX:-c++} "$python/pip" wheel --quiet --no-deps --no-build-isolation --wheel-dir "$1/dist" . \
+    -C{build-dir="$1",wheel.py-api=cp312} "${@:3}"
+  PATH=$python:$PATH auditwheel repair --wheel-dir "$2" "$1"/dist/*.whl
+}
