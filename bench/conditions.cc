@@ -1,6 +1,7 @@
 #include "bench/conditions.h"
 
 #include "kernels/cuda/backend.h"
+#include "verify/execute/external_backend.h"
 
 namespace kernelgate::bench {
 namespace {
@@ -14,6 +15,10 @@ constexpr std::int64_t kEvictingBytes = std::int64_t{256} << 20;
 }  // namespace
 
 std::shared_ptr<const Backend> backend_for_probes(const std::shared_ptr<const Backend>& timed) {
+  if (const auto* external = dynamic_cast<const verify::ExternalBackend*>(timed.get())) {
+    if (auto probing = std::dynamic_pointer_cast<const ProbingBackend>(external->owner()))
+      return probing;
+  }
   return timed->traits().device == Device::cuda ? make_backend_on_current_gpu()
                                                 : make_cpu_backend();
 }

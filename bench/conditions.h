@@ -13,7 +13,7 @@ struct TimingOptions {
   bool warm_cache = false;
 };
 
-/// The probes are this project's kernels, and need its own backend for that device.
+/// The backend whose probes serve that one's device.
 std::shared_ptr<const Backend> backend_for_probes(const std::shared_ptr<const Backend>& timed);
 
 /// Puts the caches in one state before each timed call, so that no one's time depends on who ran

@@ -9,6 +9,17 @@ namespace kernelgate {
 
 using RunProbe = void(Context& context, verify::Probe probe, const Tensor& memory, bool second_way);
 
+namespace bench {
+
+/// A device whose probes are not this project's kernels. Each has one way.
+class ProbingBackend : public Backend {
+ public:
+  using Backend::Backend;
+  virtual void run_probe(verify::Probe probe, const Tensor& memory) const = 0;
+};
+
+}  // namespace bench
+
 namespace cpu {
 RunProbe run_probe;
 /// The other roofline: multiply-adds that touch no memory. Returns the operations that it did.

@@ -6,7 +6,14 @@
 namespace kernelgate::bench {
 namespace {
 
-RunProbe* probes_for(Device device) {
+void run_own_probe(Context& context, verify::Probe probe, const Tensor& memory,
+                   bool /*second_way*/) {
+  dynamic_cast<const ProbingBackend&>(context.backend()).run_probe(probe, memory);
+}
+
+RunProbe* probes_for(const Backend& backend) {
+  const Device device = backend.traits().device;
+  if (dynamic_cast<const ProbingBackend*>(&backend) != nullptr) return run_own_probe;
   if (device == Device::host) return cpu::run_probe;
 #ifdef KERNELGATE_HAS_NVCC
   if (device == Device::cuda) return cuda::run_probe;
@@ -18,9 +25,7 @@ RunProbe* probes_for(Device device) {
 
 Roofline::Roofline(const std::shared_ptr<const Backend>& backend, verify::Probe probe,
                    std::int64_t working_set, int threads)
-    : probe_(probe),
-      run_probe_(probes_for(backend->traits().device)),
-      context_(backend, {.threads = threads}) {
+    : probe_(probe), run_probe_(probes_for(*backend)), context_(backend, {.threads = threads}) {
   // Whole pages, so that every run of every thread is made of whole vectors.
   constexpr std::int64_t kPage = 4096;
   memory_ = backend->allocate({DType::i64, {(working_set + kPage - 1) / kPage * (kPage / 8)}});

@@ -15,6 +15,9 @@ struct Message {
     request,
     /// Names the outside code that the worker is about to run; empty once it is back in its own.
     stage,
+    /// That code has started to compile, or has finished.
+    pause,
+    resume,
     reply,
     /// The request was bad.
     error,

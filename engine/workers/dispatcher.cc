@@ -135,9 +135,24 @@ Reply Dispatcher::noted(Reply reply) {
   return reply;
 }
 
+namespace {
+
+/// After a fault a GPU serves only a new process, and the later cases are not to blame.
+Reply with_dead_gpu_excused(Reply reply) {
+  for (Judgement& judgement : reply.judgements) {
+    if (!judgement.gpu_had_failed) continue;
+    judgement = Judgement().skip(Verdict::unavailable,
+                                 "the GPU had failed earlier in this process, and stays so; a "
+                                 "worker process would go on (isolate=True in Python)");
+  }
+  return reply;
+}
+
+}  // namespace
+
 Reply Dispatcher::submit_to(std::optional<Worker>& worker, Job job) {
   if (verify::is_interrupted()) throw verify::Interrupted();
-  if (in_process_) return noted(in_process_->perform(job));
+  if (in_process_) return noted(with_dead_gpu_excused(in_process_->perform(job)));
 
   // Gives one backend its judgement here, and runs the job again for the others.
   const auto without = [&](std::size_t index, Judgement judgement) {

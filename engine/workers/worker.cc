@@ -28,6 +28,11 @@ constexpr std::size_t kMostOutputBytes = 64 << 10;
 /// How often a waiting parent looks at the clock and for an interruption.
 constexpr int kTickMilliseconds = 50;
 
+/// A compiler may hang too.
+constexpr double kLongestPauseSeconds = 1800;
+
+bool is_worker = false;
+
 void require(int error, const char* what) {
   if (error != 0) throw std::system_error(error, std::generic_category(), what);
 }
@@ -145,6 +150,8 @@ WorkerResponse Worker::ask(std::string request,
   WorkerResponse response;
   Stopwatch in_stage;
   double limit = 0;
+  double paused = 0;
+  std::optional<Stopwatch> in_pause;
   while (!response.reply && response.ending.empty()) {
     if (verify::is_interrupted()) throw verify::Interrupted();
     std::array<pollfd, 2> sources{{{channel_.number, POLLIN}, {output_.number, POLLIN}}};
@@ -153,16 +160,24 @@ WorkerResponse Worker::ask(std::string request,
     if (sources[0].revents == 0) {
       // A process that a kernel has started may hold the channel open.
       if (has_ended() && poll(sources.data(), 1, 0) == 0) response.ending = end();
-      if (process_ == 0 || response.stage.empty() || in_stage.seconds() <= limit) continue;
+      const bool is_late = in_pause ? in_pause->seconds() > kLongestPauseSeconds
+                                    : in_stage.seconds() > limit + paused;
+      if (process_ == 0 || response.stage.empty() || !is_late) continue;
       end();
       response.timed_out = true;
-      response.ending = fmt::format("did not return within {:.3g} s", limit);
+      response.ending = in_pause ? fmt::format("compiled for over {} s", kLongestPauseSeconds)
+                                 : fmt::format("did not return within {:.3g} s", limit);
     } else if (std::optional<Message> message = receive_message(channel_.number); !message) {
       response.ending = end();
     } else if (message->kind == Message::Kind::stage) {
       response.stage = std::move(message->text);
       in_stage = {};
+      paused = 0;
       if (!response.stage.empty()) limit = seconds_for(response.stage);
+    } else if (message->kind == Message::Kind::pause) {
+      in_pause.emplace();
+    } else if (message->kind == Message::Kind::resume) {
+      paused += std::exchange(in_pause, std::nullopt).value_or(Stopwatch()).seconds();
     } else if (message->kind == Message::Kind::reply) {
       response.reply = std::move(message->text);
     } else {
@@ -173,7 +188,13 @@ WorkerResponse Worker::ask(std::string request,
   return response;
 }
 
+void pause_time_limit(bool is_paused) {
+  if (is_worker)
+    send_message(kWorkerChannel, {is_paused ? Message::Kind::pause : Message::Kind::resume, {}});
+}
+
 void serve(const std::function<std::string(const std::string&, const Announce&)>& reply_to) {
+  is_worker = true;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   fcntl(kWorkerChannel, F_SETFD, FD_CLOEXEC);
   // A kernel may crash thousands of times, and what it printed just before is the best clue.

@@ -75,6 +75,10 @@ class Worker {
   Descriptor output_;
 };
 
+/// In a worker, stops or restarts the clock of the present stage's time limit. Elsewhere it does
+/// nothing.
+void pause_time_limit(bool is_paused);
+
 using Announce = std::function<void(std::string_view stage)>;
 
 /// The worker's side: replies to each request until the parent has gone.

@@ -67,10 +67,13 @@ nb::dict views_of(const verify::Views& views) {
 
 }  // namespace
 
-CallableBackend::CallableBackend(const Traits& traits, const Registry& registry,
+CallableBackend::CallableBackend(const Traits& traits, nb::handle framework,
+                                 std::shared_ptr<const Backend> owner,
                                  const std::fenv_t& environment)
-    : FrameworkBackend(traits, registry.backend(verify::own_backend_for(traits.device))),
-      environment_(environment) {}
+    : FrameworkBackend(traits, std::move(owner)),
+      environment_(environment),
+      takes_misaligned_(nb::cast<bool>(framework.attr("takes_misaligned"))),
+      is_blocking_(nb::cast<bool>(framework.attr("is_blocking"))) {}
 
 void CallableBackend::add_callable(const Schema& schema, DType dtype, const nb::object& kernel) {
   callables_[{&schema, dtype}] = kernel;
@@ -80,7 +83,10 @@ void CallableBackend::add_callable(const Schema& schema, DType dtype, const nb::
       const nb::object bound = bind(call, {}, nb::dict());
       const nb::object invoke = bound.attr("invoke");
       nb::object returned;
-      seconds_ = FrameworkBackend::time(context, [&] { returned = invoke(); });
+      const auto work = [&] { returned = invoke(); };
+      // The host's clock sees such a call's work on every stream.
+      seconds_ =
+          is_blocking_ ? Backend::time(context, work) : FrameworkBackend::time(context, work);
     });
   });
 }

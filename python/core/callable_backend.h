@@ -3,7 +3,6 @@
 #include <cfenv>
 #include <exception>
 
-#include "kernelgate/registry.h"
 #include "python/core/bindings.h"
 #include "verify/execute/framework_backend.h"
 
@@ -13,12 +12,15 @@ namespace kernelgate::python {
 class CallableBackend final : public verify::FrameworkBackend {
  public:
   /// Its kernels run in `environment`, which is the one that their users will have.
-  CallableBackend(const Traits& traits, const Registry& registry, const std::fenv_t& environment);
+  /// `framework` is a kernelgate._call.frameworks.Framework, and `owner` has its device's memory.
+  CallableBackend(const Traits& traits, nb::handle framework, std::shared_ptr<const Backend> owner,
+                  const std::fenv_t& environment);
 
   /// `kernel` is a kernelgate._call.bound_call.AnyKernel.
   void add_callable(const Schema& schema, DType dtype, const nb::object& kernel);
 
   void run_staged(const verify::FrameworkCall& staged, std::any& kept) const override;
+  bool takes_misaligned() const override { return takes_misaligned_; }
   reports::ExternalKernels seen() const override { return seen_; }
 
   /// The time of the user's function alone, without that of wrapping tensors or storing results.
@@ -35,6 +37,9 @@ class CallableBackend final : public verify::FrameworkBackend {
   [[noreturn]] void throw_verdict(const nb::python_error& error) const;
 
   std::fenv_t environment_;
+  bool takes_misaligned_;
+  /// Whether a call returns only when the device has finished it.
+  bool is_blocking_;
   std::map<std::pair<const Schema*, DType>, nb::object> callables_;
   mutable std::exception_ptr interruption_;
   mutable reports::ExternalKernels seen_;

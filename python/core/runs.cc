@@ -7,8 +7,10 @@
 #include "engine/definitions.h"
 #include "engine/engine.h"
 #include "engine/selftest.h"
+#include "engine/workers/worker.h"
 #include "kernelgate/error.h"
 #include "python/core/callable_backend.h"
+#include "python/core/torch_device.h"
 #include "reports/model/result_file.h"
 #include "reports/render/findings.h"
 #include "reports/render/terminal.h"
@@ -44,12 +46,17 @@ class KeptPages {
 enum class Task : std::uint8_t { verify, probe, bench, compare, selftest };
 
 std::shared_ptr<CallableBackend> make_backend(const std::string& name, const nb::list& kernels,
-                                              Device device, const Registry& registry,
+                                              const Registry& registry,
                                               const std::fenv_t& environment) {
+  const nb::object framework = kernels[0].attr("framework");
+  const Device device = nb::cast<bool>(framework.attr("on_host")) ? Device::host : Device::cuda;
+  std::shared_ptr<const Backend> owner = registry.backend(verify::own_backend_for(device));
+  if (const nb::object own = framework.attr("own_device"); !own.is_none())
+    owner = std::make_shared<TorchDevice>(own);
   auto backend = std::make_shared<CallableBackend>(
       Backend::Traits{
           .name = verify::free_name(name, registry), .device = device, .description = "Python"},
-      registry, environment);
+      framework, std::move(owner), environment);
   for (const nb::handle kernel : kernels) {
     for (const nb::handle dtype : kernel.attr("dtypes")) {
       backend->add_callable(*nb::cast<const verify::Operator&>(kernel.attr("op")).schema,
@@ -117,15 +124,14 @@ using Backends = std::vector<std::shared_ptr<CallableBackend>>;
 Backends adopt(nb::handle functions, const std::fenv_t& users, engine::Options& options,
                engine::RunEnvironment& environment) {
   const auto kernels = nb::cast<nb::dict>(functions.attr("backends"));
-  const Device device = nb::cast<bool>(functions.attr("on_gpu")) ? Device::cuda : Device::host;
   add_definitions(kernels, options, environment.operators);
   Registry taken = make_registry({}, environment);
   Backends backends;
   const auto add_backends = [&](const nb::dict& lists, std::vector<std::string>& named) {
     std::vector<std::string> names;
     for (const auto& [name, list] : lists) {
-      backends.push_back(make_backend(nb::cast<std::string>(name), nb::cast<nb::list>(list), device,
-                                      taken, users));
+      backends.push_back(
+          make_backend(nb::cast<std::string>(name), nb::cast<nb::list>(list), taken, users));
       taken.add_backend(backends.back());
       names.push_back(backends.back()->name());
     }
@@ -167,8 +173,9 @@ nb::tuple run_engine(Task task, engine::Options options, nb::handle functions,
   }
   const auto rethrow_interruption = [&backends] {
     std::ranges::for_each(backends, &CallableBackend::rethrow_interruption);
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
     if (!verify::is_interrupted()) return;
-    if (PyErr_CheckSignals() == 0) PyErr_SetNone(PyExc_KeyboardInterrupt);
+    PyErr_SetNone(PyExc_KeyboardInterrupt);
     throw nb::python_error();
   };
 
@@ -216,6 +223,7 @@ void bind_runs(nb::module_& module) {
       .value("selftest", Task::selftest);
   module.def("run", run_engine);
   module.def("serve", serve);
+  module.def("pause_time_limit", engine::pause_time_limit);
 }
 
 }  // namespace kernelgate::python

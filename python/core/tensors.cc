@@ -77,12 +77,16 @@ nb::ndarray<nb::array_api> to_array(const nb::pointer_and_handle<Tensor>& self, 
           on_host ? 0 : current_gpu()};
 }
 
+Tensor as_bytes(const Tensor& tensor) {
+  return {tensor.data(),
+          {DType::u8, {tensor.bytes()}},
+          tensor.device(),
+          std::make_shared<Tensor>(tensor)};
+}
+
 /// Copies only the bytes. The caller has already compared the types and shapes.
 void copy_bytes(const Tensor& to, const Tensor& from) {
   if (from.data() == to.data() || from.bytes() == 0) return;
-  const auto as_bytes = [](const Tensor& tensor) {
-    return Tensor(tensor.data(), {DType::u8, {tensor.bytes()}}, tensor.device());
-  };
   const Device device = from.device() == Device::host ? to.device() : from.device();
   default_context(device).backend().copy(as_bytes(from), as_bytes(to));
 }
@@ -99,6 +103,10 @@ void bind_tensors(nb::module_& module) {
       .def_static("view", view_of, nb::arg("source"), nb::arg("to_write"), nb::arg("bits_of") = "")
       .def_prop_ro("dtype", [](const Tensor& self) { return name_of(self.dtype()); })
       .def_prop_ro("shape", [](const Tensor& self) { return extents_of(self.shape()); })
+      .def_prop_ro("address",
+                   [](const Tensor& self) { return std::bit_cast<std::uintptr_t>(self.data()); })
+      .def_prop_ro("on_host", [](const Tensor& self) { return self.device() == Device::host; })
+      .def("as_bytes", as_bytes)
       .def("dlpack", to_array, nb::arg("as_bits") = false)
       .def("copy_from", copy_bytes);
   using verify::StridedView;

@@ -35,6 +35,8 @@ def test_every_pattern_of_a_narrow_type_reads_as_in_pytorch(name):
 
 @pytest.mark.parametrize("name", NARROW)
 def test_a_cast_to_a_narrow_type_rounds_as_in_pytorch(name):
+    if name == "float8_e8m0fnu" and torch.tensor(7e-39).to(torch.float8_e8m0fnu).float() > 7e-39:
+        pytest.skip("this PyTorch rounds a subnormal up to e8m0's second value")
     assert is_exact(lambda x: x.to(getattr(torch, name)), ["3 64"], dtype="bf16")
 
 

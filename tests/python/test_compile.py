@@ -1,5 +1,6 @@
 """What is judged of a function under torch.compile is its compiled code."""
 
+import inspect
 import time
 
 import kernelgate
@@ -45,6 +46,10 @@ def test_cases_that_need_another_compilation_are_left_out_once_time_is_short():
     assert "no room for another compilation" in str(results)
 
 
+@pytest.mark.skipif(
+    "recompile_limit" not in inspect.signature(torch.compile).parameters,
+    reason="this PyTorch has no limit for one function",
+)
 def test_a_functions_own_limit_leaves_cases_out():
     compiled = torch.compile(lambda x: x * 2, backend="eager", dynamic=False, recompile_limit=1)
     options = {"dtype": "f32", "shape": [(2,), (3,)], "profile": "smoke"}

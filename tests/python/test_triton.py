@@ -78,10 +78,16 @@ def mine(a, b):
 def reference(a, b):
     return (a * b + 0.5) @ torch.where(a > b, a, -b) + a.sum(0)
 
+def outside_the_gate():
+    try:
+        return mine(a, b).view(torch.int16).tolist()
+    except triton.TritonError as error:  # Triton 3.6 has no bf16 constants.
+        return str(error)
+
 a, b = torch.randn(2, 16, 16).bfloat16()
-alone = mine(a, b).view(torch.int16)
+before = outside_the_gate()
 results = kernelgate.verify(mine, reference=reference, inputs=[a, b], profile="smoke")
-print(bool(results), torch.equal(alone, mine(a, b).view(torch.int16)))
+print(bool(results), before == outside_the_gate())
 """
 
 

@@ -26,6 +26,8 @@ def test_the_tutorial_prints_what_it_shows():
                 capture_output=True,
                 text=True,
             )
-            assert done.stdout == "".join(line for line in lines if not line.startswith("$ "))
+            # A wheel that carries its libraries starts the program by its whole path.
+            printed = re.sub(r"/\S*/bin/kernelgate", "kernelgate", done.stdout)
+            assert printed == "".join(line for line in lines if not line.startswith("$ "))
             statuses.append(done.returncode)
     assert statuses == [1, 0]

@@ -298,7 +298,6 @@ def test_options_take_their_usual_forms():
         (affine, {"dtype": "f8"}, "'f8'"),
         (affine, {"files": []}, "files is empty"),
         (affine, {"device": "cuda"}, "numpy has no tensors on a GPU"),
-        (affine, {"device": "cuda:first"}, "or such as 'cuda:1', not 'cuda:first'"),
         (affine, {"framework": "mlx"}, "unknown framework 'mlx'"),
         (affine, {"name": "../x"}, "a backend's name must be"),
         (lambda x, p, seed: x, {"op": "dropout"}, "does not take offset"),

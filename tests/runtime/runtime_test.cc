@@ -113,6 +113,12 @@ TEST_F(CudaRuntime, ACapturedCallUsesTheGraphsOwnScratch) {
   EXPECT_EQ(stand_in().captured_allocations, 2);
 }
 
+TEST_F(CudaRuntime, ATimeCoversWorkOnAnotherStream) {
+  Context context(make_backend_on_current_gpu());
+  const auto work = [] { stand_in().work_on_another_stream = std::chrono::milliseconds(30); };
+  EXPECT_GE(context.backend().time(context, work), 0.03);
+}
+
 TEST_F(CudaRuntime, ABackendKeepsToItsGpuAndLeavesTheCurrentOneAlone) {
   stand_in().current_gpu = 1;
   Context context(make_backend_on_current_gpu());

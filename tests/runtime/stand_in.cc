@@ -7,6 +7,8 @@
 #include <cstring>
 #include <new>
 #include <string_view>
+#include <thread>
+#include <utility>
 
 struct CUevent_st {  // NOLINT(readability-identifier-naming)
   std::chrono::steady_clock::time_point time;
@@ -137,6 +139,11 @@ cudaError_t cudaMemsetAsync(void* memory, int value, size_t bytes, cudaStream_t 
 cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus* capture) {
   *capture = stand_in().is_capturing ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
   return status();
+}
+
+cudaError_t cudaDeviceSynchronize() {
+  std::this_thread::sleep_for(std::exchange(stand_in().work_on_another_stream, {}));
+  return cudaStreamSynchronize(nullptr);
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {

@@ -5,6 +5,7 @@
 // The variable STAND_IN makes the GPUs `full`, `taken` by another process, or `old`.
 #pragma once
 
+#include <chrono>
 #include <map>
 
 namespace kernelgate::testing {
@@ -14,6 +15,8 @@ struct StandIn {
   /// After a kernel's fault, every call fails until the process ends.
   bool has_faulted = false;
   bool is_capturing = false;
+  /// Only a wait for the whole device sees it.
+  std::chrono::milliseconds work_on_another_stream{};
 
   /// The GPU of each block from cudaMalloc.
   std::map<const void*, int> allocations;

@@ -18,11 +18,13 @@ class Skipped : public Error {
   reports::Verdict verdict;
 };
 
-/// A user's kernels, in the memory of one of our backends.
+/// A user's kernels, in the memory of another backend.
 class ExternalBackend : public Backend {
  public:
   ExternalBackend(Traits traits, std::shared_ptr<const Backend> owner)
       : Backend(std::move(traits)), owner_(std::move(owner)) {}
+
+  const std::shared_ptr<const Backend>& owner() const { return owner_; }
 
   std::string unavailable_reason() const override { return owner_->unavailable_reason(); }
   std::string hardware() const override { return owner_->hardware(); }

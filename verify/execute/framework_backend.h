@@ -36,6 +36,9 @@ class FrameworkBackend : public ExternalBackend {
   /// buffers.
   virtual void run_staged(const FrameworkCall& staged, std::any& kept) const = 0;
 
+  /// Whether its tensors may lie at any multiple of their elements' size.
+  virtual bool takes_misaligned() const = 0;
+
   /// What its calls so far have been like.
   virtual reports::ExternalKernels seen() const = 0;
 };

@@ -22,7 +22,13 @@ bool claims_strict(const Backend& backend) {
 }
 
 void run_and_inspect(const CaseInputs& inputs, StagedCall& staged, KernelRun& result) {
-  staged.run();
+  try {
+    staged.run();
+  } catch (const Skipped&) {
+    // A kernel that has made its device fault has not declined the case. This then throws.
+    staged.synchronize();
+    throw;
+  }
   result.outputs = staged.outputs();
   if (std::string damage = staged.damaged_band(); !damage.empty()) {
     result.fault(Check::bounds, std::move(damage));

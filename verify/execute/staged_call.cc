@@ -28,6 +28,10 @@ std::set<std::string_view> replaced_inputs(const CaseInputs& case_inputs) {
   return replaced;
 }
 
+bool takes_misaligned(const Backend& backend) {
+  return as_framework(backend) == nullptr || as_framework(backend)->takes_misaligned();
+}
+
 bool is_plain(const Operator& op, std::string_view input) {
   return op.signature && op.signature->inputs[op.schema->input_index(input)].is_plain;
 }
@@ -67,7 +71,7 @@ StagedCall::StagedCall(const CaseInputs& case_inputs, const std::shared_ptr<cons
                        int threads, Guard guard)
     : context_(backend, options_for(case_inputs.placement, threads)),
       guard_(guard),
-      misaligned_(case_inputs.placement.misaligned),
+      misaligned_(case_inputs.placement.misaligned && takes_misaligned(*backend)),
       replaced_(replaced_inputs(case_inputs)),
       inputs_(upload_inputs(case_inputs)),
       all_outputs_(prepare_outputs(case_inputs)),
@@ -221,7 +225,7 @@ std::vector<std::string> StagedCall::omitted() const {
 }
 
 Tensors StagedCall::outputs() {
-  context_.backend().synchronize(context_);
+  synchronize();
   Tensors on_host = outputs_;
   std::erase_if(on_host, [](const auto& output) { return !output.second.front().defined(); });
   for (auto& [name, list] : on_host) {

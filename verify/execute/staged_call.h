@@ -38,6 +38,8 @@ class StagedCall {
   /// Waits, and gives the outputs on the host. They are valid until the next run. One that
   /// the kernel has made undefined, to say that it does not produce it, is left out.
   Tensors outputs();
+  /// Waits for the device. Throws Error if that has failed.
+  void synchronize() { context_.backend().synchronize(context_); }
   /// The names of those left out.
   std::vector<std::string> omitted() const;
   /// The size of all the distinct buffers.

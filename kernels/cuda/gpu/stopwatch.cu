@@ -1,5 +1,6 @@
 #include "kernels/cuda/gpu/stopwatch.h"
 
+#include <chrono>
 #include <memory>
 
 #include "kernels/cuda/gpu/platform.cuh"
@@ -52,9 +53,15 @@ double time_on_gpu(Stream& stream, const std::function<void()>& work) {
   *released = 1;
 
   check(cudaEventSynchronize(stop.get()), "cudaEventSynchronize");
+  // The events see one stream. What still runs on another is part of the work too.
+  const auto stopped = std::chrono::steady_clock::now();
+  check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+  const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - stopped;
+  constexpr double kSecondsWhenIdle = 20e-6;
+
   float milliseconds = 0;
   check(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), "cudaEventElapsedTime");
-  return milliseconds / 1e3;
+  return milliseconds / 1e3 + (waited.count() > kSecondsWhenIdle ? waited.count() : 0);
 }
 
 }  // namespace kernelgate::cuda

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from .. import _core
 from .._core import Error, Tensor
-from .arguments import dense_view_of, views
+from .arguments import views
 from .frameworks import Finish, Framework, named
 from .staging import Staged
 from .verdicts import OutOfBoundsError, OutOfTimeError, ResultError, refuses_a_view
@@ -21,7 +21,6 @@ class AnyKernel(Protocol):
     op: _core.Operator
     dtypes: Sequence[str]
     framework: Framework
-    on_gpu: bool
     unchecked: Collection[str]
 
     def bind(self, staged: Staged, attributes: Mapping[str, Any]) -> "BoundCall": ...
@@ -84,11 +83,16 @@ class BoundCall:
         return omitted
 
     def _store(self, returned: object) -> list[str]:
-        op = self.kernel.op
+        op, framework = self.kernel.op, self.kernel.framework
         tensors = self.staged.tensors
+
+        def view(value: object) -> Tensor:
+            is_flag = isinstance(value, bool)
+            return framework.result_view(named("numpy").module.bool(value) if is_flag else value)
+
         try:
             checked = [spec for spec in op.outputs if spec.name not in self.kernel.unchecked]
-            values = views(op, checked, results_by_name(op, returned), _view_of_result)
+            values = views(op, checked, results_by_name(op, returned), view)
             pairs = {
                 name: _paired(name, results, tensors[name])
                 for name, results in values.items()
@@ -98,14 +102,14 @@ class BoundCall:
             order = ", ".join(spec.name for spec in op.outputs)
             advice = f"\nreturn {order} in that order, or None for any, or a dict"
             raise Error(f"{error}{advice if self.forward_pass is None else ''}") from None
-        if self.kernel.on_gpu:
-            self.kernel.framework.synchronize()
+        if not framework.on_host:
+            framework.synchronize()
         # A result may be a view of an input, which an output in place would overwrite.
         for spec in sorted(op.outputs, key=lambda spec: bool(spec.replaces)):
             # A buffer that the function had is judged as it left it, whatever it returned.
             if spec.name not in self.written:
                 for result, output in pairs.get(spec.name, []):
-                    output.copy_from(result)
+                    framework.copy(result, output)
                     self.has_allocated = True
         self.staged.move_results_from_views()
 
@@ -132,10 +136,6 @@ def results_by_name(op: _core.Operator, returned: object) -> Mapping[str, object
     if len(values) > len(names):
         raise Error(f"the function returned {len(values)} values for {', '.join(names)}")
     return dict(zip(names, values, strict=False))
-
-
-def _view_of_result(value: object) -> Tensor:
-    return dense_view_of(named("numpy").module.bool(value) if isinstance(value, bool) else value)
 
 
 def _paired(

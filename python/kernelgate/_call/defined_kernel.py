@@ -8,7 +8,7 @@ from .._core import Error
 from .._define.interface import Interface, parameters_of
 from .bound_call import BoundCall
 from .conventions import our_name
-from .frameworks import Finish, named
+from .frameworks import Finish, Framework, named
 from .staging import Staged
 from .verdicts import ResultError
 
@@ -43,12 +43,11 @@ class DefinedKernel:
         self,
         definition: "Definition",
         function: Callable[..., object],
-        framework_name: str = "torch",
-        on_gpu: bool = False,
+        framework: Framework | None = None,
         unchecked: Collection[str] = (),
     ) -> None:
         op, interface = definition._operator, definition._interface
-        framework = named(framework_name)
+        framework = framework or named("torch")
         if interface.backward and not framework.has_gradients:
             raise Error(
                 f"backward takes gradients with PyTorch or JAX, and not with {framework.name}"
@@ -60,7 +59,6 @@ class DefinedKernel:
         self.op = op
         self.dtypes: Sequence[str] = op.dtypes
         self.framework = framework
-        self.on_gpu = on_gpu
         self._interface = interface
         self._differentiable = definition._tracer.outline.differentiable
         self._taken = _attributes_taken(function, interface)

@@ -5,11 +5,15 @@ import functools
 import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from .._core import Error, Layouts, Tensor, long_name
 
+if TYPE_CHECKING:
+    from .torch.device import Device
+
 Named = Mapping[str, Any]
+_OLDEST_TORCH = (2, 11)
 
 
 class Finish(Protocol):
@@ -24,9 +28,24 @@ class Framework(ABC):
     has_gradients = False
     # Whether a kernel of the present run has been launched in Triton's interpreter.
     has_interpreted = False
+    takes_misaligned = True
+    # Whether `blocking` makes a function wait for its work on the device too.
+    is_blocking = False
+    # The engine's memory on a device that is not the host, if the framework provides that.
+    own_device: "Device | None" = None
 
-    def __init__(self) -> None:
+    def __init__(self, device: str = "cpu") -> None:
+        """`device` is where a kernel gets its tensors."""
         self.module: Any = importlib.import_module(self.name)
+        self.on_host = device == "cpu"
+
+    def copy(self, source: Tensor, target: Tensor) -> None:
+        target.copy_from(source)
+
+    def result_view(self, tensor: Any) -> Tensor:
+        """Our tensor for one that a kernel has returned. It may be of any framework."""
+        framework = framework_of(tensor)
+        return framework.view(framework.dense(tensor))
 
     def wrap(self, tensor: Tensor) -> Any:
         """The framework's own tensor on the same memory."""
@@ -69,10 +88,6 @@ class Framework(ABC):
 
     def stream_of(self, gpu: int) -> int:
         raise Error(f"{self.name} has no tensors on a GPU")
-
-    def on_gpu(self, gpu: int) -> contextlib.AbstractContextManager[object]:
-        """Makes this GPU the current one."""
-        raise Error(f"for {self.name}, choose a GPU with CUDA_VISIBLE_DEVICES, and not by number")
 
     def synchronize(self) -> None:
         """Waits for all work on the current GPU."""
@@ -118,8 +133,8 @@ class _NumPy(Framework):
     name = "numpy"
     layouts = Layouts.any_strides
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, device: str = "cpu") -> None:
+        super().__init__(device)
         ml_dtypes = importlib.import_module("ml_dtypes")
         self._further = {
             name: getattr(ml_dtypes, long_name(name))
@@ -166,15 +181,23 @@ class _Torch(Framework):
     name = "torch"
     has_gradients = True
 
+    def __init__(self, device: str = "cpu") -> None:
+        super().__init__(device)
+        version = self.module.__version__
+        if tuple(map(int, version.split(".")[:2])) < _OLDEST_TORCH:
+            oldest = ".".join(map(str, _OLDEST_TORCH))
+            raise Error(f"kernelgate needs PyTorch {oldest} or later, and this is {version}")
+
     @contextlib.contextmanager
     def sweeping(self, budget: float) -> Iterator[None]:
-        from .torch import compiling
+        from .torch import compile_clock, compiling
         from .triton.interpreter import as_on_a_gpu
 
         self._compiling = compiling.Allowance(budget)
         self.has_interpreted = False
         on_launch = functools.partial(setattr, self, "has_interpreted", True)
-        with compiling.never_eager(), as_on_a_gpu(on_launch):
+        self._clock = compile_clock.CompileClock()
+        with compiling.never_eager(), self._clock.listening(), as_on_a_gpu(on_launch):
             yield
 
     def call_guarded(
@@ -183,8 +206,13 @@ class _Torch(Framework):
         from .torch import allocations, compiling
 
         guards = allocations.GuardedAllocations()
-        with compiling.one_call(self._compiling.admits(op, tensors)), guards:
-            returned = invoke()
+        try:
+            with compiling.one_call(self._compiling.admits(op, tensors)), guards:
+                returned = invoke()
+        finally:
+            self._clock.end_call()
+        if not self.on_host:
+            self.synchronize()
         guards.require_whole_bands()
         return returned, guards.covers(returned)
 
@@ -264,14 +292,36 @@ class _Torch(Framework):
     def stream_of(self, gpu: int) -> int:
         return int(self.module.cuda.current_stream(gpu).cuda_stream)
 
-    def on_gpu(self, gpu: int) -> contextlib.AbstractContextManager[Any]:
-        if gpu >= (count := self.module.cuda.device_count()):
-            raise Error(f"there is no GPU {gpu} among PyTorch's {count}")
-        scope: contextlib.AbstractContextManager[Any] = self.module.cuda.device(gpu)
-        return scope
+
+class _TorchOnDevice(_Torch):
+    own_device: "Device"
+
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        from .torch.device import Device
+
+        self.own_device = Device(device)
+
+    @contextlib.contextmanager
+    def sweeping(self, budget: float) -> Iterator[None]:
+        with self.own_device.as_current(), super().sweeping(budget):
+            yield
+
+    def wrap(self, tensor: Tensor) -> Any:
+        return super().wrap(tensor) if tensor.on_host else self.own_device.tensor_at(tensor)
+
+    def as_strided(self, buffer: Any, shape: list[int], strides: list[int], offset: int) -> Any:
+        return super().as_strided(buffer, shape, strides, buffer.storage_offset() + offset)
+
+    def copy(self, source: Tensor, target: Tensor) -> None:
+        self.own_device.copy(source, target)
+
+    def result_view(self, tensor: Any) -> Tensor:
+        is_torchs = isinstance(tensor, self.module.Tensor)
+        return super().result_view(tensor.detach().to("cpu", copy=True) if is_torchs else tensor)
 
     def synchronize(self) -> None:
-        self.module.cuda.synchronize()
+        self.own_device.synchronize()
 
 
 class _Paddle(Framework):
@@ -308,6 +358,9 @@ class _Paddle(Framework):
 class _Jax(Framework):
     name = "jax"
     layouts = Layouts.dense_only
+    # XLA refuses such a buffer on a GPU, and copies it on the host.
+    takes_misaligned = False
+    is_blocking = True
     has_gradients = True
 
     def wrap(self, tensor: Tensor) -> Any:
@@ -370,6 +423,20 @@ def named(name: str) -> Framework:
         return _KINDS[name]()
     except ModuleNotFoundError as error:
         raise Error(f"{error}; install kernelgate's extra [{name}]") from error
+
+
+@functools.cache
+def on_device(name: str, device: str) -> Framework:
+    """The framework, for kernels whose tensors are on that device."""
+    if device == "cpu":
+        return named(name)
+    if isinstance(named(name), _Torch):
+        return _TorchOnDevice(device)
+    if name == "numpy":
+        raise Error("numpy has no tensors on a GPU")
+    if device != "cuda":
+        raise Error(f"for {name}, device is 'cpu' or 'cuda'; CUDA_VISIBLE_DEVICES chooses the GPU")
+    return _KINDS[name](device)
 
 
 @functools.cache

@@ -67,7 +67,6 @@ class Kernel:
         dtypes: Sequence[str] | None = None,
         *,
         in_place: bool = False,
-        on_gpu: bool = False,
         unchecked: Collection[str] = (),
     ) -> None:
         self.op = _core.operator(name)
@@ -77,7 +76,6 @@ class Kernel:
         self.framework = framework
         self.dtypes: Sequence[str] = self.op.dtypes if dtypes is None else dtypes
         self.in_place = in_place
-        self.on_gpu = on_gpu
         self.parameters = _parameters_of(function, self.op)
 
     def bind(self, staged: Staged, attributes: Mapping[str, object]) -> BoundCall:

@@ -26,7 +26,7 @@ class Staged:
         if any(0 in view.strides for view in self.views.get(name, [])):
             del self.views[name]
         for buffer, given in zip(self.tensors[output], self.tensors[name], strict=True):
-            buffer.copy_from(given)
+            self.framework.copy(given, buffer)
 
     def wrap(self, name: str) -> list[Any]:
         if name in self.views:

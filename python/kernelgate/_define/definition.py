@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, cast
 from .. import _core
 from .._call.arguments import dtype_text
 from .._call.defined_kernel import DefinedKernel
-from .._call.frameworks import named
+from .._call.frameworks import named, on_device
 from .._core import Error
 from .._run.engine import Functions, run
 from .._run.options import Path, make_options
 from .inputs import Input
-from .interface import Interface, require_room
+from .interface import Interface, parameters_of, require_room
 
 if TYPE_CHECKING:
     from .tracing.case_tracer import CaseTracer
     from .tracing.tracer import Tracer
 
-Allow = Literal["tf32", "fast_math", "fp8_accumulate"]
+Allow = Literal["tf32", "fast_math", "fp8_accumulate", "split_k", "fft"]
 
 
 class DefineOptions(TypedDict, total=False):
@@ -134,8 +134,17 @@ def _require_rows_to_cut(interface: Interface, integers: Mapping[str, Mapping[st
 
 def _disagreement(definition: Definition, dtype: str) -> str:
     """What the reference gets wrong by its own graph, on ordinary data; empty if nothing."""
+    from .._call.torch.callables import with_signature
+    from .tracing.devices import OnDevice
+
     interface = definition._interface
-    kernel = DefinedKernel(definition, interface.reference, on_gpu=str(interface.device) != "cpu")
+
+    def reference(*args: object, **kwargs: object) -> object:
+        with OnDevice(interface.device):
+            return interface.reference(*args, **kwargs)
+
+    signed = with_signature(reference, parameters_of(interface.reference))
+    kernel = DefinedKernel(definition, signed, on_device("torch", str(interface.device)))
     options = make_options(_core.Command.verify, op=definition.name, dtype=dtype, profile="smoke")
     results = run(_core.Task.probe, options, Functions({"pytorch": [kernel]}), lambda _: "")
     return next((f"in {case.id}: {case.message}" for case in results.failures), "")
@@ -144,6 +153,11 @@ def _disagreement(definition: Definition, dtype: str) -> str:
 def _require_agreement(definition: Definition) -> None:
     dtype = definition._interface.usual_dtypes[0]
     found = _disagreement(definition, dtype)
+    if found:
+        # Whether PyTorch takes such shortcuts depends on its flags, and not on the reference.
+        shortcuts = [*definition._allow, "tf32", "split_k", "fft"]
+        definition = Definition(definition._interface, definition.name, shortcuts)
+        found = _disagreement(definition, dtype)
     if found and dtype != "f32" and "f32" in definition._interface.dtypes:
         # PyTorch's own 16-bit kernels have faults that are not the reference's.
         with contextlib.suppress(Error):

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from .. import _core
 from .._call.bound_call import AnyKernel
+from .._call.exclusive import one_at_a_time
 from .._call.frameworks import named
 from .._call.verdicts import exits_as_exceptions
 from .results import Results
@@ -20,8 +21,6 @@ class Functions:
 
     backends: dict[str, list[AnyKernel]]
     peers: dict[str, list[AnyKernel]] = field(default_factory=dict)
-    # The GPU to run on. None means the current one.
-    gpu: int | None = None
     # In a selftest, each backend's operator and description, whether it is a planted fault, and
     # whether it fails assert_close.
     selftests: list[tuple[_core.Operator, str, bool, bool]] = field(default_factory=list)
@@ -30,20 +29,10 @@ class Functions:
     def kernels(self) -> list[AnyKernel]:
         return [kernel for kernels in self.backends.values() for kernel in kernels]
 
-    @property
-    def on_gpu(self) -> bool:
-        return any(kernel.on_gpu for kernel in self.kernels)
-
-    def on_own_gpu(self) -> contextlib.AbstractContextManager[object]:
-        """The engine, like the frameworks, works on the thread's current GPU."""
-        if self.gpu is None:
-            return contextlib.nullcontext()
-        return self.kernels[0].framework.on_gpu(self.gpu)
-
     @contextlib.contextmanager
     def sweeping(self, budget: float) -> Iterator[None]:
         with contextlib.ExitStack() as scopes:
-            scopes.enter_context(self.on_own_gpu())
+            scopes.enter_context(one_at_a_time)
             scopes.enter_context(exits_as_exceptions())
             # The sweep overflows on purpose.
             scopes.enter_context(named("numpy").module.errstate(all="ignore"))
@@ -78,6 +67,6 @@ def run(
             return Results(*_core.run(task, options, functions, [], spell, is_watched))
     from .isolation import worker_for
 
-    with worker_for(task, in_worker, options.budget) as worker, functions.on_own_gpu():
+    with worker_for(task, in_worker, options.budget) as worker:
         command = list(map(os.fsencode, worker))
         return Results(*_core.run(task, options, functions, command, spell, is_watched))

@@ -3,9 +3,11 @@
 import argparse
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 from .. import _core
+from .._call.frameworks import named
+from .._define.definition import Allow
 from .options import make_options, names_of
 from .results import Results
 
@@ -26,6 +28,24 @@ def add_flags(parser: argparse.ArgumentParser, command: _core.Command) -> None:
             parser.add_argument(spec.name, nargs="*", metavar=spec.value_name, help=spec.help)
         else:
             parser.add_argument(spec.flag, **argparse_settings(spec))
+
+
+def solution_parser(package: str, description: str) -> argparse.ArgumentParser:
+    """For a command that judges a solution of a benchmark's problem."""
+    parser = argparse.ArgumentParser(
+        prog=f"python -m kernelgate.{package}",
+        description=description,
+        epilog="The other flags and the exit status are those of `kernelgate verify`.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--device", help="by default cuda if PyTorch has a GPU, and else cpu")
+    parser.add_argument("--allow", action="append", default=[], choices=get_args(Allow))
+    add_flags(parser, _core.Command.problem)
+    return parser
+
+
+def device_from(given: argparse.Namespace) -> str:
+    return given.device or ("cuda" if named("torch").module.cuda.is_available() else "cpu")
 
 
 def options_from(given: argparse.Namespace, command: _core.Command) -> _core.Options:

@@ -30,13 +30,16 @@ def _users_modules() -> dict[str, str]:
         name: getattr(module, "__dict__", {}).get("__file__")
         for name, module in sys.modules.copy().items()
     }
+    # An installed package may hold generated modules, as torch.compile's are, in another folder.
+    installed = {name for name, file in files.items() if str(file).startswith(INSTALLED)}
+    ours = {"__main__", "__mp_main__", "kernelgate"}
     return {
         name: file
         for name, file in files.items()
         if isinstance(file, str)
         and Path(file).is_absolute()
-        and not file.startswith(INSTALLED)
-        and name.partition(".")[0] not in ("__main__", "__mp_main__", "kernelgate")
+        and installed.isdisjoint((name, name.partition(".")[0]))
+        and name.partition(".")[0] not in ours
     }
 
 

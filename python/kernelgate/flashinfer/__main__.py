@@ -3,14 +3,14 @@ import functools
 import shlex
 import sys
 import tempfile
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 from .. import _core
 from .._call.defined_kernel import DefinedKernel
-from .._call.frameworks import named
-from .._define.definition import Allow, Definition, define
+from .._call.frameworks import named, on_device
+from .._define.definition import Definition, define
 from .._run.engine import Functions, run
-from .._run.flags import add_flags, exit_status_of, options_from
+from .._run.flags import device_from, exit_status_of, options_from, solution_parser
 from .._run.options import replay_flags, set_options
 from .._run.results import Results
 
@@ -21,11 +21,8 @@ ELEMENTS = 2**28
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="python -m kernelgate.flashinfer",
-        description="Judges a solution against a FlashInfer Trace definition.",
-        epilog="The other flags and the exit status are those of `kernelgate verify`.",
-        allow_abbrev=False,
+    parser = solution_parser(
+        "flashinfer", "Judges a solution against a FlashInfer Trace definition."
     )
     add = parser.add_argument
     add("definition", metavar="DEFINITION.json")
@@ -38,21 +35,18 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         help="leave out workloads whose inputs have more; by default %(default)s",
     )
-    add("--device", choices=["cpu", "cuda"], help="by default cuda, if PyTorch has a GPU")
-    add("--allow", action="append", default=[], choices=get_args(Allow))
-    add_flags(parser, _core.Command.problem)
     return parser
 
 
-def _functions(op: Definition, on_gpu: bool, solution: "Solution | None", folder: str) -> Functions:
+def _functions(op: Definition, device: str, solution: "Solution | None", folder: str) -> Functions:
     """The solution is loaded only in the worker. Elsewhere the reference stands in for it."""
     function = solution.load(folder) if solution else op._interface.reference
-    return Functions({"solution": [DefinedKernel(op, function, on_gpu=on_gpu)]})
+    return Functions({"solution": [DefinedKernel(op, function, on_device("torch", device))]})
 
 
 def _judge(given: argparse.Namespace, program: str) -> Results:
     options = options_from(given, _core.Command.problem)
-    torch = named("torch").module
+    named("torch")  # Without PyTorch, this says how to get it.
     from ._definition import TraceDefinition
     from ._loading import reference_and_options
     from ._solution import Solution
@@ -64,7 +58,7 @@ def _judge(given: argparse.Namespace, program: str) -> Results:
         print(f"note: {left_out} workloads were left out; --elements gives more room", flush=True)
     op = define(reference, allow=given.allow, **settings)
 
-    device = given.device or ("cuda" if torch.cuda.is_available() else "cpu")
+    device = device_from(given)
     flags = [given.definition, given.solution, "--device", device]
     if given.workloads:
         flags += ["--workloads", given.workloads, "--elements", str(given.elements)]
@@ -75,7 +69,7 @@ def _judge(given: argparse.Namespace, program: str) -> Results:
 
     set_options(options, op=op.name, dtype=op._interface.usual_dtypes[0])
     with tempfile.TemporaryDirectory(prefix="solution_") as folder:
-        functions = functools.partial(_functions, op, device == "cuda")
+        functions = functools.partial(_functions, op, device)
         in_worker = functools.partial(functions, solution, folder)
         # The benchmark gives a solution only dense tensors.
         return run(

@@ -1,14 +1,12 @@
 import argparse
 import shlex
 import sys
-from typing import get_args
 
 from .. import _core
 from .._call.frameworks import named
 from .._call.verdicts import describe
-from .._define.definition import Allow
 from .._run.engine import run
-from .._run.flags import add_flags, exit_status_of, options_from
+from .._run.flags import device_from, exit_status_of, options_from, solution_parser
 from .._run.options import replay_flags, set_options
 from .._run.results import Results
 
@@ -16,11 +14,8 @@ ELEMENTS = 2**19
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="python -m kernelgate.kernelbench",
-        description="Judges a solution's ModelNew against a KernelBench problem's Model.",
-        epilog="The other flags and the exit status are those of `kernelgate verify`.",
-        allow_abbrev=False,
+    parser = solution_parser(
+        "kernelbench", "Judges a solution's ModelNew against a KernelBench problem's Model."
     )
     add = parser.add_argument
     add("problem", metavar="PROBLEM.py")
@@ -32,16 +27,13 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         help="shrink the problem to about so many; by default %(default)s",
     )
-    add("--device", choices=["cpu", "cuda"], help="by default cuda, if PyTorch has a GPU")
     add("--dtype", default="f32", metavar="TYPE")
-    add("--allow", action="append", default=[], choices=get_args(Allow))
-    add_flags(parser, _core.Command.problem)
     return parser
 
 
 def _judge(given: argparse.Namespace, program: str) -> Results:
     options = options_from(given, _core.Command.problem)
-    torch = named("torch").module
+    named("torch")  # Without PyTorch, this says how to get it.
     from ._problem import Task, load_problem
     from ._shrinking import shrunk_sizes
     from ._source import Source
@@ -49,7 +41,7 @@ def _judge(given: argparse.Namespace, program: str) -> Results:
     problem = Source(given.problem)
     Source(given.solution)
     dtype = _core.short_name(given.dtype)
-    device = given.device or ("cuda" if torch.cuda.is_available() else "cpu")
+    device = device_from(given)
     try:
         sizes = shrunk_sizes(problem, given.elements)
         task = Task(given.problem, given.solution, sizes, dtype, device, given.allow)

@@ -16,6 +16,7 @@ from typing import Any
 import torch
 
 from .._call.defined_kernel import DefinedKernel
+from .._call.frameworks import on_device
 from .._core import Error, long_name
 from .._define.definition import Allow, Definition, define
 from .._define.interface import Interface
@@ -160,7 +161,7 @@ class Task:
         return Definition(interface, self._name, self.allow)
 
     def functions(self, op: Definition, function: Callable[..., object]) -> Functions:
-        return Functions({BACKEND: [DefinedKernel(op, function, on_gpu=self.device == "cuda")]})
+        return Functions({BACKEND: [DefinedKernel(op, function, on_device("torch", self.device))]})
 
     def load_model(self, problem: dict[str, Any]) -> Any:
         """The solution's. It sees the problem's names, and its own copies get the same sizes."""

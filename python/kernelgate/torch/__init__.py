@@ -1,5 +1,11 @@
 """Our kernels as PyTorch operators, functions and modules, and an optimiser."""
 
+# ruff: noqa: E402
+from .._call.frameworks import named as _named
+
+# This refuses a PyTorch that is too old, before the imports below stumble on it.
+_named("torch")
+
 from ._functions import (
     cross_entropy,
     dropout,

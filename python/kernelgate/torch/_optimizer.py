@@ -164,13 +164,14 @@ class AdamW(torch.optim.Optimizer):
             params, {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
         )
         self.max_grad_norm = max_grad_norm
-        # A compiled step can fill a tensor of its optimiser, but not set an attribute.
-        self._grad_norm = torch.tensor(math.nan, dtype=torch.float64, device="cpu")
+        # A compiled step can fill a tensor of its optimiser, but not set an attribute. PyTorch 2.11
+        # would take one without axes for a Python float, and drop the write.
+        self._grad_norm = torch.tensor([math.nan], dtype=torch.float64, device="cpu")
 
     @property
     def grad_norm(self) -> Tensor:
         """Of the last step's gradients, unscaled but not clipped. NaN without `max_grad_norm`."""
-        return self._grad_norm.clone()
+        return self._grad_norm.reshape(()).clone()
 
     @property
     def _step_supports_amp_scaling(self) -> bool:

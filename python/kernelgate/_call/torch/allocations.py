@@ -1,6 +1,7 @@
 """Guards for the tensors that a kernel's wrapper allocates, such as with torch.empty_like."""
 
 import sys
+import weakref
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ _BAND_BYTES = 32 << 10
 _MARK = 0x5A
 # Every bit set, which is a NaN in each floating-point type.
 _POISON = 0xFF
-# Guarded tensors live until the call ends, and a loop may allocate without end.
+# A loop may keep tensors without end.
 _MOST_GUARDED = 64
 _UNINITIALISED = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
 _FILLED = {
@@ -27,12 +28,29 @@ _KEYS = {"cpu": DispatchKey.CPU, "cuda": DispatchKey.CUDA}
 _LIBRARY_FOLDERS = (str(Path(torch.__file__).parent), __file__)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Guarded:
-    tensor: Any
+    tensor: weakref.ref[Any]
     elements: int
     band: Any
     label: str
+
+    def has_grown(self) -> bool:
+        """A tensor that was resized has rightly grown into its band."""
+        tensor = self.tensor()
+        return tensor is not None and tensor.numel() != self.elements
+
+    def is_damaged(self) -> bool:
+        return any(end != _MARK for end in map(int, self.band.aminmax()))
+
+
+def _users_of(tensor: Any) -> int:
+    """Counts what holds its memory."""
+    storage = tensor.untyped_storage()
+    return int(torch._C._storage_Use_Count(storage._cdata))
+
+
+_USERS_WHEN_ALONE = _users_of(torch.empty(1, device="cpu"))
 
 
 def _callers_line() -> str:
@@ -61,6 +79,8 @@ class GuardedAllocations(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self._guarded: list[_Guarded] = []
+        # The labels of those that were damaged when they were let go.
+        self._damaged: list[str] = []
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
@@ -77,6 +97,8 @@ class GuardedAllocations(TorchDispatchMode):  # type: ignore[misc]
             return self._run_custom(operator, args, kwargs)
         result = operator(*args, **kwargs)
         name = operator._opname
+        if operator._schema.is_mutable:
+            self._guarded = [guarded for guarded in self._guarded if not guarded.has_grown()]
         if (name in _UNINITIALISED or name in _FILLED) and "out" not in kwargs:
             self._guard(result, name)
         return result
@@ -94,7 +116,10 @@ class GuardedAllocations(TorchDispatchMode):  # type: ignore[misc]
             )
 
     def _guard(self, tensor: Any, factory: str) -> None:
-        if not _is_plain(tensor) or tensor.numel() == 0 or len(self._guarded) == _MOST_GUARDED:
+        if not _is_plain(tensor) or tensor.numel() == 0:
+            return
+        self._let_go()
+        if len(self._guarded) == _MOST_GUARDED:
             return
         if not tensor.is_cuda and torch.cuda.is_initialized() and tensor.is_pinned():
             return
@@ -108,15 +133,21 @@ class GuardedAllocations(TorchDispatchMode):  # type: ignore[misc]
             memory[:size].copy_(memory.new_empty(0).set_(storage))
         tensor.set_(memory.untyped_storage(), 0, tensor.shape, tensor.stride())
         label = f"the tensor from {factory} at {_callers_line()}"
-        self._guarded.append(_Guarded(tensor, tensor.numel(), memory[size:].fill_(_MARK), label))
+        band = memory.new_empty(0).set_(memory.untyped_storage(), size, [_BAND_BYTES]).fill_(_MARK)
+        self._guarded.append(_Guarded(weakref.ref(tensor), tensor.numel(), band, label))
+
+    def _let_go(self) -> None:
+        """Checks and frees those that the function has dropped, as an autotuner does its cache."""
+        if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+            return
+        dropped = [g for g in self._guarded if _users_of(g.band) == _USERS_WHEN_ALONE]
+        self._damaged += [guarded.label for guarded in dropped if guarded.is_damaged()]
+        self._guarded = [guarded for guarded in self._guarded if guarded not in dropped]
 
     def require_whole_bands(self) -> None:
-        for guarded in self._guarded:
-            # A tensor that was resized has rightly grown into its band.
-            if guarded.tensor.numel() == guarded.elements and any(
-                end != _MARK for end in map(int, guarded.band.aminmax())
-            ):
-                raise OutOfBoundsError(f"out of bounds: a write past the end of {guarded.label}")
+        kept = [guarded for guarded in self._guarded if not guarded.has_grown()]
+        if damaged := self._damaged + [guarded.label for guarded in kept if guarded.is_damaged()]:
+            raise OutOfBoundsError(f"out of bounds: a write past the end of {damaged[0]}")
 
     def covers(self, returned: object) -> bool:
         addresses = {guarded.band.untyped_storage().data_ptr() for guarded in self._guarded}

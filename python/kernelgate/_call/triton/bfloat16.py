@@ -33,6 +33,10 @@ class BFloat16:
         bits = np.asarray(data).astype(ml_dtypes.bfloat16).view(np.uint16)
         return self._handle(bits, self._language.bfloat16)
 
+    def constant(self, value: float) -> Any:
+        """Triton 3.6 has none."""
+        return self._rounded(np.array([value], np.float32))
+
     def cast(self, original: Method, builder: Any, source: Any, target: Any) -> Any:
         if target.scalar.is_bf16():
             return self._rounded(self._widened(source).data)

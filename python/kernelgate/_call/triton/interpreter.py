@@ -29,8 +29,9 @@ def as_on_a_gpu(on_launch: Callable[[], object]) -> Iterator[None]:
             interpreter = importlib.import_module(_INTERPRETER)
             builder = interpreter.InterpreterBuilder
             bf16, libdevice, bounds = BFloat16(interpreter), Libdevice(interpreter), Bounds()
-            stubs = importlib.import_module("triton.language.extra.libdevice")
-            patches.enter_context(mock.patch.dict(vars(stubs), libdevice.functions))
+            patches.enter_context(
+                mock.patch.object(builder, "get_bf16", bf16.constant, create=True)
+            )
             typed_numbers = functools.partial(exceptions.launch_with_typed_numbers, interpreter)
             wide_counts = functools.partial(loops.launch_with_wide_counts, interpreter)
             wrappers: list[tuple[type, str, Method]] = [

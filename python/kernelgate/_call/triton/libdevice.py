@@ -1,9 +1,11 @@
 """In the interpreter, libdevice's functions have no bodies."""
 
 import functools
+import importlib
 import inspect
 import math
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -35,6 +37,7 @@ class Libdevice:
 
     def __init__(self, interpreter: Any) -> None:
         self._interpreter = interpreter
+        self._stubs = importlib.import_module("triton.language.extra.libdevice")
         self.functions = {
             name: functools.partial(self._apply, formula) for name, formula in _LIBDEVICE.items()
         }
@@ -49,7 +52,10 @@ class Libdevice:
         return interpreter.tl.tensor(handle, shaped).to(tensors[0].dtype)
 
     def launch(self, original: Method, executor: Any, *args: Any, **kwargs: Any) -> Any:
-        """For a kernel whose module has imported them by name."""
+        """Only for this launch, since a kernel that compiles for a GPU needs the real ones.
+
+        The kernel's module may have imported them by name.
+        """
         names = executor.fn.__globals__
         imported = {
             name: names[name]
@@ -60,6 +66,7 @@ class Libdevice:
         }
         names.update({name: self.functions[value.__name__] for name, value in imported.items()})
         try:
-            return original(executor, *args, **kwargs)
+            with mock.patch.dict(vars(self._stubs), self.functions):
+                return original(executor, *args, **kwargs)
         finally:
             names.update(imported)

@@ -16,11 +16,15 @@ def launch_with_wide_counts(
     language = interpreter.tl
 
     def counted(*bounds: Any) -> Iterable[Any]:
+        # Triton 3.6 converts a bound in a way that NumPy 2.4 refuses.
+        counts = range(
+            *(b.handle.data.item() if isinstance(b, language.tensor) else b for b in bounds)
+        )
         if not any(isinstance(b, language.tensor) and b.dtype.is_int64() for b in bounds):
-            return range(*bounds)
+            return counts
         handles = (
             interpreter.TensorHandle(np.array([count], np.int64), language.int64)
-            for count in range(*bounds)
+            for count in counts
         )
         return (language.tensor(handle, language.int64) for handle in handles)
 

@@ -12,9 +12,11 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..._call.arguments import dense_view_of
+from ..._call.exclusive import one_at_a_time
 from ..._call.torch.autograd import gradients_of
 from ..._core import Error, Tensor, long_name
 from ..interface import Interface
+from .devices import OnDevice
 from .expressions import postfix
 from .graph import Node, in_order
 from .length_limit import limited
@@ -89,11 +91,11 @@ class Run:
         """`real_inputs` makes others that have values, for a run that only counts calls."""
         interface, recorder = self.interface, self.recorder
         counter = limited(lambda: self._call_on(real_inputs()), most_calls)
-        with sdpa_kernel(SDPBackend.MATH), _without_onednn(), torch.enable_grad():
+        with one_at_a_time, sdpa_kernel(SDPBackend.MATH), _without_onednn(), torch.enable_grad():
             for name, tensor in inputs.items():
                 self._add_input(name, tensor.requires_grad_(name in interface.backward))
             call = self._call_on(inputs)
-            with recorder, FunctionDecomposer(recorder), counter:
+            with recorder, FunctionDecomposer(recorder), OnDevice(interface.device), counter:
                 self.returned = interface.name_results(call())
             self.calls = counter.calls
             self.outputs = {name: self._output(tensor) for name, tensor in self.returned.items()}
