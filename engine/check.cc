@@ -30,9 +30,11 @@ reports::Results run_check(const Options& options, const RunEnvironment& environ
     repeating.level = level;
     std::vector<std::string> replay = replay_arguments(repeating, kCheck);
     replay.insert(replay.begin(), path);
+    const verify::KernelOutputs stored{
+        .outputs = contents.outputs, .level = level, .most_exact_work = options.most_exact_work()};
     session.results().accuracy.push_back(
         {subject, level_name,
-         verify::about_file(path, [&] { return judge_stored(inputs, {contents.outputs, level}); }),
+         verify::about_file(path, [&] { return judge_stored(inputs, stored); }),
          session.command_line("check", replay)});
   }
   return session.finish();

@@ -4,7 +4,7 @@
 
 #include "kernelgate/xpu.h"
 #include "reports/compare/statistics.h"
-#include "verify/judge/limit.h"
+#include "verify/judge/judge.h"
 #include "verify/sweep/sweep.h"
 
 namespace kernelgate::engine {
@@ -35,6 +35,11 @@ struct KernelOptions {
   std::vector<std::string> unchecked = {};
   /// Whether the planted faults and sound variants are among the backends.
   bool with_selftests = false;
+  bool exhaustive = false;
+
+  double most_exact_work() const {
+    return exhaustive ? std::numeric_limits<double>::infinity() : verify::kMostExactWork;
+  }
 };
 
 /// An empty list, text or 0 leaves the choice to the engine.

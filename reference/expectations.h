@@ -2,14 +2,22 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "reference/numbers/precise.h"
 
 namespace kernelgate::reference {
 
 struct Deviations;
+struct Region;
+struct Tiling;
+template <class Real>
+class Bounded;
 
 enum class Rule : std::uint8_t {
   within_limit,
@@ -53,6 +61,30 @@ struct Expectation {
   const Deviations* deviations = nullptr;
 };
 
+/// A few neighbouring elements of a graph's output, with their errors at each bound.
+struct ExpectedBlock {
+  static constexpr std::int64_t kMostElements = 256;
+
+  /// The row-major index of the first.
+  std::int64_t first;
+  std::int64_t count;
+  const Bounded<double>* strict;
+  const Bounded<double>* standard;
+  const Bounded<double>* typical;
+};
+
+/// Chooses the cells of a large output that are evaluated exactly.
+class Screen {
+ public:
+  virtual ~Screen() = default;
+
+  /// Takes a region's estimates, in row-major order and on any thread.
+  virtual void add(const Region& region, const double* estimates) = 0;
+  /// Once it has all of those, and the exact elements of the cells that it has chosen so far, it
+  /// gives more cells until there are none.
+  virtual std::vector<std::int64_t> next_cells() = 0;
+};
+
 /// Takes each element of one output once, by its row-major index and in any order.
 class Expected {
  public:
@@ -60,6 +92,12 @@ class Expected {
 
   virtual void add(std::int64_t index, const Expectation<double>& expectation) = 0;
   virtual void add(std::int64_t index, const Expectation<Extended>& expectation) = 0;
+
+  /// Takes those of a block that it can deal with together, and clears their flags. The others must
+  /// then be added.
+  virtual void skim(const ExpectedBlock& /*block*/, std::int64_t* /*is_left*/) {}
+  /// If it gives one, it takes only the elements of the cells which that chooses.
+  virtual std::unique_ptr<Screen> screen(const Tiling& /*cells*/) { return nullptr; }
 
   /// Says that the elements are independent, and each is 1 with this chance and otherwise 0.
   virtual void drawn_with_chance(double /*chance*/) {}
@@ -82,6 +120,8 @@ class Expectations {
   /// Whether `strict` decides a verdict, and not just the level that a kernel has reached.
   virtual bool is_strict_decisive() const { return true; }
   virtual bool needs_standard() const { return true; }
+  /// A graph that takes more steps than this is screened.
+  virtual double most_exact_work() const { return std::numeric_limits<double>::infinity(); }
 };
 
 }  // namespace kernelgate::reference

@@ -67,7 +67,7 @@ JobExecutor::JobExecutor(KernelOptions options, const verify::Operators& operato
               [tell = announce_](const Backend* running) {
                 tell(running != nullptr ? running->name() : "");
               },
-              kernels_.unchecked};
+              kernels_.unchecked, kernels_.most_exact_work()};
 }
 
 verify::CaseInputs JobExecutor::inputs_of(const Job& job, Reply& reply) const {
@@ -127,7 +127,7 @@ void JobExecutor::explain(const Job& job, const verify::CaseInputs& inputs, Repl
   verify::KernelRun run =
       run_kernel(inputs, backends_of(job).front(), verify::Guard::start, options_);
   judge_values(inputs, {&run, 1});
-  if (run.outputs) verify::explain(inputs, {*run.outputs, run.tested.level}, run.judgement);
+  if (run.outputs) verify::explain(inputs, run.to_judge(), run.judgement);
   reply.judgements = {run.judgement};
 }
 

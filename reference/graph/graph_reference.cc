@@ -1,31 +1,21 @@
 #include "reference/graph/graph_reference.h"
 
-#include <set>
+#include <omp.h>
 
+#include <mutex>
+#include <numeric>
+
+#include "reference/graph/divergence.h"
+#include "reference/graph/estimate.h"
 #include "reference/interrupted.h"
-#include "reference/numbers/elements.h"
 #include "reference/sampling/sampler.h"
 
 namespace kernelgate::reference {
 namespace {
 
-/// Whether some values hold a NaN, or an infinity.
-struct NotFinite {
-  template <class Number>
-  void add(Number value) {
-    if (std::isfinite(value)) return;
-    has_nan = has_nan || std::isnan(value);
-    has_infinity = has_infinity || std::isinf(value);
-  }
-  bool has_any() const { return has_nan || has_infinity; }
-
-  bool has_nan = false;
-  bool has_infinity = false;
-};
-
-/// Calls visit(index in the region, index in the whole tensor) for each element, in order.
+/// Calls visit(index in the region, index in the whole tensor, count) for each block of neighbours.
 template <class Visit>
-void for_each_index(const Region& region, const Extents& whole, const Visit& visit) {
+void for_each_block(const Region& region, const Extents& whole, const Visit& visit) {
   std::int64_t run = 1;
   for (std::size_t axis = whole.size(); axis-- > 0;) {
     run *= region.extents[axis];
@@ -33,57 +23,17 @@ void for_each_index(const Region& region, const Extents& whole, const Visit& vis
   }
   for (std::int64_t first = 0, count = region.elements(); first < count; first += run) {
     const std::int64_t place = region.index_in(whole, first);
-    for (std::int64_t index = 0; index < run; ++index) {
-      visit(first + index, place + index);
+    for (std::int64_t done = 0; done < run; done += ExpectedBlock::kMostElements) {
+      visit(first + done, place + done, std::min(run - done, ExpectedBlock::kMostElements));
     }
   }
 }
 
-/// What is not finite in the inputs, and what the reference makes of it.
-struct Divergence {
-  /// Reads the parts of the inputs that `schedule` does, or without one all of them.
-  explicit Divergence(const CallGraph& graph, const Schedule* schedule = nullptr)
-      : outputs(graph.plan->graph->outputs.size()) {
-    std::set<std::string_view> scanned;
-    for (std::size_t index = 0; index < graph.plan->steps.size(); ++index) {
-      const Node& node = graph.plan->graph->nodes[index];
-      if (!node.is("input") || (schedule != nullptr && !schedule->steps[index])) continue;
-      if (schedule == nullptr && !scanned.insert(node.name).second) continue;
-      const Tensor& tensor = graph.leaves(node);
-      const Extents& whole = graph.plan->steps[index].extents;
-      // The evaluation refuses a tensor of another shape.
-      if (tensor.elements() != elements_in(whole)) continue;
-      const ElementReader reader(tensor);
-      for_each_index(schedule != nullptr ? schedule->steps[index]->region : Region::all_of(whole),
-                     whole, [&](std::int64_t /*local*/, std::int64_t place) {
-                       inputs.add(reader.at<double>(place));
-                     });
-    }
-  }
-
-  template <class Real>
-  void add(const Schedule& schedule, const Evaluation<Real>& evaluation) {
-    has_masked = has_masked || evaluation.has_masked;
-    for (std::size_t output = 0; output < schedule.outputs.size() && inputs.has_any(); ++output) {
-      const Array<Real>& values = evaluation.outputs[output].at(Bound::standard);
-      for (const Bounded<Real>& x : std::span(&values[values.layout.offset], values.length())) {
-        outputs[schedule.outputs[output].output].add(x.near());
-      }
-    }
-  }
-
-  /// Whether a kernel may spread what is not finite in the inputs further than the reference does.
-  /// It may only where the reference shows the divergence too.
-  bool may_spread_in(std::size_t output) const {
-    if (inputs.has_nan && std::ranges::any_of(outputs, &NotFinite::has_nan)) return true;
-    // An infinity may be a mask, as in log_softmax, and is then no divergence.
-    return outputs[output].has_nan || (outputs[output].has_infinity && !has_masked);
-  }
-
-  NotFinite inputs;
-  std::vector<NotFinite> outputs;
-  bool has_masked = false;
-};
+std::vector<std::int64_t> every_tile(const Tiling& tiling) {
+  std::vector<std::int64_t> all(tiling.count());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
 
 template <class Number>
 Rule rule_for(Number error) {
@@ -118,8 +68,7 @@ class TiledRun {
         storage_(storage),
         is_sampled_(can_sample(plan_, storage, graph.allow) && !expectations.is_data_patterned()),
         options_{.compute = compute_type(storage), .storage = storage, .allow = graph.allow},
-        overall_(graph),
-        tilings_(tilings_of(plan_, is_local())) {
+        overall_(graph) {
     if (expectations.has_views() && size_of(storage) == 2) options_.product_before_bias = storage;
   }
 
@@ -131,12 +80,29 @@ class TiledRun {
     if (has_standard) bounds.push_back(Bound::standard);
     if (has_standard && expectations_.is_data_random() && !is_sampled_)
       bounds.push_back(Bound::typical);
+    TilingOptions exact{.must_part_rows = is_local()};
+    exact.without = start_screens();
+    tilings_ = tilings_of(plan_, exact);
     // What one tile may spread then depends on what the others hold.
     if (overall_.inputs.has_any() && is_cut() && !is_local()) {
-      for_each_tile({bounds.front()},
-                    [this](const Tile& tile) { overall_.add(tile.schedule, tile.evaluation); });
+      Divergence found = overall_;
+      for (const Tiling& tiling : tilings_) {
+        for_each_tile(tiling, every_tile(tiling), {bounds.front()}, false,
+                      [&found](const Tile& tile) { found.add(tile.schedule, tile.evaluation); });
+      }
+      overall_ = found;
     }
-    for_each_tile(bounds, [this](const Tile& tile) { expect(tile); });
+    const auto expect_each = [&](const Tiling& tiling, const std::vector<std::int64_t>& tiles) {
+      for_each_tile(tiling, tiles, bounds, is_sampled_, [this](const Tile& tile) { expect(tile); });
+      return !tiles.empty();
+    };
+    for (const Tiling& tiling : tilings_) {
+      expect_each(tiling, every_tile(tiling));
+    }
+    for (const auto& [output, screened] : screened_) {
+      while (expect_each(screened.cells, screened.screen->next_cells())) {
+      }
+    }
   }
 
  private:
@@ -144,6 +110,12 @@ class TiledRun {
     Schedule schedule;
     Divergence divergence;
     Evaluation<Real> evaluation;
+    std::vector<View<Deviations>> samples;
+  };
+
+  struct Screened {
+    Tiling cells;
+    std::unique_ptr<Screen> screen;
   };
 
   /// After so many products its worst case seldom says anything, and it would take a fifth longer.
@@ -153,51 +125,115 @@ class TiledRun {
            !expectations_.is_strict_decisive();
   }
   bool is_local() const { return overall_.inputs.has_any() && graph_.are_tiles_independent; }
-  bool is_cut() const { return tilings_.size() > 1 || tilings_.front().count() > 1; }
+  bool is_cut() const {
+    return tilings_.size() > 1 || tilings_.front().count() > 1 || !screened_.empty();
+  }
+  Expected& expected_of(std::size_t output) const {
+    return expectations_.output(plan_.graph->outputs[output].name, graph_.member);
+  }
 
-  std::unique_ptr<Tile> evaluated(Schedule schedule, const std::vector<Bound>& bounds) const {
+  /// Gives every estimate to the screens of the outputs that are worth one, and returns those.
+  std::set<std::size_t> start_screens() {
+    // Where a tile is how far a NaN excuses a kernel, no cell may take its place.
+    if (is_local()) return {};
+    std::set<std::size_t> outputs;
+    for (Tiling& cells : cells_worth_screening(plan_, expectations_.most_exact_work())) {
+      const std::size_t output = cells.outputs.front();
+      std::unique_ptr<Screen> screen = expected_of(output).screen(cells);
+      if (!screen) continue;
+      screened_[output] = {std::move(cells), std::move(screen)};
+      outputs.insert(output);
+    }
+    if (outputs.empty()) return {};
+    TilingOptions options{.is_for_estimates = true};
+    for (std::size_t output = 0; output < plan_.graph->outputs.size(); ++output) {
+      if (!outputs.contains(output)) options.without.insert(output);
+    }
+    std::mutex mutex;
+    for (const Tiling& tiling : tilings_of(plan_, options)) {
+      const auto task = [&](std::int64_t index) { screen(tiling.schedule(plan_, index), mutex); };
+      for_each_task(tiling.count(), task, fits_each_thread(tiling));
+    }
+    return outputs;
+  }
+
+  /// The mutex guards what is known of the divergence.
+  void screen(const Schedule& schedule, std::mutex& mutex) {
+    const Estimates estimates = estimate(plan_, schedule, graph_.leaves, storage_);
+    for (std::size_t position = 0; position < schedule.outputs.size(); ++position) {
+      const auto& [output, region] = schedule.outputs[position];
+      const View<double>& all = estimates.outputs[position];
+      const std::span values(&all[all.layout.offset], all.length());
+      screened_.at(output).screen->add(region, values.data());
+      if (!overall_.inputs.has_any()) continue;
+      NotFinite found;
+      found.add_all(values);
+      const std::lock_guard lock(mutex);
+      overall_.outputs[output].add_all(found);
+      overall_.has_masked = overall_.has_masked || estimates.has_masked;
+    }
+  }
+
+  /// Whether each thread can take tiles of its own. Otherwise they share out each node of one.
+  bool fits_each_thread(const Tiling& tiling) const {
+    constexpr double kMostHeldInAll = 1 << 25;
+    return tiling.count() > 1 &&
+           tiling.schedule(plan_).held * omp_get_max_threads() * (is_sampled_ ? 4 : 1) <=
+               kMostHeldInAll;
+  }
+
+  std::unique_ptr<Tile> evaluated(Schedule schedule, const std::vector<Bound>& bounds,
+                                  bool has_samples) const {
     Divergence divergence = is_local() && is_cut() ? Divergence(graph_, &schedule) : overall_;
     BoundOptions options = options_;
     options.has_nan_input = divergence.inputs.has_nan;
     Evaluation<Real> evaluation = evaluate<Real>(plan_, schedule, graph_.leaves, bounds, options);
     divergence.add(schedule, evaluation);
-    return std::make_unique<Tile>(Tile{std::move(schedule), divergence, std::move(evaluation)});
+    std::vector<View<Deviations>> samples;
+    if (has_samples) samples = sample(plan_, schedule, graph_.leaves, storage_, options);
+    throw_if_stopped();
+    return std::make_unique<Tile>(
+        Tile{std::move(schedule), divergence, std::move(evaluation), std::move(samples)});
   }
 
-  /// Threads share out small tiles, and each node of a large one. `visit` gets them in order.
-  void for_each_tile(const std::vector<Bound>& bounds,
+  /// `visit` gets the tiles in order, each batch while the next is evaluated.
+  void for_each_tile(const Tiling& tiling, std::span<const std::int64_t> indices,
+                     const std::vector<Bound>& bounds, bool has_samples,
                      const std::function<void(const Tile&)>& visit) const {
     constexpr double kSmallTile = 1 << 16;
-    constexpr std::int64_t kSmallTilesAtOnce = 32;
-    for (const Tiling& tiling : tilings_) {
-      const bool is_small = tiling.count() > 1 && tiling.schedule(plan_).largest < kSmallTile;
-      const std::int64_t at_once = is_small ? kSmallTilesAtOnce : 1;
-      // Freeing all of them at once would hand their pages back to the system.
-      std::vector<std::unique_ptr<Tile>> tiles;
-      for (std::int64_t first = 0; first < tiling.count(); first += at_once) {
-        tiles.resize(std::min(at_once, tiling.count() - first));
-        for_each_task(std::ssize(tiles), [&](std::int64_t index) {
-          tiles[index].reset();
-          tiles[index] = evaluated(tiling.schedule(plan_, first + index), bounds);
-        });
-        for (const std::unique_ptr<Tile>& tile : tiles) {
-          visit(*tile);
-        }
+    constexpr std::size_t kSmallTilesAtOnce = 32;
+    const auto tile_at = [&](std::size_t at) {
+      return evaluated(tiling.schedule(plan_, indices[at]), bounds, has_samples);
+    };
+    const std::int64_t results = elements_in(tiling.tile);
+    if (results >= kSmallTile * (has_samples ? 1 : 4) || !fits_each_thread(tiling)) {
+      for (std::size_t at = 0; at < indices.size(); ++at) {
+        visit(*tile_at(at));
       }
+      return;
+    }
+    // Freeing all of a batch at once would hand its pages back to the system.
+    std::array<std::array<std::unique_ptr<Tile>, kSmallTilesAtOnce>, 2> batches;
+    std::size_t ready = 0;
+    for (std::size_t first = 0; first < indices.size() || ready > 0; std::swap(batches[0], batches[1])) {
+      const std::size_t count = std::min(kSmallTilesAtOnce, indices.size() - first);
+      for_each_task(static_cast<std::int64_t>(count) + 1, [&](std::size_t task) {
+        for (std::size_t at = 0; task == 0 && at < ready; ++at) {
+          visit(*batches[1][at]);
+        }
+        if (task == 0) return;
+        batches[0][task - 1].reset();
+        batches[0][task - 1] = tile_at(first + task - 1);
+      });
+      first += count;
+      ready = count;
     }
   }
 
   void expect(const Tile& tile) const {
-    BoundOptions options = options_;
-    options.has_nan_input = tile.divergence.inputs.has_nan;
-    const std::vector<View<Deviations>> samples =
-        is_sampled_ ? sample(plan_, tile.schedule, graph_.leaves, storage_, options)
-                    : std::vector<View<Deviations>>();
-    throw_if_stopped();
     for (std::size_t position = 0; position < tile.schedule.outputs.size(); ++position) {
       const auto& [index, region] = tile.schedule.outputs[position];
-      const GraphOutput& output = plan_.graph->outputs[index];
-      Expected& expected = expectations_.output(output.name, graph_.member);
+      Expected& expected = expected_of(index);
       const auto elements_at = [&](Bound bound) {
         const Array<Real>& values = tile.evaluation.outputs[position].at(bound);
         return &values[values.layout.offset];
@@ -205,28 +241,39 @@ class TiledRun {
       const Bounded<Real>* strict = elements_at(Bound::strict);
       const Bounded<Real>* standard = elements_at(Bound::standard);
       const Bounded<Real>* typical = elements_at(Bound::typical);
-      const Deviations* deviations = is_sampled_ ? samples[position].memory.get() : nullptr;
+      const Deviations* deviations = is_sampled_ ? tile.samples[position].memory.get() : nullptr;
       const bool is_strict_known = !leaves_strict_out();
       const bool are_inputs_finite = !tile.divergence.inputs.has_any();
       const bool may_spread = tile.divergence.may_spread_in(index);
-      for_each_index(
-          region, plan_.steps[output.node].extents, [&](std::int64_t at, std::int64_t place) {
-            // A graph does not give the size of its terms, but its error is a few roundings of
-            // that.
-            constexpr Magnitude<Real> kSizePerError = 0x1p8;
-            const Bounded<Real>& x = standard[at];
-            // Without its bound, only the exact result is known to meet `strict`.
-            const Magnitude<Real> at_strict = is_strict_known ? strict[at].error() : 0;
-            expected.add(
-                place, Expectation<Magnitude<Real>>{
-                           .value = x.near(),
-                           .strict = {strict_rule(strict[at], at_strict, graph_.edges), at_strict},
-                           .standard = {standard_rule(x, are_inputs_finite), x.error()},
-                           .typical = typical[at].error(),
-                           .magnitude = x.error() * kSizePerError,
-                           .may_spread = may_spread,
-                           .deviations = is_sampled_ ? deviations + at : nullptr});
-          });
+      const auto expectation_at = [&](std::int64_t at) {
+        // A graph does not give the size of its terms, but its error is a few roundings of that.
+        constexpr Magnitude<Real> kSizePerError = 0x1p8;
+        const Bounded<Real>& x = standard[at];
+        // Without its bound, only the exact result is known to meet `strict`.
+        const Magnitude<Real> at_strict = is_strict_known ? strict[at].error() : 0;
+        return Expectation<Magnitude<Real>>{
+            .value = x.near(),
+            .strict = {strict_rule(strict[at], at_strict, graph_.edges), at_strict},
+            .standard = {standard_rule(x, are_inputs_finite), x.error()},
+            .typical = typical[at].error(),
+            .magnitude = x.error() * kSizePerError,
+            .may_spread = may_spread,
+            .deviations = is_sampled_ ? deviations + at : nullptr};
+      };
+      const auto add_block = [&](std::int64_t first, std::int64_t place, std::int64_t count) {
+        std::array<std::int64_t, ExpectedBlock::kMostElements> is_left;
+        std::fill_n(is_left.begin(), count, 1);
+        if constexpr (std::is_same_v<Real, double>) {
+          if (is_strict_known && !is_sampled_) {
+            expected.skim({place, count, strict + first, standard + first, typical + first},
+                          is_left.data());
+          }
+        }
+        for (std::int64_t at = 0; at < count; ++at) {
+          if (is_left[at] != 0) expected.add(place + at, expectation_at(first + at));
+        }
+      };
+      for_each_block(region, plan_.steps[plan_.graph->outputs[index].node].extents, add_block);
     }
   }
 
@@ -237,7 +284,9 @@ class TiledRun {
   bool is_sampled_;
   BoundOptions options_;
   Divergence overall_;
+  /// Those of the outputs that are not screened.
   std::vector<Tiling> tilings_;
+  std::map<std::size_t, Screened> screened_;
 };
 
 template <class Real>

@@ -33,6 +33,14 @@ constexpr Primitive elementary(std::string_view name, const Function& function) 
   return {name, 1, &kElementwise, rule, sampled::function, kTraits, function};
 }
 
+constexpr auto kAdd = [](const auto& rules, auto a, auto b) { return rules.add(a, b); };
+constexpr auto kSubtract = [](const auto& rules, auto a, auto b) { return rules.subtract(a, b); };
+constexpr auto kMultiply = [](const auto& rules, auto a, auto b) { return rules.multiply(a, b); };
+constexpr auto kDivide = [](const auto& rules, auto a, auto b) { return rules.divide(a, b); };
+constexpr auto kPower = []<class Real>(const Functions<Real>& rules, auto a, auto b) {
+  return rules.power(a, b);
+};
+
 constexpr double kPolynomialExp = 1e-4;
 constexpr double kTanhApprox = 0x1p-11;
 /// __logf is within 2^-21.41 near 1, and __sinf and __cosf are within 2^-21.19.
@@ -94,17 +102,12 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
   elementary("acos", {.value = [](const auto& x) { return acos(x); }}),
   elementary("atan", {.value = [](const auto& x) { return atan(x); }}),
 
-  {"add", 2, &kElementwise, [](auto& node) {
-     return node.template arithmetic<&RulesOf<decltype(node)>::add>(false); }, sampled::add, kArithmetic},
-  {"subtract", 2, &kElementwise, [](auto& node) {
-     return node.template arithmetic<&RulesOf<decltype(node)>::subtract>(false); }, sampled::subtract, kArithmetic},
-  {"multiply", 2, &kElementwise, [](auto& node) {
-     return node.template arithmetic<&RulesOf<decltype(node)>::multiply>(true); }, sampled::multiply, kArithmetic},
-  {"divide", 2, &kElementwise, [](auto& node) {
-     return node.template arithmetic<&RulesOf<decltype(node)>::divide>(true, is_exact_quotient); },
+  {"add", 2, &kElementwise, [](auto& node) { return node.arithmetic(kAdd, false); }, sampled::add, kArithmetic},
+  {"subtract", 2, &kElementwise, [](auto& node) { return node.arithmetic(kSubtract, false); }, sampled::subtract, kArithmetic},
+  {"multiply", 2, &kElementwise, [](auto& node) { return node.arithmetic(kMultiply, true); }, sampled::multiply, kArithmetic},
+  {"divide", 2, &kElementwise, [](auto& node) { return node.arithmetic(kDivide, true, is_exact_quotient); },
    sampled::divide, kArithmetic},
-  {"power", 2, &kElementwise, [](auto& node) {
-     return node.template arithmetic<&RulesOf<decltype(node)>::power>(false, is_exact_power); },
+  {"power", 2, &kElementwise, [](auto& node) { return node.arithmetic(kPower, false, is_exact_power); },
    sampled::power, kArithmetic, {.ulps = 4, .uses_exp = true}},
   {"maximum", 2, &kElementwise, [](auto& node) { return node.binary(node.rules.larger); }, sampled::maximum, kSelection},
   {"less", 2, &kElementwise, [](auto& node) { return node.comparison(true, false); }, sampled::less, kComparison},

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <span>
+
 #include "reference/numbers/encoding.h"
+#include "reference/vectorised.h"
 
 namespace kernelgate::reference {
 
@@ -17,7 +20,22 @@ class ElementReader {
     if (encoding_ != nullptr) return encoding_->decode(tensor_->data<std::uint16_t>()[index]);
     if (tensor_->dtype() == DType::f32) return tensor_->data<float>()[index];
     if (tensor_->dtype() == DType::f64) return tensor_->data<double>()[index];
-    return read<Number>(*tensor_, index);
+    return reference::read<Number>(*tensor_, index);
+  }
+
+  /// Evenly spaced elements, from `first` on.
+  void read(std::int64_t first, std::int64_t stride, std::span<double> out) const;
+
+  /// Calls visit(how many came before, the next few) for `count` such elements.
+  template <class Visit>
+  void for_each_block(std::int64_t first, std::int64_t stride, std::int64_t count,
+                      const Visit& visit) const {
+    std::array<double, 512> buffer;
+    for (std::int64_t done = 0; done < count; done += std::ssize(buffer)) {
+      const std::span block = std::span(buffer).first(std::min(std::ssize(buffer), count - done));
+      read(first + done * stride, stride, block);
+      visit(done, std::span<const double>(block));
+    }
   }
 
  private:
@@ -41,6 +59,8 @@ class ElementWriter {
       write(*tensor_, index, value);
     }
   }
+  /// Neighbouring elements, from `first` on.
+  void put(std::int64_t first, std::span<const double> values) const;
 
  private:
   const Tensor* tensor_;

@@ -1,5 +1,7 @@
 #include "reference/numbers/encoding.h"
 
+#include "reference/vectorised.h"
+
 namespace kernelgate::reference {
 
 Encoding::Encoding(const detail::FloatLayout& layout)
@@ -27,6 +29,16 @@ float Encoding::decode_by_definition(unsigned bits) const {
   if (value > format_.largest) value = std::numeric_limits<double>::infinity();
   if (magnitude >= first_nan(layout_)) value = kNan;
   return static_cast<float>(bits >= sign_ ? -value : value);
+}
+
+void Encoding::encode_nearest(std::span<const double> values, std::uint16_t* patterns) const {
+  const bool has_other = any_lane(std::ssize(values), [=, normals = normals_](std::int64_t at) {
+    patterns[at] = static_cast<std::uint16_t>(normals.nearest(values[at]));
+    return !normals.holds(values[at]);
+  });
+  for (std::size_t at = 0; at < values.size() && has_other; ++at) {
+    patterns[at] = static_cast<std::uint16_t>(encode_nearest(values[at]));
+  }
 }
 
 unsigned Encoding::encode(double value) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "reference/numbers/formats.h"
@@ -16,26 +17,40 @@ class Encoding {
   unsigned encode(double value) const;
   /// The pattern of the nearest value, as Format::round has it.
   unsigned encode_nearest(double value) const {
-    const double size = std::abs(value);
-    if (!(size >= format_.smallest_normal && size <= format_.largest))
-      return encode(format_.round(value));
-    // Between those, a double's patterns count the same values in finer steps.
-    const int finer = 52 - layout_.fraction_bits;
-    const std::uint64_t steps =
-        std::bit_cast<std::uint64_t>(size) - std::bit_cast<std::uint64_t>(format_.smallest_normal);
-    const std::uint64_t under_half = (std::uint64_t{1} << (finer - 1)) - 1;
-    const auto rounded =
-        static_cast<unsigned>((steps + under_half + (steps >> finer & 1)) >> finer);
-    return static_cast<unsigned>(std::signbit(value)) * sign_ + hidden_bit_ + rounded;
+    return normals_.holds(value) ? normals_.nearest(value) : encode(format_.round(value));
   }
+  void encode_nearest(std::span<const double> values, std::uint16_t* patterns) const;
 
  private:
+  /// Between the smallest normal value and the largest, a double's patterns count the same values
+  /// in finer steps.
+  struct Normals {
+    bool holds(double value) const {
+      return std::abs(value) >= smallest && std::abs(value) <= largest;
+    }
+    unsigned nearest(double value) const {
+      const std::uint64_t steps =
+          std::bit_cast<std::uint64_t>(std::abs(value)) - std::bit_cast<std::uint64_t>(smallest);
+      const std::uint64_t under_half = (std::uint64_t{1} << (finer - 1)) - 1;
+      const std::uint64_t rounded = (steps + under_half + (steps >> finer & 1)) >> finer;
+      return static_cast<unsigned>((value < 0 ? sign : 0) + hidden_bit + rounded);
+    }
+
+    double smallest;
+    double largest;
+    int finer;
+    std::uint64_t sign;
+    std::uint64_t hidden_bit;
+  };
+
   float decode_by_definition(unsigned bits) const;
 
   detail::FloatLayout layout_;
   Format<double> format_;
   unsigned sign_;
   unsigned hidden_bit_;
+  Normals normals_{format_.smallest_normal, format_.largest, 52 - layout_.fraction_bits, sign_,
+                   hidden_bit_};
   std::vector<float> values_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "reference/rules/bounded.h"
 #include "reference/rules/strided.h"
+#include "reference/vectorised.h"
 
 namespace kernelgate::reference {
 
@@ -30,45 +31,71 @@ struct View {
   Layout layout = {};
 };
 
-/// Large cases run in double, where GCC would leave a rule's smallest steps as calls.
-template <class Work>
-[[gnu::flatten]] void with_all_inlined(const Work& work) {
-  work();
+/// Evenly spaced elements.
+template <class Value>
+struct Strided {
+  Value& operator[](std::int64_t index) const { return first[index * stride]; }
+
+  Value* first;
+  std::int64_t stride;
+};
+
+/// One row of an array.
+template <class Value>
+struct RowOf : Strided<Value> {
+  std::int64_t length;
+};
+
+template <class Value>
+RowOf<Value> row_of(const View<Value>& array, std::int64_t offset) {
+  return {{array.memory.get() + offset, array.stride()}, array.length()};
 }
 
-/// rule(element, …) for each element of the operands, which broadcast to `extents`.
-template <class Rule, class Real, class... Others>
-Array<Real> map(const Extents& extents, const Rule& rule, const Array<Real>& first,
-                const Others&... others) {
-  Array<Real> result;
-  for (const Array<Real>* operand : {&first, &others...}) {
+/// Makes a result by visit(count, its next elements, each operand's as Strided), on any thread. The
+/// operands broadcast to `extents`, and the result may overwrite one.
+template <class Visit, class Value, class... Others>
+View<Value> map_stretches(const Extents& extents, const Visit& visit, const View<Value>& first,
+                          const Others&... others) {
+  View<Value> result;
+  for (const View<Value>* operand : {&first, &others...}) {
     if (operand->is_spare(extents))
       result = {operand->memory, operand->capacity, Layout::dense(extents)};
   }
-  if (!result.memory) result = Array<Real>::make(extents);
+  if (!result.memory) result = View<Value>::make(extents);
   const std::array data{first.memory.get(), others.memory.get()...};
-  const auto visit = [&]<std::size_t... kEach>(const Stretch& stretch,
-                                               std::index_sequence<kEach...>) {
-    Bounded<Real>* out = &result[stretch.offsets[0]];
-    for (std::int64_t index = 0; index < stretch.count; ++index) {
-      out[index] = rule(data[kEach][stretch.at(kEach + 1, index)]...);
-    }
+  const auto visit_each = [&]<std::size_t... kEach>(const Stretch& stretch,
+                                                    std::index_sequence<kEach...>) {
+    visit(stretch.count, &result[stretch.offsets[0]],
+          Strided<Value>{data[kEach] + stretch.offsets[kEach + 1], stretch.strides[kEach + 1]}...);
   };
   for_each_stretch(
       {result.layout, first.layout.expanded(extents), others.layout.expanded(extents)...}, 1,
-      [&](const Stretch& stretch) {
-        const auto all = [&] { visit(stretch, std::make_index_sequence<data.size()>()); };
-        if constexpr (std::is_same_v<Real, double>) return with_all_inlined(all);
-        all();
-      });
+      [&](const Stretch& stretch) { visit_each(stretch, std::make_index_sequence<data.size()>()); });
   return result;
 }
 
-template <class Value>
-void copy_elements(const View<Value>& from, const View<Value>& to) {
+/// rule(element, …) for each element of the operands.
+template <class Rule, class Real, class... Others>
+Array<Real> map(const Extents& extents, const Rule& rule, const Array<Real>& first,
+                const Others&... others) {
+  const auto visit = [&rule](std::int64_t count, Bounded<Real>* out, auto... operands) {
+    const auto all = [&] {
+      for (std::int64_t index = 0; index < count; ++index) {
+        out[index] = rule(operands[index]...);
+      }
+    };
+    // Large cases run in double, where GCC would leave a rule's smallest steps as calls.
+    if constexpr (std::is_same_v<Real, double>) return vectorised(all);
+    all();
+  };
+  return map_stretches(extents, visit, first, others...);
+}
+
+template <class From, class To, class Convert = std::identity>
+void copy_elements(const View<From>& from, const View<To>& to, const Convert& convert = {}) {
   for_each_stretch({from.layout, to.layout}, 1, [&](const Stretch& stretch) {
     for (std::int64_t index = 0; index < stretch.count; ++index) {
-      to[stretch.at(1, index)] = from[stretch.at(0, index)];
+      to[stretch.at(1, index)] = convert(from[stretch.at(0, index)]);
     }
   });
 }

@@ -25,6 +25,14 @@ class Bounded {
   /// Whether sound kernels differ on it. A finite value is at an edge if some step before it came
   /// to the edge of its type's range, an infinity if it is no copy, and a NaN if it may be dropped.
   bool is_at_edge() const { return std::signbit(signed_error_); }
+  /// Whether it is finite, has a known error, and is at no edge. This test fits in vectors.
+  bool is_ordinary() const {
+    return std::copysign(1 + 0 * (size() + error()), signed_error_) > 0;
+  }
+  void set_ordinary(const Real& exact, Magnitude<Real> error) {
+    value = exact;
+    signed_error_ = error;
+  }
   /// What a result inherits. A finite result of an infinity, such as exp(−∞), is judged.
   bool passes_edge() const { return is_at_edge() && is_finite(); }
   /// Whether it is a NaN that every sound kernel has too: one that was given, and has come here

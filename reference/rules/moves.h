@@ -30,19 +30,27 @@ class Moves {
   const Extents& extents() const { return part.region.extents; }
   const Extents& parameters() const { return step.from.parameters; }
 
-  /// at(index) for each element, by its row-major index in the whole node.
-  template <class At>
-  Values fill(const At& at) const {
+  /// Calls write(the next elements, the first one's row-major index in the whole node, the step
+  /// between their indices), on any thread.
+  template <class Write>
+  Values fill_stretches(const Write& write) const {
     const Values result = Values::make(extents());
     const Layout indices = Layout::dense(step.extents).cropped(part.region);
     for_each_stretch({result.layout, indices}, 1, [&](const Stretch& stretch) {
-      with_all_inlined([&] {
-        for (std::int64_t index = 0; index < stretch.count; ++index) {
-          result[stretch.at(0, index)] = at(stretch.at(1, index));
-        }
-      });
+      write(std::span(&result[stretch.offsets[0]], stretch.count), stretch.offsets[1],
+            stretch.strides[1]);
     });
     return result;
+  }
+
+  /// at(index) for each element, by that index.
+  template <class At>
+  Values fill(const At& at) const {
+    return fill_stretches([&at](std::span<Element> out, std::int64_t first, std::int64_t stride) {
+      for (std::int64_t index = 0; index < std::ssize(out); ++index) {
+        out[index] = at(first + index * stride);
+      }
+    });
   }
 
   Values reshape() {

@@ -8,6 +8,7 @@
 #include "reference/rules/functions.h"
 #include "reference/rules/indexing.h"
 #include "reference/rules/moves.h"
+#include "reference/rules/ordinary.h"
 #include "reference/rules/product.h"
 
 namespace kernelgate::reference {
@@ -22,6 +23,14 @@ struct Observations {
   void note_zero_mean() { has_zero_mean = typical_differs = true; }
 };
 
+/// The tensor of an `input` or a `table` node. Throws Error if it does not fit the node.
+inline const Tensor& leaf_of(const Leaves& leaves, const Node& node, const Plan::Step& step) {
+  const Tensor& source = leaves(node);
+  if (source.dtype() != node.dtype || !std::ranges::equal(source.shape().extents(), step.extents))
+    throw Error("the graph takes " + node.name + " with another type or shape");
+  return source;
+}
+
 /// Computes a region of one node at one bound.
 template <class Real>
 class NodeRules : public Moves<Bounded<Real>> {
@@ -31,7 +40,7 @@ class NodeRules : public Moves<Bounded<Real>> {
   using Values = Array<Real>;
   using Rules = Functions<Real>;
   using Moves<Value>::step, Moves<Value>::of, Moves<Value>::extents, Moves<Value>::parameters,
-      Moves<Value>::fill;
+      Moves<Value>::fill, Moves<Value>::fill_stretches;
 
   const Plan& plan;
   const Node& node;
@@ -44,12 +53,18 @@ class NodeRules : public Moves<Bounded<Real>> {
   // Sources.
 
   Values tensor() const {
-    const Tensor& source = leaves(node);
-    if (source.dtype() != node.dtype ||
-        !std::ranges::equal(source.shape().extents(), step.extents)) {
-      throw Error("the graph takes " + node.name + " with another type or shape");
+    const ElementReader reader(leaf_of(leaves, node, step));
+    if constexpr (std::is_same_v<Real, double>) {
+      const auto read = [&](std::span<Value> out, std::int64_t first, std::int64_t stride) {
+        reader.for_each_block(first, stride, std::ssize(out), [&](std::int64_t done, auto block) {
+          for_each_lane(std::ssize(block),
+                        [block, to = &out[done], quick = OrdinaryArithmetic{{rules}}](auto at) {
+                          to[at].set_ordinary(block[at], quick.flushable(std::abs(block[at]), 0));
+                        });
+        });
+      };
+      if (step.is_input) return fill_stretches(read);
     }
-    const ElementReader reader(source);
     return fill([&](std::int64_t index) {
       const Value element(reader.at<Number>(index));
       return step.is_input ? rules.flushable(element) : held_integer(element);
@@ -76,7 +91,14 @@ class NodeRules : public Moves<Bounded<Real>> {
     const Format<Number>& format = format_of<Number>(node.dtype);
     if (size_of(node.dtype) == 1) return stepped([&format](Number x) { return format.round(x); });
     if (rules.roundoff == 0) return of[0];
-    return unary([&](const Value& x) { return rules.may_round(x, format); });
+    const auto rule = [&](const Value& x) { return rules.may_round(x, format); };
+    if constexpr (std::is_same_v<Real, double>) {
+      const auto quick_rule = [quick = OrdinaryArithmetic{{rules}}, format](Ordinary x) {
+        return quick.may_round(x, format);
+      };
+      return map_mostly_ordinary(extents(), quick_rule, rule, of[0]);
+    }
+    return unary(rule);
   }
 
   Values addend() const {
@@ -100,25 +122,31 @@ class NodeRules : public Moves<Bounded<Real>> {
     return map(extents(), rule, of[0], values);
   }
 
-  template <auto kRule>
-  Values arithmetic(bool are_factors, ExactnessTest is_exact = nullptr) const {
-    return binary([&, is_integer = !is_float(node.dtype), first = is_input(0),
-                   second = is_input(1)](const Value& a, const Value& b) {
-      const Value result = (rules.*kRule)(first ? rules.entering(a, are_factors) : a,
-                                          second ? rules.entering(b, are_factors) : b);
-      if (is_integer) {
-        const Value held = held_integer(result);
-        // A shift loses no bit, however far it goes.
-        const bool is_shift =
-            held.error() != result.error() && are_factors && is_power_of_two(b.near());
-        return is_shift ? result : held;
-      }
+  /// `apply` takes any Arithmetic, and two of its values.
+  template <class Apply>
+  Values arithmetic(const Apply& apply, bool are_factors, ExactnessTest is_exact = nullptr) const {
+    const auto rule = [&, is_integer = !is_float(node.dtype), first = is_input(0),
+                       second = is_input(1)](const Value& a, const Value& b) {
+      const Value result = apply(rules, first ? rules.entering(a, are_factors) : a,
+                                 second ? rules.entering(b, are_factors) : b);
+      if (is_integer) return held_integer(result, are_factors && is_power_of_two(b.near()));
       if (step.is_before_jump && are_short(a, b, result) &&
           (is_exact == nullptr || is_exact(a.near(), b.near(), result.near()))) {
         return Value(result.near(), 0, result.is_at_edge());
       }
       return result;
-    });
+    };
+    if constexpr (std::is_same_v<Real, double> &&
+                  std::invocable<Apply, OrdinaryArithmetic, Ordinary, Ordinary>) {
+      const auto quick_rule =
+          [apply, quick = OrdinaryArithmetic{{rules}}, first = rules_on_entry(0, are_factors),
+           second = rules_on_entry(1, are_factors)](Ordinary a, Ordinary b) {
+            return apply(quick, first.entering(a), second.entering(b));
+          };
+      if (is_float(node.dtype) && !step.is_before_jump)
+        return map_mostly_ordinary(extents(), quick_rule, rule, of[0], of[1]);
+    }
+    return binary(rule);
   }
 
   /// Gives 1 where the first operand is less if `if_less`, and where they are equal if `if_equal`.
@@ -201,10 +229,17 @@ class NodeRules : public Moves<Bounded<Real>> {
   bool is_input(std::size_t operand) const { return plan.steps[node.operands[operand]].is_input; }
   bool is_scan() const { return extents().size() == of[0].layout.extents.size(); }
 
-  static Value held_integer(const Value& x) {
-    // Past this, `Number` no longer holds every integer.
+  /// Rules under which `entering` does to an operand what this node's do, if anything.
+  OrdinaryArithmetic rules_on_entry(std::size_t operand, bool is_factor) const {
+    if (!is_input(operand)) return {};
+    if (is_factor) return {{rules}};
+    return {{.input = rules.input}};
+  }
+
+  /// Past some size, `Number` no longer holds every integer. A shift loses no bit, however far.
+  static Value held_integer(const Value& x, bool is_shifted = false) {
     constexpr Number kLargestInteger = 2 / std::numeric_limits<Number>::epsilon();
-    return x.size() >= kLargestInteger ? Value(x.value, Value::kUnknown) : x;
+    return x.size() >= kLargestInteger && !is_shifted ? Value(x.value, Value::kUnknown) : x;
   }
 
   /// As C++ converts: a float is truncated, and an integer wraps.
@@ -240,7 +275,7 @@ class NodeRules : public Moves<Bounded<Real>> {
         reduce(row_of(of[0], rows.at(0, row)), &result[rows.at(1, row)]);
       }
     });
-    return is_float(node.dtype) ? result : map(extents(), held_integer, result);
+    return is_float(node.dtype) ? result : map(extents(), [](const Value& x) { return held_integer(x); }, result);
   }
 
   template <class Combine>

@@ -49,20 +49,8 @@ class Summation {
   bool keeps_nan_ = false;
 };
 
-/// One row of an array.
 template <class Real>
-struct Row {
-  Bounded<Real>& operator[](std::int64_t index) const { return first[index * stride]; }
-
-  Bounded<Real>* first;
-  std::int64_t stride;
-  std::int64_t length;
-};
-
-template <class Real>
-Row<Real> row_of(const Array<Real>& array, std::int64_t offset) {
-  return {array.memory.get() + offset, array.stride(), array.length()};
-}
+using Row = RowOf<Bounded<Real>>;
 
 /// The first of the largest, or any other that may be the largest.
 template <class Real>

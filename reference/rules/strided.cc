@@ -97,10 +97,17 @@ void for_each_stretch(const std::vector<Layout>& layouts, std::int64_t weight,
   }
 }
 
-void for_each_task(std::int64_t count, const std::function<void(std::int64_t)>& task) {
-  if (count == 1) return task(0);
+void for_each_task(std::int64_t count, const std::function<void(std::int64_t)>& task,
+                   bool may_share) {
+  // Threads would not be kept for the loops inside a parallel region, even one of one thread.
+  if (!may_share || count < kFewestToShare) {
+    for (std::int64_t index = 0; index < count; ++index) {
+      task(index);
+    }
+    return;
+  }
   std::vector<std::exception_ptr> errors(count);
-#pragma omp parallel for schedule(dynamic) if (count >= kFewestToShare)
+#pragma omp parallel for schedule(dynamic)
   for (std::int64_t index = 0; index < count; ++index) {
     try {
       task(index);

@@ -44,6 +44,8 @@ void for_each_stretch(const std::vector<Layout>& layouts, std::int64_t weight,
                       const std::function<void(const Stretch&)>& visit);
 
 /// Calls task(0) … task(count − 1) on several threads, and throws what the first to fail threw.
-void for_each_task(std::int64_t count, const std::function<void(std::int64_t)>& task);
+/// Unless it `may_share` them, they take turns.
+void for_each_task(std::int64_t count, const std::function<void(std::int64_t)>& task,
+                   bool may_share = true);
 
 }  // namespace kernelgate::reference

@@ -133,7 +133,7 @@ View<Deviations> SampledNode::map(const Rule& rule) const {
     }
   };
   for_each_stretch(layouts, 4, [&](const Stretch& stretch) {
-    with_all_inlined([&] { visit(stretch, std::make_index_sequence<kOperands>()); });
+    vectorised([&] { visit(stretch, std::make_index_sequence<kOperands>()); });
   });
   return made;
 }

@@ -109,6 +109,19 @@ void describe(Archive& archive, WrongElements& wrong) {
   archive.required("limit_used", limit_used);
 }
 
+void describe(Archive& archive, ExactRegion& region) {
+  auto& [first, extents] = region;
+  archive.required("first", first);
+  archive.required("extents", extents);
+}
+
+void describe(Archive& archive, ScreenedOutput& output) {
+  auto& [elements, exact_elements, exact_regions] = output;
+  archive.required("elements", elements);
+  archive.required("exact_elements", exact_elements);
+  archive.required("exact_regions", exact_regions);
+}
+
 void describe(Archive& archive, ErrorMap& map) {
   auto& [output, rows] = map;
   archive.required("output", output);
@@ -121,7 +134,7 @@ void describe(Archive& archive, ErrorMap& map) {
 
 void describe(Archive& archive, Judgement& judgement) {
   auto& [verdict, check, reaches, repeatable, limit_used, max_ulp, margin_used, k_needed,
-         sampled_used, unjudged_elements, sensitivity, error_map, wrong_elements, worst,
+         sampled_used, unjudged_elements, screened, sensitivity, error_map, wrong_elements, worst,
          wrong_outputs, unchecked, zero_outputs, vacuous_outputs, message, skipped, gpu_had_failed,
          in_later_call] = judgement;
   archive.required("verdict", verdict);
@@ -134,6 +147,7 @@ void describe(Archive& archive, Judgement& judgement) {
   archive.optional("k_needed", k_needed, !k_needed.empty());
   archive.optional("sampled_used", sampled_used);
   archive.optional("unjudged_elements", unjudged_elements, unjudged_elements > 0);
+  archive.optional("screened", screened, !screened.empty());
   archive.optional("sensitivity", sensitivity, !sensitivity.empty());
   archive.optional("error_map", error_map);
   archive.optional("wrong_elements", wrong_elements, worst.has_value());

@@ -123,6 +123,19 @@ struct WrongElements {
   double limit_used = 0;
 };
 
+/// A box of an output's elements: along each axis, so many from `first` on.
+struct ExactRegion {
+  std::vector<std::int64_t> first;
+  std::vector<std::int64_t> extents;
+};
+
+/// An output whose elements were all compared with an estimate, and only some with their limits.
+struct ScreenedOutput {
+  std::int64_t elements = 0;
+  std::int64_t exact_elements = 0;
+  std::vector<ExactRegion> exact_regions = {};
+};
+
 /// A picture of an output's errors, with all its axes but the last as rows.
 struct ErrorMap {
   std::string output;
@@ -150,6 +163,8 @@ struct Judgement {
   /// of which neither limit says anything.
   std::optional<double> sampled_used = {};
   std::int64_t unjudged_elements = 0;
+  /// By output. The judgement's other figures are then of the exact regions.
+  std::map<std::string, ScreenedOutput> screened = {};
   /// For each output of a case that did not fail, the smallest relative error, common to its
   /// elements, that would have failed.
   std::map<std::string, double> sensitivity = {};

@@ -106,6 +106,29 @@ void add_unchecked_by_backend(std::vector<std::string>& lines, const Results& re
   }
 }
 
+void add_screened(std::vector<std::string>& lines, const Results& results) {
+  struct Totals {
+    std::size_t cases = 0;
+    double elements = 0;
+    double exact = 0;
+  };
+  std::map<std::string, Totals> backends;
+  for (const auto& [subject, level, judgement, replay, known] : results.accuracy) {
+    if (judgement.screened.empty()) continue;
+    Totals& totals = backends[subject.backend];
+    ++totals.cases;
+    for (const auto& [name, output] : judgement.screened) {
+      totals.elements += static_cast<double>(output.elements);
+      totals.exact += static_cast<double>(output.exact_elements);
+    }
+  }
+  for (const auto& [backend, totals] : backends) {
+    lines.push_back(fmt::format(
+        "Screened on {}: {}, with every element compared and {} of them judged exactly", backend,
+        counted(totals.cases, "large case"), small_percent(totals.exact / totals.elements)));
+  }
+}
+
 void add_allowances(std::vector<std::string>& lines, const Results& results) {
   std::map<std::string, std::set<std::string>> allowed;
   for (const auto& [subject, level, judgement, replay, known] : results.accuracy) {
@@ -188,6 +211,7 @@ std::vector<std::string> tallies(const Results& results) {
     part.front() = static_cast<char>(std::toupper(part.front()));
     lines.push_back(std::move(part));
   }
+  add_screened(lines, results);
   add_allowances(lines, results);
   std::ranges::move(zero_output_warnings(results), std::back_inserter(lines));
   add_tally(lines, "Changes", results.changes, &Change::kind);
@@ -215,8 +239,8 @@ std::vector<std::string> details_of(const Judgement& judgement) {
     const std::string error = error_of(*worst);
     lines = {fmt::format("{}[{}] is {}, expected {}", worst->output, fmt::join(worst->index, ", "),
                          worst->got, worst->expected),
-             fmt::format("{}{}wrong elements: {}", error, error.empty() ? "" : "; ",
-                         judgement.wrong_elements),
+             fmt::format("{}{}wrong elements: {}{}", error, error.empty() ? "" : "; ",
+                         judgement.screened.empty() ? "" : "at least ", judgement.wrong_elements),
              "pattern: " + worst->pattern};
   }
   std::istringstream message(judgement.message);

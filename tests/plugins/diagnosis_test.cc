@@ -81,7 +81,7 @@ std::string pattern(Extended got, Extended expected, std::int64_t first, std::in
   for (std::int64_t miss = 0; miss < count; ++miss) {
     misses.add(output, first + miss * step, expected);
   }
-  return misses.describe(output.shape());
+  return misses.describe(output.shape(), output.elements());
 }
 
 TEST(MissPattern, SaysHowAndWhere) {

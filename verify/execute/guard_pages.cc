@@ -10,7 +10,6 @@
 #include <map>
 #include <mutex>
 #include <string>
-#include <utility>
 
 namespace kernelgate::verify {
 namespace {
@@ -29,6 +28,16 @@ struct Region {
   std::string label = {};
 };
 
+/// The system clears a page when it is first touched, which takes longer than filling it.
+void touch_on_all_threads(std::span<std::byte> bytes) {
+  constexpr std::size_t kHugePage = 2 << 20;
+  madvise(bytes.data(), bytes.size(), MADV_HUGEPAGE);
+#pragma omp parallel for
+  for (std::size_t at = 0; at < bytes.size(); at += kHugePage) {
+    bytes[at] = {};
+  }
+}
+
 class Regions {
  public:
   using Handle = std::list<Region>::iterator;
@@ -39,7 +48,8 @@ class Regions {
     if (std::list<Region>& idle = idle_[bytes]; !idle.empty()) {
       used_.splice(used_.begin(), idle, idle.begin());
     } else {
-      if (mapped_ == kMostRegions) unmap_idle();
+      if (mapped_ == kMostRegions) unmap_idle(0);
+      if (bytes > kLargestKept) unmap_idle(kLargestKept);
       used_.push_front({map(bytes)});
     }
     return used_.begin();
@@ -48,13 +58,23 @@ class Regions {
   void give_back(Handle region) {
     const std::lock_guard lock(mutex_);
     const std::span<std::byte> bytes = region->bytes;
-    if (bytes.size() <= kLargestKept) {
+    if (bytes.size() <= kLargestKept || keeping_all_ > 0) {
       std::list<Region>& idle = idle_[bytes.size()];
       idle.splice(idle.begin(), used_, region);
       return;
     }
     unmap(bytes);
     used_.erase(region);
+  }
+
+  void start_keeping_all() {
+    const std::lock_guard lock(mutex_);
+    ++keeping_all_;
+  }
+
+  void stop_keeping_all() {
+    const std::lock_guard lock(mutex_);
+    if (--keeping_all_ == 0) unmap_idle(kLargestKept);
   }
 
   /// For the signal handler, which runs while a kernel does, and so while nothing here changes.
@@ -67,7 +87,7 @@ class Regions {
     if (whole == MAP_FAILED) throw std::bad_alloc();
     std::byte* inside = static_cast<std::byte*>(whole) + kGuardBytes;
     if (mprotect(inside, bytes, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
-    if (bytes > kLargestKept) madvise(inside, bytes, MADV_HUGEPAGE);
+    if (bytes > kLargestKept) touch_on_all_threads({inside, bytes});
     ++mapped_;
     return {inside, bytes};
   }
@@ -77,9 +97,9 @@ class Regions {
     --mapped_;
   }
 
-  void unmap_idle() {
-    for (const auto& [bytes, regions] : std::exchange(idle_, {})) {
-      for (const Region& region : regions) {
+  void unmap_idle(std::size_t larger_than) {
+    for (auto size = idle_.upper_bound(larger_than); size != idle_.end(); size = idle_.erase(size)) {
+      for (const Region& region : size->second) {
         unmap(region.bytes);
       }
     }
@@ -89,6 +109,7 @@ class Regions {
   std::list<Region> used_;
   std::map<std::size_t, std::list<Region>> idle_;
   std::size_t mapped_ = 0;
+  int keeping_all_ = 0;
 };
 
 Regions& regions() {
@@ -128,6 +149,14 @@ std::optional<FencedPages> fenced_pages(std::int64_t bytes, std::string_view lab
   region->label = label;
   return FencedPages{region->bytes,
                      {nullptr, [region](void* /*unused*/) { regions().give_back(region); }}};
+}
+
+ReusedPages::ReusedPages() {
+  regions().start_keeping_all();
+}
+
+ReusedPages::~ReusedPages() {
+  regions().stop_keeping_all();
 }
 
 ExplainedGuardFaults::ExplainedGuardFaults() {

@@ -29,4 +29,13 @@ class ExplainedGuardFaults {
   ~ExplainedGuardFaults();
 };
 
+/// While one lives, even large pages are kept for the next tensor of their size.
+class ReusedPages {
+ public:
+  ReusedPages();
+  ReusedPages(const ReusedPages&) = delete;
+  ReusedPages& operator=(const ReusedPages&) = delete;
+  ~ReusedPages();
+};
+
 }  // namespace kernelgate::verify

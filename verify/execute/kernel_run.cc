@@ -57,6 +57,11 @@ BackendUnderTest under_test(std::shared_ptr<const Backend> backend, std::optiona
   return {std::move(backend), level.value_or(claimed)};
 }
 
+KernelOutputs KernelRun::to_judge() {
+  return {outputs.value_or(Tensors()), tested.level, signed_errors ? &*signed_errors : nullptr,
+          false, most_exact_work};
+}
+
 void KernelRun::fault(Check check, std::string message, Level lowest_to_fail) {
   Judgement found;
   if (lowest_to_fail == Level::standard || tested.level == Level::strict) {
@@ -86,7 +91,7 @@ KernelRun run_kernel(const CaseInputs& inputs, const BackendUnderTest& tested,
   if (std::string reason = backend.unavailable_reason(); !reason.empty()) {
     return {tested, without_outputs(backend, Verdict::unavailable, std::move(reason))};
   }
-  KernelRun result{tested};
+  KernelRun result{.tested = tested, .most_exact_work = options.most_exact_work};
   try {
     backend.kernel(inputs.schema(), inputs.call().dtype());
     options.watch(&backend);
@@ -133,8 +138,7 @@ void judge_values(const CaseInputs& inputs, std::span<KernelRun> runs) {
   std::vector<KernelOutputs> results;
   for (KernelRun& run : runs) {
     if (!run.outputs) continue;
-    const Level level = run.tested.level;
-    results.push_back({*run.outputs, level, run.signed_errors ? &*run.signed_errors : nullptr});
+    results.push_back(run.to_judge());
     if (claims_strict(*run.tested.backend)) continue;
     results.push_back(at_other_level(results.back()));
   }
@@ -163,6 +167,7 @@ void merge(Judgement& all, Judgement next) {
   if (is_failure(all.verdict)) all.sensitivity.clear();
   all.repeatable = all.repeatable && next.repeatable;
   if (all.unchecked.empty()) all.unchecked = std::move(next.unchecked);
+  all.screened.merge(next.screened);
   if (next.reaches)
     all.reaches = std::min(*next.reaches, all.reaches.value_or(LevelReached::strict));
   for (const auto& [output, k] : next.k_needed) {

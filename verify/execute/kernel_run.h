@@ -33,6 +33,7 @@ struct RunOptions {
   Watch watch = [](const Backend* /*running*/) {};
   /// The outputs of a user's kernel that are not judged.
   std::vector<std::string> unchecked = {};
+  double most_exact_work = kMostExactWork;
 };
 
 struct KernelRun {
@@ -42,6 +43,10 @@ struct KernelRun {
   std::optional<Tensors> outputs = {};
   /// Set it to have the signed errors added up.
   std::optional<SignedErrors> signed_errors = {};
+  double most_exact_work = kMostExactWork;
+
+  /// It has outputs.
+  KernelOutputs to_judge();
 
   /// Fails it, unless the fault is one that its level allows.
   void fault(reports::Check check, std::string message, Level lowest_to_fail = Level::standard);

@@ -1,33 +1,53 @@
 #include "verify/execute/runner.h"
 
 #include <bit>
+#include <numeric>
 
 #include "verify/execute/external_backend.h"
 #include "verify/execute/framework_backend.h"
+#include "verify/execute/guard_pages.h"
 
 namespace kernelgate::verify {
 namespace {
 
-/// All NaNs count as one, since the contract does not say which comes out.
+/// All NaNs, from the bits `nan` up, count as one, since the contract does not say which comes out.
+template <class Bits>
+std::uint64_t digest_of(std::span<const Bits> elements, Bits nan) {
+  constexpr Bits kMagnitude = std::numeric_limits<Bits>::max() >> 1;
+  // A block at a time, so that narrow elements share a multiplication.
+  constexpr std::size_t kWords = 64;
+  constexpr std::size_t kBlock = 8 * kWords / sizeof(Bits);
+  const auto mixed = [](std::uint64_t digest, std::uint64_t word) {
+    return std::rotl((digest ^ word) * 0x9E3779B97F4A7C15, 29);
+  };
+  std::array<std::uint64_t, 4> chains{};
+  for (; !elements.empty(); elements = elements.subspan(std::min(elements.size(), kBlock))) {
+    std::array<Bits, kBlock> block{};
+    reference::for_each_lane(
+        std::min(elements.size(), kBlock), [=, to = block.data()](std::int64_t at) {
+          to[at] = static_cast<Bits>(elements[at] & kMagnitude) >= nan ? kMagnitude : elements[at];
+        });
+    const auto words = std::bit_cast<std::array<std::uint64_t, kWords>>(block);
+    for (std::size_t word = 0; word < kWords; ++word) {
+      chains[word % chains.size()] = mixed(chains[word % chains.size()], words[word]);
+    }
+  }
+  return std::accumulate(chains.begin(), chains.end(), std::uint64_t{0}, mixed);
+}
+
 template <class Bits>
 std::uint64_t digest_of(const Tensor& tensor) {
-  constexpr Bits kMagnitude = std::numeric_limits<Bits>::max() >> 1;
+  constexpr std::int64_t kPiece = 1 << 20;
   const auto nan = static_cast<Bits>(
       is_float(tensor.dtype()) ? reference::first_nan(detail::row_of(tensor.dtype()).layout)
-                               : std::uint64_t{kMagnitude} + 1);
-  // A block at a time, so that narrow elements share a multiplication.
-  constexpr std::size_t kBlock = 64 / sizeof(Bits);
+                               : std::uint64_t{1} << (8 * sizeof(Bits) - 1));
+  const std::int64_t count = tensor.elements();
   std::uint64_t digest = 0;
-  for (std::span<const Bits> rest(tensor.data<Bits>(), tensor.elements()); !rest.empty();) {
-    const std::size_t count = std::min(rest.size(), kBlock);
-    std::array<Bits, kBlock> block{};
-    for (std::size_t index = 0; index < count; ++index) {
-      block[index] = static_cast<Bits>(rest[index] & kMagnitude) >= nan ? kMagnitude : rest[index];
-    }
-    for (const std::uint64_t word : std::bit_cast<std::array<std::uint64_t, 8>>(block)) {
-      digest = std::rotl((digest ^ word) * 0x9E3779B97F4A7C15, 29);
-    }
-    rest = rest.subspan(count);
+#pragma omp parallel for reduction(+ : digest) if (count > kPiece)
+  for (std::int64_t first = 0; first < count; first += kPiece) {
+    const std::span<const Bits> piece(tensor.data<Bits>() + first, std::min(kPiece, count - first));
+    // An odd factor for each, so that their order counts.
+    digest += digest_of(piece, nan) * (2 * first + 1);
   }
   return digest;
 }
@@ -120,6 +140,7 @@ void run_reordered(const CaseInputs& inputs, const BackendUnderTest& tested, con
 std::vector<reports::Judgement> run_and_judge(const CaseInputs& inputs,
                                               std::span<const BackendUnderTest> tested_backends,
                                               const RunOptions& options) {
+  const ReusedPages for_the_second_run;
   std::vector<KernelRun> runs;
   for (const BackendUnderTest& tested : tested_backends) {
     runs.push_back(run_kernel(inputs, tested, Guard::start, options));

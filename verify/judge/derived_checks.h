@@ -41,6 +41,13 @@ class DerivedChecks {
     }
   }
 
+  /// Adds elements that are larger than their limits, and come from no long sum.
+  void add_telling(std::int64_t count) {
+    elements_ += count;
+    telling_ += count;
+    has_nonzero_ = has_nonzero_ || count > 0;
+  }
+
   /// Whether the limit exceeds the value for most elements, so that even zeros would pass there.
   /// The sampled limit counts only if it `is_sensitive` to the output as a whole.
   bool is_vacuous(bool is_sensitive) const {

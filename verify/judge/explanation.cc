@@ -42,7 +42,7 @@ std::vector<std::string> shares_of_limit(const CaseInputs& inputs, const KernelO
   return lines;
 }
 
-bool passes_with(Allow further, CaseInputs inputs, const Tensors& outputs) {
+bool passes_with(Allow further, CaseInputs inputs, const KernelOutputs& failed) {
   Operator op = *inputs.op;
   op.reference = reference::graph_reference([&op, further](const Call& call, const auto& visit) {
     reference::CallGraph graph = op.definition->bind(call);
@@ -50,7 +50,7 @@ bool passes_with(Allow further, CaseInputs inputs, const Tensors& outputs) {
     visit(graph);
   });
   inputs.op = &op;
-  const KernelOutputs result{outputs, Level::standard};
+  const KernelOutputs result{.outputs = failed.outputs, .most_exact_work = failed.most_exact_work};
   return !is_failure(judge(inputs, {&result, 1}).front().verdict);
 }
 
@@ -60,7 +60,7 @@ std::vector<std::string> ways_to_pass(const CaseInputs& inputs, const KernelOutp
     return {"this case passes at the level standard"};
   std::vector<std::string> lines;
   for (std::size_t index = 0; index < reference::kAllowNames.size(); ++index) {
-    if (!passes_with(static_cast<Allow>(index), inputs, result.outputs)) continue;
+    if (!passes_with(static_cast<Allow>(index), inputs, result)) continue;
     lines.push_back(fmt::format("this case passes at standard with allow=\"{}\"",
                                 reference::kAllowNames[index]));
   }

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <deque>
+#include <numeric>
 
 #include "kernels/core/validator.h"
+#include "text/hash.h"
 #include "text/text.h"
-#include "verify/judge/output_judge.h"
+#include "verify/judge/screen.h"
 
 namespace kernelgate::verify {
 namespace {
@@ -19,6 +21,18 @@ const reference::Formula& formula_for(const CaseInputs& inputs) {
   return reference.fast(inputs.call().dtype());
 }
 
+/// It follows the seed through the inputs, so a case file is judged where its case was.
+std::uint64_t sample_key_of(const CaseInputs& inputs) {
+  constexpr std::int64_t kBytes = 64;
+  std::uint64_t key = 0;
+  for (const auto& [name, list] : inputs.tensors) {
+    if (list.empty()) continue;
+    const auto bytes = static_cast<std::size_t>(std::min(list.front().bytes(), kBytes));
+    key = stable_hash({list.front().data<char>(), bytes}, key);
+  }
+  return key;
+}
+
 /// Hands each expected element to the judges of that tensor in several kernels' outputs.
 class JudgeFanOut final : public reference::Expected {
  public:
@@ -28,6 +42,19 @@ class JudgeFanOut final : public reference::Expected {
   void add(std::int64_t index, const Expectation<Extended>& expected) override {
     pass_on(index, expected);
   }
+  void skim(const reference::ExpectedBlock& block, std::int64_t* is_left) override {
+    std::fill_n(is_left, block.count, 0);
+    for (const OutputJudge* judge : judges) {
+      judge->flag_remarkable(block, is_left);
+    }
+    const std::int64_t left = std::accumulate(is_left, is_left + block.count, std::int64_t{0});
+    for (OutputJudge* judge : judges) {
+      judge->add_unremarkable(block.count - left);
+    }
+  }
+  std::unique_ptr<reference::Screen> screen(const reference::Tiling& cells) override {
+    return std::make_unique<OutputScreen>(cells, judges, sample_key);
+  }
   void drawn_with_chance(double chance) override {
     for (OutputJudge* judge : judges) {
       judge->drawn_with_chance(chance);
@@ -35,6 +62,7 @@ class JudgeFanOut final : public reference::Expected {
   }
 
   std::vector<OutputJudge*> judges;
+  std::uint64_t sample_key = 0;
 
  private:
   template <class Number>
@@ -55,6 +83,7 @@ class ReferenceRun final : public reference::Expectations {
   void add_result(const KernelOutputs& result, Judgement& judgement) {
     const Schema& schema = inputs_.schema();
     levels_.insert(result.level);
+    most_exact_work_ = std::max(most_exact_work_, result.most_exact_work);
     if (result.level == Level::strict && !result.is_for_comparison) is_strict_decisive_ = true;
     for (const auto& [name, list] : result.outputs) {
       const OutputSpec& spec = schema.outputs[schema.output_index(name)];
@@ -99,9 +128,12 @@ class ReferenceRun final : public reference::Expectations {
   bool needs_strict() const override { return levels_.contains(Level::strict); }
   bool is_strict_decisive() const override { return is_strict_decisive_; }
   bool needs_standard() const override { return levels_.contains(Level::standard); }
+  double most_exact_work() const override { return most_exact_work_; }
 
   reference::Expected& output(std::string_view name, std::size_t member) override {
-    return fan_outs_[{std::string(name), member}];
+    JudgeFanOut& fan_out = fan_outs_[{std::string(name), member}];
+    fan_out.sample_key = sample_key_;
+    return fan_out;
   }
 
  private:
@@ -109,6 +141,8 @@ class ReferenceRun final : public reference::Expectations {
   const Reference& reference_;
   std::set<Level> levels_;
   bool is_strict_decisive_ = false;
+  double most_exact_work_ = 0;
+  std::uint64_t sample_key_ = sample_key_of(inputs_);
   std::deque<OutputJudge> judges_;
   /// For each judge, where its findings go.
   std::vector<Judgement*> judgements_;
@@ -185,7 +219,7 @@ Judgement judge_stored(const CaseInputs& inputs, const KernelOutputs& result) {
   if (!stand_ins.empty()) write_outputs(inputs.call(complete), formula_for(inputs));
 
   Judgement judgement;
-  KernelOutputs present{.level = result.level};
+  KernelOutputs present{.level = result.level, .most_exact_work = result.most_exact_work};
   for (auto& [name, list] : complete) {
     if (result.outputs.contains(name)) {
       list = present.outputs[name] = result.outputs.at(name);

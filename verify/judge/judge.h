@@ -12,6 +12,9 @@ namespace kernelgate::verify {
 /// By output.
 using SignedErrors = std::map<std::string, SignedErrorSum>;
 
+/// A reference that takes more steps than this on a case is screened: a few seconds' worth.
+inline constexpr double kMostExactWork = 1 << 30;
+
 /// One set of outputs for a case, on the host.
 struct KernelOutputs {
   Tensors outputs = {};
@@ -21,6 +24,7 @@ struct KernelOutputs {
   /// Whether it is judged only to find the level that it reaches. The sampled limit is the same at
   /// both levels, and is then left out.
   bool is_for_comparison = false;
+  double most_exact_work = kMostExactWork;
 };
 
 /// Judges every element of each result. Those that agree on the given outputs share one run of
@@ -30,7 +34,7 @@ std::vector<reports::Judgement> judge(const CaseInputs& inputs,
 
 inline KernelOutputs at_other_level(const KernelOutputs& result) {
   return {result.outputs, result.level == Level::strict ? Level::standard : Level::strict, nullptr,
-          true};
+          true, result.most_exact_work};
 }
 
 /// From the judgements of the same outputs at `level`, and at the other level. Nothing for a case

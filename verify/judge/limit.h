@@ -38,6 +38,7 @@ class Limit {
       : format_(is_float(output) ? &reference::format_of<Number>(output) : nullptr),
         level_(level) {}
 
+  Level level() const { return level_; }
   const auto& at_level(const Expectation<Number>& expected) const {
     return level_ == Level::strict ? expected.strict : expected.standard;
   }

@@ -59,7 +59,6 @@ std::string_view MissPattern::place(const Shape& shape) const {
   const std::int64_t width = width_of(shape);
   const bool has_rows = width > 1 && width < shape.elements();
   const bool in_one_row = has_rows && first_ / width == last_ / width;
-  if (count_ == shape.elements()) return "everywhere";
   if (in_one_row && count_ == width) return "one row";
   if (is_tail(first_, last_, shape.elements())) return "tail only";
   if (count_ == 1) return "one element";
@@ -68,8 +67,8 @@ std::string_view MissPattern::place(const Shape& shape) const {
   return has_rows && first_column_ == last_column_ ? "one column" : "scattered";
 }
 
-std::string MissPattern::describe(const Shape& shape) const {
-  return std::string(manner()).append(", ").append(place(shape));
+std::string MissPattern::describe(const Shape& shape, std::int64_t judged) const {
+  return std::string(manner()).append(", ").append(count_ == judged ? "everywhere" : place(shape));
 }
 
 }  // namespace kernelgate::verify

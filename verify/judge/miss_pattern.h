@@ -12,8 +12,9 @@ class MissPattern {
  public:
   void add(const Tensor& output, std::int64_t index, reference::Extended expected);
 
-  /// How they are wrong, then where they lie: `unwritten, tail only`.
-  std::string describe(const Shape& shape) const;
+  /// How they are wrong, then where they lie: `unwritten, tail only`. So many of the output's
+  /// elements were judged.
+  std::string describe(const Shape& shape, std::int64_t judged) const;
 
  private:
   std::string_view manner() const;

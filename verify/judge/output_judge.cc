@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "reference/graph/region.h"
+#include "reference/rules/bounded.h"
 #include "verify/judge/chance.h"
 
 namespace kernelgate::verify {
@@ -85,6 +86,45 @@ void OutputJudge::add(std::int64_t index, const Expectation<Number>& expected) {
     wrong_.limit_used =
         std::max(wrong_.limit_used, static_cast<double>(deviation.error / deviation.limit));
   }
+}
+
+void OutputJudge::flag_remarkable(const reference::ExpectedBlock& block,
+                                  std::int64_t* flags) const {
+  const bool is_rounded = is_float(tensor_.dtype()) && size_of(tensor_.dtype()) > 1;
+  if (!is_rounded || signed_error_ != nullptr || block.first + block.count > tensor_.elements()) {
+    std::fill_n(flags, block.count, 1);
+    return;
+  }
+  std::array<double, reference::ExpectedBlock::kMostElements> elements;
+  elements_.read(block.first, 1, std::span(elements).first(block.count));
+  const bool is_strict = std::get<Limit<double>>(limits_).level() == Level::strict;
+  reference::for_each_lane(
+      block.count, [block, flags, got = elements.data(),
+                    at_level = is_strict ? block.strict : block.standard,
+                    format = reference::format_of<double>(tensor_.dtype()),
+                    most_used = std::min(limit_used_, 1.0), most_margin = margin_used_,
+                    most_ulps = max_ulp_, sensitivity = sensitivity_](std::int64_t at) {
+        const double value = block.standard[at].value;
+        const double size = std::abs(value);
+        const double allowed = at_level[at].error();
+        const double rounding = format.spacing(size + allowed) / 2;
+        const double limit = allowed + rounding;
+        const double error = std::abs(got[at] - value);
+        flags[at] |= 1 ^ reference::flag(at_level[at].is_ordinary(), allowed > 0, allowed < size,
+                         block.typical[at].error() >= block.standard[at].error(),
+                         error <= most_used * limit, error <= most_ulps * format.spacing(size),
+                         error - rounding <= most_margin * (limit - rounding),
+                         limit + error >= sensitivity * size);
+      });
+}
+
+void OutputJudge::add_unremarkable(std::int64_t count) {
+  seen_ += count;
+  if (derived_) derived_->add_telling(count);
+}
+
+void OutputJudge::expect_only(const reference::Region& region) {
+  exact_regions_.push_back({region.first, region.extents});
 }
 
 template <class Number>
@@ -181,7 +221,7 @@ reports::WorstElement OutputJudge::worst_of(const Misses& misses) const {
           spelled(misses.expected, tensor_.dtype()),
           misses.ulps,
           misses.limit_used,
-          misses.pattern.describe(tensor_.shape())};
+          misses.pattern.describe(tensor_.shape(), seen_)};
 }
 
 void OutputJudge::conclude_sampled(reports::Judgement& judgement) {
@@ -229,10 +269,16 @@ void OutputJudge::conclude_pass(reports::Judgement& judgement) const {
 }
 
 void OutputJudge::conclude(reports::Judgement& judgement) const {
-  if (seen_ != tensor_.elements()) {
-    throw std::logic_error(fmt::format("the reference gave {} of the {} elements of {}", seen_,
-                                       tensor_.elements(), label_));
+  std::int64_t due = exact_regions_.empty() ? tensor_.elements() : 0;
+  for (const reports::ExactRegion& region : exact_regions_) {
+    due += reference::elements_in(region.extents);
   }
+  if (seen_ != due) {
+    throw std::logic_error(
+        fmt::format("the reference gave {} of the {} elements of {}", seen_, due, label_));
+  }
+  if (seen_ < tensor_.elements())
+    judgement.screened[label_] = {tensor_.elements(), seen_, exact_regions_};
   judgement.limit_used = std::max(judgement.limit_used, limit_used_);
   judgement.max_ulp = std::max(judgement.max_ulp, max_ulp_);
   judgement.margin_used = std::max(judgement.margin_used.value_or(0), margin_used_);

@@ -31,7 +31,15 @@ class OutputJudge {
 
   template <class Number>
   void add(std::int64_t index, const Expectation<Number>& expected);
+  /// Sets the flag of each element for which add() would do more than add_unremarkable() does.
+  void flag_remarkable(const reference::ExpectedBlock& block, std::int64_t* flags) const;
+  /// Counts elements that pass, set no record, and are larger than their limits.
+  void add_unremarkable(std::int64_t count);
+  /// Says that the output is screened, and that this is one of the regions that will be added.
+  void expect_only(const reference::Region& region);
   void drawn_with_chance(double chance);
+  const Tensor& tensor() const { return tensor_; }
+  bool has_failed() const { return failing_.count > 0 || past_sampled_.count > 0; }
   std::string_view argument() const { return argument_; }
   void leave_out_sampled_limit() { takes_samples_ = false; }
 
@@ -70,6 +78,8 @@ class OutputJudge {
   DType storage_;
   SignedErrorSum* signed_error_;
   std::int64_t seen_ = 0;
+  /// If it is screened.
+  std::vector<reports::ExactRegion> exact_regions_;
   double limit_used_ = 0;
   double margin_used_ = 0;
   double max_ulp_ = 0;

@@ -68,6 +68,7 @@ bool CaseList::admits(const Case& description) {
   }
   spent_in_row_ += named->work(description.shape);
   if (++cases_in_row_ <= kFewestInARow || spent_in_row_ <= most_in_a_row) return true;
+  too_costly_.insert(description.id());
   leave_out();
   return false;
 }
@@ -77,6 +78,10 @@ void CaseList::add(Case description) {
   if (scope == kMain) description.shape = nearest(description.shape);
   description.edition = edition_;
   description.is_seeded = is_seeded_;
+  if (is_cost_ignored_ && too_costly_.erase(description.id()) != 0) {
+    ids_.erase(description.id());
+    --left_out_;
+  }
   if (ids_.insert(description.id()).second && admits(description))
     cases_.push_back(std::move(description));
 }

@@ -100,6 +100,8 @@ class CaseList {
   OptionChoices placements_;
   std::vector<Case> cases_;
   std::set<std::string> ids_;
+  /// The ids that a row could not afford. A later one that ignores costs may add them.
+  std::set<std::string> too_costly_;
   int edition_ = 1;
   bool is_seeded_ = false;
   bool is_cost_ignored_ = false;

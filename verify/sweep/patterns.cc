@@ -14,9 +14,10 @@ constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// The sum of four uniform numbers, scaled to unit variance. The irrational factor fills a double.
-double normal_at(std::uint64_t key, std::int64_t index) {
-  const auto [a, b, c, d] = reference::philox(key, index, 0);
-  const auto sum = static_cast<double>(std::int64_t{a} + b + c + d + 2);
+double normal_from(std::uint64_t philox_sum) {
+  // AVX2 has no conversion from a 64-bit integer, so the sum goes into the fraction of 2^52.
+  const std::uint64_t whole = philox_sum + 2;
+  const double sum = std::bit_cast<double>(std::bit_cast<std::uint64_t>(0x1p52) | whole) - 0x1p52;
   return (sum * 0x1p-32 - 2) * 1.7320508075688772;
 }
 
@@ -47,17 +48,45 @@ Tensor tabulate(const TensorType& type, const Value& value) {
   return tensor;
 }
 
+/// Each element is value(its index, its normal number). With a null one, it is that number.
+template <class Value>
+Tensor tabulate_from_normals(const TensorType& type, std::uint64_t key, const Value& value) {
+  constexpr std::int64_t kBlock = 512;
+  Tensor tensor(type.dtype, type.shape);
+  const std::int64_t count = tensor.elements();
+  const reference::ElementWriter writer(tensor);
+#pragma omp parallel for if (count > 16384)
+  for (std::int64_t first = 0; first < count; first += kBlock) {
+    if (reference::is_evaluation_stopped) continue;
+    std::array<double, kBlock> buffer;
+    const std::span block = std::span(buffer).first(std::min(kBlock, count - first));
+    std::array<std::uint64_t, kBlock> sums;
+    reference::philox_sums(key, first, std::span(sums).first(block.size()));
+    reference::for_each_lane(std::ssize(block), [block, from = sums.data()](std::int64_t at) {
+      block[at] = normal_from(from[at]);
+    });
+    if constexpr (!std::is_null_pointer_v<Value>) {
+      for (std::int64_t at = 0; at < std::ssize(block); ++at) {
+        block[at] = value(first + at, block[at]);
+      }
+    }
+    writer.put(first, block);
+  }
+  reference::throw_if_stopped();
+  return tensor;
+}
+
 }  // namespace
 
 /// What a pattern knows about one element.
 class Element {
  public:
-  Element(const TensorType& type, Runs runs, std::uint64_t key, std::int64_t index)
-      : type_(type), runs_(runs), key_(key), index_(index) {}
+  Element(const TensorType& type, Runs runs, std::uint64_t key, std::int64_t index, double normal)
+      : type_(type), runs_(runs), key_(key), index_(index), normal_(normal) {}
 
-  double normal() const { return normal_at(key_, index_); }
+  double normal() const { return normal_; }
   /// That of the element before it in its run.
-  double previous_normal() const { return normal_at(key_, index_ - runs_.stride); }
+  double previous_normal() const { return normal_from(reference::philox_sum(key_, index_ - runs_.stride)); }
   /// Uniform in [0, count).
   int choice(int count) const { return static_cast<int>(bits_at(key_, index_) % count); }
 
@@ -88,6 +117,7 @@ class Element {
   Runs runs_;
   std::uint64_t key_;
   std::int64_t index_;
+  double normal_;
 };
 
 namespace {
@@ -266,14 +296,17 @@ Tensor generate(const TensorType& type, const Pattern& pattern, Runs runs, std::
   if (is_float(type.dtype) && size_of(type.dtype) == 1) {
     // fp8 has so little range that most patterns would be lost to overflow.
     const double largest = reference::format_of<double>(type.dtype).largest;
-    return tabulate(type, [&](std::int64_t index) {
-      const double value = pattern.value({type, runs, key, index});
+    return tabulate_from_normals(type, key, [&](std::int64_t index, double normal) {
+      const double value = pattern.value({type, runs, key, index, normal});
       return std::isfinite(value) ? std::clamp(value, -largest, largest) : value;
     });
   }
+  if (is_float(type.dtype) && &pattern == kPatterns.data())
+    return tabulate_from_normals(type, key, nullptr);
   if (is_float(type.dtype)) {
-    return tabulate(type,
-                    [&](std::int64_t index) { return pattern.value({type, runs, key, index}); });
+    return tabulate_from_normals(type, key, [&](std::int64_t index, double normal) {
+      return pattern.value({type, runs, key, index, normal});
+    });
   }
   const int unused = 64 - bits_of(type.dtype);
   return tabulate(type, [&](std::int64_t index) -> reference::Extended {
@@ -283,7 +316,8 @@ Tensor generate(const TensorType& type, const Pattern& pattern, Runs runs, std::
 }
 
 Tensor generate(const TensorType& type, double (*function)(double), std::uint64_t key) {
-  return tabulate(type, [=](std::int64_t index) { return function(normal_at(key, index)); });
+  return tabulate_from_normals(
+      type, key, [=](std::int64_t /*index*/, double normal) { return function(normal); });
 }
 
 Tensor generate_mask(const Shape& shape, double chance, std::uint64_t key) {

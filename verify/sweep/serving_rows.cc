@@ -48,7 +48,11 @@ void listed_sizes(CaseList& cases) {
   for (std::size_t axis = 0; axis < shapes.dimensions().size(); ++axis) {
     const std::vector<std::int64_t>& list = shapes.dimensions()[axis].sizes;
     for (std::size_t at = 0; at < list.size() && list.size() <= kLongestList; ++at) {
-      cases.add(shapes.with(axis, list[at], shapes.medium()));
+      if (cases.scope == kPerCase) {
+        cases.add(shapes.with(axis, list[at], shapes.medium()));
+      } else if (const Shape shape = shapes.with(axis, list[at]); shapes.refusal_of(shape).empty()) {
+        cases.add(shape);
+      }
     }
   }
 }

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "verify/sweep/input_maker.h"
 #include "verify/sweep/sweep.h"
 
 namespace kernelgate::verify {
 namespace {
 
 constexpr int kMostTries = 200;
+/// Of all the tries together. A fault that needs a production size would take minutes otherwise.
+constexpr double kMostOperationsInTries = 0x1p31;
 
 /// The boldest first. Those just over a power of two keep a tail, which many faults need.
 std::vector<std::int64_t> smaller_extents(std::int64_t extent) {
@@ -45,10 +48,18 @@ std::vector<Case> simpler_cases(const Case& current) {
 }  // namespace
 
 void shrink(Case start, const std::function<bool(const Case&)>& still_fails) {
-  for (int tries = 0;;) {
+  int tries = 0;
+  double operations = 0;
+  const auto is_afforded = [&](const Case& simpler) {
+    const double with_it = operations + cost_of(simpler).operations;
+    if (with_it > kMostOperationsInTries || ++tries > kMostTries) return false;
+    operations = with_it;
+    return true;
+  };
+  while (true) {
     const std::vector<Case> cases = simpler_cases(start);
     const auto found = std::ranges::find_if(
-        cases, [&](const Case& simpler) { return ++tries <= kMostTries && still_fails(simpler); });
+        cases, [&](const Case& simpler) { return is_afforded(simpler) && still_fails(simpler); });
     if (found == cases.end()) return;
     start = *found;
   }

@@ -576,6 +576,7 @@ constexpr auto kSweepTable = std::to_array<SweepRow>({
     {2, Profile::quick, kMain, calls_in_a_row},
     {4, Profile::quick, kAnyNamed, at_thresholds},
     {4, Profile::quick, kMain | kAnyNamed, far_rows},
+    {4, Profile::quick, kNamed, listed_sizes},
 });
 
 }  // namespace
