@@ -28,16 +28,19 @@ Roofline::Roofline(const std::shared_ptr<const Backend>& backend, verify::Probe 
     : probe_(probe), run_probe_(probes_for(*backend)), context_(backend, {.threads = threads}) {
   // Whole pages, so that every run of every thread is made of whole vectors.
   constexpr std::int64_t kPage = 4096;
-  memory_ = backend->allocate({DType::i64, {(working_set + kPage - 1) / kPage * (kPage / 8)}});
-  verify::poison(*backend, memory_);
+  memory_[0] = backend->allocate({DType::i64, {(working_set + kPage - 1) / kPage * (kPage / 8)}});
+  verify::poison(*backend, memory_[0]);
 }
 
 std::vector<Timer> Roofline::timers() {
+  memory_[1] = context_.backend().allocate(memory_[0].type());
+  verify::poison(context_.backend(), memory_[1]);
   std::vector<Timer> ways;
   for (const bool second_way : {false, true}) {
     ways.emplace_back([this, second_way] {
+      const Tensor& memory = memory_[second_way ? 1 : 0];
       return context_.backend().time(context_,
-                                     [&] { run_probe_(context_, probe_, memory_, second_way); });
+                                     [&] { run_probe_(context_, probe_, memory, second_way); });
     });
   }
   return ways;
@@ -51,11 +54,11 @@ Timer Roofline::arithmetic_timer(DType compute) {
 }
 
 std::int64_t Roofline::bytes_moved() const {
-  return memory_.bytes() * (probe_ == verify::Probe::update ? 2 : 1);
+  return memory_[0].bytes() * (probe_ == verify::Probe::update ? 2 : 1);
 }
 
 void Roofline::run() {
-  run_probe_(context_, probe_, memory_, false);
+  run_probe_(context_, probe_, memory_[0], false);
   context_.backend().synchronize(context_);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "bench/probes.h"
@@ -27,7 +28,8 @@ class Roofline {
   verify::Probe probe_;
   RunProbe* run_probe_;
   Context context_;
-  Tensor memory_;
+  /// One for each way. Streamed stores would empty the cache for a way that shared their memory.
+  std::array<Tensor, 2> memory_;
   double flops_done_ = 0;
 };
 

@@ -50,8 +50,8 @@ ModelRun::ModelRun(const Options& options, const RunEnvironment& environment, st
 reports::Judgement ModelRun::judge(const reports::Subject& subject, const verify::CaseFile& call,
                                    std::span<const std::string> negligible) {
   verify::KernelOutputs result{.outputs = call.outputs,
- .level = level_,
- .most_exact_work = session_.options().most_exact_work()};
+                               .level = level_,
+                               .most_exact_work = session_.options().most_exact_work()};
   Validator(call.inputs.call(result.outputs)).check_outputs();
   verify::require_memory(call.inputs.cost(), 1, "it");
   reports::Judgement judgement = verify::judge(call.inputs, {&result, 1}).front();

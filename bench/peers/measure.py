@@ -30,7 +30,7 @@ def main() -> int:
     paddle = importlib.import_module("kernelgate.audit._paddle")
     paddle.paddle.base.core.set_num_threads(THREADS)
     torch.torch.set_num_threads(THREADS)
-    packages = (torch.torch, paddle.paddle, jax.jax, onnx.onnxruntime)
+    packages = (torch.torch, paddle.paddle, jax.jax, onnx.onnxruntime, onnx.openvino)
     print(
         ", ".join(f"{package.__name__} {package.__version__}" for package in packages), flush=True
     )
@@ -50,7 +50,8 @@ def main() -> int:
         "compiled": torch.COMPILED + layers.COMPILED,
         "paddle": paddle.KERNELS,
         "jax": jax.KERNELS,
-        "onnx": onnx.KERNELS,
+        "onnx": onnx.ONNX_RUNTIME,
+        "openvino": onnx.OPENVINO,
     }
     results = run(
         Task.bench,

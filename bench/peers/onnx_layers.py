@@ -1,6 +1,6 @@
-"""ONNX Runtime on the language-model operators that it has, which on the CPU take only f32.
+"""ONNX Runtime and OpenVINO on the forward operators that ONNX has, in f32.
 
-A session is made once for each set of buffers, to which it is bound.
+A model is compiled once for each set of buffers, to which it is bound.
 """
 
 import functools
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
+import openvino
 from kernelgate._call.frameworks import named
 from kernelgate._call.kernel import Kernel
 from onnx import helper
@@ -16,9 +17,11 @@ from onnx.helper import make_node
 
 THREADS = 2
 Arrays = dict[str, Any]
+# Takes a model, its inputs and its outputs, and gives what runs it on those.
+Runtime = Callable[[bytes, Arrays, Arrays], Callable[[], object]]
 
 
-def _session(nodes: list[Any], inputs: Arrays, outputs: Arrays) -> Any:
+def _model(nodes: list[Any], inputs: Arrays, outputs: Arrays) -> bytes:
     def described(arrays: Arrays) -> list[Any]:
         return [
             helper.make_tensor_value_info(
@@ -30,14 +33,39 @@ def _session(nodes: list[Any], inputs: Arrays, outputs: Arrays) -> Any:
     graph = helper.make_graph(nodes, "peer", described(inputs), described(outputs))
     domains = [helper.make_opsetid("", 23), helper.make_opsetid("com.microsoft", 1)]
     model = helper.make_model(graph, opset_imports=domains, ir_version=11)
+    return bytes(model.SerializeToString())
+
+
+def _on_onnx_runtime(model: bytes, inputs: Arrays, outputs: Arrays) -> Callable[[], object]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = THREADS
-    return onnxruntime.InferenceSession(
-        model.SerializeToString(), options, ["CPUExecutionProvider"]
-    )
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    binding = session.io_binding()
+    for bind, some in ((binding.bind_input, inputs), (binding.bind_output, outputs)):
+        for name, array in some.items():
+            bind(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
+    return functools.partial(session.run_with_iobinding, binding)
 
 
-def _bound(graph: Callable[..., tuple[list[Any], Arrays, Arrays]]) -> Callable[..., None]:
+def _on_openvino(model: bytes, inputs: Arrays, outputs: Arrays) -> Callable[[], object]:
+    core = openvino.Core()
+    settings = {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": THREADS,
+        # It would otherwise compute in bf16 where the CPU has that.
+        "INFERENCE_PRECISION_HINT": "f32",
+        # Pinning would hold the caller's thread, and so the other contenders, to one core.
+        "ENABLE_CPU_PINNING": False,
+    }
+    request = core.compile_model(core.read_model(model), "CPU", settings).create_infer_request()
+    for name, array in (inputs | outputs).items():
+        request.set_tensor(name, openvino.Tensor(array, shared_memory=True))
+    return functools.partial(request.infer, share_outputs=True)
+
+
+def _bound(
+    graph: Callable[..., tuple[list[Any], Arrays, Arrays]], runtime: Runtime
+) -> Callable[..., None]:
     """`graph` takes a call's arrays, and gives the nodes, their inputs and their outputs."""
     last: dict[str, Any] = {}
 
@@ -46,13 +74,9 @@ def _bound(graph: Callable[..., tuple[list[Any], Arrays, Arrays]]) -> Callable[.
         key = [(array.ctypes.data, array.shape) for array in arrays.values()]
         if last.get("key") != key:
             nodes, inputs, outputs = graph(**arrays)
-            session = _session(nodes, inputs, outputs)
-            binding = session.io_binding()
-            for bind, some in ((binding.bind_input, inputs), (binding.bind_output, outputs)):
-                for name, array in some.items():
-                    bind(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
-            last.update(key=key, session=session, binding=binding, inputs=inputs)
-        last["session"].run_with_iobinding(last["binding"])
+            bound = runtime(_model(nodes, inputs, outputs), inputs, outputs)
+            last.update(key=key, run=bound, inputs=inputs)
+        last["run"]()
 
     return run
 
@@ -99,5 +123,12 @@ def rope(x: Any, cos: Any, sin: Any, y: Any) -> Any:
     return [node], inputs, {"y": y.reshape(batch, positions, -1)}
 
 
-_GRAPHS: list[Callable[..., Any]] = [rms_norm, softmax, cross_entropy, gelu, swiglu, rope]
-KERNELS = [Kernel(_bound(graph), graph.__name__, named("numpy"), ["f32"]) for graph in _GRAPHS]
+def _kernels(runtime: Runtime) -> list[Kernel]:
+    graphs: list[Callable[..., Any]] = [rms_norm, softmax, cross_entropy, gelu, swiglu, rope]
+    return [
+        Kernel(_bound(graph, runtime), graph.__name__, named("numpy"), ["f32"]) for graph in graphs
+    ]
+
+
+ONNX_RUNTIME = _kernels(_on_onnx_runtime)
+OPENVINO = _kernels(_on_openvino)

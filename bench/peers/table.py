@@ -18,7 +18,7 @@ LANGUAGE_MODELS = {formula.__name__ for formula in FORMULAS} | {"adamw"}
 FAMILIES = {
     "Language models": (
         LANGUAGE_MODELS.__contains__,
-        ["onednn", "torch", "compiled", "jax", "onnx"],
+        ["onednn", "torch", "compiled", "jax", "onnx", "openvino"],
     ),
     "The others": (
         lambda op: op not in LANGUAGE_MODELS,

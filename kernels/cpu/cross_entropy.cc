@@ -1,5 +1,6 @@
 // The logits come from memory once, in blocks that fit L1: a block's maximum, then its
-// exponentials, while the next block is asked for. The gradient is one pass.
+// exponentials, while the next block is asked for. The gradient is one pass. Most 16-bit rows
+// take their exponentials from a table.
 #include "kernelgate/ops/cross_entropy.h"
 
 #include "kernels/cpu/batches-inl.h"
@@ -49,28 +50,74 @@ void gather_rows(const T* logits, std::int64_t count, const Targets<C>& targets,
   }
 }
 
+/// A call's tensors.
+template <class T, class C = Compute<T>>
+struct LossForward {
+  Targets<C> targets;
+  const T* logits;
+  const std::int64_t* labels;
+  C* losses;
+  C* logsumexps;
+
+  HWY_NOINLINE void from_maxima(Interval rows) const {
+    Exponentials<C> all[Batches::kMostRows];
+    gather_rows(logits + rows.begin * targets.classes, rows.size(), targets, all);
+    for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+      const Exponentials<C>& found = all[row - rows.begin];
+      const C log_sum = found.log_sum();
+      logsumexps[row] = found.largest + log_sum;
+      losses[row] = targets.names_a_class(labels[row])
+                        ? targets.loss(found, log_sum, static_cast<C>(labelled(row)))
+                        : targets.filling(labels[row]);
+    }
+  }
+
+  /// The logarithm is in double, since the loss may be far smaller than it.
+  void from_table(Interval rows) const {
+    const auto& table = Table<T, RaisedExp>::get();
+    RowTotals<C> totals;
+    for (std::int64_t row = 0; row < rows.size(); ++row) {
+      const T* x = logits + (rows.begin + row) * targets.classes;
+      totals.put(row,
+                 sum_raised(table, x, targets.classes,
+                            [x](auto at, Vector<C> /*term*/) HWY_ATTR { prefetch_ahead(at, x); }));
+    }
+    const double* sums = totals.finish(rows.size());
+    for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+      if (!RaisedExp::serves(sums[row - rows.begin])) {
+        from_maxima({row, row + 1});
+        continue;
+      }
+      const double logsumexp = std::log(sums[row - rows.begin] / RaisedExp::kRaisedBy);
+      logsumexps[row] = static_cast<C>(logsumexp);
+      losses[row] = targets.names_a_class(labels[row])
+                        ? static_cast<C>(std::max(logsumexp - labelled(row), 0.0))
+                        : targets.filling(labels[row]);
+    }
+  }
+
+  Wide<C> labelled(std::int64_t row) const {
+    return widen(logits[row * targets.classes + labels[row]]);
+  }
+};
+
 template <class T, class C = Compute<T>>
 void loss_forward(Context& context, const Call& call) {
-  const Rows rows = last_axis_rows(call);
-  const auto targets = Targets<C>::of(call);
-  const T* logits = call.input("logits").data<T>();
-  const auto* labels = call.input("labels").data<std::int64_t>();
-  C* losses = call.output("loss").data<C>();
-  C* logsumexps = call.output("logsumexp").data<C>();
-  Batches(rows).for_each(context, [&](Interval own, int /*thread*/) HWY_ATTR {
-    Exponentials<C> all[Batches::kMostRows];
-    gather_rows(logits + own.begin * rows.width, own.size(), targets, all);
-    for (std::int64_t row = own.begin; row < own.end; ++row) {
-      const T* x = logits + row * rows.width;
-      const Exponentials<C>& found = all[row - own.begin];
-      const C log_sum = found.log_sum();
-      const std::int64_t label = labels[row];
-      logsumexps[row] = found.largest + log_sum;
-      losses[row] = targets.names_a_class(label)
-                        ? targets.loss(found, log_sum, static_cast<C>(widen(x[label])))
-                        : targets.filling(label);
+  const LossForward<T> forward{Targets<C>::of(call), call.input("logits").data<T>(),
+                               call.input("labels").data<std::int64_t>(),
+                               call.output("loss").data<C>(), call.output("logsumexp").data<C>()};
+  Batches(last_axis_rows(call)).for_each(context, [&](Interval rows, int /*thread*/) HWY_ATTR {
+    if constexpr (kIsTabulated<T>) {
+      if (forward.targets.smoothing == 0) return forward.from_table(rows);
     }
+    forward.from_maxima(rows);
   });
+}
+
+/// Few vectors need it, so it is a call.
+template <class V>
+HWY_NOINLINE V exp_of_difference(V x, V shift) {
+  return exp_of_minus_any(shift - x);
 }
 
 template <class T, class C = Compute<T>>
@@ -81,19 +128,36 @@ void write_logit_gradients(const Targets<C>& targets, const T* x, std::int64_t l
     generate(dx, columns, [value = splat(targets.filling(label))](auto) HWY_ATTR { return value; });
     return;
   }
-  // The label's element is made in the loop. A later store to its streamed line would stall.
-  generate(dx, columns,
-           [x, label, shift = splat(logsumexp), share = splat(targets.share()),
-            bonus = splat(targets.bonus()), factor = splat(dloss)](auto at) HWY_ATTR {
-             prefetch_ahead(at, x);
-             Vector<C> excess = exp_of_minus_any(shift - load(x, at)) - share;
-             const auto lane = static_cast<std::uint64_t>(label - at.index);
-             if (HWY_UNLIKELY(lane < kLanes<C>)) {
-               const auto is_label = hn::Iota(Tag<C>(), 0) == splat(static_cast<C>(lane));
-               excess = hn::IfThenElse(is_label, excess - bonus, excess);
-             }
-             return excess * factor;
-           });
+  const auto write = [&](auto probability) HWY_ATTR {
+    // The label's element is made in the loop. A later store to its streamed line would stall.
+    generate(dx, columns,
+             [x, label, probability, share = splat(targets.share()), bonus = splat(targets.bonus()),
+              factor = splat(dloss)](auto at) HWY_ATTR {
+               prefetch_ahead(at, x);
+               Vector<C> excess = probability(at) - share;
+               const auto lane = static_cast<std::uint64_t>(label - at.index);
+               if (HWY_UNLIKELY(lane < kLanes<C>)) {
+                 const auto is_label = hn::Iota(Tag<C>(), 0) == splat(static_cast<C>(lane));
+                 excess = hn::IfThenElse(is_label, excess - bonus, excess);
+               }
+               return excess * factor;
+             });
+  };
+  const Vector<C> shift = splat(logsumexp);
+  if constexpr (kIsTabulated<T>) {
+    const double sum = std::exp(double{logsumexp}) * RaisedExp::kRaisedBy;
+    if (RaisedExp::serves(sum)) {
+      return write([x, shift, &table = Table<T, RaisedExp>::get(),
+                    inverse = splat(static_cast<C>(1 / sum))](auto at) HWY_ATTR {
+        const Vector<C> raised = table(x, at);
+        // Only a logit far above its row's logsumexp overflows.
+        const auto overflows = raised == splat(std::numeric_limits<C>::infinity());
+        if (HWY_LIKELY(hn::AllFalse(Tag<C>(), overflows))) return raised * inverse;
+        return hn::IfThenElse(overflows, exp_of_difference(load(x, at), shift), raised * inverse);
+      });
+    }
+  }
+  write([x, shift](auto at) HWY_ATTR { return exp_of_minus_any(shift - load(x, at)); });
 }
 
 template <class T, class C = Compute<T>>

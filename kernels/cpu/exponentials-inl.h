@@ -1,4 +1,5 @@
-// The two passes that softmax and cross_entropy share.
+// What softmax and cross_entropy share: two passes over a row, or for most rows of a tabulated type
+// one, which needs no maximum.
 #if defined(KERNELGATE_CPU_EXPONENTIALS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef KERNELGATE_CPU_EXPONENTIALS_INL_H
 #undef KERNELGATE_CPU_EXPONENTIALS_INL_H
@@ -7,6 +8,7 @@
 #endif
 
 #include "kernels/cpu/math-inl.h"
+#include "kernels/cpu/tables-inl.h"
 #include "kernels/ops/exponentials.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -34,6 +36,40 @@ HWY_INLINE WideVector<C> sum_exponentials(const T* x, std::int64_t count, C larg
   };
   WideVector<C> total{};
   add_over<C>({0, count}, add, total);
+  return total;
+}
+
+/// e^x·kRaisedBy, rounded once. A term that underflows is then too small for any result to hold,
+/// provided that the sum is at least 1.
+struct RaisedExp {
+  static constexpr double kRaisedBy = 0x1p40;
+
+  Vector<float> operator()(Vector<float> x) const {
+    std::array lanes = lanes_of(x);
+    for (float& lane : lanes) {
+      lane = static_cast<float>(std::exp(double{lane}) * kRaisedBy);
+    }
+    return hn::LoadU(Tag<float>(), lanes.data());
+  }
+
+  /// Whether a row's sum of them, and its reciprocal, are as good as those from its maximum.
+  static bool serves(double sum) { return sum >= 1 && sum <= 0x1p125; }
+
+  /// A guess at that from one element, which saves most other rows a wasted pass.
+  static bool may_serve(float element) { return std::abs(element) < 32; }
+};
+
+/// The sum of a row's RaisedExp, or 0 if that is unlikely to serve. It calls visit(at, term).
+template <class T, class Visit>
+HWY_INLINE WideVector<float> sum_raised(const Table<T, RaisedExp>& table, const T* x,
+                                        std::int64_t count, const Visit& visit) {
+  const auto add = [&](auto at, Vector<float>& sum) HWY_ATTR {
+    const Vector<float> term = without_padding(table(x, at), at);
+    visit(at, term);
+    sum += term;
+  };
+  WideVector<float> total{};
+  if (RaisedExp::may_serve(to_float(x[0]))) add_over<float>({0, count}, add, total);
   return total;
 }
 

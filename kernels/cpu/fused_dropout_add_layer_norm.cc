@@ -1,6 +1,6 @@
-// layer_norm of tiles that are made on the way. A thread draws a tile's mask and makes its sum in
-// its own scratch memory, which stays in the cache while it is normalised, though the outputs may
-// be streamed.
+// layer_norm of tiles that are made on the way. A thread draws a tile's mask and makes its sum,
+// which stays in the cache while it is normalised. A sum that is streamed is made in scratch
+// memory.
 #include "kernelgate/ops/fused_dropout_add_layer_norm.h"
 #include "kernels/cpu/layer_norm-inl.h"
 #include "kernels/cpu/philox-inl.h"
@@ -71,8 +71,8 @@ struct DropAndAdd {
   const T* make(Tile tile, std::int64_t ahead, std::byte* room) const {
     const std::int64_t first = tile.rows.begin * width + tile.columns.begin;
     const Interval all{0, tile.rows.size() * tile.columns.size()};
-    auto* held = reinterpret_cast<T*>(room);
-    auto* drawn = reinterpret_cast<std::uint8_t*>(held + padded(all.end));
+    T* held = sum.streamed ? reinterpret_cast<T*>(room) : sum.data + first;
+    auto* drawn = reinterpret_cast<std::uint8_t*>(room) + padded(all.end) * sizeof(T);
     const std::uint8_t* keep = drawn;
     if (mask.data != nullptr) {
       keep = drawer.draw({first, first + all.end}, drawn, terms.x, ahead);

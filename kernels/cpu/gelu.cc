@@ -1,16 +1,27 @@
 #include "kernelgate/ops/gelu.h"
 
 #include "kernels/cpu/math-inl.h"
+#include "kernels/cpu/tables-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
 namespace {
 
+template <bool kApproximate>
+struct GeluOf {
+  HWY_INLINE auto operator()(auto x) const { return gelu_of<kApproximate>(x); }
+};
+
+template <bool kApproximate>
+struct GeluSlope {
+  HWY_INLINE auto operator()(auto x) const { return gelu_slope<kApproximate>(x); }
+};
+
 template <bool kApproximate, class T>
 void write_gelu(const T* x, Output<T> y, Interval range) {
-  generate(y, range, [=](auto at) HWY_ATTR {
+  generate(y, range, [=, gelu = tabulated<T, GeluOf<kApproximate>>()](auto at) HWY_ATTR {
     prefetch_ahead(at, x);
-    return gelu_of<kApproximate>(load(x, at));
+    return gelu(x, at);
   });
 }
 
@@ -24,9 +35,9 @@ void gelu_forward(Context& context, const Call& call) {
 
 template <bool kApproximate, class T>
 void write_gelu_gradient(const T* x, const T* dy, Output<T> dx, Interval range) {
-  generate(dx, range, [=](auto at) HWY_ATTR {
+  generate(dx, range, [=, slope = tabulated<T, GeluSlope<kApproximate>>()](auto at) HWY_ATTR {
     prefetch_ahead(at, x, dy);
-    return gelu_slope<kApproximate>(load(x, at)) * load(dy, at);
+    return slope(x, at) * load(dy, at);
   });
 }
 

@@ -55,15 +55,6 @@ HWY_INLINE V as_exponent(V x) {
   return hn::BitCast(tag, hn::ShiftLeft<std::numeric_limits<Lane<V>>::digits - 1>(bits));
 }
 
-template <class V>
-HWY_INLINE V library_erfc(V x) {
-  std::array lanes = lanes_of(x);
-  for (double& lane : lanes) {
-    lane = std::erfc(lane);
-  }
-  return hn::LoadU(hn::DFromV<V>(), lanes.data());
-}
-
 #include "kernels/math/lanewise-inl.h"
 
 }  // namespace kernelgate::cpu::HWY_NAMESPACE

@@ -13,7 +13,7 @@ HWY_INLINE Words bits_in(Vector<float> values) {
 }
 
 /// Fp8::encode on a vector.
-HWY_INLINE auto encoded(const Fp8& format, Vector<float> values) {
+HWY_INLINE Words encoded(const Fp8& format, Vector<float> values) {
   const Vector<float> size = hn::Min(hn::Abs(values), splat(format.largest));
   const Words lowest = bits_in(splat(format.smallest_normal));
   const Words binade = hn::Max(bits_in(size) & splat(Fp8::kExponentBits), lowest);
@@ -23,8 +23,30 @@ HWY_INLINE auto encoded(const Fp8& format, Vector<float> values) {
   const Words sign = hn::ShiftRight<24>(bits_in(values)) & splat(0x80);
   const Words codes = hn::IfThenElse(hn::RebindMask(Tag<std::int32_t>(), values == values),
                                      code | sign, splat(Fp8::kNan));
-  return hn::TruncateTo(hn::Rebind<std::uint8_t, Tag<float>>(),
-                        hn::BitCast(Tag<std::uint32_t>(), codes));
+  return codes & splat(0xFF);
+}
+
+/// y = codes(at) for so many elements.
+template <class Codes>
+HWY_INLINE void store_codes(std::uint8_t* y, std::int64_t count, const Codes& codes) {
+  std::int64_t index = 0;
+#if HWY_TARGET == HWY_AVX2
+  // Four vectors are packed in as many shuffles as one would be.
+  for (; index + 32 <= count; index += 32) {
+    const auto two = [&](std::int64_t first) HWY_ATTR {
+      return _mm256_packus_epi32(codes(Whole{index + first, first}).raw,
+                                 codes(Whole{index + first + 8, first + 8}).raw);
+    };
+    const Vector<std::uint8_t> bytes{_mm256_permutevar8x32_epi32(
+        _mm256_packus_epi16(two(0), two(16)), _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+    store_lanes({y}, Whole{index}, bytes);
+  }
+#endif
+  for_each_vector<float>({index, count}, [&](auto at) HWY_ATTR {
+    store_lanes(Output<std::uint8_t>{y}, at,
+                hn::TruncateTo(hn::Rebind<std::uint8_t, Tag<float>>(),
+                               hn::BitCast(Tag<std::uint32_t>(), codes(at))));
+  });
 }
 
 /// Returns the scale.
@@ -35,9 +57,9 @@ HWY_INLINE float quantize_block(Fp8 format, const T* x, std::int64_t count, std:
       [](Words a, Words b) HWY_ATTR { return hn::Max(a, b); });
   const float scale = format.scale_for({hn::GetLane(hn::MaxOfLanes(Tag<std::int32_t>(), largest))});
   const std::int64_t ahead = std::max<std::int64_t>(count, 2048);
-  for_each_vector<float>({0, count}, [=](auto at) HWY_ATTR {
+  store_codes(y, count, [=](auto at) HWY_ATTR {
     prefetch(at, x, at.index + ahead);
-    store_lanes(Output<std::uint8_t>{y}, at, encoded(format, load(x, at) / splat(scale)));
+    return encoded(format, load(x, at) / splat(scale));
   });
   return scale;
 }

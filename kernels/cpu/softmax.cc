@@ -44,13 +44,47 @@ void softmax_batch(const Batches& batches, Interval rows, std::int64_t width, co
   }
 }
 
+/// The same, with the exponentials of most rows from a table.
+template <class T>
+void softmax_batch_from_table(const Batches& batches, Interval rows, std::int64_t width,
+                              const T* matrix, Output<T> y, float* terms) {
+  const auto& table = Table<T, RaisedExp>::get();
+  RowTotals<float> totals;
+  for (std::int64_t row = 0; row < rows.size(); ++row) {
+    const auto keep = [ask = batches.asker(matrix, rows, row, 0), own = terms + row * width](
+                          auto at, Vector<float> term) HWY_ATTR {
+      ask(at);
+      store<float>({own}, at, term);
+    };
+    totals.put(row, sum_raised(table, matrix + (rows.begin + row) * width, width, keep));
+  }
+  const double* sums = totals.finish(rows.size());
+  for (std::int64_t row = 0; row < rows.size(); ++row) {
+    const std::int64_t number = rows.begin + row;
+    float* kept = terms + row * width;
+    if (!RaisedExp::serves(sums[row])) {
+      softmax_batch<false>(batches, {number, number + 1}, width, matrix, y, kept);
+      continue;
+    }
+    generate(y + number * width, {0, width},
+             [ask = batches.asker(matrix, rows, row, 1), kept,
+              normalizer = splat(static_cast<float>(1 / sums[row]))](auto at) HWY_ATTR {
+               ask(at);
+               return load<float>(kept, at) * normalizer;
+             });
+  }
+}
+
 template <class T, class C = Compute<T>>
 void softmax_forward(Context& context, const Call& call) {
   const Rows all = last_axis_rows(call);
   const Batches batches(all);
   const T* x = call.input("x").data<T>();
   const Output<T> y = output_to<T>(context, call.output("y"), x);
-  const auto run = call.flag("log") ? softmax_batch<true, T> : softmax_batch<false, T>;
+  auto run = call.flag("log") ? softmax_batch<true, T> : softmax_batch<false, T>;
+  if constexpr (kIsTabulated<T>) {
+    if (!call.flag("log")) run = softmax_batch_from_table<T>;
+  }
   const std::int64_t room = spaced<C>(pieces_of(batches.size(), kCacheLine) * kCacheLine);
   C* rooms = std::get<0>(scratch<C>(context, room * batches.threads(context)));
   batches.for_each(context, [&](Interval rows, int thread) {

@@ -1,10 +1,19 @@
 #include "kernelgate/ops/swiglu.h"
 
 #include "kernels/cpu/math-inl.h"
+#include "kernels/cpu/tables-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
 namespace {
+
+struct Silu {
+  HWY_INLINE auto operator()(auto gate) const { return silu_of(gate); }
+};
+
+struct SiluWithSlope {
+  HWY_INLINE auto operator()(auto gate) const { return silu_with_slope(gate); }
+};
 
 template <class T>
 void swiglu_forward(Context& context, const Call& call) {
@@ -12,9 +21,9 @@ void swiglu_forward(Context& context, const Call& call) {
   const T* up = call.input("up").data<T>();
   const Output<T> y = output_to<T>(context, call.output("y"), gate);
   parallel_elements(context, call.input("gate").elements(), [=](Interval range) HWY_ATTR {
-    generate(y, range, [=](auto at) HWY_ATTR {
+    generate(y, range, [=, silu = tabulated<T, Silu>()](auto at) HWY_ATTR {
       prefetch_ahead(at, gate, up);
-      return Swiglu::of(std::array{load(gate, at), load(up, at)})[0];
+      return silu(gate, at) * load(up, at);
     });
   });
 }
@@ -27,9 +36,9 @@ void swiglu_backward(Context& context, const Call& call) {
   const Output<T> dgate = output_to<T>(context, call.output("dgate"), gate);
   const Output<T> dup = output_to<T>(context, call.output("dup"), up);
   parallel_elements(context, call.input("gate").elements(), [=](Interval range) HWY_ATTR {
-    const auto both = [=](auto at) HWY_ATTR {
+    const auto both = [=, silu = tabulated<T, SiluWithSlope>()](auto at) HWY_ATTR {
       prefetch_ahead(at, gate, up, dy);
-      return SwigluGrad::of(std::array{load(gate, at), load(up, at), load(dy, at)});
+      return SwigluGrad::from(silu(gate, at), load(up, at), load(dy, at));
     };
     store_each(range, both, dgate, dup);
   });

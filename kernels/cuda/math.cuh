@@ -52,12 +52,6 @@ __device__ V as_exponent(V x) {
   return std::bit_cast<V>(std::bit_cast<Word>(x) << (std::numeric_limits<V>::digits - 1));
 }
 
-/// It is long, and so a call.
-template <class V>
-[[gnu::noinline]] __device__ V library_erfc(V x) {
-  return std::erfc(x);
-}
-
 #include "kernels/math/lanewise-inl.h"
 
 }  // namespace KERNELGATE_CUDA

@@ -18,6 +18,17 @@ KERNELGATE_LANEWISE Pair<V> sigmoid_with_slope(const V& x) {
   return {if_negative(x, lesser, greater), lesser * greater};
 }
 
+template <class V>
+KERNELGATE_LANEWISE V silu_of(const V& x) {
+  return x * sigmoid(x);
+}
+
+template <class V>
+KERNELGATE_LANEWISE Pair<V> silu_with_slope(const V& x) {
+  const Pair<V> open = sigmoid_with_slope(x);
+  return {x * open.first, fused(x, open.second, open.first)};
+}
+
 /// 1/√(2π).
 inline constexpr double kPeakDensity = 0x1.9884533d43651p-2;
 /// GELU's approximation of Φ(x) is the sigmoid of kGeluLinear·x + kGeluCubic·x³.

@@ -9,7 +9,6 @@
 //   at_least(x, low), at_most(x, high)   which keep a NaN in x
 //   if_negative(test, yes, no)
 //   as_exponent(x)                       the last bits of x, moved up to be a sign and an exponent
-//   library_erfc(x)                      for doubles
 //
 // In f32 all backends therefore give the same bits, which tests/every_float.cc measures.
 

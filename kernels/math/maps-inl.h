@@ -22,7 +22,7 @@ struct Swiglu {
   template <class V>
   static KERNELGATE_LANEWISE std::array<V, 1> of(const std::array<V, 2>& in) {
     const auto& [gate, up] = in;
-    return {gate * sigmoid(gate) * up};
+    return {silu_of(gate) * up};
   }
 };
 
@@ -30,7 +30,12 @@ struct SwigluGrad {
   template <class V>
   static KERNELGATE_LANEWISE std::array<V, 2> of(const std::array<V, 3>& in) {
     const auto& [gate, up, dy] = in;
-    const Pair<V> open = sigmoid_with_slope(gate);
-    return {dy * up * fused(gate, open.second, open.first), dy * (gate * open.first)};
+    return from(silu_with_slope(gate), up, dy);
+  }
+
+  /// `silu` has its value at the gate, and its slope.
+  template <class V>
+  static KERNELGATE_LANEWISE std::array<V, 2> from(const Pair<V>& silu, const V& up, const V& dy) {
+    return {dy * up * silu.second, dy * silu.first};
   }
 };

@@ -163,7 +163,9 @@ struct EstimatedNode : Moves<double> {
   Observations& seen;
 };
 
-constexpr auto kLarger = [](double a, double b) { return (flag(a >= b) | flag(std::isnan(a))) != 0 ? a : b; };
+constexpr auto kLarger = [](double a, double b) {
+  return (flag(a >= b) | flag(std::isnan(a))) != 0 ? a : b;
+};
 
 using QuickRule = Numbers (*)(EstimatedNode&);
 

@@ -215,7 +215,8 @@ class TiledRun {
     // Freeing all of a batch at once would hand its pages back to the system.
     std::array<std::array<std::unique_ptr<Tile>, kSmallTilesAtOnce>, 2> batches;
     std::size_t ready = 0;
-    for (std::size_t first = 0; first < indices.size() || ready > 0; std::swap(batches[0], batches[1])) {
+    for (std::size_t first = 0; first < indices.size() || ready > 0;
+         std::swap(batches[0], batches[1])) {
       const std::size_t count = std::min(kSmallTilesAtOnce, indices.size() - first);
       for_each_task(static_cast<std::int64_t>(count) + 1, [&](std::size_t task) {
         for (std::size_t at = 0; task == 0 && at < ready; ++at) {

@@ -47,7 +47,8 @@ double work_of(const Node& node, const Plan::Step& planned, const Schedule::Step
 /// Halves the tile along the outermost axis where that repeats little work, again and again.
 Tiling cut(const Plan& plan, Tiling tiling, const TilingOptions& options) {
   Schedule current = tiling.schedule(plan);
-  for (std::size_t axis = 0; axis < tiling.tile.size() && current.largest > tile_elements(plan, options);) {
+  for (std::size_t axis = 0;
+       axis < tiling.tile.size() && current.largest > tile_elements(plan, options);) {
     Tiling halved = tiling;
     halved.tile[axis] = divide_up(tiling.tile[axis], 2);
     const double share = static_cast<double>(halved.tile[axis]) / tiling.tile[axis];
@@ -55,7 +56,7 @@ Tiling cut(const Plan& plan, Tiling tiling, const TilingOptions& options) {
     if (share < 1) {
       if (Schedule next = halved.schedule(plan);
           (options.must_part_rows && axis == 0) ||
- time_of(next, options) <= growth * share * time_of(current, options)) {
+          time_of(next, options) <= growth * share * time_of(current, options)) {
         tiling = std::move(halved);
         current = std::move(next);
         axis = 0;
@@ -188,7 +189,8 @@ std::vector<Tiling> tilings_of(const Plan& plan, const TilingOptions& options) {
   std::ranges::sort(uncut.outputs, {},
                     [&](std::size_t at) { return std::pair(-elements(at), at); });
   const Schedule all = uncut.schedule(plan);
-  const double most = time_of(all, options) * kMostRepetition * std::max(1.0, all.held / kManyElements);
+  const double most =
+      time_of(all, options) * kMostRepetition * std::max(1.0, all.held / kManyElements);
   std::vector<Tiling> tilings;
   for (const std::size_t output : uncut.outputs) {
     const Extents& extents = extents_of(plan, output);
@@ -197,7 +199,8 @@ std::vector<Tiling> tilings_of(const Plan& plan, const TilingOptions& options) {
       tilings.push_back(cut(plan, {{output}, extents, extents}, options));
     double work = 0;
     for (const Tiling& tiling : tilings) {
-      work += time_of(tiling.schedule(plan), options) * elements_in(tiling.whole) / elements_in(tiling.tile);
+      work += time_of(tiling.schedule(plan), options) * elements_in(tiling.whole) /
+              elements_in(tiling.tile);
     }
     if (work > most && !options.must_part_rows) return {uncut};
   }

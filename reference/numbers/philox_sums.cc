@@ -1,5 +1,5 @@
-// Making a large input is mostly this. Each word is the low half of a 64-bit lane, which is all that
-// a widening multiplication reads, so the high halves need no clearing until the end.
+// Making a large input is mostly this. Each word is the low half of a 64-bit lane, which is all
+// that a widening multiplication reads, so the high halves need no clearing until the end.
 #include "kernels/cpu/targets.h"
 #include "reference/numbers/philox.h"
 
@@ -12,8 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace kernelgate::reference::HWY_NAMESPACE {
 namespace {
 
-void sum_words(std::uint64_t key, std::uint64_t first,
-               std::span<std::uint64_t> sums) {
+void sum_words(std::uint64_t key, std::uint64_t first, std::span<std::uint64_t> sums) {
   std::size_t done = 0;
 #if KERNELGATE_HAS_SIMD
   namespace hn = hwy::HWY_NAMESPACE;

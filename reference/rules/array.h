@@ -70,7 +70,9 @@ View<Value> map_stretches(const Extents& extents, const Visit& visit, const View
   };
   for_each_stretch(
       {result.layout, first.layout.expanded(extents), others.layout.expanded(extents)...}, 1,
-      [&](const Stretch& stretch) { visit_each(stretch, std::make_index_sequence<data.size()>()); });
+      [&](const Stretch& stretch) {
+        visit_each(stretch, std::make_index_sequence<data.size()>());
+      });
   return result;
 }
 

@@ -26,9 +26,7 @@ class Bounded {
   /// to the edge of its type's range, an infinity if it is no copy, and a NaN if it may be dropped.
   bool is_at_edge() const { return std::signbit(signed_error_); }
   /// Whether it is finite, has a known error, and is at no edge. This test fits in vectors.
-  bool is_ordinary() const {
-    return std::copysign(1 + 0 * (size() + error()), signed_error_) > 0;
-  }
+  bool is_ordinary() const { return std::copysign(1 + 0 * (size() + error()), signed_error_) > 0; }
   void set_ordinary(const Real& exact, Magnitude<Real> error) {
     value = exact;
     signed_error_ = error;

@@ -138,11 +138,11 @@ class NodeRules : public Moves<Bounded<Real>> {
     };
     if constexpr (std::is_same_v<Real, double> &&
                   std::invocable<Apply, OrdinaryArithmetic, Ordinary, Ordinary>) {
-      const auto quick_rule =
-          [apply, quick = OrdinaryArithmetic{{rules}}, first = rules_on_entry(0, are_factors),
-           second = rules_on_entry(1, are_factors)](Ordinary a, Ordinary b) {
-            return apply(quick, first.entering(a), second.entering(b));
-          };
+      const auto quick_rule = [apply, quick = OrdinaryArithmetic{{rules}},
+                               first = rules_on_entry(0, are_factors),
+                               second = rules_on_entry(1, are_factors)](Ordinary a, Ordinary b) {
+        return apply(quick, first.entering(a), second.entering(b));
+      };
       if (is_float(node.dtype) && !step.is_before_jump)
         return map_mostly_ordinary(extents(), quick_rule, rule, of[0], of[1]);
     }
@@ -275,7 +275,9 @@ class NodeRules : public Moves<Bounded<Real>> {
         reduce(row_of(of[0], rows.at(0, row)), &result[rows.at(1, row)]);
       }
     });
-    return is_float(node.dtype) ? result : map(extents(), [](const Value& x) { return held_integer(x); }, result);
+    return is_float(node.dtype)
+               ? result
+               : map(extents(), [](const Value& x) { return held_integer(x); }, result);
   }
 
   template <class Combine>

@@ -33,8 +33,8 @@ struct OrdinaryArithmetic : ErrorModel<double> {
   Ordinary add(Ordinary a, Ordinary b) const {
     const double sum = a.value + b.value;
     const double carried = a.error + b.error;
-    const std::int64_t is_exact = flag(a.is_exact_zero()) | flag(b.is_exact_zero()) |
-                                  flag(carried + std::abs(sum) == 0);
+    const std::int64_t is_exact =
+        flag(a.is_exact_zero()) | flag(b.is_exact_zero()) | flag(carried + std::abs(sum) == 0);
     return result(sum, carried, is_exact != 0 ? 0 : roundoff, 0, a.is_unusual | b.is_unusual);
   }
 
@@ -44,7 +44,8 @@ struct OrdinaryArithmetic : ErrorModel<double> {
 
   Ordinary multiply(Ordinary a, Ordinary b) const {
     const double carried = a.error * (b.size() + b.error) + a.size() * b.error;
-    const Ordinary product = result(a.value * b.value, carried, roundoff, underflow, of_factors(a, b));
+    const Ordinary product =
+        result(a.value * b.value, carried, roundoff, underflow, of_factors(a, b));
     return exact_if(flag(a.is_exact_zero()) | flag(b.is_exact_zero()), product);
   }
 
@@ -52,8 +53,9 @@ struct OrdinaryArithmetic : ErrorModel<double> {
     const double quotient = a.value / b.value;
     const double least = b.size() - b.error;
     const double carried = (a.error + std::abs(quotient) * b.error) / least;
-    return exact_if(flag(a.is_exact_zero()), result(quotient, carried, relative, underflow + flushed,
-                                                    of_factors(a, b) | flag(least <= 0)));
+    return exact_if(flag(a.is_exact_zero()),
+                    result(quotient, carried, relative, underflow + flushed,
+                           of_factors(a, b) | flag(least <= 0)));
   }
 
   /// `format` has a fraction.

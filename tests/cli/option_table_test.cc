@@ -84,6 +84,7 @@ TEST(OptionTable, AWorkerGetsEveryKernelOptionBack) {
                                               {"seed", "18446744073709551615"},
                                               {"xpu", "cores=4,l3_bytes=1KiB"},
                                               {"with_selftests", "true"},
+                                              {"exhaustive", "true"},
                                               {"budget", "5"}});
   engine::Options received;
   for (const auto& [name, words] : words_for_workers(given)) {
@@ -93,8 +94,8 @@ TEST(OptionTable, AWorkerGetsEveryKernelOptionBack) {
   }
   // This binding stops compiling if KernelOptions gains a member, which then needs a row.
   const auto& [plugins, definitions, inputs, simd, seed, xpu, threads, warm_cache, unchecked,
-               with_selftests] = static_cast<const engine::KernelOptions&>(received);
-  EXPECT_EQ(words_for_workers(given).size(), 10);
+               with_selftests, exhaustive] = static_cast<const engine::KernelOptions&>(received);
+  EXPECT_EQ(words_for_workers(given).size(), 11);
   EXPECT_EQ(plugins, given.plugins);
   EXPECT_EQ(inputs.at(0).name, "xs.1");
   EXPECT_EQ(inputs.at(0).source, "a=b.npy:t");
@@ -102,6 +103,7 @@ TEST(OptionTable, AWorkerGetsEveryKernelOptionBack) {
   EXPECT_EQ(xpu.cores, 4);
   EXPECT_EQ(xpu.l3_bytes, 1024);
   EXPECT_TRUE(with_selftests);
+  EXPECT_TRUE(exhaustive);
   EXPECT_FALSE(warm_cache);
   EXPECT_EQ(received.budget, 0);
 }

@@ -1,4 +1,4 @@
-// A region of an output must have the values, errors and noise that the whole has there.
+// A region of an output must have the values, errors, estimates and noise that the whole has there.
 #include <gmock/gmock.h>
 
 #include <numeric>
@@ -95,6 +95,10 @@ class Regions : public ::testing::Test {
       // A smaller matrix product may add its terms in another order.
       ASSERT_NEAR(part[index].value, right.value, 1e-6 * right.error());
       ASSERT_NEAR(part[index].error(), right.error(), 1e-6 * right.error());
+    }
+    const std::vector<double> estimates = graph.estimates(node, region);
+    for (std::int64_t index = 0; index < region.elements(); ++index) {
+      ASSERT_NEAR(estimates[index], part[index].value, 1e-6 * part[index].error());
     }
     const auto all_runs = graph.deviations(node, Region::all_of(whole));
     const auto part_runs = graph.deviations(node, region);

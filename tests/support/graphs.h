@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reference/graph/estimate.h"
 #include "reference/graph/graph_reference.h"
 #include "reference/sampling/sampler.h"
 #include "tests/support/tensors.h"
@@ -56,6 +57,14 @@ class TestGraph {
                            .outputs.front()
                            .at(bounds.back());
     const auto* first = array.memory.get() + array.layout.offset;
+    return {first, first + array.length()};
+  }
+
+  std::vector<double> estimates(std::size_t node, const reference::Region& region) const {
+    const reference::CallGraph graph = bound(node);
+    const reference::Schedule schedule(*graph.plan, {{0, region}});
+    const auto array = estimate(*graph.plan, schedule, graph.leaves, DType::f32).outputs.front();
+    const double* first = array.memory.get() + array.layout.offset;
     return {first, first + array.length()};
   }
 

@@ -98,7 +98,8 @@ class Regions {
   }
 
   void unmap_idle(std::size_t larger_than) {
-    for (auto size = idle_.upper_bound(larger_than); size != idle_.end(); size = idle_.erase(size)) {
+    for (auto size = idle_.upper_bound(larger_than); size != idle_.end();
+         size = idle_.erase(size)) {
       for (const Region& region : size->second) {
         unmap(region.bytes);
       }

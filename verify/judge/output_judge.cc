@@ -99,11 +99,11 @@ void OutputJudge::flag_remarkable(const reference::ExpectedBlock& block,
   elements_.read(block.first, 1, std::span(elements).first(block.count));
   const bool is_strict = std::get<Limit<double>>(limits_).level() == Level::strict;
   reference::for_each_lane(
-      block.count, [block, flags, got = elements.data(),
-                    at_level = is_strict ? block.strict : block.standard,
-                    format = reference::format_of<double>(tensor_.dtype()),
-                    most_used = std::min(limit_used_, 1.0), most_margin = margin_used_,
-                    most_ulps = max_ulp_, sensitivity = sensitivity_](std::int64_t at) {
+      block.count,
+      [block, flags, got = elements.data(), at_level = is_strict ? block.strict : block.standard,
+       format = reference::format_of<double>(tensor_.dtype()),
+       most_used = std::min(limit_used_, 1.0), most_margin = margin_used_, most_ulps = max_ulp_,
+       sensitivity = sensitivity_](std::int64_t at) {
         const double value = block.standard[at].value;
         const double size = std::abs(value);
         const double allowed = at_level[at].error();
@@ -111,10 +111,11 @@ void OutputJudge::flag_remarkable(const reference::ExpectedBlock& block,
         const double limit = allowed + rounding;
         const double error = std::abs(got[at] - value);
         flags[at] |= 1 ^ reference::flag(at_level[at].is_ordinary(), allowed > 0, allowed < size,
-                         block.typical[at].error() >= block.standard[at].error(),
-                         error <= most_used * limit, error <= most_ulps * format.spacing(size),
-                         error - rounding <= most_margin * (limit - rounding),
-                         limit + error >= sensitivity * size);
+                                         block.typical[at].error() >= block.standard[at].error(),
+                                         error <= most_used * limit,
+                                         error <= most_ulps * format.spacing(size),
+                                         error - rounding <= most_margin * (limit - rounding),
+                                         limit + error >= sensitivity * size);
       });
 }
 

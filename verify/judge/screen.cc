@@ -122,10 +122,11 @@ void OutputScreen::add(const reference::Region& region, const double* estimates)
       for (Compared& kernel : compared_) {
         const reference::ElementReader reader(kernel.tensor);
         for (std::int64_t down = 0; down < height; ++down) {
-          reader.read(start + down * cells_.whole[last] + left, 1, std::span(got).subspan(down * count, count));
+          reader.read(start + down * cells_.whole[last] + left, 1,
+                      std::span(got).subspan(down * count, count));
         }
-        const BlockErrors block({got.data(), static_cast<std::size_t>(height * count)}, expected.data(),
-                                format_for_ulps(kernel.tensor.dtype()));
+        const BlockErrors block({got.data(), static_cast<std::size_t>(height * count)},
+                                expected.data(), format_for_ulps(kernel.tensor.dtype()));
         const double ulp = std::sqrt(block.ulp_squares / static_cast<double>(height * count));
         raise_score(kernel.scores[kElementError][cell], block.element);
         raise_score(kernel.scores[kPeakError][cell], ratio(block.peak, ulp));

@@ -86,7 +86,9 @@ class Element {
 
   double normal() const { return normal_; }
   /// That of the element before it in its run.
-  double previous_normal() const { return normal_from(reference::philox_sum(key_, index_ - runs_.stride)); }
+  double previous_normal() const {
+    return normal_from(reference::philox_sum(key_, index_ - runs_.stride));
+  }
   /// Uniform in [0, count).
   int choice(int count) const { return static_cast<int>(bits_at(key_, index_) % count); }
 

@@ -50,7 +50,8 @@ void listed_sizes(CaseList& cases) {
     for (std::size_t at = 0; at < list.size() && list.size() <= kLongestList; ++at) {
       if (cases.scope == kPerCase) {
         cases.add(shapes.with(axis, list[at], shapes.medium()));
-      } else if (const Shape shape = shapes.with(axis, list[at]); shapes.refusal_of(shape).empty()) {
+      } else if (const Shape shape = shapes.with(axis, list[at]);
+                 shapes.refusal_of(shape).empty()) {
         cases.add(shape);
       }
     }

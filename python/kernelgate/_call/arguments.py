@@ -24,10 +24,6 @@ def view_of(tensor: object) -> Tensor:
     return framework_of(tensor).view(tensor)
 
 
-def writable_view_of(tensor: object) -> Tensor:
-    return framework_of(tensor).view(tensor, to_write=True)
-
-
 def dense_view_of(tensor: object) -> Tensor:
     return view_of(framework_of(tensor).dense(tensor))
 

@@ -68,6 +68,10 @@ class Framework(ABC):
     def view(self, tensor: Any, to_write: bool = False) -> Tensor:
         """Our tensor on the same memory. Raises Error unless that is dense and row-major."""
 
+    def view_to_write(self, tensor: Any, to_read: Tensor | None) -> Tensor:
+        """`to_read` is a view that the call already has of the tensor, if it has one."""
+        return self.view(tensor, to_write=True)
+
     @abstractmethod
     def dense(self, tensor: Any) -> Any:
         """The tensor, or a copy that `view` takes."""
@@ -261,15 +265,25 @@ class _Torch(Framework):
     def view(self, tensor: Any, to_write: bool = False) -> Tensor:
         if tensor.is_neg():
             raise Error("its memory holds its negation; call resolve_neg() first")
-        if to_write and not tensor.is_inference():
-            # Autograd then refuses a gradient that needs the old values.
-            self.module.autograd.graph.increment_version(tensor)
+        if to_write:
+            self._note_write(tensor)
         try:
             # Tensor.__dlpack__ takes several times as long, which adds up over a model's weights.
             capsule = self.module.utils.dlpack.to_dlpack(tensor)
         except (BufferError, RuntimeError) as error:
             raise Error(f"DLPack cannot describe it: {error}") from None
         return Tensor.view(capsule, to_write)
+
+    def view_to_write(self, tensor: Any, to_read: Tensor | None) -> Tensor:
+        if to_read is None:
+            return self.view(tensor, to_write=True)
+        self._note_write(tensor)
+        return to_read
+
+    def _note_write(self, tensor: Any) -> None:
+        if not tensor.is_inference():
+            # Autograd then refuses a gradient that needs the old values.
+            self.module.autograd.graph.increment_version(tensor)
 
     def dense(self, tensor: Any) -> Any:
         dense = tensor.resolve_neg().contiguous()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import _core
-from .arguments import inputs_of, members, view_of, views, writable_view_of
+from .arguments import inputs_of, members, view_of, views
 from .frameworks import framework_of
 
 
@@ -16,19 +16,37 @@ def run(op: _core.Operator, arguments: dict[str, Any]) -> tuple[Any, ...]:
 
     Those that are not among the arguments are allocated.
     """
-    case_inputs = inputs_of(op, arguments, view_of)
+    # By each input's id. An optimiser gives hundreds of them again as its outputs.
+    read: dict[int, _core.Tensor] = {}
+
+    def input_view(tensor: object) -> _core.Tensor:
+        view = read[id(tensor)] = view_of(tensor)
+        return view
+
+    def output_view(tensor: object) -> _core.Tensor:
+        return framework_of(tensor).view_to_write(tensor, read.get(id(tensor)))
+
+    case_inputs = inputs_of(op, arguments, input_view)
     tensors = input_tensors(op, arguments)
     if not tensors:
         raise _core.Error(f"{op.name}: {op.inputs[0].name} is empty")
     framework = framework_of(tensors[0])
     gpu = framework.gpu_of(tensors[0])
+    allocated = []
     for spec in op.outputs:
-        made = case_inputs.infer(spec)
-        if arguments.get(spec.name) is not None and (made or spec.is_list):
+        is_given = arguments.get(spec.name) is not None
+        if is_given and spec.is_list:
             continue
+        made = case_inputs.infer(spec)
+        if is_given and made:
+            continue
+        allocated.append(spec.name)
         new = [framework.empty(out.dtype, out.shape, None if out.on_host else gpu) for out in made]
         arguments[spec.name] = new if spec.is_list else next(iter(new), None)
-    outputs = views(op, op.outputs, arguments, writable_view_of)
+    outputs = views(op, op.outputs, arguments, output_view)
+    for name in allocated:
+        for output in outputs.get(name, []):
+            output.prefer_huge_pages()
 
     if gpu is None:
         case_inputs.run(outputs, framework.threads(), None)
