@@ -1,6 +1,6 @@
 // The logits come from memory once, in blocks that fit L1: a block's maximum, then its
-// exponentials, while the next block is asked for. The gradient is one pass. Most 16-bit rows
-// take their exponentials from a table.
+// exponentials, while the next block is asked for. The gradient is one pass. Most rows need no
+// maximum, and take one pass.
 #include "kernelgate/ops/cross_entropy.h"
 
 #include "kernels/cpu/batches-inl.h"
@@ -73,14 +73,13 @@ struct LossForward {
   }
 
   /// The logarithm is in double, since the loss may be far smaller than it.
-  void from_table(Interval rows) const {
-    const auto& table = Table<T, RaisedExp>::get();
+  void unshifted(Interval rows) const {
     RowTotals<C> totals;
     for (std::int64_t row = 0; row < rows.size(); ++row) {
       const T* x = logits + (rows.begin + row) * targets.classes;
-      totals.put(row,
-                 sum_raised(table, x, targets.classes,
-                            [x](auto at, Vector<C> /*term*/) HWY_ATTR { prefetch_ahead(at, x); }));
+      totals.put(row, sum_raised(x, targets.classes, [x](auto at, Vector<C> /*term*/) HWY_ATTR {
+                   prefetch_ahead(at, x);
+                 }));
     }
     const double* sums = totals.finish(rows.size());
     for (std::int64_t row = rows.begin; row < rows.end; ++row) {
@@ -88,7 +87,7 @@ struct LossForward {
         from_maxima({row, row + 1});
         continue;
       }
-      const double logsumexp = std::log(sums[row - rows.begin] / RaisedExp::kRaisedBy);
+      const double logsumexp = std::log(sums[row - rows.begin] / RaisedExp::kScale);
       logsumexps[row] = static_cast<C>(logsumexp);
       losses[row] = targets.names_a_class(labels[row])
                         ? static_cast<C>(std::max(logsumexp - labelled(row), 0.0))
@@ -107,8 +106,8 @@ void loss_forward(Context& context, const Call& call) {
                                call.input("labels").data<std::int64_t>(),
                                call.output("loss").data<C>(), call.output("logsumexp").data<C>()};
   Batches(last_axis_rows(call)).for_each(context, [&](Interval rows, int /*thread*/) HWY_ATTR {
-    if constexpr (kIsTabulated<T>) {
-      if (forward.targets.smoothing == 0) return forward.from_table(rows);
+    if constexpr (std::is_same_v<C, float>) {
+      if (forward.targets.smoothing == 0) return forward.unshifted(rows);
     }
     forward.from_maxima(rows);
   });
@@ -144,13 +143,13 @@ void write_logit_gradients(const Targets<C>& targets, const T* x, std::int64_t l
              });
   };
   const Vector<C> shift = splat(logsumexp);
-  if constexpr (kIsTabulated<T>) {
-    const double sum = std::exp(double{logsumexp}) * RaisedExp::kRaisedBy;
-    if (RaisedExp::serves(sum)) {
-      return write([x, shift, &table = Table<T, RaisedExp>::get(),
-                    inverse = splat(static_cast<C>(1 / sum))](auto at) HWY_ATTR {
-        const Vector<C> raised = table(x, at);
-        // Only a logit far above its row's logsumexp overflows.
+  if constexpr (std::is_same_v<C, float>) {
+    const Vector<C> sum = RaisedExp()(shift);
+    if (RaisedExp::serves(hn::GetLane(sum))) {
+      return write([x, shift, raised_exp = tabulated<T, RaisedExp>(),
+                    inverse = splat(C{1}) / sum](auto at) HWY_ATTR {
+        const Vector<C> raised = raised_exp(x, at);
+        // Few logits are so large.
         const auto overflows = raised == splat(std::numeric_limits<C>::infinity());
         if (HWY_LIKELY(hn::AllFalse(Tag<C>(), overflows))) return raised * inverse;
         return hn::IfThenElse(overflows, exp_of_difference(load(x, at), shift), raised * inverse);

@@ -1,5 +1,5 @@
-// What softmax and cross_entropy share: two passes over a row, or for most rows of a tabulated type
-// one, which needs no maximum.
+// What softmax and cross_entropy share. In general a row takes two passes: its maximum, and then
+// the exponentials. Most rows that are computed in f32 need only the second, without a shift.
 #if defined(KERNELGATE_CPU_EXPONENTIALS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef KERNELGATE_CPU_EXPONENTIALS_INL_H
 #undef KERNELGATE_CPU_EXPONENTIALS_INL_H
@@ -39,17 +39,17 @@ HWY_INLINE WideVector<C> sum_exponentials(const T* x, std::int64_t count, C larg
   return total;
 }
 
-/// e^x·kRaisedBy, rounded once. A term that underflows is then too small for any result to hold,
-/// provided that the sum is at least 1.
+/// e^x·kScale, or infinity from about x = 44 on. A term that underflows is too small for any result
+/// to hold, provided that the sum is at least 1.
 struct RaisedExp {
-  static constexpr double kRaisedBy = 0x1p40;
+  static constexpr double kScale = 0x1p40;
 
-  Vector<float> operator()(Vector<float> x) const {
-    std::array lanes = lanes_of(x);
-    for (float& lane : lanes) {
-      lane = static_cast<float>(std::exp(double{lane}) * kRaisedBy);
-    }
-    return hn::LoadU(Tag<float>(), lanes.data());
+  HWY_INLINE Vector<float> operator()(Vector<float> x) const {
+    using V = Vector<float>;
+    const V a = at_least(hn::Neg(x), constant<V>(-kRaisedBy * kLn2));
+    const Pair<V> factors =
+        factors_of_exp(a, constant<V>(kRounder<V> + kRaisedBy), kScale * kLowered);
+    return factors.first * factors.second;
   }
 
   /// Whether a row's sum of them, and its reciprocal, are as good as those from its maximum.
@@ -61,15 +61,15 @@ struct RaisedExp {
 
 /// The sum of a row's RaisedExp, or 0 if that is unlikely to serve. It calls visit(at, term).
 template <class T, class Visit>
-HWY_INLINE WideVector<float> sum_raised(const Table<T, RaisedExp>& table, const T* x,
-                                        std::int64_t count, const Visit& visit) {
-  const auto add = [&](auto at, Vector<float>& sum) HWY_ATTR {
-    const Vector<float> term = without_padding(table(x, at), at);
+HWY_INLINE WideVector<float> sum_raised(const T* x, std::int64_t count, const Visit& visit) {
+  const auto add = [&, raised = tabulated<T, RaisedExp>()](auto at, Vector<float>& sum) HWY_ATTR {
+    const Vector<float> term = without_padding(raised(x, at), at);
     visit(at, term);
     sum += term;
   };
   WideVector<float> total{};
-  if (RaisedExp::may_serve(to_float(x[0]))) add_over<float>({0, count}, add, total);
+  if (RaisedExp::may_serve(static_cast<float>(widen(x[0]))))
+    add_over<float>({0, count}, add, total);
   return total;
 }
 

@@ -1,5 +1,6 @@
-// Three passes over each row, the last two from the cache: its maximum; the exponentials, which are
-// summed and kept in C; and one multiply for each element. The gradient takes two: a sum, then dx.
+// Up to three passes over each row, the last two from the cache: its maximum; the exponentials,
+// which are summed and kept in C; and one multiply for each element. The gradient takes two: a sum,
+// then dx.
 #include "kernelgate/ops/softmax.h"
 
 #include "kernels/cpu/batches-inl.h"
@@ -44,11 +45,10 @@ void softmax_batch(const Batches& batches, Interval rows, std::int64_t width, co
   }
 }
 
-/// The same, with the exponentials of most rows from a table.
+/// The same, without the first pass for the rows that need no shift.
 template <class T>
-void softmax_batch_from_table(const Batches& batches, Interval rows, std::int64_t width,
-                              const T* matrix, Output<T> y, float* terms) {
-  const auto& table = Table<T, RaisedExp>::get();
+void unshifted_batch(const Batches& batches, Interval rows, std::int64_t width, const T* matrix,
+                     Output<T> y, float* terms) {
   RowTotals<float> totals;
   for (std::int64_t row = 0; row < rows.size(); ++row) {
     const auto keep = [ask = batches.asker(matrix, rows, row, 0), own = terms + row * width](
@@ -56,7 +56,7 @@ void softmax_batch_from_table(const Batches& batches, Interval rows, std::int64_
       ask(at);
       store<float>({own}, at, term);
     };
-    totals.put(row, sum_raised(table, matrix + (rows.begin + row) * width, width, keep));
+    totals.put(row, sum_raised(matrix + (rows.begin + row) * width, width, keep));
   }
   const double* sums = totals.finish(rows.size());
   for (std::int64_t row = 0; row < rows.size(); ++row) {
@@ -82,8 +82,8 @@ void softmax_forward(Context& context, const Call& call) {
   const T* x = call.input("x").data<T>();
   const Output<T> y = output_to<T>(context, call.output("y"), x);
   auto run = call.flag("log") ? softmax_batch<true, T> : softmax_batch<false, T>;
-  if constexpr (kIsTabulated<T>) {
-    if (!call.flag("log")) run = softmax_batch_from_table<T>;
+  if constexpr (std::is_same_v<C, float>) {
+    if (!call.flag("log")) run = unshifted_batch<T>;
   }
   const std::int64_t room = spaced<C>(pieces_of(batches.size(), kCacheLine) * kCacheLine);
   C* rooms = std::get<0>(scratch<C>(context, room * batches.threads(context)));

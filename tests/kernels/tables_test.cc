@@ -1,4 +1,4 @@
-// The 16-bit CPU kernels that look their functions up.
+// The CPU kernels that look their functions up, or take exponentials without a shift.
 #include <gmock/gmock.h>
 
 #include "tests/support/tensors.h"
@@ -34,7 +34,7 @@ TEST(Tables, EveryOrdinaryElementMeetsStrict) {
 
 TEST(Tables, RowsOnBothSidesOfTheExponentialsRangeMeetStrict) {
   constexpr std::int64_t kColumns = 37;
-  for (const char* type : {"/f16", "/bf16"}) {
+  for (const char* type : {"/f16", "/bf16", "/f32"}) {
     for (const char* op : {"softmax", "cross_entropy", "cross_entropy_grad"}) {
       const std::string id = std::string(op) + type + "/720x37/normal";
       const verify::CaseInputs inputs = inputs_of(id);
