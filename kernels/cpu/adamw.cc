@@ -35,7 +35,6 @@ HWY_NOINLINE V mended_weights(const Step<C>& step, V moment1, V moment2, V old, 
 template <class T, class C>
 void step_range(const Step<C>& shared, Parameter<T> own, Interval range) {
   const auto values = [&shared, own, step = shared](auto at) HWY_ATTR {
-    prefetch_ahead(at, own.grad, own.old.moment1, own.old.moment2, own.old.weight);
     const Vector<C> weight = load(own.old.weight, at);
     auto [m, v, moved] = after_step(step, load(own.grad, at),
                                     {load(own.old.moment1, at), load(own.old.moment2, at), weight});

@@ -40,7 +40,7 @@ struct BothGradients {
       store<C>({sums}, at, load<C>(sums, at) + masked);
       return std::array{masked, value * s};
     };
-    store_each({0, count}, values, in_row(dx), in_row(dresidual));
+    store_both({0, count}, values, in_row(dx), in_row(dresidual));
   }
 };
 

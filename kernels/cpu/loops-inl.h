@@ -131,6 +131,28 @@ void copy(const T* x, Output<T> y, Interval range) {
            [=](auto at) HWY_ATTR { return load_lanes(Tag<std::uint8_t>(), from, at); });
 }
 
+/// store_each for two outputs. Lines that are streamed to both in turn take
+/// up to twice as long as runs of them do, so the second's run waits in the cache.
+template <class Values, class T>
+HWY_INLINE void store_both(Interval range, const Values& values, Output<T> first,
+                           Output<T> second) {
+  constexpr std::int64_t kRun = 2048;
+  alignas(kCacheLine) std::array<T, kRun> held;
+  for (std::int64_t start = range.begin; start < range.end; start += kRun) {
+    const Interval run{0, std::min(kRun, range.end - start)};
+    const auto in_run = [=](auto at) HWY_ATTR {
+      at.index += start;
+      return values(at);
+    };
+    const auto at_start = [start](Output<T> output) {
+      return output.data != nullptr ? output + start : output;
+    };
+    store_each(run, in_run, at_start(first),
+               second.streamed ? Output<T>{held.data()} : at_start(second));
+    if (second.streamed) copy(held.data(), second + start, run);
+  }
+}
+
 /// Copies a tensor on all threads.
 template <class T>
 void copy(const Context& context, const Tensor& x, const Tensor& y) {

@@ -40,7 +40,7 @@ void swiglu_backward(Context& context, const Call& call) {
       prefetch_ahead(at, gate, up, dy);
       return SwigluGrad::from(silu(gate, at), load(up, at), load(dy, at));
     };
-    store_each(range, both, dgate, dup);
+    store_both(range, both, dgate, dup);
   });
 }
 

@@ -53,6 +53,11 @@ class JudgeFanOut final : public reference::Expected {
     }
   }
   std::unique_ptr<reference::Screen> screen(const reference::Tiling& cells) override {
+    // An output whose size depends on values may have another than the reference's.
+    const auto has_other_size = [&cells](const OutputJudge* judge) {
+      return judge->tensor().elements() != reference::elements_in(cells.whole);
+    };
+    if (std::ranges::any_of(judges, has_other_size)) return nullptr;
     return std::make_unique<OutputScreen>(cells, judges, sample_key);
   }
   void drawn_with_chance(double chance) override {

@@ -12,7 +12,8 @@ namespace kernelgate::verify {
 /// By output.
 using SignedErrors = std::map<std::string, SignedErrorSum>;
 
-/// A reference that takes more steps than this on a case is screened: a few seconds' worth.
+/// A reference that takes more steps than this on a case is screened. So many take about ten
+/// seconds on two cores.
 inline constexpr double kMostExactWork = 1 << 30;
 
 /// One set of outputs for a case, on the host.

@@ -1,5 +1,5 @@
 // Chooses the cells of a large output that are judged exactly, by how a kernel's elements differ
-// from their estimates. docs/accuracy.md has the reasons.
+// from their estimates. docs/large-cases.md has the reasons.
 #pragma once
 
 #include <set>
