@@ -13,7 +13,7 @@
 #define HWY_TARGET_INCLUDE "tests/every_float.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/cpu/math-inl.h"
+#include "kernels/cpu/exponentials-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelgate::cpu::HWY_NAMESPACE {
@@ -72,6 +72,12 @@ bool check_functions(std::int64_t stride) {
                       [=](double a, float got) { return a < 0 ? 0 : exponential(a, got); }),
       is_within_limit("exp_of_minus_any", stride,
                       on_lanes([](V a) HWY_ATTR { return exp_of_minus_any(a); }), exponential),
+      is_within_limit("RaisedExp", stride, on_lanes(RaisedExp()),
+                      [](double x, float got) {
+                        const bool has_given_up = x > 44 && std::isinf(got);
+                        const double exact = std::exp(x) * RaisedExp::kScale;
+                        return has_given_up ? 0 : share_of_limit(got, exact, 5);
+                      }),
       is_within_limit(
           "sigmoid", stride, on_lanes([](V x) HWY_ATTR { return sigmoid(x); }),
           [](double x, float got) { return share_of_limit(got, 1 / (1 + std::exp(-x)), 5); }),

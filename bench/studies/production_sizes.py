@@ -95,7 +95,8 @@ def _measure(name: str, rounds: int) -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_CAP, _MEMORY_CAP))
     workload = _WORKLOADS[name]
     op = kernelgate.define(workload.reference, inputs=workload.inputs)
-    gate, in_f32, in_f64 = [], [], []
+    gate: list[float] = []
+    in_f32, in_f64 = [], []
     for _ in range(rounds):
         results, seconds = _verify(workload, op, is_tile_wrong=False)
         if not gate:

@@ -85,7 +85,7 @@ void CallableBackend::add_callable(const Schema& schema, DType dtype, const nb::
       nb::object returned;
       const auto work = [&] { returned = invoke(); };
       // The host's clock sees such a call's work on every stream.
-      seconds_ =
+      seconds_ =  // NOLINTNEXTLINE(bugprone-parent-virtual-call)
           is_blocking_ ? Backend::time(context, work) : FrameworkBackend::time(context, work);
     });
   });

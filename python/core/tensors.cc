@@ -1,6 +1,5 @@
 // Tensors to and from DLPack. Neither way copies.
 #include <nanobind/ndarray.h>
-#include <sys/mman.h>
 
 #include "kernelgate/context.h"
 #include "kernels/cuda/backend.h"
@@ -92,17 +91,6 @@ void copy_bytes(const Tensor& to, const Tensor& from) {
   default_context(device).backend().copy(as_bytes(from), as_bytes(to));
 }
 
-/// malloc maps so large a block afresh, and its page faults would take longer than the kernel.
-void prefer_huge_pages(const Tensor& tensor) {
-  constexpr std::size_t kAlwaysMapped = 32 << 20;
-  constexpr std::size_t kHugePage = 2 << 20;
-  auto bytes = static_cast<std::size_t>(tensor.bytes());
-  if (tensor.device() != Device::host || bytes < kAlwaysMapped) return;
-  void* start = tensor.data();
-  std::align(kHugePage, kHugePage, start, bytes);
-  madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-}
-
 }  // namespace
 
 void bind_tensors(nb::module_& module) {
@@ -119,7 +107,6 @@ void bind_tensors(nb::module_& module) {
                    [](const Tensor& self) { return std::bit_cast<std::uintptr_t>(self.data()); })
       .def_prop_ro("on_host", [](const Tensor& self) { return self.device() == Device::host; })
       .def("as_bytes", as_bytes)
-      .def("prefer_huge_pages", prefer_huge_pages)
       .def("dlpack", to_array, nb::arg("as_bits") = false)
       .def("copy_from", copy_bytes);
   using verify::StridedView;

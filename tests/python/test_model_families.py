@@ -23,6 +23,7 @@ TEXT = {"input_ids": IDS, "labels": IDS}
 
 FAMILIES = {
     "llama": ("LlamaForCausalLM", DECODER, TEXT),
+    "tied_llama": ("LlamaForCausalLM", DECODER | {"tie_word_embeddings": True}, TEXT),
     "padded_llama": ("LlamaForCausalLM", DECODER, TEXT | {"attention_mask": PADDING}),
     "hidden_states": ("LlamaModel", DECODER, {"input_ids": IDS, "output_hidden_states": True}),
     "bert": (
@@ -110,9 +111,9 @@ def test_swapped_modules_pass(monkeypatch):
     import kernelgate.torch
 
     monkeypatch.setattr("kernelgate.torch._eligibility.FEWEST_ELEMENTS", 0)
-    plain = built("llama", "eager")
+    plain = built("tied_llama", "eager")
     fast = copy.deepcopy(plain)
-    assert kernelgate.torch.swap_modules(fast) == 8
+    assert kernelgate.torch.swap_modules(fast) == 10
     kernelgate.assert_model_correct(fast, TEXT, reference=plain, backward=True)
 
 

@@ -51,7 +51,7 @@ def test_a_screened_case_passes_and_one_wrong_tile_fails_it(reference, kernel, i
 @pytest.mark.slow
 def test_exhaustive_judges_every_element():
     op = kernelgate.define(lambda x: x.float().softmax(-1).to(x.dtype), inputs=["M N"], name="rows")
-    options = {"op": op, "case": "rows/bf16/16384x5000/normal"}
+    options = {"op": op, "case": "rows/bf16/16384x8200/normal"}
     assert "screened" in record_of(kernelgate.verify(lambda x: x.softmax(-1), **options))
     results = kernelgate.verify(lambda x: x.softmax(-1), exhaustive=True, **options)
     assert results

@@ -42,7 +42,7 @@ def launched(monkeypatch):
 def language_model(family="llama"):
     sizes = {"hidden_size": 16, "intermediate_size": 24, "head_dim": 8, "vocab_size": 32}
     counts = {"num_hidden_layers": 2, "num_attention_heads": 2, "num_key_value_heads": 1}
-    config = transformers.AutoConfig.for_model(family, **sizes, **counts)
+    config = transformers.AutoConfig.for_model(family, **sizes, **counts, tie_word_embeddings=True)
     model = transformers.AutoModelForCausalLM.from_config(config)
     for parameter in model.parameters():
         nn.init.normal_(parameter, std=0.4)
@@ -121,7 +121,9 @@ def test_a_family_runs_our_kernels_and_agrees_with_f64(launched, family, norms, 
     exact = copy.deepcopy(model).double()
     report = kt.swap_modules(model)
     kernels = sorted(["rms_norm"] * norms + [gate] * 2 + ["cross_entropy"])
-    assert (report, sorted(report.changed.values()), report.left) == (len(kernels), kernels, {})
+    # Gemma's embedding is a class of its own, which also scales.
+    changes = kernels + ([] if "gemma" in family else ["tied_embedding"] * 2)
+    assert (report, sorted(report.changed.values()), report.left) == (len(changes), changes, {})
     assert list(model.state_dict()) == list(exact.state_dict())
     expected = step(exact)
     assert not launched

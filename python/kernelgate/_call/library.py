@@ -32,7 +32,6 @@ def run(op: _core.Operator, arguments: dict[str, Any]) -> tuple[Any, ...]:
         raise _core.Error(f"{op.name}: {op.inputs[0].name} is empty")
     framework = framework_of(tensors[0])
     gpu = framework.gpu_of(tensors[0])
-    allocated = []
     for spec in op.outputs:
         is_given = arguments.get(spec.name) is not None
         if is_given and spec.is_list:
@@ -40,13 +39,9 @@ def run(op: _core.Operator, arguments: dict[str, Any]) -> tuple[Any, ...]:
         made = case_inputs.infer(spec)
         if is_given and made:
             continue
-        allocated.append(spec.name)
         new = [framework.empty(out.dtype, out.shape, None if out.on_host else gpu) for out in made]
         arguments[spec.name] = new if spec.is_list else next(iter(new), None)
     outputs = views(op, op.outputs, arguments, output_view)
-    for name in allocated:
-        for output in outputs.get(name, []):
-            output.prefer_huge_pages()
 
     if gpu is None:
         case_inputs.run(outputs, framework.threads(), None)

@@ -42,6 +42,8 @@ class Timeline:
     def __init__(self) -> None:
         self._starts: list[int] = []
         self._calls: list[Call | None] = []
+        # This uses up the number 0, which a node may take in order to run last.
+        torch.ones((), device="cpu", requires_grad=True).clone()
 
     def turn_to(self, call: Call | None) -> None:
         self._starts.append(torch.autograd._get_sequence_nr())

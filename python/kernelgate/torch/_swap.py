@@ -10,6 +10,7 @@ from ._modules import GELU, stand_in_kernel, use_stand_in
 from ._recognition import Match, recognise, resembles_a_formula
 from ._recording import Mismatch
 from ._swapped import is_current, swap
+from ._tied_embedding import tied_stand_ins
 
 
 class SwapReport(int):
@@ -69,7 +70,11 @@ def swap_modules(model: nn.Module) -> SwapReport:
     """
     changed, left = {}, {}
     matches: dict[type, Match] = {}
+    tied = tied_stand_ins(model)
     for name, module in model.named_modules():
+        if module in tied:
+            module.__class__ = tied[module]
+            changed[name] = "tied_embedding"
         if has_causal_loss(module):
             swap_loss(module)
             changed[f"{name}.loss_function".lstrip(".")] = "cross_entropy"
