@@ -38,12 +38,18 @@ class Batches {
     });
   }
 
+  /// Whether a matrix of T is so small that it is probably in the cache.
+  template <class T>
+  bool are_cached() const {
+    return rows_.count * rows_.width * sizeof(T) <= kCachedBytes;
+  }
+
   /// What pass 0 or 1 over a batch's `row` calls for each vector. Each asks for half of the batch
-  /// that follows `rows`, unless the matrix is so small that it is probably in the cache.
+  /// that follows `rows`, unless that is cached.
   template <class T>
   auto asker(const T* matrix, Interval rows, std::int64_t row, std::int64_t pass) const {
     const std::int64_t first = rows.end * rows_.width + (pass * size() + row * rows_.width) / 2;
-    const bool is_large = rows_.count * rows_.width * sizeof(T) > kCachedBytes;
+    const bool is_large = !are_cached<T>();
     return [=](auto at) HWY_ATTR {
       if (is_large) prefetch_halved(at, matrix, first);
     };
@@ -73,7 +79,8 @@ class RowTotals {
     }
   }
 
-  /// The totals of the first `rows`, each of which has been put.
+  /// The totals of the first `rows`, each of which has been put. Copies of the last fill its
+  /// vector.
   HWY_INLINE Wide<C>* finish(std::int64_t rows) {
     if constexpr (kTogether > 1) {
       for (std::int64_t first = 0; first < rows; first += kTogether) {

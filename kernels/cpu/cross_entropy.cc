@@ -3,6 +3,8 @@
 // maximum, and take one pass.
 #include "kernelgate/ops/cross_entropy.h"
 
+#include <hwy/contrib/math/math-inl.h>
+
 #include "kernels/cpu/batches-inl.h"
 #include "kernels/cpu/exponentials-inl.h"
 
@@ -82,12 +84,17 @@ struct LossForward {
                  }));
     }
     const double* sums = totals.finish(rows.size());
+    double logarithms[Batches::kMostRows];
+    for (std::int64_t row = 0; row < rows.size(); row += kLanes<double>) {
+      const Vector<double> sum = load(sums, Whole{row}) * splat(1 / RaisedExp::kScale);
+      store<double>({logarithms}, Whole{row}, hn::Log(Tag<double>(), sum));
+    }
     for (std::int64_t row = rows.begin; row < rows.end; ++row) {
       if (!RaisedExp::serves(sums[row - rows.begin])) {
         from_maxima({row, row + 1});
         continue;
       }
-      const double logsumexp = std::log(sums[row - rows.begin] / RaisedExp::kScale);
+      const double logsumexp = logarithms[row - rows.begin];
       logsumexps[row] = static_cast<C>(logsumexp);
       losses[row] = targets.names_a_class(labels[row])
                         ? static_cast<C>(std::max(logsumexp - labelled(row), 0.0))
@@ -119,9 +126,10 @@ HWY_NOINLINE V exp_of_difference(V x, V shift) {
   return exp_of_minus_any(shift - x);
 }
 
+/// `inverse` is 1 over the RaisedExp of logsumexp, or 0 if that does not serve.
 template <class T, class C = Compute<T>>
-void write_logit_gradients(const Targets<C>& targets, const T* x, std::int64_t label, C logsumexp,
-                           C dloss, Output<T> dx) {
+HWY_INLINE void write_logit_gradients(const Targets<C>& targets, const T* x, std::int64_t label,
+                                      C logsumexp, C inverse, C dloss, Output<T> dx) {
   const Interval columns{0, targets.classes};
   if (!targets.names_a_class(label)) {
     generate(dx, columns, [value = splat(targets.filling(label))](auto) HWY_ATTR { return value; });
@@ -144,10 +152,9 @@ void write_logit_gradients(const Targets<C>& targets, const T* x, std::int64_t l
   };
   const Vector<C> shift = splat(logsumexp);
   if constexpr (std::is_same_v<C, float>) {
-    const Vector<C> sum = RaisedExp()(shift);
-    if (RaisedExp::serves(hn::GetLane(sum))) {
+    if (inverse != 0) {
       return write([x, shift, raised_exp = tabulated<T, RaisedExp>(),
-                    inverse = splat(C{1}) / sum](auto at) HWY_ATTR {
+                    inverse = splat(inverse)](auto at) HWY_ATTR {
         const Vector<C> raised = raised_exp(x, at);
         // Few logits are so large.
         const auto overflows = raised == splat(std::numeric_limits<C>::infinity());
@@ -168,10 +175,16 @@ void loss_backward(Context& context, const Call& call) {
   const C* logsumexps = call.input("logsumexp").data<C>();
   const C* dloss = call.input("dloss").data<C>();
   const Output<T> dlogits = output_to<T>(context, call.output("dlogits"), logits);
-  parallel_tasks(context, rows.count, rows.count * rows.width, [&](Interval own) {
+  Batches(rows).for_each(context, [&](Interval own, int /*thread*/) HWY_ATTR {
+    C inverses[Batches::kMostRows]{};
+    if constexpr (std::is_same_v<C, float>) {
+      generate(Output<C>{inverses}, {0, own.size()}, [&](auto at) HWY_ATTR {
+        return RaisedExp::inverse_if_serves(RaisedExp()(load(logsumexps + own.begin, at)));
+      });
+    }
     for (std::int64_t row = own.begin; row < own.end; ++row) {
       write_logit_gradients(targets, logits + row * rows.width, labels[row], logsumexps[row],
-                            dloss[row], dlogits + row * rows.width);
+                            inverses[row - own.begin], dloss[row], dlogits + row * rows.width);
     }
   });
 }

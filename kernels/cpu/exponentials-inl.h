@@ -43,6 +43,7 @@ HWY_INLINE WideVector<C> sum_exponentials(const T* x, std::int64_t count, C larg
 /// to hold, provided that the sum is at least 1.
 struct RaisedExp {
   static constexpr double kScale = 0x1p40;
+  static constexpr float kLargestSum = 0x1p125F;
 
   HWY_INLINE Vector<float> operator()(Vector<float> x) const {
     using V = Vector<float>;
@@ -53,7 +54,13 @@ struct RaisedExp {
   }
 
   /// Whether a row's sum of them, and its reciprocal, are as good as those from its maximum.
-  static bool serves(double sum) { return sum >= 1 && sum <= 0x1p125; }
+  static bool serves(double sum) { return sum >= 1 && sum <= kLargestSum; }
+
+  /// The reciprocal of each sum that serves, and 0 for the others.
+  static HWY_INLINE Vector<float> inverse_if_serves(Vector<float> sums) {
+    const Vector<float> one = splat(1.0F);
+    return hn::IfThenElseZero(hn::And(sums >= one, sums <= splat(kLargestSum)), one / sums);
+  }
 
   /// A guess at that from one element, which saves most other rows a wasted pass.
   static bool may_serve(float element) { return std::abs(element) < 32; }

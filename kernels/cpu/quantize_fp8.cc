@@ -1,4 +1,6 @@
 // Two passes over each block, the second from the cache: its largest magnitude, then the codes.
+// Short blocks take each pass several at a time, so that none waits for its own scale.
+#include "kernels/cpu/batches-inl.h"
 #include "kernels/cpu/math-inl.h"
 #include "kernels/ops/fp8.h"
 
@@ -49,19 +51,22 @@ HWY_INLINE void store_codes(std::uint8_t* y, std::int64_t count, const Codes& co
   });
 }
 
-/// Returns the scale.
 template <class T>
-HWY_INLINE float quantize_block(Fp8 format, const T* x, std::int64_t count, std::uint8_t* y) {
+HWY_INLINE float scale_of(Fp8 format, const T* x, std::int64_t count) {
   const Words largest = fold_over<float>(
       {0, count}, splat(0), [=](auto at) HWY_ATTR { return bits_in(hn::Abs(load(x, at))); },
       [](Words a, Words b) HWY_ATTR { return hn::Max(a, b); });
-  const float scale = format.scale_for({hn::GetLane(hn::MaxOfLanes(Tag<std::int32_t>(), largest))});
+  return format.scale_for({hn::GetLane(hn::MaxOfLanes(Tag<std::int32_t>(), largest))});
+}
+
+template <class T>
+HWY_INLINE void encode_block(Fp8 format, const T* x, std::int64_t count, float scale,
+                             std::uint8_t* y) {
   const std::int64_t ahead = std::max<std::int64_t>(count, 2048);
   store_codes(y, count, [=](auto at) HWY_ATTR {
     prefetch(at, x, at.index + ahead);
     return encoded(format, load(x, at) / splat(scale));
   });
-  return scale;
 }
 
 template <class T>
@@ -71,14 +76,21 @@ void quantize(Context& context, const Call& call) {
   const Tensor& x = call.input("x");
   auto* y = call.output("y").data<std::uint8_t>();
   auto* scales = call.output("scales").data<float>();
-  parallel_tasks(context, blocks.count(), x.elements(), [&](Interval own) HWY_ATTR {
-    std::int64_t first = blocks.first(own.begin);
-    for (std::int64_t block = own.begin; block < own.end; ++block) {
-      const std::int64_t count = blocks.length(block);
-      scales[block] = quantize_block(format, x.data<T>() + first, count, y + first);
-      first += count;
-    }
-  });
+  const T* values = x.data<T>();
+  Batches({blocks.count(), blocks.size})
+      .for_each(context, [=](Interval own, int /*thread*/) HWY_ATTR {
+        std::int64_t starts[Batches::kMostRows + 1];
+        starts[0] = blocks.first(own.begin);
+        for (std::int64_t next = 0; next < own.size(); ++next) {
+          const std::int64_t count = blocks.length(own.begin + next);
+          scales[own.begin + next] = scale_of(format, values + starts[next], count);
+          starts[next + 1] = starts[next] + count;
+        }
+        for (std::int64_t next = 0; next < own.size(); ++next) {
+          encode_block(format, values + starts[next], starts[next + 1] - starts[next],
+                       scales[own.begin + next], y + starts[next]);
+        }
+      });
 }
 
 }  // namespace

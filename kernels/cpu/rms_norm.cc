@@ -35,6 +35,34 @@ struct RmsForward {
     return mend_squares<C>(squares, {0, count}, [=](auto at) HWY_ATTR { return load(row, at); });
   }
 
+  HWY_INLINE C factor_for(Wide<C> squares) const {
+    return static_cast<C>(
+        1 / std::sqrt(squares * (Wide<C>{1} / static_cast<Wide<C>>(width)) + epsilon));
+  }
+
+  /// Writes each row in the loop that sums the next. Where nothing is prefetched, the cache then
+  /// serves the loads and the stores at once.
+  void overlapped(Interval rows) const {
+    const auto squares_of = [this](std::int64_t row, auto beside) HWY_ATTR {
+      const T* v = x + row * width;
+      const Wide<C> squares = total_over<C>({0, width}, [=](auto at, Vector<C>& own) HWY_ATTR {
+        const Vector<C> value = load(v, at);
+        own = fused(value, value, own);
+        beside(at);
+      });
+      return squares_in_range<C>(squares, width) ? squares : mended(squares, v, width);
+    };
+    Wide<C> squares = squares_of(rows.begin, [](auto /*at*/) {});
+    for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+      inverse_rms[row] = factor_for(squares);
+      const auto write = [v = x + row * width, to = Output<T>{y.data + row * width},
+                          factor = splat(inverse_rms[row]), gain = gains](auto at)
+                             HWY_ATTR { store(to, at, load(v, at) * factor * load(gain, at)); };
+      if (row + 1 == rows.end) return for_each_vector<C>({0, width}, write);
+      squares = squares_of(row + 1, write);
+    }
+  }
+
   void operator()(Interval rows, int /*thread*/) const {
     if (residual != nullptr) add_residual(rows);
     const std::int64_t count = rows.size();
@@ -59,10 +87,9 @@ struct RmsForward {
     }
 
     C* factors = inverse_rms + rows.begin;
-    const Wide<C> share = Wide<C>{1} / static_cast<Wide<C>>(width);
 #pragma omp simd
     for (std::int64_t row = 0; row < count; ++row) {
-      factors[row] = static_cast<C>(1 / std::sqrt(squares[row] * share + epsilon));
+      factors[row] = factor_for(squares[row]);
     }
 
     for (std::int64_t row = 0; row < count; ++row) {
@@ -92,6 +119,14 @@ void rms_forward(Context& context, const Call& call) {
       output_to<T>(context, call.output("y"), x),
       call.output("inverse_rms").data<C>(),
       call.real("epsilon")};
+  if constexpr (std::is_same_v<T, float>) {
+    // A shorter row would wait too long for its own square root.
+    constexpr std::int64_t kNarrowest = 512;
+    if (!has_residual && rows.width >= kNarrowest && forward.batches.template are_cached<T>()) {
+      return parallel_tasks(context, rows.count, rows.count * rows.width,
+                            [&](Interval own) { forward.overlapped(own); });
+    }
+  }
   forward.batches.for_each(context, forward);
 }
 

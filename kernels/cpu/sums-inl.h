@@ -177,15 +177,28 @@ Wide<C> mend_squares(Wide<C> sum, Interval range, Term term) {
   return scaled / factor / factor;
 }
 
-/// Of a chunk of a long array, as the first of a pair.
+/// Of a chunk of a long array, as the first of a pair. It is read in eight runs side by side, which
+/// memory serves up to half again as fast as one.
 template <class T, class C = Compute<T>>
 Pair<Wide<C>> sum_squares(const T* x, Interval range) {
-  const Wide<C> sum = total_over<C>(range, [=](auto at, Vector<C>& own) HWY_ATTR {
-    prefetch_ahead(at, x);
+  constexpr std::int64_t kRuns = 8;
+  const std::int64_t run = range.size() / (kRuns * kLanes<C>)*kLanes<C>;
+  const auto add_square = [x](auto at, Vector<C>& sum) HWY_ATTR {
     const Vector<C> value = load(x, at);
-    own = fused(value, value, own);
-  });
-  return {mend_squares<C>(sum, range, [=](auto at) HWY_ATTR { return load(x, at); }), 0};
+    sum = fused(value, value, sum);
+  };
+  WideVector<C> total{};
+  for (std::int64_t index = range.begin; index < range.begin + run; index += kLanes<C>) {
+    Pair<Vector<C>> chains{splat(C{0}), splat(C{0})};
+    HWY_UNROLL(4)
+    for (std::int64_t link = 0; link < kRuns; link += 2) {
+      add_square(Whole{index + link * run}, chains.first);
+      add_square(Whole{index + (link + 1) * run}, chains.second);
+    }
+    total.add(chains.first + chains.second);
+  }
+  add_over<C>({range.begin + kRuns * run, range.end}, add_square, total);
+  return {mend_squares<C>(total.total(), range, [=](auto at) HWY_ATTR { return load(x, at); }), 0};
 }
 
 template <class C>
@@ -199,7 +212,7 @@ Pair<Wide<C>> add_up(const Pair<Wide<C>>* parts, std::int64_t count, std::int64_
 }
 
 /// Elements per task of a whole-tensor norm: few enough to be in the cache for mend_squares.
-inline constexpr std::int64_t kNormChunk = 8192;
+inline constexpr std::int64_t kNormChunk = 32768;
 
 /// Adds up the pairs of sums that work(range) gives for each chunk of [0, count), in their order.
 template <class C, class Work>

@@ -82,7 +82,7 @@ class _Lookup(torch.autograd.Function):
         return torch.sparse_coo_tensor(rows[None], sums, node.shape, **options), None, None
 
 
-class TiedEmbedding(nn.Embedding):
+class Embedding(nn.Embedding):
     def forward(self, input: Tensor) -> Tensor:
         has_options = self.sparse or self.scale_grad_by_freq or self.max_norm is not None
         is_plain = type(input) is Tensor and not input.is_nested
@@ -92,7 +92,7 @@ class TiedEmbedding(nn.Embedding):
         return _Lookup.apply(self.weight, input, padding)
 
 
-class TiedLinear(nn.Linear):
+class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if not _is_trained_on_cpu(self.weight):
             return super().forward(input)
@@ -105,7 +105,7 @@ class TiedLinear(nn.Linear):
 
 def tied_stand_ins(model: nn.Module) -> dict[nn.Module, type]:
     """Each embedding and linear layer that share a weight, with its new class."""
-    stand_ins = {nn.Embedding: TiedEmbedding, nn.Linear: TiedLinear}
+    stand_ins = {nn.Embedding: Embedding, nn.Linear: Linear}
     modules = [
         module
         for module in model.modules()
