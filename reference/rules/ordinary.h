@@ -90,9 +90,13 @@ class OperandBlock {
 
   OperandBlock(const Bounded<double>* first, std::int64_t stride, std::int64_t count)
       : elements(stride == 1 ? first : copies_.data()) {
-    for (std::int64_t index = 0; index < count && stride != 1; ++index) {
-      copies_[index] = first[index * stride];
-    }
+    if (stride == 1) return;
+    vectorised([=, to = copies_.data()] {
+      if (stride == 0) return std::fill(to, to + count, Bounded<double>(*first));
+      for (std::int64_t index = 0; index < count; ++index) {
+        to[index] = first[index * stride];
+      }
+    });
   }
   OperandBlock(const OperandBlock&) = delete;
   OperandBlock& operator=(const OperandBlock&) = delete;
@@ -104,17 +108,24 @@ class OperandBlock {
   const Bounded<double>* const elements;
 };
 
-/// Returns false, and leaves `out` as it was, unless every operand and result is ordinary.
+/// Returns false, and leaves the operands as they were, unless they and every result are ordinary.
 template <class Rule, class... Pointers>
 bool map_block_if_ordinary(Rule rule, std::int64_t count, Bounded<double>* out,
                            Pointers... operands) {
+  // A result may replace its operand, which the general rule might still need.
   std::array<Bounded<double>, OperandBlock::kSize> results;
-  const bool has_other = any_lane(count, [=, to = results.data()](std::int64_t index) {
+  const bool replaces = ((operands == out) || ...);
+  Bounded<double>* const to = replaces ? results.data() : out;
+  const bool has_other = any_lane(count, [=](std::int64_t index) {
     const Ordinary result = rule(Ordinary{operands[index].value, operands[index].error()}...);
     to[index].set_ordinary(result.value, result.error);
     return result.is_unusual | (flag(operands[index].is_ordinary()...) ^ 1);
   });
-  if (!has_other) std::copy_n(results.begin(), count, out);
+  if (replaces && !has_other) {
+    for_each_lane(count, [=](std::int64_t index) {
+      out[index].set_ordinary(to[index].value, to[index].error());
+    });
+  }
   return !has_other;
 }
 
