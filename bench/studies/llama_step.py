@@ -65,7 +65,7 @@ def _profiled(step: Step, tokens: Any, shows_operators: bool) -> tuple[float, fl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=7)
+    parser.add_argument("--steps", type=int, default=9)
     parser.add_argument("--kinds", nargs="+", choices=_KINDS, default=list(_KINDS))
     parser.add_argument("--operators", action="store_true", help="show each kind's last profile")
     arguments = parser.parse_args()
