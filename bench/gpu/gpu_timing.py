@@ -1,5 +1,6 @@
 """The step of check-gpu that times our kernels beside PyTorch's. It takes `cuda` or `cpu`."""
 
+import logging
 import sys
 from typing import Any
 
@@ -33,8 +34,10 @@ def swiglu(gate: Tensor, up: Tensor) -> Tensor:
 def main(backend: str) -> int:
     """Each function is checked first, and our kernel of that backend is its peer."""
     shape = (512, 1024) if backend == "cpu" else (8192, 4096)
-    print(f"bf16, {shape[0]}x{shape[1]}. Above 1, ours is faster.")
-    print(f"{'':22}{'microseconds':>14}{'of roofline':>13}{'over ours':>11}")
+    # Its warning about a missing toolkit would land in the table.
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
+    print(f"PyTorch's kernels in bf16, {shape[0]}x{shape[1]}. Above 1, ours is faster.")
+    print(f"{'':22}{'microseconds':>14}{'of roofline':>13}{'time over ours':>16}")
     status = 0
     for function in (rms_norm, softmax, swiglu, layer_norm, gelu):
         op = function.__name__
@@ -42,13 +45,16 @@ def main(backend: str) -> int:
             results = kernelgate.bench(
                 kernel, op, framework="torch", device=backend, dtype="bf16", shape=shape
             )
+            if results.timings and results.timings[0].disturbed:
+                print(f"{op:12}{name:10}{'disturbed':>14}", flush=True)
+                continue
             if not results.timings or backend not in results.timings[0].peers:
                 print(f"{op}, {name}, is not timed beside ours:\n{results}", flush=True)
                 status = 1
                 continue
             timing = results.timings[0]
             figures = f"{timing.seconds * 1e6:14.1f}{timing.roofline_fraction:13.0%}"
-            print(f"{op:12}{name:10}{figures}{1 / timing.peers[backend]:11.2f}", flush=True)
+            print(f"{op:12}{name:10}{figures}{1 / timing.peers[backend]:16.2f}", flush=True)
     return status
 
 

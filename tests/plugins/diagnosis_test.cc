@@ -94,5 +94,16 @@ TEST(MissPattern, SaysHowAndWhere) {
   EXPECT_EQ(pattern(1, 2, 33, 1), "wrong values, one element");
 }
 
+TEST(MissPattern, NamesATileUntilAnElementFarFromItIsWrongToo) {
+  const Tensor output = tensor_of(DType::f32, std::vector<Extended>(1600, 0), {40, 40});
+  verify::MissPattern misses;
+  for (std::int64_t miss = 0; miss < 64; miss += 3) {
+    misses.add(output, (8 + miss / 8) * 40 + 16 + miss % 8, 1);
+  }
+  EXPECT_EQ(misses.describe(output.shape(), output.elements()), "zeros, one tile");
+  misses.add(output, 1500, 1);
+  EXPECT_EQ(misses.describe(output.shape(), output.elements()), "zeros, scattered");
+}
+
 }  // namespace
 }  // namespace kernelgate::testing

@@ -5,6 +5,9 @@
 namespace kernelgate::verify {
 namespace {
 
+/// Fewer elements than this often lean one way, or lie together, by chance.
+constexpr std::int64_t kTelling = 8;
+
 std::int64_t width_of(const Shape& shape) {
   return shape.rank() == 0 ? 1 : shape[shape.rank() - 1];
 }
@@ -46,8 +49,6 @@ std::string_view MissPattern::manner() const {
   if (not_finite_ == count_) return "NaN or infinite";
   if (flushed_ == count_) return "subnormals flushed to zero";
   if (zero_ == count_) return "zeros";
-  // Fewer than this often lean one way by chance.
-  constexpr std::int64_t kTelling = 8;
   if (count_ < kTelling) return "wrong values";
   if (inward_ == count_) return "all biased towards zero";
   if (outward_ == count_) return "all biased away from zero";
@@ -64,7 +65,13 @@ std::string_view MissPattern::place(const Shape& shape) const {
   if (count_ == 1) return "one element";
   if (is_tail(first_column_, last_column_, width)) return "tail of rows only";
   if (in_one_row) return "one row";
-  return has_rows && first_column_ == last_column_ ? "one column" : "scattered";
+  if (!has_rows) return "scattered";
+  if (first_column_ == last_column_) return "one column";
+  // The box around them must be a small part of the output, and they a good part of the box.
+  const std::int64_t box =
+      (last_ / width - first_ / width + 1) * (last_column_ - first_column_ + 1);
+  return 4 * box <= shape.elements() && box <= 8 * count_ && count_ >= kTelling ? "one tile"
+                                                                                : "scattered";
 }
 
 std::string MissPattern::describe(const Shape& shape, std::int64_t judged) const {

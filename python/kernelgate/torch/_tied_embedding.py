@@ -78,8 +78,12 @@ class _Lookup(torch.autograd.Function):
         sums = dy.new_zeros(len(rows), width, dtype=torch.float32)
         sums.index_add_(0, places, dy.reshape(-1, width).float())
         sums = sums.masked_fill_((rows == node.padding)[:, None], 0).to(dy.dtype)
-        options = {"device": "cpu", "is_coalesced": True, "check_invariants": False}
-        return torch.sparse_coo_tensor(rows[None], sums, node.shape, **options), None, None
+        # On PyTorch 2.11, torch.sparse_coo_tensor warns whatever it is told about its checks.
+        options = {"dtype": dy.dtype, "layout": torch.sparse_coo, "device": dy.device}
+        table = torch.ops.aten._sparse_coo_tensor_with_dims_and_tensors(
+            1, 1, node.shape, rows[None], sums, is_coalesced=True, **options
+        )
+        return table, None, None
 
 
 class Embedding(nn.Embedding):
