@@ -184,6 +184,22 @@ def test_a_scaled_product_with_a_scale_for_its_result(out_dtype):
     assert disagreement(product, a, b) == ""
 
 
+@pytest.mark.parametrize(("level", "passes"), [("standard", True), ("strict", False)])
+def test_a_scaled_product_may_reach_fp8_by_way_of_f16_only_at_standard(level, passes):
+    def product(a, b):
+        return torch._scaled_mm(a, b.T, torch.tensor(1.0), torch.tensor(1.0), out_dtype=FP8[0])
+
+    def rounded_twice(a, b):
+        return (a.float() @ b.float().T).half().to(FP8[0])
+
+    # Each sum is just over 1.0625, which is halfway between two e4m3 numbers.
+    a, b = torch.zeros(16, 16), torch.zeros(16, 16)
+    a[:, :3], b[:, :3] = torch.tensor([1, 2**-4, 2**-6]), torch.tensor([1, 1, 2**-6])
+    inputs = [a.to(FP8[0]), b.to(FP8[0])]
+    results = kernelgate.verify(rounded_twice, reference=product, inputs=inputs, level=level)
+    assert [case.verdict == "pass" for case in results.cases if "own_values" in case.id] == [passes]
+
+
 @pytest.mark.parametrize("kind", ["LSTM", "GRU", "RNN"])
 def test_a_recurrent_module(kind):
     torch.manual_seed(0)

@@ -241,10 +241,13 @@ def _scaled_product(
 ) -> Any:
     product = a.float() @ b.float() * scale_a * scale_b
     result, dtype = product if bias is None else product + bias, out_dtype or a.dtype
-    if scale_result is not None and dtype.itemsize == 1:
-        # PyTorch divides by it on a CPU, and cuBLAS multiplies.
-        result = result / scale_result if a.device.type == "cpu" else result * scale_result
-    return result.to(dtype)
+    if dtype.itemsize > 1:
+        return result.to(dtype)
+    scale = 1 if scale_result is None else scale_result
+    if a.device.type != "cpu":
+        return (result * scale).to(dtype)
+    # PyTorch divides where cuBLAS multiplies. On a CPU with AMX, it rounds to fp8 by way of f16.
+    return (result / scale).half().to(dtype)
 
 
 def _attention(
